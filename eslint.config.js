@@ -1,0 +1,85 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import tseslint from 'typescript-eslint';
+
+/** From the top down. A library imports only from the layers below its own. */
+const LAYERS = [
+  ['server'],
+  ['runs'],
+  ['pipelines'],
+  ['engine'],
+  ['sources'],
+  ['definitions', 'lake', 'events'],
+  ['sql', 'database', 'queue'],
+  ['core'],
+];
+
+/** Each outside technology, and the only libraries that may import it. */
+const TECHNOLOGIES = [
+  { group: ['@nestjs/*', 'express'], users: ['server'] },
+  { group: ['typeorm', '@electric-sql/*'], users: ['database'] },
+  { group: ['pg'], users: ['database', 'queue'] },
+  { group: ['bullmq', 'ioredis'], users: ['queue', 'server'] },
+  { group: ['@duckdb/*'], users: ['engine', 'server'] },
+];
+
+const NO_IO = { regex: '^node:(?!crypto$|path$)', message: 'This code is pure: it does no I/O.' };
+
+function importRules(library, ...more) {
+  const layer = LAYERS.findIndex((libraries) => libraries.includes(library));
+  const above = LAYERS.slice(0, layer + 1).flatMap((libraries) => libraries.map((name) => `@tidegate/${name}`));
+  const patterns = [
+    ...(above.length > 0 ? [{ group: above, message: 'Imports point down the layers of docs/architecture.md.' }] : []),
+    ...TECHNOLOGIES.filter(({ users }) => !users.includes(library)).map(({ group, users }) => ({
+      group,
+      message: `Only libs/${users.join(' and libs/')} may import this.`,
+    })),
+    { regex: '^\\.\\./.*/src/', message: 'Import a library by its name. No app imports another.' },
+    ...more,
+  ];
+  return { 'no-restricted-imports': ['error', { patterns }] };
+}
+
+const storeImports = {
+  regex: '^@tidegate/(database|queue|events)$|\\.(store|runner)\\.js$',
+  message: 'A policy decides from its arguments alone.',
+};
+
+export default defineConfig(
+  { ignores: ['dist/'] },
+  js.configs.recommended,
+  {
+    files: ['**/*.ts'],
+    extends: [tseslint.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      eqeqeq: 'error',
+      '@typescript-eslint/consistent-type-imports': ['error', { disallowTypeAnnotations: false }],
+      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+      '@typescript-eslint/no-extraneous-class': ['error', { allowWithDecorator: true }],
+      '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }],
+      '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true, allowBoolean: true }],
+    },
+  },
+  { files: ['apps/**/*.ts'], rules: importRules('') },
+  ...LAYERS.flat().flatMap((library) => [
+    { files: [`libs/${library}/**/*.ts`], rules: importRules(library, ...(library === 'sql' ? [NO_IO] : [])) },
+    { files: [`libs/${library}/**/*.policy.ts`], rules: importRules(library, NO_IO, storeImports) },
+  ]),
+  {
+    // Tests need no annotations, and read JSON as it comes.
+    files: ['test/**/*.ts', '**/*.test.ts'],
+    rules: Object.fromEntries(
+      [
+        'no-explicit-any',
+        'no-non-null-assertion',
+        'no-unsafe-argument',
+        'no-unsafe-assignment',
+        'no-unsafe-call',
+        'no-unsafe-member-access',
+        'no-unsafe-return',
+        'restrict-plus-operands',
+      ].map((rule) => [`@typescript-eslint/${rule}`, 'off']),
+    ),
+  },
+);

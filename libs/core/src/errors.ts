@@ -1,0 +1,90 @@
+/** A position in a file that a user wrote. Lines and columns start at 1. */
+export interface Place {
+  file: string;
+  line: number;
+  column: number;
+}
+
+/** One finding about a definition. */
+export interface Problem extends Partial<Place> {
+  code: string;
+  message: string;
+}
+
+export interface ErrorDetails {
+  at?: Place | undefined;
+  problems?: Problem[];
+  /** The gates whose passes stopped a task. A repair runs them again. */
+  gates?: string[];
+  /** The tables whose full refresh mends the error. */
+  fullRefresh?: string[];
+  cause?: unknown;
+}
+
+/** An error that users meet. Its code is stable, and only the edges turn it into an HTTP or exit status. */
+export class TidegateError extends Error {
+  constructor(
+    readonly code: string,
+    /** The message without its place. */
+    readonly reason: string,
+    readonly details: ErrorDetails = {},
+  ) {
+    super(details.at ? `${formatPlace(details.at)}: ${reason}` : reason, { cause: details.cause });
+  }
+
+  toProblem(): Problem {
+    return { code: this.code, message: this.reason, ...this.details.at };
+  }
+}
+
+/** An error as it is stored and served. */
+export interface Failure {
+  code: string;
+  message: string;
+  gates?: string[];
+  full_refresh?: string[];
+}
+
+export function toFailure(error: unknown): Failure {
+  if (!(error instanceof TidegateError)) return { code: 'internal_error', message: messageOf(error) };
+  const { gates, fullRefresh } = error.details;
+  return {
+    code: error.code,
+    message: error.message,
+    ...(gates && { gates }),
+    ...(fullRefresh && { full_refresh: fullRefresh }),
+  };
+}
+
+/** Takes an error that no caller is waiting for. */
+export type ErrorReporter = (doing: string, error: unknown) => void;
+
+export function formatPlace({ file, line, column }: Partial<Place>): string {
+  return [file, line, column].filter((part) => part !== undefined).join(':');
+}
+
+export function messageOf(error: unknown): string {
+  if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The code that Node or PostgreSQL gave an error, such as `ENOENT`. */
+export function systemCodeOf(error: unknown): string | undefined {
+  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+}
+
+/** Resolves to undefined where the file or folder doesn't exist. */
+export async function unlessMissing<T>(work: Promise<T>): Promise<T | undefined> {
+  try {
+    return await work;
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR'].includes(systemCodeOf(error) ?? '')) return undefined;
+    throw error;
+  }
+}
+
+/** For values that an invariant guarantees. */
+export function required<T>(value: T | null | undefined, what: string): T {
+  if (value === undefined || value === null) throw new Error(`Expected ${what} to exist`);
+  return value;
+}

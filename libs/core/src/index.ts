@@ -1,0 +1,4 @@
+export * from './clock.js';
+export * from './errors.js';
+export * from './names.js';
+export * from './settings.js';

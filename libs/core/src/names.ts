@@ -1,0 +1,74 @@
+import { distance } from 'fastest-levenshtein';
+import { type Place, TidegateError } from './errors.js';
+
+export interface Namespace {
+  catalog: string;
+  schema: string;
+}
+
+export const DEFAULT_NAMESPACE: Namespace = { catalog: 'main', schema: 'default' };
+
+/** The folder, inside a project, that holds its embedded state. */
+export const STATE_FOLDER = '.tidegate';
+
+/** Names of projects, pipelines, jobs and tasks. They appear in URLs and in commands that users paste. */
+export const NAME_PATTERN = /^[A-Za-z0-9][\w-]{0,99}$/;
+export const NAME_RULE = 'letters, digits, _ and -, starting with a letter or digit, 100 at most';
+
+/** Each part of a table's name is a folder in the lake. */
+export const TABLE_PART_PATTERN = /^[\p{L}\p{N}_][\p{L}\p{N}_-]{0,79}$/u;
+
+/** The full, lower-case name of a table: `catalog.schema.table`. */
+export function qualify(parts: readonly string[], namespace: Namespace, at?: Place): string {
+  if (parts.length > 3 || !parts.every((part) => TABLE_PART_PATTERN.test(part))) {
+    throw new TidegateError(
+      'invalid_name',
+      `"${parts.join('.')}" is not a table name. Write [[catalog.]schema.]table, each part of at most 80 letters, digits, _ or -.`,
+      { at },
+    );
+  }
+  const defaults = [namespace.catalog, namespace.schema].slice(0, 3 - parts.length);
+  return [...defaults, ...parts].join('.').toLowerCase();
+}
+
+/** A table's name as users write it, without the parts that are the default. */
+export function shortName(table: string): string {
+  const [catalog, schema, name = table] = table.split('.');
+  if (catalog !== DEFAULT_NAMESPACE.catalog) return table;
+  return schema === DEFAULT_NAMESPACE.schema ? name : `${schema ?? ''}.${name}`;
+}
+
+export function sameName(a: string, b: string): boolean {
+  return a.toLowerCase() === b.toLowerCase();
+}
+
+/** The candidate that `wrong` is most likely a slip for. */
+export function nearest(wrong: string, candidates: Iterable<string>): string | undefined {
+  let best: string | undefined;
+  let limit = Math.max(2, Math.floor(wrong.length / 3)) + 1;
+  for (const candidate of candidates) {
+    const apart = distance(wrong.toLowerCase(), candidate.toLowerCase());
+    if (apart < limit) [best, limit] = [candidate, apart];
+  }
+  return best;
+}
+
+/** A sentence that offers the nearest right name, or else lists the choices. */
+export function suggest(wrong: string, candidates: Iterable<string>): string {
+  const choices = [...new Set(candidates)];
+  const near = nearest(wrong, choices);
+  if (near !== undefined) return `Did you mean "${near}"?`;
+  if (choices.length === 0) return 'There are none.';
+  return `Choose from: ${choices.slice(0, 20).join(', ')}${choices.length > 20 ? ', ...' : '.'}`;
+}
+
+/** "1 row", "1,200 rows". */
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** "a", "a and b", "a, b and c". */
+export function listed(names: Iterable<string>): string {
+  const all = [...names];
+  return all.length < 2 ? all.join('') : `${all.slice(0, -1).join(', ')} and ${all.slice(-1).join('')}`;
+}

@@ -1,0 +1,71 @@
+import { BOOLEAN, DOUBLE, isNested, STRING, typeName } from '../data-type.js';
+import { invalidSql, unsupported } from '../sql.errors.js';
+import { once, quoteText } from '../translation/duckdb.text.js';
+import { translateRegex } from '../translation/regex.pattern.js';
+import { type Call, fixed, type FunctionTable, scalar } from '../translation/spark.function.js';
+import { unify } from '../translation/type.coercion.js';
+import type { Value } from '../translation/value.js';
+
+/** The SQL of values that are to be compared, in their common type. */
+export function comparable(call: Pick<Call, 'name' | 'at'>, values: readonly Value[]): string[] {
+  const { type, sql } = unify(values, call.at, `"${call.name}"`);
+  if (isNested(type)) throw unsupported(call.at, `Comparing values of the type ${typeName(type)}`);
+  return sql;
+}
+
+const comparison = (operator: string) =>
+  fixed([2, 2], BOOLEAN, (call) => comparable(call, call.args).join(` ${operator} `));
+
+const connective = (operator: string) =>
+  fixed([2, Infinity], BOOLEAN, (call) => call.args.map((_, index) => call.as(index, BOOLEAN)).join(` ${operator} `));
+
+const like = (operator: string) =>
+  fixed([2, 2], BOOLEAN, (call) => {
+    const pattern = call.arg(1).constant ?? '';
+    if (pattern.replace(/\\[\\%_]/g, '').includes('\\')) {
+      throw invalidSql(call.arg(1).at, 'In a LIKE pattern, a backslash can only stand before %, _ or a backslash.');
+    }
+    return `${call.as(0, STRING)} ${operator} ${call.as(1, STRING)} ESCAPE '\\'`;
+  });
+
+export const PREDICATE_FUNCTIONS: FunctionTable = {
+  '=, ==': comparison('='),
+  '<>, !=': comparison('<>'),
+  '<': comparison('<'),
+  '<=': comparison('<='),
+  '>': comparison('>'),
+  '>=': comparison('>='),
+  '<=>': comparison('IS NOT DISTINCT FROM'),
+  and: connective('AND'),
+  or: connective('OR'),
+  not: scalar([BOOLEAN], BOOLEAN, (test) => `NOT ${test}`),
+  'is true': scalar([BOOLEAN], BOOLEAN, (test) => `${test} IS TRUE`),
+  'is false': scalar([BOOLEAN], BOOLEAN, (test) => `${test} IS FALSE`),
+  isnull: fixed([1, 1], BOOLEAN, (call) => `${call.arg(0).sql} IS NULL`),
+  isnotnull: fixed([1, 1], BOOLEAN, (call) => `${call.arg(0).sql} IS NOT NULL`),
+  isnan: scalar([DOUBLE], BOOLEAN, (number) => `coalesce(isnan(${number}), false)`),
+  between: fixed([3, 3], BOOLEAN, (call) =>
+    once(
+      call.args.map(({ sql }) => sql),
+      (...sql) => {
+        const side = (bound: number, operator: string) =>
+          comparable(
+            call,
+            [0, bound].map((index) => ({ ...call.arg(index), sql: sql[index] ?? '' })),
+          ).join(operator);
+        return `(${side(1, ' >= ')} AND ${side(2, ' <= ')})`;
+      },
+    ),
+  ),
+  in: fixed([2, Infinity], BOOLEAN, (call) => {
+    const [operand = '', ...choices] = comparable(call, call.args);
+    return `${operand} IN (${choices.join(', ')})`;
+  }),
+  like: like('LIKE'),
+  ilike: like('ILIKE'),
+  'rlike, regexp, regexp_like': fixed(
+    [2, 2],
+    BOOLEAN,
+    (call) => `regexp_matches(${call.as(0, STRING)}, ${quoteText(translateRegex(call.constant(1), call.arg(1).at))})`,
+  ),
+};

@@ -1,0 +1,164 @@
+import type { Place } from '@tidegate/core';
+import type { DataType } from '../data-type.js';
+
+/** Operators, CASE and the like are calls too, so that one table of functions translates them all. */
+export type Expression = { at: Place } & (
+  | { kind: 'literal'; type: DataType; text: string | null }
+  | { kind: 'interval'; months: number; seconds: number; wholeDays: boolean }
+  | { kind: 'column'; parts: string[] }
+  | { kind: 'parameter'; name: string }
+  | { kind: 'field'; operand: Expression; name: string }
+  | { kind: 'cast'; operand: Expression; to: DataType; orNull: boolean }
+  | { kind: 'call'; name: string; args: Expression[]; distinct?: boolean; filter?: Expression; over?: Window }
+  | { kind: 'subquery'; form: 'scalar' | 'exists'; query: Query }
+  | { kind: 'in-subquery'; operand: Expression; query: Query }
+);
+
+export type ExpressionOf<Kind extends Expression['kind']> = Extract<Expression, { kind: Kind }>;
+
+export interface Window {
+  partitionBy: Expression[];
+  orderBy: SortKey[];
+  /** Made of keywords and whole numbers only, which mean the same to every engine. */
+  frame: string | undefined;
+}
+
+export interface SortKey {
+  expression: Expression;
+  descending: boolean;
+  nullsFirst: boolean;
+}
+
+export interface Query {
+  ctes: Cte[];
+  body: Select | SetOperation | Values | { kind: 'nested'; query: Query };
+  orderBy: SortKey[];
+  limit: string | undefined;
+  offset: string | undefined;
+  at: Place;
+}
+
+export interface Cte {
+  name: string;
+  columns: string[] | undefined;
+  query: Query;
+}
+
+export interface Select {
+  kind: 'select';
+  distinct: boolean;
+  items: SelectItem[];
+  from: From | undefined;
+  where: Expression | undefined;
+  groupBy: Expression[] | 'all' | undefined;
+  having: Expression | undefined;
+  qualify: Expression | undefined;
+  at: Place;
+}
+
+export function selectAll(at: Place, from?: From): Select {
+  const clauses = { where: undefined, groupBy: undefined, having: undefined, qualify: undefined };
+  const items: SelectItem[] = [{ kind: 'star', qualifier: [], except: [], at }];
+  return { kind: 'select', distinct: false, items, from, ...clauses, at };
+}
+
+export type SelectItem =
+  | { kind: 'expression'; expression: Expression; alias: string | undefined }
+  | { kind: 'star'; qualifier: string[]; except: string[]; at: Place };
+
+export interface SetOperation {
+  kind: 'set';
+  operator: 'UNION' | 'INTERSECT' | 'EXCEPT';
+  all: boolean;
+  left: Query['body'];
+  right: Query['body'];
+  at: Place;
+}
+
+export interface Values {
+  kind: 'values';
+  rows: Expression[][];
+  at: Place;
+}
+
+export type From = Join | FromItem;
+
+export interface FromItem {
+  kind: 'item';
+  source: Source | { kind: 'cte'; cte: Cte } | { kind: 'query'; query: Query } | Range;
+  alias: string | undefined;
+  columns: string[] | undefined;
+  at: Place;
+}
+
+export interface Range {
+  kind: 'range';
+  bounds: string[];
+}
+
+export interface Join {
+  kind: 'join';
+  type: 'INNER' | 'LEFT' | 'RIGHT' | 'FULL' | 'SEMI' | 'ANTI';
+  left: From;
+  right: From;
+  on: Expression | undefined;
+  using: string[] | undefined;
+  at: Place;
+}
+
+/** Data from outside the query. */
+export type Source = TableSource | FilesSource;
+
+export interface TableSource {
+  kind: 'table';
+  parts: string[];
+  stream: boolean;
+  quarantine: boolean;
+  at: Place;
+}
+
+export interface FilesSource {
+  kind: 'files';
+  path: string;
+  options: { name: string; value: string; at: Place }[];
+  stream: boolean;
+  at: Place;
+}
+
+/** The parameter that every run has. It is a date, and all others are strings. */
+export const RUN_DATE = 'run_date';
+
+export interface ParameterUse {
+  name: string;
+  at: Place;
+}
+
+/** A query with all that it takes from outside. */
+export interface ParsedQuery {
+  query: Query;
+  sources: Source[];
+  parameters: ParameterUse[];
+}
+
+export type Action = 'warn' | 'drop' | 'fail';
+
+export interface Expectation {
+  name: string;
+  condition: Expression;
+  /** The condition as it was written. */
+  text: string;
+  action: Action;
+  at: Place;
+}
+
+export interface CreateStatement extends ParsedQuery {
+  kind: 'streaming_table' | 'materialized_view' | 'view';
+  parts: string[];
+  private: boolean;
+  expectations: Expectation[];
+  comment: string | undefined;
+  properties: { name: string; value: string; at: Place }[];
+  /** The statement's tokens, so that spacing, comments and the case of words change nothing. */
+  normalized: string;
+  at: Place;
+}

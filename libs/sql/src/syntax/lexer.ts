@@ -1,0 +1,157 @@
+import { type Place, suggest, TidegateError } from '@tidegate/core';
+import { syntaxError } from '../sql.errors.js';
+
+export interface Token {
+  kind: 'word' | 'quoted' | 'string' | 'number' | 'symbol' | 'end';
+  /** Without quotes or escapes, and with variables filled in. */
+  text: string;
+  at: Place;
+  /** Offsets into the source. */
+  start: number;
+  end: number;
+}
+
+export type Variables = ReadonlyMap<string, string>;
+
+const SPACE = /(?:[\s\uFEFF]+|--[^\n\r]*)+/y;
+const NUMBER = /(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?(?:bd|[lsydf])?(?![\p{L}\p{N}_])/iuy;
+const WORD = /[\p{L}\p{N}_]+/uy;
+const WORD_WITH_VARIABLE = /[\p{L}\p{N}_]*(?:\$\{[^}\n]*\}[\p{L}\p{N}_]*)+/uy;
+const SYMBOL = /<=>|<>|!=|<=|>=|==|=>|->|::|\|\||[-+*/%=<>!(),.;:[\]&|^~]/y;
+const ESCAPE = /\\(?:u([\da-fA-F]{4})|U(000[\da-fA-F]{5}|0010[\da-fA-F]{4})|([01][0-7]{2})|([^]))/y;
+const VARIABLE = /\$\{([^}\n]*)\}/y;
+
+/** `\%` and `\_` keep their backslash, for LIKE. */
+const ESCAPED: Readonly<Record<string, string>> = {
+  0: '\0',
+  b: '\b',
+  n: '\n',
+  r: '\r',
+  t: '\t',
+  Z: '\x1a',
+  '%': '\\%',
+  _: '\\_',
+};
+
+/**
+ * Splits Spark SQL into tokens. Where `variables` is given, `${name}` is filled in. Inside quotes a variable's value
+ * stays text, whatever it holds. Elsewhere it gives tokens, all at the variable's place.
+ */
+export function tokenize(source: string, file: string, variables?: Variables): Token[] {
+  return new Lexer(source, file, variables).tokens();
+}
+
+class Lexer {
+  private offset = 0;
+  private line = 1;
+  private lineStart = 0;
+  private scanned = 0;
+
+  constructor(
+    private readonly source: string,
+    private readonly file: string,
+    private readonly variables: Variables | undefined,
+  ) {}
+
+  tokens(): Token[] {
+    const tokens: Token[] = [];
+    for (;;) {
+      this.skipBlanks();
+      const [start, at] = [this.offset, this.place()];
+      const found = start < this.source.length ? this.next(at) : [{ kind: 'end' as const, text: '' }];
+      tokens.push(...found.map(({ kind, text }) => ({ kind, text, at, start, end: this.offset })));
+      if (start >= this.source.length) return tokens;
+    }
+  }
+
+  private next(at: Place): Pick<Token, 'kind' | 'text'>[] {
+    const raw = this.match(/r(?=['"])/iy) !== undefined;
+    const first = this.source.charAt(this.offset);
+    if (first === "'" || first === '"') return [{ kind: 'string', text: this.quoted(first, !raw, at) }];
+    if (first === '`') return [{ kind: 'quoted', text: this.quoted(first, false, at) }];
+
+    const templated = this.variables && this.match(WORD_WITH_VARIABLE);
+    if (templated) return this.expand(templated[0], at);
+
+    // In `t.5x` and `t.2024`, the dot belongs to the name.
+    const inName = first === '.' && /[\p{L}\p{N}_`]/u.test(this.source.charAt(this.offset - 1));
+    const number = inName ? undefined : this.match(NUMBER);
+    if (number) return [{ kind: 'number', text: number[0] }];
+    const word = this.match(WORD);
+    if (word) return [{ kind: 'word', text: word[0] }];
+    const symbol = this.match(SYMBOL);
+    if (symbol) return [{ kind: 'symbol', text: symbol[0] }];
+    throw syntaxError(at, `Unexpected character ${JSON.stringify(first)}. Text goes in 'straight quotes'.`);
+  }
+
+  private expand(template: string, at: Place): Token[] {
+    const text = template.replace(new RegExp(VARIABLE, 'g'), (_, name: string) => this.variable(name, at));
+    try {
+      return tokenize(text, this.file).slice(0, -1);
+    } catch {
+      throw syntaxError(at, `${template} gives ${JSON.stringify(text)}, which is not SQL. Put it in quotes.`);
+    }
+  }
+
+  private quoted(quote: string, escapes: boolean, at: Place): string {
+    let text = '';
+    this.offset++;
+    while (this.offset < this.source.length) {
+      const char = this.source.charAt(this.offset);
+      const escape = char === '\\' && escapes ? this.match(ESCAPE) : undefined;
+      const variable = char === '$' && this.variables ? this.match(VARIABLE) : undefined;
+      if (escape) {
+        const [, short, long, octal, other = ''] = escape;
+        const hex = short ?? long;
+        if (hex) text += String.fromCodePoint(parseInt(hex, 16));
+        else text += octal ? String.fromCharCode(parseInt(octal, 8)) : (ESCAPED[other] ?? other);
+      } else if (variable) {
+        text += this.variable(variable[1] ?? '', this.place(variable.index));
+      } else {
+        this.offset++;
+        if (char === quote && this.source[this.offset] !== quote) return text;
+        if (char === quote) this.offset++;
+        text += char;
+      }
+    }
+    throw syntaxError(at, `This ${quote} is never closed. Add the closing ${quote}.`);
+  }
+
+  private variable(name: string, at: Place): string {
+    const value = this.variables?.get(name);
+    if (value !== undefined) return value;
+    const hint = suggest(name, this.variables?.keys() ?? []);
+    throw new TidegateError('unknown_variable', `No variable "${name}" is set under "variables". ${hint}`, { at });
+  }
+
+  private skipBlanks(): void {
+    for (this.match(SPACE); this.source.startsWith('/*', this.offset); this.match(SPACE)) {
+      const at = this.place();
+      let depth = 0;
+      do {
+        const mark = this.match(/\/\*|\*\//g);
+        if (!mark) throw syntaxError(at, 'This comment is never closed. Add */.');
+        depth += mark[0] === '/*' ? 1 : -1;
+      } while (depth > 0);
+    }
+  }
+
+  private match(pattern: RegExp): RegExpExecArray | undefined {
+    pattern.lastIndex = this.offset;
+    const found = pattern.exec(this.source);
+    if (found) this.offset = pattern.lastIndex;
+    return found ?? undefined;
+  }
+
+  /** Offsets must be asked for in order. */
+  private place(offset = this.offset): Place {
+    for (; this.scanned < offset; this.scanned++) {
+      const char = this.source[this.scanned];
+      if (char === '\n' || (char === '\r' && this.source[this.scanned + 1] !== '\n')) {
+        this.line++;
+        this.lineStart = this.scanned + 1;
+      }
+    }
+    return { file: this.file, line: this.line, column: offset - this.lineStart + 1 };
+  }
+}

@@ -1,0 +1,93 @@
+import type { Place } from '@tidegate/core';
+import { BIGINT, BOOLEAN, type DataType, decimal, DOUBLE, INT, MAX_PRECISION, STRING, VOID } from '../data-type.js';
+import { invalidSql, unsupported } from '../sql.errors.js';
+import type { Expression } from './ast.js';
+import type { TokenCursor } from './token.cursor.js';
+
+const SUFFIX_TYPES: Readonly<Record<string, DataType>> = {
+  L: BIGINT,
+  S: { kind: 'smallint' },
+  Y: { kind: 'tinyint' },
+  D: DOUBLE,
+  F: { kind: 'float' },
+};
+
+const INTERVAL_UNITS = new Map([
+  ['YEAR', { months: 12, seconds: 0 }],
+  ['MONTH', { months: 1, seconds: 0 }],
+  ['WEEK', { months: 0, seconds: 604_800 }],
+  ['DAY', { months: 0, seconds: 86_400 }],
+  ['HOUR', { months: 0, seconds: 3600 }],
+  ['MINUTE', { months: 0, seconds: 60 }],
+  ['SECOND', { months: 0, seconds: 1 }],
+]);
+
+export function literal(type: DataType, text: string | null, at: Place): Expression {
+  return { kind: 'literal', type, text, at };
+}
+
+/** The literal that comes next, if one does. */
+export function parseLiteral(cursor: TokenCursor): Expression | undefined {
+  const { kind, at } = cursor.peek();
+  const following = cursor.peek(1).kind;
+  if (kind === 'string') return literal(STRING, cursor.string(), at);
+  if (kind === 'number') return numberLiteral('', cursor.take().text, at);
+  if (following === 'number' && cursor.accept('-')) return numberLiteral('-', cursor.take().text, at);
+  if (cursor.accept('NULL')) return literal(VOID, null, at);
+  const truth = cursor.accept('TRUE', 'FALSE');
+  if (truth) return literal(BOOLEAN, truth.toLowerCase(), at);
+
+  const typed = following === 'string' && cursor.accept('DATE', 'TIMESTAMP');
+  if (typed) {
+    const to: DataType = { kind: typed === 'DATE' ? 'date' : 'timestamp' };
+    return { kind: 'cast', operand: literal(STRING, cursor.string(), at), to, orNull: false, at };
+  }
+  if (
+    cursor.sees('INTERVAL') &&
+    (following === 'string' || following === 'number' || (cursor.sees('-', 1) && cursor.seesName(3)))
+  ) {
+    return intervalLiteral(cursor);
+  }
+  return undefined;
+}
+
+function numberLiteral(sign: string, written: string, at: Place): Expression {
+  const suffix = /(?:BD|[LSYDF])$/.exec(written.toUpperCase())?.[0] ?? '';
+  const digits = written.slice(0, written.length - suffix.length);
+  const text = sign + digits;
+  const isWhole = /^\d+$/.test(digits);
+  const suffixType = SUFFIX_TYPES[suffix];
+  if (suffixType && !isWhole && 'LSY'.includes(suffix)) throw invalidSql(at, `${written} is not a whole number.`);
+  if (suffixType) return literal(suffixType, text, at);
+  if (/e/i.test(digits)) {
+    if (suffix) throw unsupported(at, 'A decimal with an exponent', 'Write its digits out.');
+    return literal(DOUBLE, text, at);
+  }
+  if (isWhole && !suffix) {
+    const value = BigInt(text);
+    if (value === BigInt.asIntN(32, value)) return literal(INT, String(value), at);
+    if (value === BigInt.asIntN(64, value)) return literal(BIGINT, String(value), at);
+  }
+  const [whole = '', fraction = ''] = digits.split('.');
+  const precision = Math.max(1, whole.replace(/^0+/, '').length + fraction.length);
+  if (precision > MAX_PRECISION) throw invalidSql(at, `${written} has over ${MAX_PRECISION} digits. End it with D.`);
+  return literal(decimal(precision, fraction.length), text, at);
+}
+
+/** `INTERVAL 3 DAYS`, `INTERVAL '3' DAY` or `INTERVAL '3 days'`. */
+function intervalLiteral(cursor: TokenCursor): Expression {
+  const at = cursor.take().at;
+  const [amount = '', ...units] = `${cursor.accept('-') ?? ''}${cursor.take().text}`.trim().split(/\s+/);
+  const unitName = units.length > 0 ? units.join(' ') : cursor.name('a unit, such as DAYS');
+  const unit = INTERVAL_UNITS.get(unitName.toUpperCase().replace(/S$/, ''));
+  if (!unit || !/^[+-]?\d{1,9}$/.test(amount) || cursor.sees('TO') || cursor.peek().kind === 'number') {
+    throw unsupported(at, 'This interval', 'Write a whole number and one unit, as in INTERVAL 3 DAYS.');
+  }
+  return {
+    kind: 'interval',
+    months: Number(amount) * unit.months,
+    seconds: Number(amount) * unit.seconds,
+    wholeDays: unit.seconds % 86_400 === 0,
+    at,
+  };
+}

@@ -1,0 +1,213 @@
+import { findColumn } from '../data-type.js';
+import { syntaxError, unsupported } from '../sql.errors.js';
+import {
+  type Cte,
+  type From,
+  type FromItem,
+  type Join,
+  type Query,
+  type Select,
+  selectAll,
+  type SelectItem,
+  type Source,
+  type Values,
+} from './ast.js';
+import { ExpressionParser } from './expression.parser.js';
+import { parseSource } from './source.parser.js';
+import type { TokenCursor } from './token.cursor.js';
+
+/** Words that can follow a column or a table, and so are never an alias without AS. */
+const NOT_ALIASES = new Set(
+  `FROM WHERE GROUP HAVING QUALIFY ORDER LIMIT OFFSET UNION INTERSECT EXCEPT MINUS ON USING JOIN INNER LEFT RIGHT FULL
+   CROSS NATURAL SEMI ANTI LATERAL WINDOW PIVOT UNPIVOT TABLESAMPLE SORT CLUSTER DISTRIBUTE CREATE SELECT WITH`.split(
+    /\s+/,
+  ),
+);
+
+const JOINS = new Map<string, Join['type']>([
+  ['JOIN', 'INNER'],
+  ['INNER JOIN', 'INNER'],
+  ['CROSS JOIN', 'INNER'],
+  ['LEFT JOIN', 'LEFT'],
+  ['LEFT OUTER JOIN', 'LEFT'],
+  ['RIGHT JOIN', 'RIGHT'],
+  ['RIGHT OUTER JOIN', 'RIGHT'],
+  ['FULL JOIN', 'FULL'],
+  ['FULL OUTER JOIN', 'FULL'],
+  ['LEFT SEMI JOIN', 'SEMI'],
+  ['SEMI JOIN', 'SEMI'],
+  ['LEFT ANTI JOIN', 'ANTI'],
+  ['ANTI JOIN', 'ANTI'],
+]);
+
+/** Parses the queries of one statement, and collects the sources that they read. */
+export class QueryParser {
+  readonly sources: Source[] = [];
+  readonly expressions: ExpressionParser;
+  /** Innermost first. */
+  private ctesInScope: Cte[] = [];
+
+  constructor(private readonly cursor: TokenCursor) {
+    this.expressions = new ExpressionParser(cursor, () => this.query());
+  }
+
+  query(): Query {
+    const { cursor } = this;
+    return cursor.nested(() => {
+      const [at, outerCtes] = [cursor.at, this.ctesInScope];
+      cursor.refuse('WITH RECURSIVE');
+      const ctes = cursor.accept('WITH') ? cursor.list(() => this.cte()) : [];
+      const body = this.setOperations(['UNION', 'EXCEPT', 'MINUS'], () =>
+        this.setOperations(['INTERSECT'], () => this.term()),
+      );
+      const orderBy = cursor.accept('ORDER BY') ? this.expressions.sortKeys() : [];
+      cursor.refuse('SORT BY', 'CLUSTER BY', 'DISTRIBUTE BY', 'WINDOW');
+      const limit = cursor.accept('LIMIT') && cursor.wholeNumber();
+      const offset = cursor.accept('OFFSET') && cursor.wholeNumber();
+      this.ctesInScope = outerCtes;
+      return { ctes, body, orderBy, limit, offset, at };
+    });
+  }
+
+  private cte(): Cte {
+    const name = this.cursor.name();
+    const columns = this.optionalNames();
+    this.cursor.accept('AS');
+    const cte = { name, columns, query: this.cursor.parenthesized(() => this.query()) };
+    this.ctesInScope = [cte, ...this.ctesInScope];
+    return cte;
+  }
+
+  private setOperations(
+    words: ('UNION' | 'EXCEPT' | 'MINUS' | 'INTERSECT')[],
+    operand: () => Query['body'],
+    left = operand(),
+  ): Query['body'] {
+    const at = this.cursor.at;
+    const word = this.cursor.accept(...words);
+    if (!word) return left;
+    const all = this.cursor.accept('ALL', 'DISTINCT') === 'ALL';
+    const operator = word === 'MINUS' ? 'EXCEPT' : word;
+    return this.cursor.nested(() =>
+      this.setOperations(words, operand, { kind: 'set', operator, all, left, right: operand(), at }),
+    );
+  }
+
+  private term(): Query['body'] {
+    if (this.cursor.sees('(')) return { kind: 'nested', query: this.cursor.parenthesized(() => this.query()) };
+    return this.cursor.sees('VALUES') ? this.values() : this.select();
+  }
+
+  private values(): Values {
+    const { cursor, expressions } = this;
+    const at = cursor.take().at;
+    const row = () =>
+      cursor.sees('(') ? cursor.parenthesized(() => expressions.expressions()) : [expressions.expression()];
+    return { kind: 'values', rows: cursor.list(row), at };
+  }
+
+  private select(): Select {
+    const { cursor, expressions } = this;
+    const at = cursor.at;
+    cursor.expect('SELECT');
+    const distinct = cursor.accept('DISTINCT', 'ALL') === 'DISTINCT';
+    const items = cursor.list(() => this.selectItem());
+    const from = cursor.accept('FROM') && this.from();
+    const where = cursor.accept('WHERE') && expressions.expression();
+    const groupBy = cursor.accept('GROUP BY') && this.groupBy();
+    const having = cursor.accept('HAVING') && expressions.expression();
+    const qualify = cursor.accept('QUALIFY') && expressions.expression();
+    return { kind: 'select', distinct, items, from, where, groupBy, having, qualify, at };
+  }
+
+  private groupBy(): Select['groupBy'] {
+    this.cursor.refuse('ROLLUP (', 'CUBE (', 'GROUPING SETS');
+    const keys = this.cursor.accept('ALL') ? 'all' : this.expressions.expressions();
+    this.cursor.refuse('WITH ROLLUP', 'WITH CUBE', 'GROUPING SETS');
+    return keys;
+  }
+
+  private selectItem(): SelectItem {
+    const { cursor } = this;
+    const at = cursor.at;
+    let length = 0;
+    while (cursor.seesName(length) && cursor.sees('.', length + 1)) length += 2;
+    if (!cursor.sees('*', length)) {
+      return { kind: 'expression', expression: this.expressions.expression(), alias: this.alias() };
+    }
+    const qualifier = length > 0 ? cursor.dottedName('a table') : [];
+    cursor.expect('. *', '*');
+    const except = cursor.sees('EXCEPT (') && cursor.accept('EXCEPT') ? this.optionalNames() : undefined;
+    return { kind: 'star', qualifier, except: except ?? [], at };
+  }
+
+  /** A comma is a join like any other, and binds no looser, as in Spark. */
+  private from(left: From = this.fromItem()): From {
+    const { cursor } = this;
+    const at = cursor.at;
+    cursor.refuse('NATURAL', 'LATERAL VIEW', 'PIVOT', 'UNPIVOT', 'TABLESAMPLE');
+    const phrase = cursor.accept(',', ...JOINS.keys());
+    if (!phrase) return left;
+    const right = this.fromItem();
+    const condition = phrase === ',' ? undefined : cursor.accept('ON', 'USING');
+    const on = condition === 'ON' ? this.expressions.expression() : undefined;
+    const using = condition === 'USING' ? cursor.parenthesized(() => cursor.list(() => cursor.name())) : undefined;
+    const type = JOINS.get(phrase) ?? 'INNER';
+    return cursor.nested(() => this.from({ kind: 'join', type, left, right, on, using, at }));
+  }
+
+  private fromItem(): FromItem {
+    const { cursor } = this;
+    const at = cursor.at;
+    const source = this.source();
+    cursor.refuse('VERSION AS OF', 'TIMESTAMP AS OF', 'WATERMARK');
+    const alias = this.alias();
+    return { kind: 'item', source, alias, columns: alias ? this.optionalNames() : undefined, at };
+  }
+
+  private source(): FromItem['source'] {
+    const { cursor } = this;
+    const at = cursor.at;
+    cursor.refuse('LATERAL');
+    const bare = (body: Query['body']): Query => ({
+      ctes: [],
+      body,
+      orderBy: [],
+      limit: undefined,
+      offset: undefined,
+      at,
+    });
+    if (cursor.sees('VALUES')) return { kind: 'query', query: bare(this.values()) };
+    if (cursor.sees('( VALUES')) {
+      // Spark lets the alias stand inside the parentheses too: (VALUES (1), (2) AS t(n)).
+      const from = cursor.parenthesized(() => this.fromItem());
+      return { kind: 'query', query: bare(selectAll(at, from)) };
+    }
+    if (cursor.sees('(')) return { kind: 'query', query: cursor.parenthesized(() => this.query()) };
+    if (cursor.accept('RANGE (')) {
+      const bounds = cursor.list(() => (cursor.accept('-') ?? '') + cursor.wholeNumber());
+      cursor.expect(')');
+      if (bounds.length > 3) throw syntaxError(at, 'Write range(end) or range(start, end[, step]).');
+      return { kind: 'range', bounds };
+    }
+    const source = parseSource(cursor);
+    const isBareName = source.kind === 'table' && source.parts.length === 1 && !source.quarantine;
+    const cte = isBareName ? findColumn(this.ctesInScope, source.parts.join()) : undefined;
+    if (cte && source.stream) throw unsupported(at, 'STREAM of a WITH query', 'Put STREAM inside the WITH query.');
+    if (cte) return { kind: 'cte', cte };
+    this.sources.push(source);
+    return source;
+  }
+
+  private alias(): string | undefined {
+    if (this.cursor.accept('AS')) return this.cursor.name('an alias');
+    const { kind, text } = this.cursor.peek();
+    const isAlias = kind === 'quoted' || (kind === 'word' && !NOT_ALIASES.has(text.toUpperCase()));
+    return isAlias ? this.cursor.name() : undefined;
+  }
+
+  private optionalNames(): string[] | undefined {
+    const { cursor } = this;
+    return cursor.sees('(') ? cursor.parenthesized(() => cursor.list(() => cursor.name('a column name'))) : undefined;
+  }
+}

@@ -1,0 +1,112 @@
+import { type Place, required, type TidegateError } from '@tidegate/core';
+import { syntaxError, unsupported } from '../sql.errors.js';
+import type { Token } from './lexer.js';
+
+const MAX_DEPTH = 200;
+
+/** A position in a list of tokens. A phrase is keywords and symbols with spaces between, such as `GROUP BY`. */
+export class TokenCursor {
+  private index = 0;
+  private depth = 0;
+
+  constructor(readonly tokens: readonly Token[]) {}
+
+  get at(): Place {
+    return this.peek().at;
+  }
+
+  get ended(): boolean {
+    return this.peek().kind === 'end';
+  }
+
+  peek(ahead = 0): Token {
+    return this.tokens[this.index + ahead] ?? required(this.tokens.at(-1), 'the end token');
+  }
+
+  take(): Token {
+    const token = this.peek();
+    this.index++;
+    return token;
+  }
+
+  sees(phrase: string, ahead = 0): boolean {
+    return phrase.split(' ').every((part, position) => {
+      const { kind, text } = this.peek(ahead + position);
+      return (kind === 'word' || kind === 'symbol') && text.toUpperCase() === part;
+    });
+  }
+
+  /** Takes the first of the phrases that comes next, and returns it. */
+  accept<Phrase extends string>(...phrases: Phrase[]): Phrase | undefined {
+    const found = phrases.find((phrase) => this.sees(phrase));
+    if (found) this.index += found.split(' ').length;
+    return found;
+  }
+
+  expect<Phrase extends string>(...phrases: Phrase[]): Phrase {
+    const found = this.accept(...phrases);
+    if (found) return found;
+    throw this.unexpected(phrases.map((phrase) => (phrase.length === 1 ? `"${phrase}"` : phrase)).join(' or '));
+  }
+
+  /** Stops at syntax that Spark has and Tidegate doesn't. */
+  refuse(...phrases: string[]): void {
+    const found = phrases.find((phrase) => this.sees(phrase));
+    if (found) throw unsupported(this.at, found.replace(' (', ''));
+  }
+
+  seesName(ahead = 0): boolean {
+    return ['word', 'quoted'].includes(this.peek(ahead).kind);
+  }
+
+  name(what = 'a name'): string {
+    if (!this.seesName() || !this.peek().text) throw this.unexpected(what);
+    return this.take().text;
+  }
+
+  dottedName(what: string): string[] {
+    const parts = [this.name(what)];
+    while (this.seesName(1) && this.accept('.')) parts.push(this.name());
+    return parts;
+  }
+
+  /** Strings that follow each other are one string. */
+  string(what = 'text in quotes'): string {
+    if (this.peek().kind !== 'string') throw this.unexpected(what);
+    let text = '';
+    while (this.peek().kind === 'string') text += this.take().text;
+    return text;
+  }
+
+  wholeNumber(): string {
+    const { kind, text } = this.peek();
+    if (kind !== 'number' || !/^\d{1,18}$/.test(text)) throw this.unexpected('a whole number');
+    return this.take().text;
+  }
+
+  list<T>(item: () => T): T[] {
+    const items = [item()];
+    while (this.accept(',')) items.push(item());
+    return items;
+  }
+
+  parenthesized<T>(inside: () => T): T {
+    this.expect('(');
+    const result = inside();
+    this.expect(')');
+    return result;
+  }
+
+  /** Wraps each recursive rule, so that deep nesting is an error with a place and not a stack overflow. */
+  nested<T>(rule: () => T): T {
+    if (++this.depth > MAX_DEPTH) throw unsupported(this.at, `Nesting over ${MAX_DEPTH} deep`, 'Split it into views.');
+    const result = rule();
+    this.depth--;
+    return result;
+  }
+
+  unexpected(wanted: string): TidegateError {
+    const { kind, text, at } = this.peek();
+    return syntaxError(at, `Expected ${wanted}, but found ${kind === 'end' ? 'the end' : `"${text.slice(0, 40)}"`}.`);
+  }
+}

@@ -1,0 +1,74 @@
+import {
+  type DataType,
+  decimal,
+  isDatetime,
+  isFloating,
+  isIntegral,
+  isNested,
+  isNumeric,
+  MAX_PRECISION,
+  sameType,
+  typeName,
+} from '../data-type.js';
+import { invalidSql, unsupported } from '../sql.errors.js';
+import { duckdbType, mapList, once, raise, typed } from './duckdb.text.js';
+import { fromText, toText } from './text.conversion.js';
+import type { Value } from './value.js';
+
+/** Spark's CAST under ANSI rules or, with `orNull`, its TRY_CAST. */
+export function cast(value: Value, to: DataType, orNull = false): string {
+  const from = value.type;
+  if (sameType(from, to) || from.kind === 'unknown' || to.kind === 'unknown') return value.sql;
+  if (from.kind === 'void' || alwaysFits(from, to)) return typed(value.sql, to);
+  if (from.kind === 'array' && to.kind === 'array' && !orNull) {
+    return mapList(value.sql, (sql) => cast({ ...value, sql, type: from.element }, to.element));
+  }
+  if (isNested(from) || isNested(to) || from.kind === 'binary' || to.kind === 'binary') {
+    throw unsupported(value.at, `A cast from ${typeName(from)} to ${typeName(to)}`);
+  }
+  if (to.kind === 'string') return once([value.sql], (sql) => toText(sql, from));
+
+  const attempt = (sql: string) => tryCast({ ...value, sql }, to);
+  if (orNull) return once([value.sql], attempt);
+  const origin = value.constant === undefined ? ` of ${value.label}` : '';
+  const message = `The value {}${origin} can't be cast to ${typeName(to)}. Mend it, or use try_cast to get NULL.`;
+  return once(
+    [value.sql],
+    (sql) => `coalesce(${attempt(sql)}, CASE WHEN ${sql} IS NOT NULL THEN ${raise('cast_failed', message, sql)} END)`,
+  );
+}
+
+/** Casts that can't fail, and on which DuckDB and Spark agree. */
+function alwaysFits(from: DataType, to: DataType): boolean {
+  if (from.kind === 'decimal' && to.kind === 'decimal') {
+    return to.scale >= from.scale && to.precision - to.scale >= from.precision - from.scale;
+  }
+  return (
+    (isDatetime(from) && isDatetime(to)) ||
+    (isNumeric(from) &&
+      (isFloating(to) || to.kind === 'boolean') &&
+      !(from.kind === 'double' && to.kind === 'float')) ||
+    (isIntegral(from) && to.kind === 'bigint') ||
+    (from.kind === 'boolean' && (isIntegral(to) || isFloating(to)))
+  );
+}
+
+/** Gives NULL for a value that doesn't fit. */
+function tryCast(value: Value, to: DataType): string {
+  const { sql, type: from } = value;
+  const native = (input: string) => `TRY_CAST(${input} AS ${duckdbType(to)})`;
+  if (from.kind === 'string') return fromText(sql, to);
+  if (isNumeric(from) && isIntegral(to)) return native(isIntegral(from) ? sql : `trunc(${sql})`);
+  // Spark rounds the shortest digits that print the double, not its binary value: 1.005 gives 1.01.
+  if (isFloating(from) && to.kind === 'decimal') return native(`CAST(CAST(${sql} AS DOUBLE) AS VARCHAR)`);
+  if (isNumeric(from) && to.kind === 'float')
+    return `coalesce(${native(sql)}, CAST(sign(${sql}) AS FLOAT) * 'inf'::FLOAT)`;
+  if ((isNumeric(from) || from.kind === 'boolean') && isNumeric(to)) return native(sql);
+  if (isIntegral(from) && to.kind === 'timestamp') return `TRY(make_timestamp(CAST(${sql} AS BIGINT) * 1000000))`;
+  if (from.kind === 'timestamp' && isIntegral(to)) {
+    return native(`floor(${typed(`epoch_us(${sql})`, decimal(MAX_PRECISION, 0))} * 0.000001)`);
+  }
+  const what = `A cast from ${typeName(from)} to ${typeName(to)}`;
+  const sparkHasIt = [from, to].some(isNumeric) && [from, to].some(({ kind }) => kind === 'timestamp');
+  throw sparkHasIt ? unsupported(value.at, what) : invalidSql(value.at, `${what} has no meaning.`);
+}

@@ -1,0 +1,103 @@
+import { createHash } from 'node:crypto';
+import type { DataType } from '../data-type.js';
+
+/** All of a user's text reaches DuckDB through this function or `quoteName`. */
+export function quoteText(text: string): string {
+  const pieces = text.split('\0').map((piece) => `'${piece.replaceAll("'", "''")}'`);
+  return pieces.length > 1 ? `(${pieces.join(' || chr(0) || ')})` : pieces.join('');
+}
+
+export function quoteName(name: string): string {
+  return `"${name.replaceAll('"', '""').replaceAll('\0', '\uFFFD')}"`;
+}
+
+/** Generated queries pass columns by position, so no name of a user's can collide with one of ours. */
+export const positionalName = (index: number) => `c${index}`;
+
+export const positionalNames = (count: number) =>
+  Array.from({ length: count }, (_, index) => positionalName(index)).join(', ');
+
+/** The DuckDB variable that a parameter's value is bound to. In hex, since DuckDB's names ignore case. */
+export const parameterVariable = (name: string) => `p${Buffer.from(name).toString('hex')}`;
+
+const DUCKDB_TYPES = {
+  tinyint: 'TINYINT',
+  smallint: 'SMALLINT',
+  int: 'INTEGER',
+  bigint: 'BIGINT',
+  boolean: 'BOOLEAN',
+  float: 'FLOAT',
+  double: 'DOUBLE',
+  string: 'VARCHAR',
+  binary: 'BLOB',
+  date: 'DATE',
+  void: 'INTEGER',
+  unknown: 'VARCHAR',
+};
+
+/** Queries compute with zoneless timestamps that mean UTC, which are far faster. Files hold zoned ones. */
+export function duckdbType(type: DataType, timestamp: 'TIMESTAMP' | 'TIMESTAMPTZ' = 'TIMESTAMP'): string {
+  const inner = (part: DataType) => duckdbType(part, timestamp);
+  switch (type.kind) {
+    case 'timestamp':
+      return timestamp;
+    case 'decimal':
+      return `DECIMAL(${type.precision}, ${type.scale})`;
+    case 'array':
+      return `${inner(type.element)}[]`;
+    case 'map':
+      return `MAP(${inner(type.key)}, ${inner(type.value)})`;
+    case 'struct':
+      return `STRUCT(${type.fields.map((field) => `${quoteName(field.name)} ${inner(field.type)}`).join(', ')})`;
+    default:
+      return DUCKDB_TYPES[type.kind];
+  }
+}
+
+/** DuckDB's own cast, for values that are known to fit. */
+export const typed = (sql: string, type: DataType) => `CAST(${sql} AS ${duckdbType(type)})`;
+
+const CHEAP_LENGTH = 200;
+
+const isCheap = (sql: string) => sql.length <= CHEAP_LENGTH && !isVolatile(sql);
+
+export const isVolatile = (sql: string) => sql.includes('random()') || sql.includes('uuid()');
+
+/**
+ * Fills a template that may name an argument more than once. Where repeating it would draw a second random number, or
+ * make nested calls grow exponentially, the arguments are evaluated once and handed to a lambda.
+ */
+export function once(args: readonly string[], template: (...args: string[]) => string): string {
+  if (args.every(isCheap)) return template(...args);
+  const name = lambdaName(args.join());
+  const fields = args.map((_, index) => `${name}.a${index}_`);
+  const body = template(...fields);
+  if (fields.every((field) => body.indexOf(field) === body.lastIndexOf(field))) return template(...args);
+  const packed = args.map((sql, index) => `a${index}_ := ${sql}`).join(', ');
+  return `list_transform([struct_pack(${packed})], lambda ${name}: ${body})[1]`;
+}
+
+export function mapList(list: string, body: (element: string) => string): string {
+  const name = lambdaName(list);
+  return `list_transform(${list}, lambda ${name}: ${body(name)})`;
+}
+
+/** The same for the same input, since GROUP BY matches expressions by their text. */
+function lambdaName(input: string): string {
+  return `v${createHash('sha1').update(input).digest('hex').slice(0, 8)}`;
+}
+
+const MARK = '\x1f';
+
+/** SQL that fails the query in the user's terms. `{}` in the message stands for the value, which is SQL. */
+export function raise(code: string, message: string, value = "''"): string {
+  return `error(${quoteText([MARK, code, MARK, message, MARK].join(''))} || left(CAST(${value} AS VARCHAR), 200))`;
+}
+
+/** Takes apart the text of an error that `raise` made. */
+export function readRaised(text: string): { code: string; message: string; value: string } | undefined {
+  const [before, code, message, ...value] = text.split(MARK);
+  return before !== '' || code === undefined || message === undefined
+    ? undefined
+    : { code, message, value: value.join(MARK) };
+}

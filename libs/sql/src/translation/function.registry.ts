@@ -1,0 +1,36 @@
+import { nearest, type Place } from '@tidegate/core';
+import { AGGREGATE_FUNCTIONS, WINDOW_FUNCTIONS } from '../functions/aggregate.functions.js';
+import { COLLECTION_FUNCTIONS } from '../functions/collection.functions.js';
+import { CONDITIONAL_FUNCTIONS } from '../functions/conditional.functions.js';
+import { DATETIME_FUNCTIONS } from '../functions/datetime.functions.js';
+import { NUMBER_FUNCTIONS } from '../functions/number.functions.js';
+import { PREDICATE_FUNCTIONS } from '../functions/predicate.functions.js';
+import { STRING_FUNCTIONS } from '../functions/string.functions.js';
+import { unsupported } from '../sql.errors.js';
+import type { FunctionTable, SparkFunction } from './spark.function.js';
+
+export const FUNCTION_FAMILIES: Readonly<Record<string, FunctionTable>> = {
+  Predicates: PREDICATE_FUNCTIONS,
+  Conditionals: CONDITIONAL_FUNCTIONS,
+  Numbers: NUMBER_FUNCTIONS,
+  Strings: STRING_FUNCTIONS,
+  'Dates and times': DATETIME_FUNCTIONS,
+  Collections: COLLECTION_FUNCTIONS,
+  Aggregates: AGGREGATE_FUNCTIONS,
+  Windows: WINDOW_FUNCTIONS,
+};
+
+const FUNCTIONS = new Map(
+  Object.values(FUNCTION_FAMILIES)
+    .flatMap((table) => Object.entries(table))
+    .flatMap(([names, definition]) => names.split(', ').map((name) => [name, definition] as const)),
+);
+
+/** A name that is in no table is refused. It never reaches a DuckDB function that merely has the same name. */
+export function findFunction(name: string, at: Place): SparkFunction {
+  const found = FUNCTIONS.get(name);
+  if (found) return found;
+  if (!/^\w/.test(name)) throw unsupported(at, `The operator ${name}`);
+  const near = nearest(name, FUNCTIONS.keys());
+  throw unsupported(at, `The function ${name}`, near && name.length > 4 ? `Did you mean ${near}?` : undefined);
+}

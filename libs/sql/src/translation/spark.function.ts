@@ -1,0 +1,80 @@
+import { type Place, required } from '@tidegate/core';
+import type { DataType } from '../data-type.js';
+import { unsupported } from '../sql.errors.js';
+import { once, typed } from './duckdb.text.js';
+import { coerce } from './type.coercion.js';
+import type { Result, Value } from './value.js';
+
+/** One use of a function, with its arguments translated. */
+export class Call {
+  constructor(
+    readonly name: string,
+    readonly args: readonly Value[],
+    readonly at: Place,
+    private readonly modifiers = { distinct: '', filter: '', over: '' },
+  ) {}
+
+  arg(index: number): Value {
+    return required(this.args[index], `argument ${index} of ${this.name}`);
+  }
+
+  /** The argument's SQL, cast to the type where Spark would cast it. */
+  as(index: number, type: DataType): string {
+    return coerce(this.arg(index), type, this.name);
+  }
+
+  /** An argument that must be written as a literal, because the translation depends on its value. */
+  constant(index: number): string {
+    const { constant, at, label } = this.arg(index);
+    if (constant !== undefined) return constant;
+    throw unsupported(at, `${label} as argument ${index + 1} of ${this.name}`, 'Write a literal there.');
+  }
+
+  /** Calls one of DuckDB's aggregate or window functions, with this call's DISTINCT, FILTER and OVER. */
+  aggregate(name: string, ...args: string[]): string {
+    const { distinct, filter, over } = this.modifiers;
+    return `${name}(${distinct}${args.join(', ')})${filter}${over}`;
+  }
+}
+
+export interface SparkFunction {
+  kind: 'scalar' | 'aggregate' | 'window';
+  /** The least and the most arguments. */
+  arity: readonly [number, number];
+  /** Whether `translate` can take arguments whose type isn't known yet. Otherwise such a call has an unknown type. */
+  takesUnknown?: boolean;
+  translate(call: Call): Result;
+}
+
+/** Each family is one such table. A key can hold several names, with commas between. */
+export type FunctionTable = Readonly<Record<string, SparkFunction>>;
+
+type Template = (...args: string[]) => string;
+
+/** A function with fixed types. The last `defaults.length` arguments are optional. */
+export function scalar(params: DataType[], type: DataType, template: Template, defaults: string[] = []): SparkFunction {
+  const least = params.length - defaults.length;
+  return fixed([least, params.length], type, (call) => {
+    const given = params.slice(0, call.args.length).map((param, index) => call.as(index, param));
+    return once([...given, ...defaults.slice(given.length - least)], template);
+  });
+}
+
+/** A function whose result has a fixed type, and which takes its arguments with `call.as` and `call.constant`. */
+export function fixed(
+  arity: SparkFunction['arity'],
+  type: DataType,
+  sql: (call: Call) => string,
+  kind: SparkFunction['kind'] = 'scalar',
+): SparkFunction {
+  return { kind, arity, takesUnknown: true, translate: (call) => ({ sql: typed(sql(call), type), type }) };
+}
+
+/** A function whose result's type depends on those of its arguments. */
+export function generic(
+  arity: SparkFunction['arity'],
+  translate: SparkFunction['translate'],
+  kind: SparkFunction['kind'] = 'scalar',
+): SparkFunction {
+  return { kind, arity, translate };
+}

@@ -1,0 +1,35 @@
+import type { Place } from '@tidegate/core';
+import type { DataType } from '../data-type.js';
+
+/** A translated expression. */
+export interface Value {
+  /** DuckDB SQL that gives exactly `type`, and needs no parentheses around it. */
+  sql: string;
+  type: DataType;
+  /** What Spark would call it: a column's name when it has no alias, and its name in messages. */
+  label: string;
+  at: Place;
+  /** The text of a literal. */
+  constant?: string;
+  /** `column` is a column of the query's own FROM, not of an outer query's. */
+  role?: 'column' | 'aggregate' | 'window';
+  operands?: readonly Value[];
+}
+
+export type Result = Pick<Value, 'sql' | 'type'>;
+
+export function findRole(value: Value, role: Value['role']): Value | undefined {
+  if (value.role === role) return value;
+  for (const operand of value.operands ?? []) {
+    const found = findRole(operand, role);
+    if (found) return found;
+  }
+  return undefined;
+}
+
+/** A column that is neither inside an aggregate nor part of a grouping key. */
+export function findUngrouped(value: Value, keys: ReadonlySet<string>): Value | undefined {
+  if (keys.has(value.sql) || value.role === 'aggregate') return undefined;
+  if (value.role === 'column') return value;
+  return value.operands?.map((operand) => findUngrouped(operand, keys)).find(Boolean);
+}

@@ -1,0 +1,145 @@
+import { type ErrorReporter, messageOf, required, TidegateError } from '@tidegate/core';
+import pg from 'pg';
+import { DataSource, MigrationExecutor, type QueryRunner } from 'typeorm';
+import { EmbeddedPostgres } from './embedded.postgres.js';
+import { MIGRATIONS } from './migrations/index.js';
+
+/** Somewhere to run SQL: the database, or one transaction in it. */
+export abstract class Sql {
+  abstract rows<Row = never>(text: string, values?: readonly unknown[]): Promise<Row[]>;
+
+  async maybe<Row>(text: string, values?: readonly unknown[]): Promise<Row | undefined> {
+    return (await this.rows<Row>(text, values))[0];
+  }
+
+  async one<Row>(text: string, values?: readonly unknown[]): Promise<Row> {
+    return required(await this.maybe<Row>(text, values), `a row from ${text}`);
+  }
+
+  /** Runs a guarded statement that ends in RETURNING, and says whether its guard let it through. */
+  async won(text: string, values?: readonly unknown[]): Promise<boolean> {
+    return (await this.rows(text, values)).length > 0;
+  }
+
+  /** Waits for the lock of this name, and holds it until the transaction ends. */
+  async lock(name: string): Promise<void> {
+    await this.rows('SELECT pg_advisory_xact_lock(hashtextextended($1, 0))', [`tidegate ${name}`]);
+  }
+}
+
+class Session extends Sql {
+  constructor(private readonly runner: QueryRunner) {
+    super();
+  }
+
+  async rows<Row>(text: string, values: readonly unknown[] = []): Promise<Row[]> {
+    return (await this.runner.query(text, [...values], true)).records as Row[];
+  }
+}
+
+export type DatabaseLocation = { url: string; leaseSeconds: number } | { folder: string };
+
+export class Database extends Sql {
+  private constructor(
+    private readonly source: DataSource,
+    private readonly config: pg.PoolConfig,
+    private readonly embedded: EmbeddedPostgres | undefined,
+  ) {
+    super();
+  }
+
+  /** Connects, and brings the schema up to date. */
+  static async open(location: DatabaseLocation, report: ErrorReporter): Promise<Database> {
+    const embedded = 'folder' in location ? await EmbeddedPostgres.open(location.folder) : undefined;
+    const config: pg.PoolConfig = {
+      ...embedded?.poolConfig,
+      ...('url' in location && {
+        connectionString: location.url,
+        connectionTimeoutMillis: 30_000,
+        keepAlive: true,
+        // A worker that freezes inside a transaction must not keep its locks past its lease.
+        idle_in_transaction_session_timeout: Math.max(location.leaseSeconds, 10) * 1000,
+      }),
+    };
+    const source = new DataSource({
+      type: 'postgres',
+      driver: pg,
+      extra: { ...config, types: BIGINTS_AS_NUMBERS },
+      installExtensions: false,
+      migrations: MIGRATIONS,
+      poolErrorHandler: (error: unknown) => {
+        report('holding a database connection', error);
+      },
+    });
+    const database = new Database(source, config, embedded);
+    try {
+      await source.initialize().catch((cause: unknown) => {
+        const message = `Can't reach PostgreSQL: ${messageOf(cause)}. Check TIDEGATE_DATABASE_URL.`;
+        throw new TidegateError('database_unreachable', message, { cause });
+      });
+      await database.migrate();
+    } catch (error) {
+      await database.close();
+      throw error;
+    }
+    return database;
+  }
+
+  rows<Row = never>(text: string, values?: readonly unknown[]): Promise<Row[]> {
+    return this.withRunner((runner) => new Session(runner).rows<Row>(text, values));
+  }
+
+  /**
+   * Embedded transactions take turns on one connection. So inside one, use only the `sql` that it gives, and never wait
+   * for the queue or the engine.
+   */
+  transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+    return this.withRunner((runner) => runner.manager.transaction(() => work(new Session(runner))));
+  }
+
+  /** Reads that all see the database at one moment. */
+  snapshot<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+    return this.withRunner((runner) => runner.manager.transaction('REPEATABLE READ', () => work(new Session(runner))));
+  }
+
+  /** A pool of its own for a library that keeps its tables in another schema. The caller ends it. */
+  createPool(schema: string): pg.Pool {
+    return new pg.Pool({ ...this.config, options: `-c search_path=${schema}` });
+  }
+
+  async close(): Promise<void> {
+    if (this.source.isInitialized) await this.source.destroy();
+    await this.embedded?.close();
+  }
+
+  private async withRunner<T>(work: (runner: QueryRunner) => Promise<T>): Promise<T> {
+    const runner = this.source.createQueryRunner();
+    try {
+      return await work(runner);
+    } finally {
+      await runner.release();
+    }
+  }
+
+  /** In one transaction and under a lock, so processes can start together and be killed at any point. */
+  private migrate(): Promise<void> {
+    return this.withRunner((runner) =>
+      runner.manager.transaction(async () => {
+        await new Session(runner).lock('migrations');
+        const executor = new MigrationExecutor(this.source, runner);
+        const known = new Set(this.source.migrations.map(({ name }) => name));
+        const unknown = (await executor.getExecutedMigrations()).find(({ name }) => !known.has(name));
+        if (unknown) {
+          const message = `The database has the migration ${unknown.name}, which this Tidegate doesn't know. Upgrade Tidegate, or give it a database of its own.`;
+          throw new TidegateError('schema_too_new', message);
+        }
+        await executor.executePendingMigrations();
+      }),
+    );
+  }
+}
+
+/** Counts and ids stay far below 2^53. Dates stay text, which no time zone can shift. */
+const BIGINTS_AS_NUMBERS = new pg.TypeOverrides();
+BIGINTS_AS_NUMBERS.setTypeParser(pg.types.builtins.INT8, Number);
+BIGINTS_AS_NUMBERS.setTypeParser(pg.types.builtins.DATE, String);

@@ -1,0 +1,2 @@
+export { Database, type Sql } from './database.js';
+export { readInstallation } from './installation.js';

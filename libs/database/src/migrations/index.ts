@@ -1,0 +1,4 @@
+import { Spine1798200000000 } from './1798200000000-spine.js';
+
+/** A released migration is never edited. A change to the schema is a new one, at the end. */
+export const MIGRATIONS = [Spine1798200000000];

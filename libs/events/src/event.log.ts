@@ -1,0 +1,52 @@
+import type { Sql } from '@tidegate/database';
+
+export type EventType =
+  | 'run_state_changed'
+  | 'run_repaired'
+  | 'task_state_changed'
+  | 'attempt_state_changed'
+  | 'update_started'
+  | 'update_succeeded'
+  | 'gate_passed'
+  | 'flow_verdict';
+
+export interface NewEvent {
+  type: EventType;
+  run_id?: string;
+  task?: string;
+  attempt_id?: string;
+  pipeline?: string | null;
+  dataset?: string;
+  details: object;
+}
+
+export interface StoredEvent {
+  id: number;
+  at: Date;
+  type: EventType;
+  run_id: string | null;
+  task: string | null;
+  attempt_id: string | null;
+  pipeline: string | null;
+  dataset: string | null;
+  details: Record<string, unknown>;
+}
+
+/** Call it in the transaction that makes the change, so that the log has an event exactly when the change happened. */
+export async function recordEvents(sql: Sql, events: readonly NewEvent[]): Promise<void> {
+  if (events.length === 0) return;
+  const column = (key: Exclude<keyof NewEvent, 'details'>) => events.map((event) => event[key] ?? null);
+  await sql.rows(
+    `INSERT INTO events (type, run_id, task, attempt_id, pipeline, dataset, details)
+     SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::uuid[], $5::text[], $6::text[], $7::json[])`,
+    [
+      ...(['type', 'run_id', 'task', 'attempt_id', 'pipeline', 'dataset'] as const).map(column),
+      events.map(({ details }) => JSON.stringify(details)),
+    ],
+  );
+}
+
+/** Oldest first. */
+export function eventsOfRun(sql: Sql, runId: string, afterId: number, limit: number): Promise<StoredEvent[]> {
+  return sql.rows('SELECT * FROM events WHERE run_id = $1 AND id > $2 ORDER BY id LIMIT $3', [runId, afterId, limit]);
+}

@@ -1,0 +1,2 @@
+export * from './attempt.queue.js';
+export * from './queue.connection.js';

@@ -1,0 +1,71 @@
+import { type ErrorReporter, messageOf, TidegateError } from '@tidegate/core';
+import {
+  type BackendFactory,
+  type ConnectionOptions,
+  createPostgresBackend,
+  createRedisBackend,
+  DEFAULT_SCHEMA,
+  isPgPool,
+  runMigrations,
+  setDefaultBackendFactory,
+} from 'bullmq';
+import { Redis } from 'ioredis';
+import type pg from 'pg';
+
+/** Where BullMQ keeps its jobs. */
+export interface QueueConnection {
+  options: { connection: ConnectionOptions; prefix?: string };
+  isReady(): boolean;
+  close(): Promise<void>;
+}
+
+/** Nest builds queues and workers with BullMQ's default backend, so that one has to serve both kinds of connection. */
+const eitherBackend: BackendFactory = (name, options, extra) => {
+  const connection: unknown = options.connection;
+  return isPgPool(connection)
+    ? createPostgresBackend(name, { ...options, connection }, extra)
+    : createRedisBackend(name, options, extra);
+};
+setDefaultBackendFactory(eitherBackend);
+
+/** The keys carry the installation's id, so several can share one Redis. */
+export async function connectToRedis(
+  url: string,
+  installation: string,
+  report: ErrorReporter,
+): Promise<QueueConnection> {
+  const redis = new Redis(url, { lazyConnect: true, maxRetriesPerRequest: null });
+  let firstError: unknown;
+  const remember = (error: unknown) => (firstError ??= error);
+  try {
+    await redis.on('error', remember).connect();
+  } catch (cause) {
+    redis.disconnect();
+    const message = `Can't reach Redis: ${messageOf(firstError ?? cause)}. Check TIDEGATE_REDIS_URL.`;
+    throw new TidegateError('queue_unreachable', message, { cause });
+  }
+  redis.off('error', remember).on('error', (error) => {
+    report('talking to Redis', error);
+  });
+  return {
+    options: { connection: redis, prefix: `tidegate-${installation}` },
+    isReady: () => redis.status === 'ready',
+    close: () => Promise.resolve(redis.disconnect()),
+  };
+}
+
+export async function connectToPostgres(createPool: (schema: string) => pg.Pool): Promise<QueueConnection> {
+  const pool = createPool(DEFAULT_SCHEMA);
+  const client = await pool.connect();
+  try {
+    await runMigrations(client);
+  } finally {
+    client.release();
+  }
+  // Nest's options know only Redis connections. `eitherBackend` tells them apart again.
+  return {
+    options: { connection: pool as unknown as ConnectionOptions },
+    isReady: () => true,
+    close: () => pool.end(),
+  };
+}

@@ -1,0 +1,149 @@
+import { type Problem, suggest, TidegateError } from '@tidegate/core';
+import type { Database, Sql } from '@tidegate/database';
+import type { Definition, DefinitionOf } from './definition.schema.js';
+import type { Definitions } from './definitions.js';
+import { linkDefinitions } from './definitions.linker.js';
+import { Findings, type Locator } from './findings.js';
+
+/** The definitions as one deploy left them. A revision never changes. */
+export interface Revision extends Definitions {
+  number: number;
+  /** For each pipeline, the revision in which its SQL or rules last changed. */
+  changedIn: ReadonlyMap<string, number>;
+  stored: readonly Stored[];
+}
+
+type Stored = Definition & { changed_in: number };
+
+export interface Change {
+  /** Null for the API. */
+  project: string | null;
+  put: readonly Definition[];
+  /** Whether the change removes this definition of the same owner, unless it puts it. */
+  removes: (definition: Definition) => boolean;
+  locate?: Locator;
+  dryRun?: boolean;
+}
+
+export interface Deployed {
+  revision: number;
+  added: string[];
+  changed: string[];
+  removed: string[];
+  warnings: Problem[];
+}
+
+const CACHED_REVISIONS = 16;
+
+const keyOf = ({ kind, name }: Definition) => `${kind} ${name}`;
+
+export class DefinitionStore {
+  private readonly cache = new Map<number, Revision>();
+
+  constructor(private readonly database: Database) {}
+
+  async current(sql: Sql = this.database): Promise<Revision> {
+    const { number } = await sql.one<{ number: number }>('SELECT coalesce(max(number), 0) AS number FROM revisions');
+    return this.at(number, sql);
+  }
+
+  async at(number: number, sql: Sql = this.database): Promise<Revision> {
+    const cached = this.cache.get(number);
+    if (cached) return cached;
+    const stored = await sql.rows<Stored>(
+      `SELECT kind, name, project, body, changed_in FROM definitions
+       WHERE valid_from <= $1 AND (valid_to IS NULL OR valid_to > $1) ORDER BY kind, name`,
+      [number],
+    );
+    const changedIn = new Map(
+      stored.filter(({ kind }) => kind === 'pipeline').map((row) => [row.name, row.changed_in]),
+    );
+    const revision = { ...linkDefinitions(stored), number, changedIn, stored };
+    for (const oldest of [...this.cache.keys()].slice(0, 1 - CACHED_REVISIONS)) this.cache.delete(oldest);
+    this.cache.set(number, revision);
+    return revision;
+  }
+
+  async get<Kind extends Definition['kind']>(kind: Kind, name: string): Promise<DefinitionOf<Kind>> {
+    const all = await this.list(kind);
+    const found = all.find((definition) => definition.name === name);
+    if (found) return found;
+    throw new TidegateError(
+      `${kind}_not_found`,
+      `There is no ${kind} "${name}". ${suggest(
+        name,
+        all.map((each) => each.name),
+      )}`,
+    );
+  }
+
+  async list<Kind extends Definition['kind']>(kind: Kind): Promise<DefinitionOf<Kind>[]> {
+    const stored: readonly Definition[] = (await this.current()).stored;
+    return stored.filter((definition): definition is DefinitionOf<Kind> => definition.kind === kind);
+  }
+
+  /** Checks the change together with all else on the server, and makes all of it or none. */
+  apply(change: Change): Promise<Deployed> {
+    return this.database.transaction(async (sql) => {
+      await sql.lock('definitions');
+      const before = await this.current(sql);
+      const findings = new Findings(change.locate);
+      const all = merge(before.stored, change, findings);
+      findings.throwIfAny();
+      const after = linkDefinitions(all, findings);
+      findings.throwIfAny();
+
+      const number = before.number + 1;
+      const old = new Map(before.stored.map((row) => [keyOf(row), row]));
+      const rows = all.map((definition): Stored => {
+        const { kind, name } = definition;
+        const isSame =
+          kind !== 'pipeline' || before.pipelines.get(name)?.fingerprint === after.pipelines.get(name)?.fingerprint;
+        return { ...definition, changed_in: (isSame && old.get(keyOf(definition))?.changed_in) || number };
+      });
+      const content = (row: Stored | undefined) => JSON.stringify([row?.body, row?.changed_in]);
+      const written = rows.filter((row) => content(row) !== content(old.get(keyOf(row))));
+      const kept = new Set(rows.map(keyOf));
+      const removed = before.stored.filter((row) => !kept.has(keyOf(row)));
+      const isWritten = !change.dryRun && written.length + removed.length > 0;
+      if (isWritten) await write(sql, number, change.project, written, removed);
+      return {
+        revision: isWritten ? number : before.number,
+        added: written.map(keyOf).filter((key) => !old.has(key)),
+        changed: written.map(keyOf).filter((key) => old.has(key)),
+        removed: removed.map(keyOf),
+        warnings: findings.warnings,
+      };
+    });
+  }
+}
+
+function merge(stored: readonly Definition[], change: Change, findings: Findings): Definition[] {
+  const put = new Set(change.put.map(keyOf));
+  const kept = stored.filter((definition) => {
+    const { kind, name, project } = definition;
+    if (!put.has(keyOf(definition)) && !change.removes(definition)) return true;
+    if (project !== change.project) {
+      const owner = project === null ? 'the API' : `the project ${project}`;
+      const release = project === null ? `DELETE /${kind}s/${name}` : 'deploy that project without it';
+      const message = `The ${kind} ${name} belongs to ${owner}. Change it there, choose another name, or first ${release}.`;
+      findings.error('owned_elsewhere', message, [`${kind}s`, name]);
+    }
+    return false;
+  });
+  return [...kept, ...change.put];
+}
+
+async function write(sql: Sql, number: number, project: string | null, written: Stored[], removed: Stored[]) {
+  await sql.rows('INSERT INTO revisions (number, project) VALUES ($1, $2)', [number, project]);
+  await sql.rows("UPDATE definitions SET valid_to = $1 WHERE valid_to IS NULL AND kind || ' ' || name = ANY ($2)", [
+    number,
+    [...written, ...removed].map(keyOf),
+  ]);
+  for (const row of written) {
+    await sql.rows(
+      'INSERT INTO definitions (kind, name, project, body, changed_in, valid_from) VALUES ($1, $2, $3, $4, $5, $6)',
+      [row.kind, row.name, row.project, JSON.stringify(row.body), row.changed_in, number],
+    );
+  }
+}

@@ -1,0 +1,88 @@
+import { type Flow, type Gating, type Job, type PipelineFlows, tablesRead } from './definitions.js';
+import { reachable } from './graph.js';
+import type { Path } from './schema.issues.js';
+
+/** One reason why a pipeline must wait for another. */
+export interface Need {
+  /** Undefined where the pipeline's own `behind` says so. */
+  job: string | undefined;
+  path: Path;
+}
+
+/** Who is behind which gate, and what each gate holds. It follows from the definitions alone. */
+export class GateGraph {
+  /** For each pipeline, the pipelines that it needs in some job, directly or through other tasks, or by `behind`. */
+  private readonly needs = new Map<string, Map<string, Need>>();
+  private readonly gatings = new Map<string, Gating>();
+
+  constructor(
+    readonly pipelines: ReadonlyMap<string, PipelineFlows>,
+    readonly flows: ReadonlyMap<string, Flow>,
+    readonly jobs: readonly Job[],
+    declared: ReadonlyMap<string, readonly string[]>,
+  ) {
+    for (const [pipeline, gates] of declared) {
+      gates.forEach((gate, index) => {
+        this.addNeed(pipeline, gate, { job: undefined, path: ['pipelines', pipeline, 'behind', index] });
+      });
+    }
+    for (const { name: job, tasks } of jobs) {
+      const upstream = new Map<string, Set<string>>();
+      const pipelineOf = new Map(tasks.map(({ key, pipeline }) => [key, pipeline]));
+      for (const { key, pipeline, dependsOn } of tasks) {
+        const needed = new Set(
+          dependsOn.flatMap((parent) => [pipelineOf.get(parent) ?? '', ...(upstream.get(parent) ?? [])]),
+        );
+        upstream.set(key, needed);
+        const need = { job, path: ['jobs', job, 'tasks', key, 'depends_on'] };
+        for (const other of needed) this.addNeed(pipeline, other, need);
+      }
+    }
+  }
+
+  need(pipeline: string, other: string): Need | undefined {
+    return this.needs.get(pipeline)?.get(other);
+  }
+
+  /** The gates that the pipeline needs itself. It is also behind those that they need. */
+  gatesNeeded(pipeline: string): string[] {
+    return [...(this.needs.get(pipeline)?.keys() ?? [])].filter((other) => this.pipelines.get(other)?.isGate);
+  }
+
+  gating(name: string): Gating {
+    const known = this.gatings.get(name);
+    if (known) return known;
+    const gatesBefore = (starts: Iterable<string>) => reachable(starts, (each) => this.gatesNeeded(each));
+    const behind = gatesBefore([name]);
+    const earlier = gatesBefore(behind);
+    const holders = this.pipelines.get(name)?.isGate ? [name, ...behind] : [];
+    const seen = new Set(holders.flatMap((gate) => [gate, ...this.pipelinesRead(gate)]));
+    const holds = [...seen].flatMap((pipeline) => this.pipelines.get(pipeline)?.flows.map(({ table }) => table) ?? []);
+    const gating = { behind, deciding: [...behind].filter((gate) => !earlier.has(gate)).sort(), holds: new Set(holds) };
+    this.gatings.set(name, gating);
+    return gating;
+  }
+
+  writerOf(table: string): string {
+    return this.flows.get(table)?.pipeline ?? '';
+  }
+
+  /** The tables, and all that they are made from. */
+  withAncestors(tables: Iterable<string>): Set<string> {
+    const parents = (table: string) => {
+      const flow = this.flows.get(table);
+      return flow ? tablesRead(flow) : [];
+    };
+    const starts = [...tables];
+    return new Set([...starts, ...reachable(starts, parents)]);
+  }
+
+  private pipelinesRead(pipeline: string): string[] {
+    return [...(this.pipelines.get(pipeline)?.inputs.keys() ?? [])].map((table) => this.writerOf(table));
+  }
+
+  private addNeed(pipeline: string, other: string, need: Need): void {
+    const needs = this.needs.get(pipeline) ?? new Map<string, Need>();
+    if (!needs.has(other)) this.needs.set(pipeline, needs.set(other, need));
+  }
+}

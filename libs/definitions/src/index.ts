@@ -1,0 +1,10 @@
+export * from './definition.schema.js';
+export * from './definition.store.js';
+export * from './definitions.js';
+export { linkDefinitions } from './definitions.linker.js';
+export * from './file-source.js';
+export { describeFlow, fileRelation, type Shape } from './flow.describer.js';
+export { reachable, sortByNeeds } from './graph.js';
+export { type Checked, checkProject, PROJECT_FILE, readProject } from './project.reader.js';
+export { bindQuery, type BoundQuery, type FilesInput, type Input, sourcesOf, type TableInput } from './query.binder.js';
+export { describeIssues } from './schema.issues.js';

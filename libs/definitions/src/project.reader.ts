@@ -1,0 +1,149 @@
+import { NAME_PATTERN, NAME_RULE, type Place, type Problem, suggest } from '@tidegate/core';
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import { type Definition, type PipelineBody, projectSchema, valuesSchema } from './definition.schema.js';
+import type { Definitions } from './definitions.js';
+import { linkDefinitions } from './definitions.linker.js';
+import { Findings, type Locator } from './findings.js';
+import { describeIssues, type Path } from './schema.issues.js';
+
+export const PROJECT_FILE = 'tidegate.yml';
+
+const PIPELINE_FILE = /^pipelines\/(?:([^/]+)\.sql|([^/]+)\/.+\.sql)$/i;
+
+export interface Project {
+  name: string;
+  definitions: Definition[];
+  locate: Locator;
+}
+
+export interface Checked {
+  definitions: Definitions;
+  warnings: Problem[];
+}
+
+/** Checks a project by itself, as on a server that holds nothing else. */
+export function checkProject(files: Record<string, string>, variables: Record<string, string> = {}): Checked {
+  const project = readProject(files, variables);
+  const findings = new Findings(project.locate);
+  const definitions = linkDefinitions(project.definitions, findings);
+  findings.throwIfAny();
+  return { definitions, warnings: findings.warnings };
+}
+
+/** Reads a project's files into definitions. `overrides` win over the project's own variables. */
+export function readProject(files: Record<string, string>, overrides: Record<string, string> = {}): Project {
+  const lines = new LineCounter();
+  const document = parseDocument(files[PROJECT_FILE] ?? '', { lineCounter: lines, prettyErrors: false });
+  const placeAt = (offset: number): Place => {
+    const { line, col } = lines.linePos(offset);
+    return { file: PROJECT_FILE, line: Math.max(line, 1), column: Math.max(col, 1) };
+  };
+  const findings = new Findings((path) => placeAt(offsetOf(document.contents, path) ?? 0));
+  if (files[PROJECT_FILE] === undefined) findings.error('no_project', `A project needs a ${PROJECT_FILE}.`, undefined);
+  for (const { message, pos, code } of document.errors.slice(0, 1)) {
+    const fix = code === 'DUPLICATE_KEY' ? 'Rename or remove this one.' : 'Check the indentation and quotes here.';
+    findings.error('syntax_error', `${message}. ${fix}`, placeAt(pos[0]));
+  }
+  findings.throwIfAny();
+
+  keepAsWritten(document);
+  const declared = valuesSchema.safeParse(plain(document, findings)?.variables ?? {}).data;
+  const variables = { ...declared, ...overrides };
+  fillVariables(document, new Map(Object.entries(variables)), (name, offset) => {
+    const message = `No variable "${name}" is set under "variables". ${suggest(name, Object.keys(variables))}`;
+    findings.error('unknown_variable', message, placeAt(offset));
+  });
+  findings.throwIfAny();
+
+  const input = plain(document, findings);
+  const { data, error } = projectSchema.safeParse(input);
+  for (const issue of error ? describeIssues(projectSchema, input, error, 'The file') : []) {
+    findings.error(issue.code, issue.message, issue.path);
+  }
+  const pipelines = pipelineFiles(files, findings);
+  const settings = new Map(Object.entries(data?.pipelines ?? {}));
+  for (const name of [...settings.keys()].filter((each) => !pipelines.has(each))) {
+    const message = `There is no pipelines/${name}.sql. ${suggest(name, pipelines.keys())}`;
+    findings.error('unknown_pipeline', message, ['pipelines', name]);
+  }
+  findings.throwIfAny();
+
+  const project = data?.name ?? '';
+  const definitions: Definition[] = [
+    ...[...pipelines].map(([name, sql]) => {
+      const body = { files: sql, variables, settings: settings.get(name) ?? {} };
+      return { kind: 'pipeline' as const, name, project, body };
+    }),
+    ...Object.entries(data?.jobs ?? {}).map(([name, body]) => ({ kind: 'job' as const, name, project, body })),
+  ];
+  const locate: Locator = (path) =>
+    definitions.some(({ kind, name }) => `${kind}s` === path[0] && name === path[1])
+      ? findings.locate(path)
+      : undefined;
+  return { name: project, definitions, locate };
+}
+
+function plain(document: Document, findings: Findings): { variables?: unknown } | undefined {
+  try {
+    const value: unknown = document.toJS();
+    return typeof value === 'object' ? (value ?? {}) : undefined;
+  } catch (error) {
+    // An alias without its anchor, or so many aliases that they would fill the memory.
+    if (!(error instanceof ReferenceError)) throw error;
+    findings.error('syntax_error', `${error.message}.`, []);
+    return undefined;
+  }
+}
+
+/** YAML would make 7 of `007` and 1.1 of `1.10`. */
+function keepAsWritten(document: Document): void {
+  visit(document, {
+    Scalar(_key, node) {
+      if (typeof node.value === 'number' && String(node.value) !== node.source) node.value = node.source;
+    },
+  });
+}
+
+function fillVariables(
+  document: Document,
+  variables: ReadonlyMap<string, string>,
+  onUnknown: (name: string, offset: number) => void,
+): void {
+  visit(document, {
+    Pair: (_key, pair, ancestors) =>
+      ancestors.length === 2 && isScalar(pair.key) && pair.key.value === 'variables' ? visit.SKIP : undefined,
+    Scalar(key, node) {
+      if (key === 'key' || typeof node.value !== 'string') return;
+      node.value = node.value.replace(/\$\{([^}]*)\}/g, (whole, name: string) => {
+        if (!variables.has(name)) onUnknown(name, node.range?.[0] ?? 0);
+        return variables.get(name) ?? whole;
+      });
+    },
+  });
+}
+
+/** Where the path's last step that exists begins: at its key in a map, or at its item in a list. */
+function offsetOf(node: unknown, [step, ...rest]: Path): number | undefined {
+  const start = (of: unknown) => (isNode(of) ? of.range?.[0] : undefined);
+  if (isMap(node)) {
+    const pair = node.items.find(({ key }) => isScalar(key) && String(key.value) === String(step));
+    return pair && (offsetOf(pair.value, rest) ?? start(pair.key));
+  }
+  const item: unknown = isSeq(node) && typeof step === 'number' ? node.items[step] : undefined;
+  return item === undefined ? undefined : (offsetOf(item, rest) ?? start(item));
+}
+
+function pipelineFiles(files: Record<string, string>, findings: Findings): Map<string, PipelineBody['files']> {
+  const pipelines = new Map<string, PipelineBody['files']>();
+  for (const [path, text] of Object.entries(files).sort(([a], [b]) => (a < b ? -1 : 1))) {
+    const [, single, folder] = PIPELINE_FILE.exec(path) ?? [];
+    const name = single ?? folder;
+    if (name === undefined) continue;
+    if (NAME_PATTERN.test(name)) pipelines.set(name, [...(pipelines.get(name) ?? []), { path, text }]);
+    else {
+      const message = `"${name}" can't name a pipeline. Rename it, with ${NAME_RULE}.`;
+      findings.error('invalid_name', message, { file: path, line: 1, column: 1 });
+    }
+  }
+  return pipelines;
+}

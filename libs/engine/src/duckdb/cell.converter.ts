@@ -1,0 +1,72 @@
+import {
+  DuckDBBlobValue,
+  DuckDBDateValue,
+  DuckDBDecimalValue,
+  DuckDBListValue,
+  DuckDBMapValue,
+  DuckDBStructValue,
+  DuckDBTimestampValue,
+  DuckDBTupleValue,
+  type DuckDBValue,
+} from '@duckdb/node-api';
+import { type Column, type DataType, typeName } from '@tidegate/sql';
+import type { Cell, Rows } from '../engine.js';
+
+const MS_PER_DAY = 86_400_000;
+
+export function toRows(columns: readonly Column[], rows: readonly (readonly DuckDBValue[])[]): Rows {
+  return {
+    columns: columns.map(({ name, type }) => ({ name, type: typeName(type) })),
+    rows: rows.map((row) => columns.map(({ type }, index) => toCell(row[index] ?? null, type))),
+  };
+}
+
+/** The elements of a list, or the fields of a row. */
+export function itemsOf(value: DuckDBValue | undefined): readonly DuckDBValue[] {
+  if (value instanceof DuckDBListValue || value instanceof DuckDBTupleValue) return value.items;
+  return value instanceof DuckDBStructValue ? Object.values(value.entries) : [];
+}
+
+/** Whatever a JSON number can't hold exactly is a string. */
+function toCell(value: DuckDBValue, type: DataType): Cell {
+  if (value === null || typeof value === 'string' || typeof value === 'boolean') return value;
+  if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+  if (typeof value === 'number') {
+    if (!Number.isFinite(value)) return String(value);
+    return type.kind === 'float' ? shortestFloat(value) : value;
+  }
+  if (type.kind === 'array') return itemsOf(value).map((item) => toCell(item, type.element));
+  if (value instanceof DuckDBStructValue && type.kind === 'struct') {
+    return Object.fromEntries(
+      type.fields.map((field) => [field.name, toCell(value.entries[field.name] ?? null, field.type)]),
+    );
+  }
+  if (value instanceof DuckDBMapValue && type.kind === 'map') {
+    return Object.fromEntries(
+      value.entries.map((entry) => {
+        const key = toCell(entry.key, type.key);
+        return [typeof key === 'string' ? key : JSON.stringify(key), toCell(entry.value, type.value)];
+      }),
+    );
+  }
+  if (value instanceof DuckDBBlobValue) return Buffer.from(value.bytes).toString('base64');
+  if (value instanceof DuckDBDecimalValue) return String(value).replace(/^(-?)\./, '$10.');
+  if (value instanceof DuckDBDateValue)
+    return new Date(value.days * MS_PER_DAY).toJSON()?.split('T')[0] ?? String(value);
+  return (value instanceof DuckDBTimestampValue && isoTimestamp(value.micros)) || String(value);
+}
+
+/** With milliseconds, or with microseconds where it has any. Null beyond the years that ISO 8601 can write. */
+function isoTimestamp(micros: bigint): string | null {
+  const rest = ((micros % 1000n) + 1000n) % 1000n;
+  const iso = new Date(Number((micros - rest) / 1000n)).toJSON() as string | null;
+  return iso && rest > 0n ? `${iso.slice(0, -1)}${String(rest).padStart(3, '0')}Z` : iso;
+}
+
+/** 0.1, and not the 0.10000000149011612 that the float is as a double. */
+function shortestFloat(value: number): number {
+  for (let digits = 1; ; digits++) {
+    const short = Number(value.toPrecision(digits));
+    if (Math.fround(short) === value || digits > 9) return short;
+  }
+}

@@ -1,0 +1,104 @@
+import { randomUUID } from 'node:crypto';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { DuckDBInstance } from '@duckdb/node-api';
+import { type Input, sourcesOf } from '@tidegate/definitions';
+import { type Column, quoteText, type Relation, translateQuery } from '@tidegate/sql';
+import {
+  type Batch,
+  type BatchResult,
+  type CallOptions,
+  dataOf,
+  type Engine,
+  type FilesData,
+  type InputData,
+  type QueryResult,
+  type Read,
+  shapeOf,
+} from '../engine.js';
+import { countRescued, writeBatch } from './batch.writer.js';
+import { toRows } from './cell.converter.js';
+import { explainError } from './duckdb.errors.js';
+import { Session } from './duckdb.session.js';
+import { discoverColumns, filesSql } from './files.reader.js';
+import { tableSql } from './table.files.js';
+
+export class DuckDbEngine implements Engine {
+  private instance: Promise<DuckDBInstance> | undefined;
+  private opened: DuckDBInstance | undefined;
+
+  /** `folders` are all that DuckDB may touch. Only translated SQL reaches it, so this is a second fence. */
+  constructor(private readonly folders: readonly string[]) {}
+
+  discoverColumns(files: Omit<FilesData, 'kind'>, options: CallOptions): Promise<Column[]> {
+    const data: FilesData = { kind: 'files', ...files };
+    return this.withSession([data], options, (session) => discoverColumns(session, data));
+  }
+
+  runBatch(batch: Batch, options: CallOptions): Promise<BatchResult> {
+    return this.withSession([...batch.inputs.values()], options, async (session) => {
+      const { relation, inputSql } = await translate(session, batch);
+      const { rescued, ...result } = await writeBatch(session, batch, relation, options.showValues);
+      const { rows, example } = rescued ?? (await countRescued(session, batch, inputSql));
+      return { ...result, rescued: { rows, example: options.showValues ? example : null } };
+    });
+  }
+
+  query(read: Read, limit: number, options: CallOptions): Promise<QueryResult> {
+    return this.withSession([...read.inputs.values()], options, async (session) => {
+      const { relation } = await translate(session, read);
+      const rows = (await session.read(`SELECT * FROM (${relation.sql}) LIMIT ${limit + 1}`)).getRows();
+      return { ...toRows(relation.columns, rows.slice(0, limit)), truncated: rows.length > limit };
+    });
+  }
+
+  close(): void {
+    this.opened?.closeSync();
+  }
+
+  private async withSession<T>(
+    inputs: InputData[],
+    options: CallOptions,
+    work: (session: Session) => Promise<T>,
+  ): Promise<T> {
+    const connection = await (await (this.instance ??= this.open())).connect();
+    try {
+      await connection.run('SET errors_as_json = true');
+      return await work(new Session(connection, options.signal));
+    } catch (error) {
+      options.signal.throwIfAborted();
+      const files = inputs.flatMap((input) => (input.kind === 'files' ? input.files : []));
+      throw explainError(error, files, options.showValues);
+    } finally {
+      connection.closeSync();
+    }
+  }
+
+  private async open(): Promise<DuckDBInstance> {
+    const instance = await DuckDBInstance.create(':memory:', {
+      autoinstall_known_extensions: 'false',
+      autoload_known_extensions: 'false',
+      // A source file can change under its name, and the cache would compete with batches for memory.
+      enable_external_file_cache: 'false',
+      temp_directory: path.join(tmpdir(), `tidegate-${randomUUID()}`),
+    });
+    const connection = await instance.connect();
+    await connection.run(`SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';
+      SET allowed_directories = [${this.folders.map(quoteText).join(', ')}]; SET enable_external_access = false`);
+    connection.closeSync();
+    return (this.opened = instance);
+  }
+}
+
+async function translate(session: Session, read: Read): Promise<{ relation: Relation; inputSql: Map<Input, string> }> {
+  const inputSql = new Map<Input, string>();
+  for (const [input, data] of read.inputs) {
+    inputSql.set(input, data.kind === 'files' ? await filesSql(session, data) : tableSql(data));
+  }
+  await session.bind(read.parameters);
+  const sources = sourcesOf(read.query, (input) => ({
+    ...shapeOf(dataOf(read.inputs, input)),
+    sql: inputSql.get(input) ?? '',
+  }));
+  return { relation: translateQuery(read.query.query, sources), inputSql };
+}

@@ -1,0 +1,65 @@
+import { TidegateError } from '@tidegate/core';
+import type { SourceFile } from '@tidegate/sources';
+import { type Column, findColumn, quoteText } from '@tidegate/sql';
+import type { FilesData } from '../engine.js';
+import type { Session } from './duckdb.session.js';
+
+/** How to read one kind of file. */
+export interface Format {
+  /** The columns that the files have and `data.columns` lacks. */
+  newColumns(session: Session, data: FilesData): Promise<Column[]>;
+  read(session: Session, data: FilesData): Promise<FileGroup[]> | FileGroup[];
+}
+
+/** Files that are written alike, and so are read in one scan. */
+export interface FileGroup {
+  files: SourceFile[];
+  /** A FROM clause. It gives `file_index`, which counts through `files` from 0. */
+  from: string;
+  /** One for each of `data.columns`. */
+  values: string[];
+  misfits?: Misfits;
+}
+
+/** The values of a row that have no place in its columns. */
+export interface Misfits {
+  any: string;
+  /** A list of `{k: name, v: JSON}`. */
+  entries: string;
+}
+
+export function misfitsOf(candidates: readonly { name: string; when: string; json: string }[]): Misfits {
+  const entries = candidates.map(
+    ({ name, when, json }) => `CASE WHEN ${when} THEN {k: ${quoteText(name)}, v: ${json}} END`,
+  );
+  return {
+    any: ['false', ...candidates.map(({ when }) => when)].join(' OR '),
+    entries: `list_filter(CAST([${entries.join(', ')}] AS STRUCT(k VARCHAR, v JSON)[]), lambda entry: entry IS NOT NULL)`,
+  };
+}
+
+export function groupAlike<Key>(files: readonly SourceFile[], keyOf: (file: SourceFile) => Key) {
+  const groups = new Map<string, { key: Key; files: SourceFile[] }>();
+  for (const file of files) {
+    const key = keyOf(file);
+    const group = groups.get(JSON.stringify(key)) ?? { key, files: [] };
+    group.files.push(file);
+    groups.set(JSON.stringify(key), group);
+  }
+  return [...groups.values()];
+}
+
+/** A file with none of the table's columns is the wrong file, or has no header. Loading it would give rows of NULLs. */
+export function requireOverlap(
+  files: readonly SourceFile[],
+  names: readonly string[],
+  columns: readonly { name: string }[],
+): void {
+  if (columns.length === 0 || names.some((name) => findColumn(columns, name))) return;
+  const expected = columns.slice(0, 5).map(({ name }) => name);
+  throw new TidegateError(
+    'unreadable_file',
+    `Can't read ${files[0]?.path ?? ''}: it has none of the expected columns (${expected.join(', ')}${columns.length > 5 ? ', ...' : ''}). ` +
+      'Check that it belongs here, and that it starts with its header.',
+  );
+}

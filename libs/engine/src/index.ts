@@ -1,0 +1,2 @@
+export { DuckDbEngine } from './duckdb/duckdb.engine.js';
+export * from './engine.js';

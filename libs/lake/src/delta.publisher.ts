@@ -1,0 +1,45 @@
+import type { Database } from '@tidegate/database';
+import { deltaEntry } from './delta.log.js';
+import { createOnce, type LakeFolder } from './lake.folder.js';
+import type { TableStore } from './table.store.js';
+import type { DataFile } from './table.version.js';
+
+/** Writes committed versions to their tables' Delta logs, in order. Any number of publishers can run at once. */
+export class DeltaPublisher {
+  constructor(
+    private readonly database: Database,
+    private readonly folder: LakeFolder,
+    private readonly tables: TableStore,
+  ) {}
+
+  /** One table after its commit or, with none given, whatever a crash left unpublished. */
+  async publish(table?: string): Promise<void> {
+    const pending = await this.database.rows<{ name: string; id: string; version: number; published_version: number }>(
+      'SELECT * FROM lake_tables WHERE published_version < version AND ($1::text IS NULL OR name = $1)',
+      [table ?? null],
+    );
+    for (const { name, id, version: newest, published_version } of pending) {
+      for (let number = published_version + 1; number <= newest; number++) {
+        await createOnce(this.folder.logPath(name, number), await this.entry(name, id, number));
+      }
+      await this.database.rows(
+        'UPDATE lake_tables SET published_version = $2 WHERE name = $1 AND published_version < $2',
+        [name, newest],
+      );
+    }
+  }
+
+  private async entry(table: string, tableId: string, number: number): Promise<string> {
+    const version = await this.tables.version(this.database, table, number);
+    const previous = number > 0 ? await this.tables.version(this.database, table, number - 1) : undefined;
+    const replaced =
+      previous && version.kind === 'replace'
+        ? await this.database.rows<{ files: DataFile[] }>(
+            'SELECT files FROM table_versions WHERE table_name = $1 AND version BETWEEN $2 AND $3 ORDER BY version',
+            [table, previous.base_version, previous.version],
+          )
+        : [];
+    const removed = replaced.flatMap(({ files }) => files);
+    return deltaEntry(tableId, version, previous, removed);
+  }
+}

@@ -1,0 +1,62 @@
+import type { Sql } from '@tidegate/database';
+import type { TableVersion } from '@tidegate/lake';
+import type { ListedFile, LoadedFile } from '@tidegate/sources';
+import type { Checkpoint } from './checkpoint.policy.js';
+
+/** A file, under the key of the `read_files` call that found it. */
+export type FromSource<File> = File & { source: string };
+
+export async function readCheckpoints(sql: Sql, tables: readonly string[]): Promise<Map<string, Checkpoint>> {
+  const rows = await sql.rows<{ table_name: string; checkpoint: Checkpoint }>(
+    'SELECT * FROM checkpoints WHERE table_name = ANY ($1)',
+    [tables],
+  );
+  return new Map(rows.map((row) => [row.table_name, row.checkpoint]));
+}
+
+export async function saveCheckpoint(sql: Sql, table: string, checkpoint: Checkpoint): Promise<void> {
+  await sql.rows(
+    'INSERT INTO checkpoints (table_name, checkpoint) VALUES ($1, $2) ON CONFLICT (table_name) DO UPDATE SET checkpoint = $2',
+    [table, JSON.stringify(checkpoint)],
+  );
+}
+
+/** The source files whose rows are in this version. */
+export function loadedFiles(sql: Sql, { table_name, base_version }: TableVersion): Promise<FromSource<LoadedFile>[]> {
+  return sql.rows(
+    `SELECT source, path, size, modified_ms AS "modifiedMs", sha256 FROM source_files WHERE table_name = $1 AND version >= $2`,
+    [table_name, base_version],
+  );
+}
+
+export async function saveLoadedFiles(
+  sql: Sql,
+  table: string,
+  version: number,
+  files: readonly FromSource<LoadedFile>[],
+): Promise<void> {
+  if (files.length === 0) return;
+  await sql.rows(
+    `INSERT INTO source_files (table_name, version, source, path, size, modified_ms, sha256)
+     SELECT $1, $2, f.* FROM json_to_recordset($3) AS f(source text, path text, size bigint, "modifiedMs" float8, sha256 text)
+     ON CONFLICT DO NOTHING`,
+    [table, version, JSON.stringify(files)],
+  );
+}
+
+/** Notes the new times of files that were only touched, so that they aren't hashed again every night. */
+export async function saveTouchedFiles(sql: Sql, of: TableVersion, files: readonly ListedFile[]): Promise<void> {
+  if (files.length === 0) return;
+  await sql.rows(
+    `UPDATE source_files s SET modified_ms = f."modifiedMs" FROM json_to_recordset($3) AS f(path text, "modifiedMs" float8)
+     WHERE s.table_name = $1 AND s.version >= $2 AND s.path = f.path`,
+    [of.table_name, of.base_version, JSON.stringify(files)],
+  );
+}
+
+export function wasRefreshedBy(sql: Sql, table: string, attemptIds: readonly string[]): Promise<boolean> {
+  return sql.won('SELECT FROM table_versions WHERE table_name = $1 AND attempt_id = ANY ($2) AND full_refresh', [
+    table,
+    attemptIds,
+  ]);
+}

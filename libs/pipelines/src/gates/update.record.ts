@@ -1,0 +1,70 @@
+import type { Pipeline, Revision } from '@tidegate/definitions';
+
+/** A table's version, and the successful update that left the table at it. */
+export interface Seen {
+  version: number;
+  update: number;
+}
+
+/** What a successful update leaves behind. It is stored as it is. */
+export interface Outcome {
+  /** The pipeline's own tables. */
+  versions: Record<string, number>;
+  /** For each of them, the tables of other pipelines that went into it, directly or not, at every version that did. */
+  built_from: Record<string, Record<string, Seen[]>>;
+  /** Only a gate has one. */
+  pass?: Pass;
+}
+
+export interface Pass {
+  holds: Record<string, Seen>;
+  /** Tables that the passes under this one disagree on, with their gates. Reading one fails. */
+  disputed: Record<string, string[]>;
+  /** The gates that this one was behind. */
+  under: string[];
+  parameters: Record<string, string>;
+}
+
+export interface Update {
+  id: number;
+  pipeline: string;
+  runId: string;
+  /** The revision in which the SQL that it ran had last changed. */
+  changedIn: number;
+  outcome: Outcome;
+}
+
+/** All that decides which versions one update reads. */
+export interface Situation {
+  definitions: Pick<Revision, 'pipelines' | 'flows' | 'jobs' | 'changedIn'>;
+  reader: Pipeline;
+  parameters: Readonly<Record<string, string>>;
+  /** Successful updates. It can leave out those that are neither the latest, nor named here, nor named by those. */
+  updates: readonly Update[];
+  /** By pipeline: the update that the gates of this run or repair have read. */
+  pins: ReadonlyMap<string, number>;
+  /** By pipeline: its last update in this run. */
+  updatedInRun: ReadonlyMap<string, number>;
+  /** By pipeline: the update that the reader saw last time. */
+  lastSaw: ReadonlyMap<string, number>;
+  /** By table: the newest version that one of the reader's flows has read. */
+  readBefore: ReadonlyMap<string, number>;
+  /** By table: the newest version that this run's upstream tasks wrote. */
+  upstreamWrote: ReadonlyMap<string, number>;
+}
+
+export interface InputRead extends Seen {
+  /** The pass that decided the version. */
+  heldBy: Update | undefined;
+}
+
+export interface ReadPlan {
+  /** By table of another pipeline. */
+  reads: Map<string, InputRead>;
+  /** The passes of the deciding gates. */
+  passes: Update[];
+  /** By pipeline: the update that was read, or whose pass was. */
+  saw: Map<string, number>;
+  /** The pins that this read sets or moves. */
+  pins: Map<string, number>;
+}

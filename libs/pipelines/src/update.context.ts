@@ -1,0 +1,32 @@
+import type { Sql } from '@tidegate/database';
+import type { Pipeline, Revision } from '@tidegate/definitions';
+
+/** What an update needs to know of the attempt and the run that it belongs to. */
+export interface UpdateContext {
+  runId: string;
+  task: string;
+  attemptId: string;
+  /** 0 in the run itself, and then the number of the repair. */
+  repair: number;
+  revision: Revision;
+  pipeline: Pipeline;
+  parameters: Readonly<Record<string, string>>;
+  /** The tables that the run is to refresh in full, and whether to do so although source files are gone. */
+  fullRefresh: { tables: ReadonlySet<string>; force: boolean };
+  /** The run's attempts so far: all, and those of the tasks upstream of this one. */
+  attempts: { all: readonly string[]; upstream: readonly string[] };
+  signal: AbortSignal;
+  /** A transaction that commits only while the attempt is the live one. Otherwise it throws `AttemptEnded`. */
+  guarded<T>(work: (sql: Sql) => Promise<T>): Promise<T>;
+}
+
+/** The attempt has been ended by someone else, so its worker may write nothing more. */
+export class AttemptEnded extends Error {
+  constructor() {
+    super('The attempt is no longer running');
+  }
+}
+
+export function eventSubject({ runId, task, attemptId, pipeline }: UpdateContext) {
+  return { run_id: runId, task, attempt_id: attemptId, pipeline: pipeline.name };
+}

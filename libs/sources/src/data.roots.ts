@@ -1,0 +1,52 @@
+import { realpath } from 'node:fs/promises';
+import path from 'node:path';
+import { type Place, STATE_FOLDER, TidegateError, unlessMissing } from '@tidegate/core';
+
+function isWithin(folder: string, file: string): boolean {
+  const way = path.relative(folder, file);
+  return way.split(path.sep)[0] !== '..' && !path.isAbsolute(way);
+}
+
+/** The path with its links followed, as far as it exists. */
+export async function realPathOf(file: string): Promise<string> {
+  const real = await unlessMissing(realpath(file));
+  return real ?? path.join(await realPathOf(path.dirname(file)), path.basename(file));
+}
+
+/** The only places that SQL may read files from. */
+export class DataRoots {
+  private constructor(
+    /** Where relative paths start. */
+    readonly first: string,
+    readonly all: readonly string[],
+    private readonly offLimits: readonly string[],
+  ) {}
+
+  static async resolve(roots: readonly [string, ...string[]], offLimits: readonly string[]): Promise<DataRoots> {
+    const real = (paths: readonly string[]) => Promise.all(paths.map(realPathOf));
+    return new DataRoots(await realPathOf(roots[0]), await real(roots), await real(offLimits));
+  }
+
+  /** The lake and Tidegate's own state, this project's or another's. */
+  isOffLimits(realPath: string): boolean {
+    return (
+      this.offLimits.some((folder) => isWithin(folder, realPath)) || realPath.split(path.sep).includes(STATE_FOLDER)
+    );
+  }
+
+  /** Follows links, and refuses a path that ends up anywhere but in a root. */
+  async admit(file: string, at: Place): Promise<string> {
+    const real = await realPathOf(file);
+    const refuse = (reason: string) => new TidegateError('path_not_allowed', `${this.nameOf(file)} ${reason}`, { at });
+    if (this.isOffLimits(real)) throw refuse("is in Tidegate's own storage. Read a table by its name.");
+    if (this.all.some((root) => isWithin(root, real))) return real;
+    throw refuse(
+      `leads outside the data roots (${this.all.join(', ')}). Move the files, or add their folder to TIDEGATE_DATA_ROOTS.`,
+    );
+  }
+
+  /** A file's name in messages and checkpoints. It stays the same when the project folder moves. */
+  nameOf(file: string): string {
+    return (isWithin(this.first, file) ? path.relative(this.first, file) : file).replaceAll(path.sep, '/');
+  }
+}

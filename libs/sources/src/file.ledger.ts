@@ -1,0 +1,53 @@
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import { TidegateError, unlessMissing } from '@tidegate/core';
+import type { ListedFile } from './file.lister.js';
+
+/** A file as it was when a table loaded it. */
+export interface LoadedFile extends Omit<ListedFile, 'realPath'> {
+  sha256: string;
+}
+
+export interface FileChanges {
+  fresh: ListedFile[];
+  /** Loaded before, and with other content now. */
+  changed: ListedFile[];
+  /** Loaded before, and with nothing new but their time. */
+  touched: ListedFile[];
+}
+
+async function hashOf(file: ListedFile): Promise<string> {
+  const hash = createHash('sha256');
+  await pipeline(createReadStream(file.realPath, { highWaterMark: 1 << 20 }), hash);
+  return hash.digest('hex');
+}
+
+export async function compareWithLoaded(
+  listing: readonly ListedFile[],
+  loaded: readonly LoadedFile[],
+): Promise<FileChanges> {
+  const known = new Map(loaded.map((file) => [file.path, file]));
+  const changes: FileChanges = { fresh: [], changed: [], touched: [] };
+  for (const file of listing) {
+    const before = known.get(file.path);
+    if (!before) changes.fresh.push(file);
+    else if (before.size !== file.size) changes.changed.push(file);
+    else if (before.modifiedMs !== file.modifiedMs) {
+      changes[before.sha256 === (await hashOf(file)) ? 'touched' : 'changed'].push(file);
+    }
+  }
+  return changes;
+}
+
+/** Call it after the batch has read the file. It throws if the file is no longer the one that was listed. */
+export async function sealFile(file: ListedFile): Promise<LoadedFile> {
+  const sha256 = await unlessMissing(hashOf(file));
+  const stats = await unlessMissing(stat(file.realPath));
+  if (sha256 === undefined || stats?.size !== file.size || stats.mtimeMs !== file.modifiedMs) {
+    const message = `${file.path} changed while it was read, so nothing was loaded. Repair the run once the file is complete.`;
+    throw new TidegateError('source_file_changed', message);
+  }
+  return { path: file.path, size: file.size, modifiedMs: file.modifiedMs, sha256 };
+}

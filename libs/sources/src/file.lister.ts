@@ -1,0 +1,59 @@
+import { existsSync } from 'node:fs';
+import { readdir, stat } from 'node:fs/promises';
+import path from 'node:path';
+import { messageOf, systemCodeOf, TidegateError, unlessMissing } from '@tidegate/core';
+import type { FileSource } from '@tidegate/definitions';
+import picomatch from 'picomatch';
+import { type DataRoots, realPathOf } from './data.roots.js';
+
+export interface ListedFile {
+  /** As users know it: from the first data root, where it lies under that. */
+  path: string;
+  realPath: string;
+  size: number;
+  modifiedMs: number;
+}
+
+/** Hidden files, markers such as `_SUCCESS`, and what editors and downloads leave while they work. */
+const IGNORED = /^(?:[._]|~\$)|(?:\.(?:tmp|part|partial|crdownload)|~)$/i;
+
+/** The files that a `read_files` path stands for, by name. An empty file has no rows yet, and is left out. */
+export async function listFiles(source: FileSource, roots: DataRoots): Promise<ListedFile[]> {
+  const literal = path.resolve(roots.first, source.path);
+  const { base, glob } = existsSync(literal)
+    ? { base: literal, glob: '' }
+    : picomatch.scan(source.path, { unescape: true });
+  const matchesGlob = glob ? picomatch(glob) : () => true;
+  const matchesFilter = source.pathGlobFilter ? picomatch(source.pathGlobFilter) : () => true;
+  const files = new Map<string, ListedFile>();
+
+  // A glob that matches a folder takes all that is in it.
+  async function visit(file: string, below: string, isMatched: boolean, ancestors: readonly string[]): Promise<void> {
+    const stats = await unlessMissing(stat(file));
+    const isWanted = stats?.isFile() && isMatched && stats.size > 0 && matchesFilter(path.basename(file));
+    if (!stats || !(isWanted || stats.isDirectory())) return;
+    if (stats.isDirectory() && roots.isOffLimits(await realPathOf(file))) return;
+    const realPath = await roots.admit(file, source.at);
+    if (isWanted && !files.has(realPath)) {
+      files.set(realPath, { path: roots.nameOf(realPath), realPath, size: stats.size, modifiedMs: stats.mtimeMs });
+    }
+    if (isWanted || ancestors.includes(realPath)) return;
+    for (const name of (await readdir(file)).filter((each) => !IGNORED.test(each))) {
+      const inner = below ? `${below}/${name}` : name;
+      await visit(path.join(file, name), inner, isMatched || matchesGlob(inner), [...ancestors, realPath]);
+    }
+  }
+
+  try {
+    const start = path.resolve(roots.first, base);
+    await roots.admit(start, source.at);
+    await visit(start, '', !glob, []);
+  } catch (cause) {
+    if (cause instanceof TidegateError || !systemCodeOf(cause)) throw cause;
+    throw new TidegateError('unreadable_file', `Can't list ${source.path}: ${messageOf(cause)}`, {
+      at: source.at,
+      cause,
+    });
+  }
+  return [...files.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+}

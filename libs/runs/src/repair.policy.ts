@@ -1,0 +1,68 @@
+import { type Failure, suggest, TidegateError } from '@tidegate/core';
+import { type Definitions, type Job, reachable } from '@tidegate/definitions';
+import { VALIDATION_FAILED } from '@tidegate/pipelines';
+import { isFailure } from './run.states.js';
+import type { TaskNode } from './task.policy.js';
+
+export interface FinishedTask extends Pick<TaskNode, 'key' | 'state' | 'leftOut'> {
+  /** Of its last attempt. */
+  error: Failure | null;
+}
+
+export function requireTasks(job: Job, keys: readonly string[]): void {
+  const known = job.tasks.map(({ key }) => key);
+  const unknown = keys.find((key) => !known.includes(key));
+  if (unknown !== undefined) {
+    throw new TidegateError('unknown_task', `The job ${job.name} has no task "${unknown}". ${suggest(unknown, known)}`);
+  }
+}
+
+/** The tasks that a repair runs, in the order of today's job. With none named, it chooses. */
+export function planRepair(
+  job: Job,
+  definitions: Pick<Definitions, 'pipelines' | 'flows'>,
+  finished: readonly FinishedTask[],
+  named: readonly string[],
+): string[] {
+  requireTasks(job, named);
+  const tasks = new Map(job.tasks.map((task) => [task.key, task]));
+  const before = new Map(finished.map((task) => [task.key, task]));
+  const above = (keys: Iterable<string>) => reachable(keys, (key) => tasks.get(key)?.dependsOn ?? []);
+  const below = (keys: Iterable<string>) =>
+    reachable(keys, (key) => job.tasks.filter(({ dependsOn }) => dependsOn.includes(key)).map((task) => task.key));
+  const running = (pipelines: readonly string[], keys: Iterable<string>) =>
+    [...keys].filter((key) => pipelines.includes(tasks.get(key)?.pipeline ?? ''));
+
+  const causesOf = ({ key, state, error }: FinishedTask): string[] => {
+    if (state === 'UPSTREAM_FAILED') return [];
+    if (error?.code !== VALIDATION_FAILED) return running(error?.gates ?? [], tasks.keys());
+    // To judge the same data again would give the same verdict.
+    const feeders = reachable([tasks.get(key)?.pipeline ?? ''], (name) =>
+      [...(definitions.pipelines.get(name)?.inputs.keys() ?? [])].flatMap(
+        (table) => definitions.flows.get(table)?.pipeline ?? [],
+      ),
+    );
+    return running([...feeders], above([key]));
+  };
+  const unsuccessful = finished.filter(({ key, state }) => tasks.has(key) && isFailure(state));
+  const chosen = named.length > 0 ? named : unsuccessful.flatMap((task) => [task.key, ...causesOf(task)]);
+
+  // A task that the job has gained since counts as one that has yet to run, unless the run was of some tasks only.
+  const isPartial = finished.some(({ leftOut }) => leftOut);
+  const gained = isPartial ? [] : [...tasks.keys()].filter((key) => !before.has(key));
+  const seeds = chosen.length > 0 ? [...chosen, ...gained] : [];
+  const downstream = below(seeds);
+  const asked = [...seeds, ...[...downstream].filter((key) => before.get(key)?.leftOut === false)];
+  // What `--only` left out stays out, unless it lies between two tasks that run.
+  const between = [...above(asked)].filter((key) => downstream.has(key));
+  const plan = new Set([...asked, ...between]);
+
+  const blocker = [...above(named)].find(
+    (key) => !plan.has(key) && unsuccessful.some((task) => task.key === key && task.state !== 'UPSTREAM_FAILED'),
+  );
+  if (blocker !== undefined) {
+    const message = `That can't run while ${blocker}, upstream of it, stands failed. Name ${blocker} too, or name no task.`;
+    throw new TidegateError('repair_blocked', message);
+  }
+  return [...tasks.keys()].filter((key) => plan.has(key));
+}

@@ -1,0 +1,45 @@
+import { readFile, rename, rm, writeFile } from 'node:fs/promises';
+import path from 'node:path';
+import { type Settings, unlessMissing } from '@tidegate/core';
+import type { Endpoint } from './api.client.js';
+
+interface ServerFile extends Endpoint {
+  pid: number;
+  embedded: boolean;
+}
+
+const fileOf = ({ stateFolder }: Settings) => path.join(stateFolder, 'server.json');
+
+async function readServerFile(settings: Settings): Promise<ServerFile | undefined> {
+  const text = await unlessMissing(readFile(fileOf(settings), 'utf8'));
+  return text ? (JSON.parse(text) as ServerFile) : undefined;
+}
+
+/** Tells other commands in this folder where the server is. Returns the function that takes that back. */
+export async function announceServer(settings: Settings, endpoint: Endpoint): Promise<() => Promise<void>> {
+  const [file, content] = [fileOf(settings), { ...endpoint, pid: process.pid, embedded: !settings.databaseUrl }];
+  await writeFile(`${file}.${process.pid}`, JSON.stringify(content), { mode: 0o600 });
+  await rename(`${file}.${process.pid}`, file);
+  return async () => {
+    if ((await readServerFile(settings))?.pid === process.pid) await rm(file, { force: true });
+  };
+}
+
+/** The server that serves this folder. One that was killed leaves its file behind, so it has to answer too. */
+export async function findAnnounced(settings: Settings): Promise<ServerFile | undefined> {
+  const server = await readServerFile(settings);
+  // An embedded server is not the one that TIDEGATE_DATABASE_URL asks for.
+  if (!server || (server.embedded && settings.databaseUrl)) return undefined;
+  try {
+    process.kill(server.pid, 0);
+    const headers = { authorization: `Bearer ${server.token ?? ''}` };
+    const response = await fetch(`${server.url}/api/v1/jobs`, {
+      method: 'HEAD',
+      headers,
+      signal: AbortSignal.timeout(10_000),
+    });
+    return response.ok ? server : undefined;
+  } catch {
+    return undefined;
+  }
+}

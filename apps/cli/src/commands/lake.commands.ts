@@ -1,0 +1,34 @@
+import { counted, shortName } from '@tidegate/core';
+import type { QueryResult } from '@tidegate/engine';
+import type { TableView } from '@tidegate/server';
+import type { Context } from '../context.js';
+import { formatRows, formatTable } from '../output/table.formatter.js';
+import { formatCount, formatTime } from '../output/text.js';
+
+export async function query(context: Context, sql: string, { limit }: { limit?: number }): Promise<void> {
+  context.sources = { query: sql };
+  const result = await context
+    .connect({ worker: false })
+    .call<QueryResult>('POST', ['query'], { body: { sql, limit } });
+  context.print(result, ({ rows, truncated }) => {
+    const count = truncated
+      ? `the first ${counted(rows.length, 'row')}; --limit gives more`
+      : counted(rows.length, 'row');
+    return [...formatRows(result), `(${count})`].join('\n');
+  });
+}
+
+export async function tables(context: Context): Promise<void> {
+  const answer = await context.connect({ worker: false }).call<{ items: TableView[] }>('GET', ['tables']);
+  context.print(answer, ({ items }) => {
+    if (items.length === 0) return 'There are no tables yet. A run makes them.';
+    const rows = items.map(({ name, version, rows: count, updated_at, location }) => [
+      shortName(name),
+      String(version),
+      formatCount(count),
+      formatTime(updated_at),
+      location,
+    ]);
+    return formatTable(['table', 'version', 'rows', 'updated (UTC)', 'location'], rows, [1, 2]).join('\n');
+  });
+}

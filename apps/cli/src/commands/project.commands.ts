@@ -1,0 +1,59 @@
+import { existsSync } from 'node:fs';
+import { counted, listed, type Problem } from '@tidegate/core';
+import type { Deployed } from '@tidegate/definitions';
+import type { ApiClient } from '../client/api.client.js';
+import { isEmbedded } from '../client/server.locator.js';
+import type { Context } from '../context.js';
+import { formatProblems } from '../output/problem.formatter.js';
+import { readProjectFiles } from '../project.files.js';
+
+interface Options {
+  var?: Record<string, string>;
+}
+
+/** Reads the folder, and refuses at once what is wrong with `tidegate.yml`. */
+export async function loadProject(context: Context, variables: Record<string, string> = {}) {
+  const files = (context.sources = await readProjectFiles(context.settings));
+  const { checkProject, readProject } = await import('@tidegate/definitions');
+  const { name, definitions } = readProject(files, variables);
+  // With no state yet there is nothing else that it could refer to, and a wrong project shouldn't make any.
+  const isAlone = !existsSync(context.settings.stateFolder) && (await isEmbedded(context.settings));
+  const alone = isAlone ? checkProject(files, variables) : undefined;
+
+  const send = (client: ApiClient, dryRun = false) =>
+    client.call<Deployed>('PUT', ['projects', name], { body: { files, variables }, query: { dry_run: dryRun } });
+  return { name, definitions, send, warningsAlone: alone?.warnings };
+}
+
+export function sayWarnings(context: Context, warnings: readonly Problem[]): void {
+  if (warnings.length > 0) context.say(formatProblems('warning', warnings, context.sources));
+}
+
+export async function check(context: Context, options: Options): Promise<void> {
+  const { name, definitions, send, warningsAlone } = await loadProject(context, options.var);
+  const added = definitions.map((each) => `${each.kind} ${each.name}`);
+  const answer = warningsAlone
+    ? { revision: 0, added, changed: [], removed: [], warnings: warningsAlone }
+    : await send(context.connect({ worker: false }), true);
+  sayWarnings(context, answer.warnings);
+  const count = (kind: string) => counted(definitions.filter((each) => each.kind === kind).length, kind);
+  context.print(
+    answer,
+    ({ warnings }) =>
+      `${name} is valid: ${listed([count('pipeline'), count('job'), counted(warnings.length, 'warning')])}.`,
+  );
+}
+
+export async function deploy(context: Context, options: Options): Promise<void> {
+  const { name, send } = await loadProject(context, options.var);
+  const answer = await send(context.connect({ worker: false }));
+  sayWarnings(context, answer.warnings);
+  context.print(answer, ({ revision, ...lists }) => {
+    const lines = (['added', 'changed', 'removed'] as const).flatMap((verb) =>
+      lists[verb].map((what) => `  ${verb} ${what}`),
+    );
+    return lines.length > 0
+      ? [`Deployed ${name} as revision ${revision}:`, ...lines].join('\n')
+      : `${name} is deployed already, unchanged.`;
+  });
+}

@@ -1,0 +1,133 @@
+import { counted, listed, shortName } from '@tidegate/core';
+import type { FlowReport } from '@tidegate/pipelines';
+import type { RunView, TaskView } from '@tidegate/runs';
+import { formatRows, formatTable } from './table.formatter.js';
+import { formatCount, formatDuration, formatState, indent, printable, quoteArgument, styled } from './text.js';
+
+const SHOWN_ROWS = 10;
+
+/** A run's summary: what each table got, and then, last where the eye lands, what went wrong and what to type. */
+export function formatRun(run: RunView, command: string): string {
+  const sections = [
+    [heading(run)],
+    ...run.tasks.map(taskSection),
+    ...run.tasks.filter(hasFailed).map((task) => failureSection(task, run, command)),
+    heldBackSection(run),
+    nextStepSection(run, command),
+  ];
+  return sections
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join('\n'))
+    .join('\n\n');
+}
+
+const hasRun = ({ state }: TaskView) => !['BLOCKED', 'UPSTREAM_FAILED', 'EXCLUDED'].includes(state);
+const hasFailed = (task: TaskView) => hasRun(task) && task.error !== null;
+
+function heading({ id, job, state, repairs, started_at, ended_at }: RunView): string {
+  const took = ended_at ? ` in ${formatDuration(started_at, ended_at)}` : '';
+  return `Run ${styled('bold', id)} of ${job}: ${formatState(state)}${repairs > 0 ? `, after ${counted(repairs, 'repair')}` : took}`;
+}
+
+function taskSection(task: TaskView): string[] {
+  const last = hasRun(task) ? task.attempts.at(-1) : undefined;
+  const facts = [
+    last && formatDuration(last.started_at, last.ended_at),
+    last && last.number > 1 && `attempt ${last.number}`,
+    task.waiting_for && `waiting for ${task.waiting_for}`,
+  ].filter(Boolean);
+  const head = `${styled('bold', task.key)}: ${formatState(task.state)}${facts.length > 0 ? ` (${facts.join(', ')})` : ''}`;
+  if (!last) return [head];
+
+  const lost = task.attempts.filter((attempt) => attempt !== last && attempt.repair === last.repair);
+  const earlier = lost.flatMap(({ number, flows }) =>
+    flows
+      .filter(({ version }) => version !== null)
+      .map(
+        (flow) =>
+          `Attempt ${number} had already written ${counted(flow.rows_written, 'row')} to ${shortName(flow.dataset)}.`,
+      ),
+  );
+  const older = task.inputs.flatMap(({ table, version, newest_version, held_by }) =>
+    held_by && version < newest_version
+      ? [
+          `Read ${shortName(table)} at version ${version}, from the last pass of ${held_by.gate} (run ${held_by.run_id}). Version ${newest_version} has not passed.`,
+        ]
+      : [],
+  );
+  return [
+    head,
+    ...indent([...older.map((line) => styled('yellow', line)), ...earlier, ...task.flows.flatMap(flowLines)]),
+  ];
+}
+
+function flowLines(flow: FlowReport): string[] {
+  const rules = flow.rows_in === 0 ? [] : flow.expectations;
+  const table = rules.map(({ name, action, failed, passed }) => {
+    const mark =
+      failed === 0
+        ? 'ok'
+        : styled(action === 'fail' ? 'red' : 'yellow', { warn: 'warned', drop: 'dropped', fail: 'FAILED' }[action]);
+    return [mark, printable(name), action, `${formatCount(passed)} passed`, `${formatCount(failed)} failed`];
+  });
+  return [
+    `${shortName(flow.dataset)}: ${flowResult(flow)}`,
+    ...indent([...formatTable(undefined, table, [3, 4]), ...flow.notes.map(printable)]),
+  ];
+}
+
+function flowResult({ state, version, rows_in, rows_written, rows_dropped, files_read }: FlowReport): string {
+  const input = `${counted(rows_in, 'row')} in${files_read > 0 ? ` from ${counted(files_read, 'file')}` : ''}`;
+  if (state === 'FAILED') return `${rows_in > 0 ? `${input}, ` : ''}${styled('red', 'failed')}, and left as it was`;
+  if (state !== 'SUCCESS') return state.toLowerCase();
+  if (version === null) return 'nothing new';
+  return `${input}, ${formatCount(rows_written)} written, ${formatCount(rows_dropped)} dropped`;
+}
+
+function failureSection({ key, error, flows }: TaskView, run: RunView, command: string): string[] {
+  const failed = flows.filter((flow) => flow.error);
+  const causes =
+    failed.length > 0
+      ? failed.flatMap((flow) => flowFailure(flow, `${command} runs ${run.id} --json`))
+      : [printable(error?.message ?? '')];
+  return [styled('red', `Why ${key} failed [${error?.code ?? ''}]`), ...indent(causes)];
+}
+
+function flowFailure({ error, expectations, offending_rows }: FlowReport, moreCommand: string): string[] {
+  const broken = expectations.filter(({ action, failed }) => action === 'fail' && failed > 0);
+  const rules = broken.map(({ name, condition }) => printable(`${name} expects: ${condition.replace(/\s+/g, ' ')}`));
+  const rows = offending_rows
+    ? formatRows({ ...offending_rows, rows: offending_rows.rows.slice(0, SHOWN_ROWS) }, 40)
+    : [];
+  const hidden = (offending_rows?.rows.length ?? 0) - SHOWN_ROWS;
+  const more = hidden > 0 ? [`(${hidden} more are on record: ${moreCommand})`] : [];
+  return [printable(error?.message ?? ''), ...rules, ...indent([...rows, ...more])];
+}
+
+function heldBackSection({ tasks }: RunView): string[] {
+  const held = tasks.filter(({ state }) => state === 'UPSTREAM_FAILED').map(({ key }) => key);
+  return held.length > 0
+    ? [
+        `${styled('yellow', 'Held back:')} ${listed(held)} did not run, so ${held.length > 1 ? 'their' : 'its'} tables are as they were.`,
+      ]
+    : [];
+}
+
+function nextStepSection(run: RunView, command: string): string[] {
+  if (run.state !== 'FAILED') return [];
+  const tables = run.tasks
+    .filter(hasFailed)
+    .flatMap(({ flows }) => flows.flatMap(({ error }) => error?.full_refresh ?? []));
+  const repair = ['Once the cause is mended, repair the run:', `  ${command} repair ${run.id}`];
+  if (tables.length === 0) return repair;
+  const parameters = Object.entries(run.parameters).filter(([name]) => name !== 'run_date');
+  const flags = [
+    ...parameters.map(([name, value]) => `--param ${quoteArgument(`${name}=${value}`)}`),
+    ...tables.map((table) => `--full-refresh ${quoteArgument(shortName(table))}`),
+  ];
+  return [
+    ...repair,
+    'Or, if the change is meant, rebuild from all the input:',
+    printable(`  ${command} run ${run.job} ${flags.join(' ')}`),
+  ];
+}

@@ -1,0 +1,43 @@
+import { styleText } from 'node:util';
+
+type Style = 'red' | 'green' | 'yellow' | 'dim' | 'bold';
+
+/** Colour only repeats what the words say, and only where both streams are a terminal. */
+export function styled(style: Style, text: string): string {
+  return process.stdout.isTTY && process.stderr.isTTY && process.stdout.hasColors() ? styleText(style, text) : text;
+}
+
+/** Users' text, with control characters made visible, so that a value can't move the cursor or fake a line. */
+export function printable(text: string): string {
+  const names: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+  return text.replace(/\p{Cc}/gu, (char) => names[char] ?? `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`);
+}
+
+export function quoteArgument(text: string): string {
+  return /^[\w./@:=+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+export const formatCount = (count: number) => count.toLocaleString('en-US');
+
+export const formatTime = (iso: string) => iso.slice(0, 19).replace('T', ' ');
+
+export function formatDuration(from: string | null | undefined, to: string | null | undefined): string {
+  if (!from) return '';
+  const seconds = Math.max(0, (to ? Date.parse(to) : Date.now()) - Date.parse(from)) / 1000;
+  if (seconds < 60) return `${seconds.toFixed(1)} s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60
+    ? `${minutes} min ${Math.floor(seconds % 60)} s`
+    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+const STATE_STYLES: Readonly<Record<string, Style>> = {
+  SUCCESS: 'green',
+  FAILED: 'red',
+  TIMED_OUT: 'red',
+  UPSTREAM_FAILED: 'yellow',
+};
+
+export const formatState = (state: string) => styled(STATE_STYLES[state] ?? 'dim', state);
+
+export const indent = (lines: readonly string[], by = 2) => lines.map((line) => line && ' '.repeat(by) + line);

@@ -1,0 +1,68 @@
+import { jobSchema, nameSchema, pipelineSettingsSchema, valuesSchema } from '@tidegate/definitions';
+import { RUN_STATES } from '@tidegate/runs';
+import { z } from 'zod';
+
+export const MAX_QUERY_ROWS = 100_000;
+
+/** A name or id to look up. PostgreSQL takes any text but the NUL character. */
+export const lookupSchema = z
+  .string()
+  .max(200)
+  .regex(/^[^\0]*$/, 'must be plain text');
+
+/** One name stands for a list of one. */
+const namesSchema = z.union([z.array(z.string()), z.string().transform((name) => [name])], 'must be a list of names');
+
+/** What GET adds to a definition is passed over, so that its answer can be edited and PUT back. */
+const readOnly = { name: z.string().optional(), project: z.string().nullable().optional() };
+
+export const dryRunSchema = z.strictObject({
+  dry_run: z.stringbool().optional().describe('Check the change, and say what it would do, without making it.'),
+});
+
+export const projectRequestSchema = z.strictObject({
+  files: z
+    .record(lookupSchema.max(1000), z.string())
+    .describe('Text by path: tidegate.yml, and the SQL files under pipelines/.'),
+  variables: valuesSchema.optional().describe("These win over the project's own."),
+});
+
+export const pipelineRequestSchema = pipelineSettingsSchema.extend({
+  ...readOnly,
+  sql: z.string(),
+  variables: valuesSchema.optional(),
+});
+
+export const jobRequestSchema = jobSchema.extend(readOnly);
+
+export const runRequestSchema = z.strictObject({
+  parameters: valuesSchema.optional(),
+  only: namesSchema.optional().describe('Run just these tasks.'),
+  full_refresh: z
+    .union([z.boolean(), namesSchema], 'must be true, or a list of tables')
+    .optional()
+    .describe('Rebuild these tables from all their input, or with true, every table that the run writes.'),
+  force: z.boolean().optional().describe('Refresh in full even though files that were once loaded are gone.'),
+});
+
+export const repairRequestSchema = z.strictObject({
+  tasks: namesSchema
+    .optional()
+    .describe('Run these, and all downstream of them. By default: what failed, and its causes.'),
+  reason: z.string().max(2000).optional(),
+});
+
+export const pageSchema = z.strictObject({
+  limit: z.coerce.number().int().min(1).max(500).default(50),
+  cursor: z
+    .string()
+    .regex(/^\d{1,15}$/, 'must be the next_cursor of a page')
+    .optional(),
+});
+
+export const runFilterSchema = pageSchema.extend({ job: nameSchema.optional(), state: z.enum(RUN_STATES).optional() });
+
+export const queryRequestSchema = z.strictObject({
+  sql: z.string(),
+  limit: z.number().int().min(1).max(MAX_QUERY_ROWS).default(10_000).describe('The most rows to give.'),
+});

@@ -1,0 +1,179 @@
+import { type Deployed, pipelineSettingsSchema } from '@tidegate/definitions';
+import { FLOW_STATES } from '@tidegate/pipelines';
+import { ATTEMPT_STATES, RUN_STATES, type RunView, TASK_STATES } from '@tidegate/runs';
+import { z } from 'zod';
+
+// These describe the answers in the OpenAPI document. `satisfies` keeps them in step with the types that are served.
+
+const time = z.iso.datetime();
+const times = { created_at: time, started_at: time.nullable(), ended_at: time.nullable() };
+const count = z.int();
+
+export const listOf = <Item extends z.ZodType>(item: Item) =>
+  z.object({ items: z.array(item), next_cursor: z.string().nullable() });
+
+const problemSchema = z
+  .object({
+    code: z.string(),
+    message: z.string(),
+    file: z.string().optional(),
+    line: count.optional(),
+    column: count.optional(),
+  })
+  .meta({ id: 'Problem' });
+
+export const problemDetailsSchema = z
+  .object({
+    type: z.string(),
+    title: z.string(),
+    status: count,
+    code: z.string(),
+    detail: z.string(),
+    problems: z.array(problemSchema).optional(),
+  })
+  .meta({ id: 'ProblemDetails' });
+
+export const deployedSchema = z
+  .object({
+    revision: count,
+    added: z.array(z.string()),
+    changed: z.array(z.string()),
+    removed: z.array(z.string()),
+    warnings: z.array(problemSchema),
+  })
+  .meta({ id: 'Deployed' }) satisfies z.ZodType<Deployed>;
+
+const owned = { name: z.string(), project: z.string().nullable().describe('Null where the API owns it.') };
+
+export const pipelineViewSchema = pipelineSettingsSchema
+  .extend({ ...owned, sql: z.string(), variables: z.record(z.string(), z.string()) })
+  .meta({ id: 'Pipeline' });
+
+export const jobViewSchema = z
+  .looseObject(owned)
+  .describe("The job's part of tidegate.yml, as JSON.")
+  .meta({ id: 'Job' });
+
+const columnsSchema = z.array(z.object({ name: z.string(), type: z.string() }));
+const rowsSchema = z.object({ columns: columnsSchema, rows: z.array(z.array(z.json())) });
+
+export const queryResultSchema = rowsSchema.extend({ truncated: z.boolean() }).meta({ id: 'QueryResult' });
+
+export const tableViewSchema = z
+  .object({
+    name: z.string(),
+    version: count,
+    rows: count,
+    location: z.string(),
+    columns: columnsSchema,
+    comment: z.string().nullable(),
+    updated_at: time,
+  })
+  .meta({ id: 'Table' });
+
+export type TableView = z.output<typeof tableViewSchema>;
+
+const failureSchema = z
+  .object({
+    code: z.string(),
+    message: z.string(),
+    gates: z.array(z.string()).optional(),
+    full_refresh: z.array(z.string()).optional(),
+  })
+  .meta({ id: 'Failure' });
+
+const flowSchema = z
+  .object({
+    dataset: z.string(),
+    state: z.enum(FLOW_STATES),
+    rows_in: count,
+    rows_written: count,
+    rows_dropped: count,
+    rows_rescued: count,
+    files_read: count,
+    version: count.nullable(),
+    expectations: z.array(
+      z.object({
+        name: z.string(),
+        action: z.enum(['warn', 'drop', 'fail']),
+        condition: z.string(),
+        passed: count,
+        failed: count,
+      }),
+    ),
+    offending_rows: rowsSchema.nullable(),
+    error: failureSchema.nullable(),
+    notes: z.array(z.string()),
+  })
+  .meta({ id: 'Flow' });
+
+const inputSchema = z
+  .object({
+    table: z.string(),
+    version: count,
+    newest_version: count,
+    held_by: z.object({ gate: z.string(), run_id: z.string() }).nullable(),
+    unchecked: z.boolean(),
+  })
+  .meta({ id: 'Input' });
+
+const work = { error: failureSchema.nullable(), inputs: z.array(inputSchema), flows: z.array(flowSchema) };
+
+const attemptSchema = z
+  .object({
+    id: z.string(),
+    number: count,
+    state: z.enum(ATTEMPT_STATES),
+    repair: count,
+    revision: count,
+    worker: z.string().nullable(),
+    ...times,
+    ...work,
+  })
+  .meta({ id: 'Attempt' });
+
+const taskSchema = z
+  .object({
+    key: z.string(),
+    pipeline: z.string(),
+    depends_on: z.array(z.string()),
+    state: z.enum(TASK_STATES),
+    waiting_for: z.string().nullable(),
+    ...work,
+    attempts: z.array(attemptSchema),
+  })
+  .meta({ id: 'Task' });
+
+export const runViewSchema = z
+  .object({
+    id: z.string(),
+    job: z.string(),
+    state: z.enum(RUN_STATES),
+    trigger: z.string(),
+    scheduled_for: time.nullable(),
+    parameters: z.record(z.string(), z.string()),
+    only: z.array(z.string()).nullable(),
+    full_refresh: z.union([z.array(z.string()), z.literal(true)]),
+    repairs: count,
+    ...times,
+    tasks: z.array(taskSchema),
+  })
+  .meta({ id: 'Run' }) satisfies z.ZodType<RunView>;
+
+const optionalText = z.string().nullable();
+
+export const eventSchema = z
+  .object({
+    id: count,
+    at: time,
+    type: z.string(),
+    run_id: optionalText,
+    task: optionalText,
+    attempt_id: optionalText,
+    pipeline: optionalText,
+    dataset: optionalText,
+    details: z.record(z.string(), z.unknown()),
+  })
+  .meta({ id: 'Event' });
+
+export const statusSchema = z.object({ status: z.literal('ok') });

@@ -1,0 +1,43 @@
+import { once } from 'node:events';
+import { type Settings, TidegateError } from '@tidegate/core';
+import { TokenChecker } from '../http/token.checker.js';
+import { type Roles, type Server, startServer } from './server.js';
+
+const say = (line: string) => process.stderr.write(`${line}\n`);
+
+/** Runs a server until SIGINT or SIGTERM. `onStart` can return a function to call before it stops. */
+export async function runUntilSignal(
+  settings: Settings,
+  roles: Roles,
+  onStart?: (server: Server) => Promise<(() => Promise<void>) | undefined>,
+): Promise<void> {
+  if (!settings.databaseUrl && !roles.api) {
+    const message =
+      'A separate worker needs TIDEGATE_DATABASE_URL. With embedded state, `tidegate serve` has its own worker.';
+    throw new TidegateError('invalid_setting', message);
+  }
+  const server = await startServer({ settings, ...roles });
+  const waiting = new AbortController();
+  const signalled = Promise.any(['SIGINT', 'SIGTERM'].map((name) => once(process, name, waiting))).catch(
+    () => undefined,
+  );
+  try {
+    const tokenNote = server.api && (await server.get(TokenChecker).ensureAdminToken());
+    const onStop = await onStart?.(server);
+    if (server.api)
+      say(`Tidegate is serving ${server.api.url}, with its API's reference at ${server.api.url}/api/v1/docs`);
+    if (tokenNote) say(tokenNote);
+    say(
+      roles.worker
+        ? `The worker is ready, for ${settings.workerConcurrency} tasks at a time.`
+        : 'Runs will wait for a worker.',
+    );
+    await signalled;
+    say('Stopping, once the running tasks have finished. Signal again to stop at once.');
+    await onStop?.();
+  } finally {
+    // With our listeners gone, the next signal ends the process. That loses nothing either.
+    waiting.abort();
+    await server.close();
+  }
+}

@@ -61,6 +61,8 @@ export default defineConfig(
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true, allowBoolean: true }],
     },
   },
+  // Nest declares its options as classes, and takes them as plain objects.
+  { files: ['libs/server/**/*.ts'], rules: { '@typescript-eslint/no-unsafe-class-instance-assignment': 'off' } },
   { files: ['apps/**/*.ts'], rules: importRules('') },
   ...LAYERS.flat().flatMap((library) => [
     { files: [`libs/${library}/**/*.ts`], rules: importRules(library, ...(library === 'sql' ? [NO_IO] : [])) },

@@ -41,15 +41,12 @@ export async function runProgram(args: string[]): Promise<number> {
     .showHelpAfterError('(add --help for the usage)')
     .exitOverride();
   const context = new Context(() => program.opts<GlobalOptions>());
-  const command = <Args extends unknown[]>(
-    usage: string,
-    description: string,
-    action: (context: Context, ...args: Args) => Promise<void>,
-  ) =>
+  // Commander passes the arguments in `usage`, and then the options, with no types of its own.
+  const command = (usage: string, description: string, action: (context: Context, ...args: never[]) => Promise<void>) =>
     program
       .command(usage)
       .description(description)
-      .action((...given: unknown[]) => action(context, ...(given as Args)));
+      .action((...given: never[]) => action(context, ...given));
   const withVariables = (of: Command) =>
     of.option('--var <name=value>', "override one of the project's variables", keyValue);
 

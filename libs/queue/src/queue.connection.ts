@@ -16,7 +16,7 @@ import type pg from 'pg';
 export interface QueueConnection {
   options: { connection: ConnectionOptions; prefix?: string };
   isReady(): boolean;
-  close(): Promise<void>;
+  close(): Promise<void> | void;
 }
 
 /** Nest builds queues and workers with BullMQ's default backend, so that one has to serve both kinds of connection. */
@@ -50,7 +50,7 @@ export async function connectToRedis(
   return {
     options: { connection: redis, prefix: `tidegate-${installation}` },
     isReady: () => redis.status === 'ready',
-    close: () => Promise.resolve(redis.disconnect()),
+    close: () => redis.disconnect(),
   };
 }
 
@@ -62,9 +62,8 @@ export async function connectToPostgres(createPool: (schema: string) => pg.Pool)
   } finally {
     client.release();
   }
-  // Nest's options know only Redis connections. `eitherBackend` tells them apart again.
   return {
-    options: { connection: pool as unknown as ConnectionOptions },
+    options: { connection: pool },
     isReady: () => true,
     close: () => pool.end(),
   };

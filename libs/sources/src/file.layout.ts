@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { messageOf, TidegateError } from '@tidegate/core';
+import { messageOf, required, TidegateError } from '@tidegate/core';
 import type { Encoding, FileSource } from '@tidegate/definitions';
 import { findRepeated } from '@tidegate/sql';
 import { parse } from 'csv-parse/sync';
@@ -88,9 +88,8 @@ function csvLayout(text: string, encoding: Encoding, source: FileSource): CsvLay
     return { separator, first, rows, isEven: rows.every((row) => row.length === first.length) };
   });
   const splitting = readings.filter(({ first }) => first.length > 1).sort((a, b) => b.first.length - a.first.length);
-  const { separator, first } = splitting.find(({ isEven }) => isEven) ??
-    splitting[0] ??
-    readings[0] ?? { separator: ',', first: [] };
+  const { separator, first } =
+    splitting.find(({ isEven }) => isEven) ?? splitting[0] ?? required(readings[0], 'a separator');
 
   // A title above the header would otherwise become the name of the only column.
   const hasOneName = first.filter((name) => name.trim()).length === 1;

@@ -46,7 +46,8 @@ export class ServerLocator implements EndpointSource {
 
   private async findOrStart(): Promise<Endpoint> {
     const { settings } = this;
-    for (const deadline = Date.now() + BUSY_WAIT_MS; ; await setTimeout(PAUSE_MS)) {
+    const deadline = Date.now() + BUSY_WAIT_MS;
+    for (;;) {
       const announced = await findAnnounced(settings);
       this.isShared ||= announced?.embedded === false;
       if (announced) return announced;
@@ -61,6 +62,7 @@ export class ServerLocator implements EndpointSource {
       } catch (error) {
         // Its holder is starting or stopping, and will soon answer or be gone.
         if (!(error instanceof TidegateError && error.code === 'folder_busy') || Date.now() > deadline) throw error;
+        await setTimeout(PAUSE_MS);
       }
     }
   }
@@ -89,7 +91,7 @@ export class ServerLocator implements EndpointSource {
   /** Embedded runs have no other worker: those that a killed process left, and those of other commands. */
   private async finishOtherRuns(): Promise<void> {
     const [client, mentioned] = [new ApiClient(this), new Set<string>()];
-    for (; ; await setTimeout(PAUSE_MS)) {
+    for (;;) {
       const active: RunView[] = [];
       for (const state of ['QUEUED', 'RUNNING']) {
         active.push(...(await client.call<RunPage>('GET', ['runs'], { query: { state } })).items);
@@ -99,6 +101,7 @@ export class ServerLocator implements EndpointSource {
         mentioned.add(id);
         this.say(`Waiting for the run ${id} of ${job}, which has not finished either.`);
       }
+      await setTimeout(PAUSE_MS);
     }
   }
 }

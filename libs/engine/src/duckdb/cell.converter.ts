@@ -12,7 +12,7 @@ import {
 import { type Column, type DataType, typeName } from '@tidegate/sql';
 import type { Cell, Rows } from '../engine.js';
 
-const MS_PER_DAY = 86_400_000;
+const MICROS_PER_DAY = 86_400_000_000n;
 
 export function toRows(columns: readonly Column[], rows: readonly (readonly DuckDBValue[])[]): Rows {
   return {
@@ -52,7 +52,7 @@ function toCell(value: DuckDBValue, type: DataType): Cell {
   if (value instanceof DuckDBBlobValue) return Buffer.from(value.bytes).toString('base64');
   if (value instanceof DuckDBDecimalValue) return String(value).replace(/^(-?)\./, '$10.');
   if (value instanceof DuckDBDateValue)
-    return new Date(value.days * MS_PER_DAY).toJSON()?.split('T')[0] ?? String(value);
+    return isoTimestamp(BigInt(value.days) * MICROS_PER_DAY)?.split('T')[0] ?? String(value);
   return (value instanceof DuckDBTimestampValue && isoTimestamp(value.micros)) || String(value);
 }
 

@@ -21,7 +21,7 @@ import { toRows } from './cell.converter.js';
 import { explainError } from './duckdb.errors.js';
 import { Session } from './duckdb.session.js';
 import { discoverColumns, filesSql } from './files.reader.js';
-import { tableSql } from './table.files.js';
+import { escapeGlob, tableSql } from './table.files.js';
 
 export class DuckDbEngine implements Engine {
   private instance: Promise<DuckDBInstance> | undefined;
@@ -83,8 +83,9 @@ export class DuckDbEngine implements Engine {
       temp_directory: path.join(tmpdir(), `tidegate-${randomUUID()}`),
     });
     const connection = await instance.connect();
+    const folders = this.folders.flatMap((folder) => [folder, escapeGlob(folder)]);
     await connection.run(`SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';
-      SET allowed_directories = [${this.folders.map(quoteText).join(', ')}]; SET enable_external_access = false`);
+      SET allowed_directories = [${folders.map(quoteText).join(', ')}]; SET enable_external_access = false`);
     connection.closeSync();
     return (this.opened = instance);
   }

@@ -2,8 +2,10 @@ import { type Column, containsKind, type DataType, duckdbType, quoteName, quoteT
 import { type InputData, shapeOf } from '../engine.js';
 
 /** DuckDB takes each path for a glob, so that `a[1].csv` would read `a1.csv`. */
+export const escapeGlob = (path: string) => path.replace(/[*?[]/g, '[$&]');
+
 export function pathList(paths: readonly string[]): string {
-  return `[${paths.map((path) => quoteText(path.replace(/[*?[]/g, '[$&]'))).join(', ')}]`;
+  return `[${paths.map((path) => quoteText(escapeGlob(path))).join(', ')}]`;
 }
 
 /** Off, because a folder named `key=value` anywhere in the path would add a column, or overwrite one. */

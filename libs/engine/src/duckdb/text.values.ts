@@ -7,7 +7,6 @@ import {
   type DataType,
   DATE,
   DOUBLE,
-  duckdbType,
   findColumn,
   isFloating,
   isIntegral,
@@ -15,6 +14,7 @@ import {
   quoteText,
   STRING,
   TIMESTAMP,
+  tryRead,
   typed,
   typeName,
 } from '@tidegate/sql';
@@ -36,7 +36,7 @@ export function isDeclared({ schema, schemaHints }: FileSource, { name }: Column
 
 /** Reads a file's text as a type. It gives NULL for text that doesn't fit. */
 export function readText(sql: string, type: DataType, source: FileSource, declared: boolean): string {
-  const native = `TRY_CAST(${sql} AS ${duckdbType(type)})`;
+  const native = tryRead(sql, type);
   const matching = (pattern: string) => `CASE ${when(sql, pattern, native)} END`;
   if (isIntegral(type)) return matching(declared ? WHOLE : PLAIN_WHOLE);
   if (isFloating(type)) return matching(`${declared ? NUMBER : PLAIN_NUMBER}|NaN|[+-]?Inf(?:inity)?`);

@@ -43,6 +43,7 @@ export const COLLECTION_FUNCTIONS: FunctionTable = {
     return { type: INT, sql: typed(`len(${call.arg(0).sql})`, INT) };
   }),
   array_contains: generic([2, 2], (call) => {
+    if (call.arg(1).type.kind === 'void') throw invalidSql(call.at, "array_contains can't look for NULL.");
     const { type } = unify([{ ...call.arg(0), type: elementType(call) }, call.arg(1)], call.at, call.name);
     const sql = once(
       [cast(call.arg(0), arrayOf(type)), cast(call.arg(1), type)],

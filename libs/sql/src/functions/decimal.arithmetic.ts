@@ -54,5 +54,6 @@ export function divideDecimals(a: DecimalOperand, b: DecimalOperand, type: Decim
     [digits(a, shift), digits(b, -shift)],
     (top, bottom) => `(sign(${top}) * sign(${bottom}) * ((abs(${top}) + abs(${bottom}) // 2) // abs(${bottom})))`,
   );
-  return typed(`CAST(${quotient} AS VARCHAR) || 'e-${type.scale}'`, type);
+  const unit = type.scale > 0 ? typed(`'0.${'1'.padStart(type.scale, '0')}'`, decimal(type.scale, type.scale)) : '1';
+  return typed(`${typed(quotient, decimal(MAX_PRECISION, 0))} * ${unit}`, type);
 }

@@ -55,7 +55,7 @@ export function parseQuery(source: string): ParsedQuery {
   const parser = new QueryParser(cursor);
   const query = parser.query();
   cursor.accept(';');
-  if (!cursor.ended) throw cursor.unexpected('the end of the query');
+  cursor.expectEnd('the end of the query');
   return { query, sources: parser.sources, parameters: parser.expressions.parameters };
 }
 
@@ -63,7 +63,7 @@ export function parseQuery(source: string): ParsedQuery {
 export function parseSchema(source: string): Column[] {
   const cursor = new TokenCursor(tokenize(source, 'schema'));
   const columns = parseColumns(cursor);
-  if (!cursor.ended) throw cursor.unexpected('a comma');
+  cursor.expectEnd('a comma');
   return columns;
 }
 
@@ -95,7 +95,7 @@ class StatementParser {
     cursor.expect('AS');
     const query = queries.query();
     if (cursor.sees('CREATE')) throw syntaxError(cursor.at, 'The statement before this one has no end. Add ";".');
-    if (!cursor.ended) throw cursor.unexpected('";"');
+    cursor.expectEnd('";"');
 
     const normalized = JSON.stringify(
       cursor.tokens.slice(0, -1).map(({ kind, text }) => (kind === 'word' ? text.toLowerCase() : [kind, text])),

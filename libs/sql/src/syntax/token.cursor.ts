@@ -49,6 +49,10 @@ export class TokenCursor {
     throw this.unexpected(phrases.map((phrase) => (phrase.length === 1 ? `"${phrase}"` : phrase)).join(' or '));
   }
 
+  expectEnd(wanted: string): void {
+    if (!this.ended) throw this.unexpected(wanted);
+  }
+
   /** Stops at syntax that Spark has and Tidegate doesn't. */
   refuse(...phrases: string[]): void {
     const found = phrases.find((phrase) => this.sees(phrase));

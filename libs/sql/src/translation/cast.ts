@@ -11,7 +11,7 @@ import {
   typeName,
 } from '../data-type.js';
 import { invalidSql, unsupported } from '../sql.errors.js';
-import { duckdbType, mapList, once, raise, typed } from './duckdb.text.js';
+import { duckdbType, mapList, once, raise, tryRead, typed } from './duckdb.text.js';
 import { fromText, toText } from './text.conversion.js';
 import type { Value } from './value.js';
 
@@ -60,7 +60,7 @@ function tryCast(value: Value, to: DataType): string {
   if (from.kind === 'string') return fromText(sql, to);
   if (isNumeric(from) && isIntegral(to)) return native(isIntegral(from) ? sql : `trunc(${sql})`);
   // Spark rounds the shortest digits that print the double, not its binary value: 1.005 gives 1.01.
-  if (isFloating(from) && to.kind === 'decimal') return native(`CAST(CAST(${sql} AS DOUBLE) AS VARCHAR)`);
+  if (isFloating(from) && to.kind === 'decimal') return tryRead(`CAST(CAST(${sql} AS DOUBLE) AS VARCHAR)`, to);
   if (isNumeric(from) && to.kind === 'float')
     return `coalesce(${native(sql)}, CAST(sign(${sql}) AS FLOAT) * 'inf'::FLOAT)`;
   if ((isNumeric(from) || from.kind === 'boolean') && isNumeric(to)) return native(sql);

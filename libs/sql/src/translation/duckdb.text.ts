@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { DataType } from '../data-type.js';
+import { type DataType, MAX_PRECISION } from '../data-type.js';
 
 /** All of a user's text reaches DuckDB through this function or `quoteName`. */
 export function quoteText(text: string): string {
@@ -56,6 +56,15 @@ export function duckdbType(type: DataType, timestamp: 'TIMESTAMP' | 'TIMESTAMPTZ
 
 /** DuckDB's own cast, for values that are known to fit. */
 export const typed = (sql: string, type: DataType) => `CAST(${sql} AS ${duckdbType(type)})`;
+
+/** DuckDB's own reading of text, or NULL. For a decimal it names `sql` twice. */
+export function tryRead(sql: string, type: DataType): string {
+  const direct = `TRY_CAST(${sql} AS ${duckdbType(type)})`;
+  if (type.kind !== 'decimal') return direct;
+  // DuckDB wants room for the digits before an exponent, so it wouldn't read 150e-2 as a DECIMAL(3, 2).
+  const wide = `TRY_CAST(${sql} AS DECIMAL(${MAX_PRECISION}, ${type.scale}))`;
+  return `coalesce(${direct}, TRY_CAST(${wide} AS ${duckdbType(type)}))`;
+}
 
 const CHEAP_LENGTH = 200;
 

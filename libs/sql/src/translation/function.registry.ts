@@ -1,5 +1,6 @@
 import { nearest, type Place } from '@tidegate/core';
 import { AGGREGATE_FUNCTIONS, WINDOW_FUNCTIONS } from '../functions/aggregate.functions.js';
+import { CAST_FUNCTIONS } from '../functions/cast.functions.js';
 import { COLLECTION_FUNCTIONS } from '../functions/collection.functions.js';
 import { CONDITIONAL_FUNCTIONS } from '../functions/conditional.functions.js';
 import { DATETIME_FUNCTIONS } from '../functions/datetime.functions.js';
@@ -12,6 +13,7 @@ import type { FunctionTable, SparkFunction } from './spark.function.js';
 export const FUNCTION_FAMILIES: Readonly<Record<string, FunctionTable>> = {
   Predicates: PREDICATE_FUNCTIONS,
   Conditionals: CONDITIONAL_FUNCTIONS,
+  Casts: CAST_FUNCTIONS,
   Numbers: NUMBER_FUNCTIONS,
   Strings: STRING_FUNCTIONS,
   'Dates and times': DATETIME_FUNCTIONS,

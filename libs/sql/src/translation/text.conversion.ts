@@ -1,5 +1,5 @@
 import { type DataType, decimal, isFloating, isIntegral, MAX_PRECISION, STRING } from '../data-type.js';
-import { duckdbType, once, quoteText, raise, typed } from './duckdb.text.js';
+import { once, quoteText, raise, tryRead, typed } from './duckdb.text.js';
 
 // DuckDB reads more than Spark does (1.5 and 0x10 as integers, 24-01-02 as a date), so patterns stand guard.
 const BLANKS = '[\\x00-\\x20]*';
@@ -18,7 +18,7 @@ const group = (sql: string, pattern: string) =>
 
 /** Reads text as Spark's TRY_CAST does. */
 export function fromText(sql: string, to: DataType): string {
-  const native = (input: string) => `TRY_CAST(${input} AS ${duckdbType(to)})`;
+  const native = (input: string) => tryRead(input, to);
   if (isIntegral(to)) return native(group(sql, '([+-]?\\d+)'));
   if (to.kind === 'decimal') return native(group(sql, `(${NUMBER})`));
   if (isFloating(to)) {
@@ -66,15 +66,18 @@ function anyTimestamp(sql: string): string {
 
 /** Writes a value as Spark's CAST to STRING does. */
 export function toText(sql: string, from: DataType): string {
-  if (isFloating(from)) return floatingText(sql);
+  if (isFloating(from)) return floatingText(sql, from);
   // DuckDB leaves the 0 of 0.5 out where the type has no room for it.
   const lacksRoom = from.kind === 'decimal' && from.precision === from.scale && from.precision < MAX_PRECISION;
   return typed(lacksRoom ? typed(sql, decimal(from.precision + 1, from.scale)) : sql, STRING);
 }
 
 /** Java's way: plain from 0.001 up to 10 million, and otherwise as in 1.25E-7. */
-function floatingText(sql: string): string {
-  const scientific = once([typed(`abs(${sql})`, STRING)], (text) => {
+function floatingText(sql: string, type: DataType): string {
+  // DuckDB gives a double's shortest digits, but more than that for a large float.
+  const tries = Array.from({ length: 9 }, (_, places) => `format('{:.${places}e}', abs(${sql}))`);
+  const shortest = `list_filter([${tries.join(', ')}], lambda text: CAST(text AS FLOAT) = CAST(${tries.at(-1) ?? ''} AS FLOAT))[1]`;
+  const scientific = once([type.kind === 'float' ? shortest : typed(`abs(${sql})`, STRING)], (text) => {
     const digits = `trim(replace(split_part(${text}, 'e', 1), '.', ''), '0')`;
     const exponent = `CASE WHEN contains(${text}, 'e') THEN CAST(split_part(${text}, 'e', 2) AS INTEGER)
       WHEN starts_with(${text}, '0') THEN length(ltrim(${text}, '0.')) - length(${text}) + 1

@@ -1,0 +1,114 @@
+import { readdirSync, rmSync } from 'node:fs';
+import { readSettings } from '@tidegate/core';
+import { Database } from '@tidegate/database';
+import { DefinitionStore } from '@tidegate/definitions';
+import type { FaultPoint } from '@tidegate/pipelines';
+import { type Server, type ServerOptions, startServer } from '@tidegate/server';
+import { afterAll, afterEach, beforeAll, expect } from 'vitest';
+import { Api, eventually } from './api.js';
+import { type Mode, ProjectFolder } from './project.folder.js';
+import { type ProjectSpec, projectFiles } from './projects.js';
+
+/** A real server inside the test's process, so that a test can stop it at its fault points. */
+export class World {
+  folder!: ProjectFolder;
+  server!: Server;
+  api!: Api;
+  /** Errors that the server had nobody to throw to. A test that causes some takes them out. */
+  readonly reported: string[] = [];
+  private readonly traps = new Map<string, () => Promise<void> | void>();
+  private readonly releases: (() => void)[] = [];
+
+  get database(): Database {
+    return this.server.get(Database as any);
+  }
+
+  async start(folder: ProjectFolder, options: Partial<ServerOptions> = {}): Promise<this> {
+    this.folder = folder;
+    this.server = await startServer({
+      settings: readSettings(folder.path, folder.env),
+      api: true,
+      worker: true,
+      report: (doing, error) => this.reported.push(`${doing}: ${(error as Error).stack ?? ''}`),
+      faultPoints: (point, subject) => {
+        const key = `${point} ${subject.replace('main.default.', '')}`;
+        const trap = this.traps.get(key);
+        this.traps.delete(key);
+        return trap?.();
+      },
+      ...options,
+    });
+    this.api = new Api(this.server.api?.url ?? '', this.server.api?.token ?? '');
+    return this;
+  }
+
+  deploy(spec: ProjectSpec) {
+    return this.api.ok('PUT', `/projects/${spec.name ?? 'test'}`, { files: projectFiles(spec) });
+  }
+
+  /** Delivers a CSV file of `id,amount` rows. A negative amount is what the test projects' gates reject. */
+  deliver(name: string, rows: [number, number | string][], folder = 'in'): void {
+    this.folder.write({ [`${folder}/${name}.csv`]: ['id,amount', ...rows.map((row) => row.join(',')), ''].join('\n') });
+  }
+
+  /** Holds the next worker that comes to this point. Resolves, once one has, to the function that lets it go on. */
+  pauseAt(point: FaultPoint, subject: string): Promise<() => void> {
+    return new Promise((reached) => {
+      this.traps.set(`${point} ${subject}`, () => {
+        return new Promise<void>((release) => {
+          this.releases.push(release);
+          reached(release);
+        });
+      });
+    });
+  }
+
+  /** Makes the next attempt that comes to this point fail, for a reason that has nothing to do with the data. */
+  crashAt(point: FaultPoint, subject: string): void {
+    this.traps.set(`${point} ${subject}`, () => {
+      throw new Error('A planned crash');
+    });
+  }
+
+  /** As if every running attempt's worker had stopped answering. */
+  async expireLeases(): Promise<void> {
+    await this.database.rows("UPDATE attempts SET lease_expires_at = now() WHERE state = 'RUNNING'");
+  }
+
+  /** Back to an empty installation, which is far quicker than a new start. */
+  async reset(): Promise<void> {
+    this.traps.clear();
+    for (const release of this.releases.splice(0)) release();
+    await eventually(async () => {
+      if (await this.database.won('SELECT FROM runs WHERE ended_at IS NULL'))
+        throw new Error('The test left a run going');
+    });
+    const store = this.server.get(DefinitionStore);
+    for (const project of new Set((await store.current()).stored.map((each) => each.project).sort())) {
+      await store.apply({ project, put: [], removes: (each) => each.project === project });
+    }
+    const tables =
+      'events source_files checkpoints table_versions lake_tables flows read_pins updates attempts tasks runs';
+    await this.database.transaction(async (sql) => {
+      for (const table of tables.split(' ')) await sql.rows(`DELETE FROM ${table}`);
+    });
+    const remove = (folder: string, keep: string) => {
+      for (const name of readdirSync(this.folder.file(folder)))
+        if (name !== keep) rmSync(this.folder.file(folder, name), { recursive: true });
+    };
+    remove('.', '.tidegate');
+    remove('.tidegate/lake', '_tidegate.json');
+    expect(this.reported.splice(0).filter((line) => !line.includes('A planned crash'))).toEqual([]);
+  }
+}
+
+/** One server for the tests of a `describe`, emptied after each. Leases are long, so only a test can end one. */
+export function useWorld(mode: Mode, options: Partial<ServerOptions> = {}, env: Record<string, string> = {}): World {
+  const world = new World();
+  beforeAll(async () => {
+    await world.start(await ProjectFolder.create(mode, { TIDEGATE_LEASE_SECONDS: '3600', ...env }), options);
+  });
+  afterEach(() => world.reset());
+  afterAll(() => world.server.close());
+  return world;
+}

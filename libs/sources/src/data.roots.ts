@@ -35,7 +35,7 @@ export class DataRoots {
   }
 
   /** Follows links, and refuses a path that ends up anywhere but in a root. */
-  async admit(file: string, at: Place): Promise<string> {
+  async admit(file: string, at: Place | undefined): Promise<string> {
     const real = await realPathOf(file);
     const refuse = (reason: string) => new TidegateError('path_not_allowed', `${this.nameOf(file)} ${reason}`, { at });
     if (this.isOffLimits(real)) throw refuse("is in Tidegate's own storage. Read a table by its name.");

@@ -94,14 +94,18 @@ function csvLayout(text: string, encoding: Encoding, source: FileSource): CsvLay
   // A title above the header would otherwise become the name of the only column.
   const hasOneName = first.filter((name) => name.trim()).length === 1;
   const isWiderBelow = readings.some(({ rows }) => rows.filter((row) => row.length > 1).length * 2 > rows.length);
-  if (source.header && hasOneName && isWiderBelow && first.length !== 2) {
+  const hasHeader = source.header ?? true;
+  if (source.header === undefined && !source.schema && first.some((name) => /^\s*-?\d+(?:\.\d+)?\s*$/.test(name))) {
+    throw new Error(
+      `line ${skip + 1} has numbers where names are expected. Set header => false, or true if they are names.`,
+    );
+  }
+  if (hasHeader && hasOneName && isWiderBelow && first.length !== 2) {
     throw new Error(
       `line ${skip + 1} looks like a title, not a header. Set skipRows to pass over it, or sep if it is the header.`,
     );
   }
-  const names = first.map(
-    (name, index) => (source.header ? name.trim() : source.schema?.[index]?.name) || `_c${index}`,
-  );
+  const names = first.map((name, index) => (hasHeader ? name.trim() : source.schema?.[index]?.name) || `_c${index}`);
   const repeated = findRepeated([...names, source.rescuedDataColumn ?? ''].map((name) => ({ name })));
   if (repeated?.name === source.rescuedDataColumn)
     throw new Error(`it has a column "${repeated?.name}". Set rescuedDataColumn to another name.`);

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
+import { basename } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { TidegateError, unlessMissing } from '@tidegate/core';
 import type { ListedFile } from './file.lister.js';
@@ -16,6 +17,8 @@ export interface FileChanges {
   changed: ListedFile[];
   /** Loaded before, and with nothing new but their time. */
   touched: ListedFile[];
+  /** With the name and content of a loaded file that is gone, as when it was put in a folder for old files. */
+  moved: ListedFile[];
 }
 
 async function hashOf(file: ListedFile): Promise<string> {
@@ -29,11 +32,16 @@ export async function compareWithLoaded(
   loaded: readonly LoadedFile[],
 ): Promise<FileChanges> {
   const known = new Map(loaded.map((file) => [file.path, file]));
-  const changes: FileChanges = { fresh: [], changed: [], touched: [] };
+  const changes: FileChanges = { fresh: [], changed: [], touched: [], moved: [] };
+  const present = new Set(listing.map(({ path }) => path));
+  const gone = loaded.filter(({ path }) => !present.has(path));
   for (const file of listing) {
     const before = known.get(file.path);
-    if (!before) changes.fresh.push(file);
-    else if (before.size !== file.size) changes.changed.push(file);
+    if (!before) {
+      const twins = gone.filter(({ path, size }) => size === file.size && basename(path) === basename(file.path));
+      const hash = twins.length > 0 && (await hashOf(file));
+      changes[twins.some(({ sha256 }) => sha256 === hash) ? 'moved' : 'fresh'].push(file);
+    } else if (before.size !== file.size) changes.changed.push(file);
     else if (before.modifiedMs !== file.modifiedMs) {
       changes[before.sha256 === (await hashOf(file)) ? 'touched' : 'changed'].push(file);
     }

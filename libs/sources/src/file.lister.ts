@@ -7,7 +7,7 @@ import picomatch from 'picomatch';
 import { type DataRoots, realPathOf } from './data.roots.js';
 
 export interface ListedFile {
-  /** As users know it: from the first data root, where it lies under that. */
+  /** As users know it, and as checkpoints do: from the first data root, and with no link followed. */
   path: string;
   realPath: string;
   size: number;
@@ -18,7 +18,10 @@ export interface ListedFile {
 const IGNORED = /^(?:[._]|~\$)|(?:\.(?:tmp|part|partial|crdownload)|~)$/i;
 
 /** The files that a `read_files` path stands for, by name. An empty file has no rows yet, and is left out. */
-export async function listFiles(source: FileSource, roots: DataRoots): Promise<ListedFile[]> {
+export async function listFiles(
+  source: Pick<FileSource, 'path'> & Partial<FileSource>,
+  roots: DataRoots,
+): Promise<ListedFile[]> {
   const literal = path.resolve(roots.first, source.path);
   const { base, glob } = existsSync(literal)
     ? { base: literal, glob: '' }
@@ -35,7 +38,7 @@ export async function listFiles(source: FileSource, roots: DataRoots): Promise<L
     if (stats.isDirectory() && roots.isOffLimits(await realPathOf(file))) return;
     const realPath = await roots.admit(file, source.at);
     if (isWanted && !files.has(realPath)) {
-      files.set(realPath, { path: roots.nameOf(realPath), realPath, size: stats.size, modifiedMs: stats.mtimeMs });
+      files.set(realPath, { path: roots.nameOf(file), realPath, size: stats.size, modifiedMs: stats.mtimeMs });
     }
     if (isWanted || ancestors.includes(realPath)) return;
     for (const name of (await readdir(file)).filter((each) => !IGNORED.test(each))) {

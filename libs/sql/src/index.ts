@@ -1,6 +1,6 @@
 export * from './data-type.js';
 export * from './syntax/ast.js';
-export { parseQuery, parseSchema, parseStatements } from './syntax/statement.parser.js';
+export { parseCondition, parseQuery, parseSchema, parseStatements } from './syntax/statement.parser.js';
 export { parseWithPattern } from './translation/datetime.pattern.js';
 export * from './translation/duckdb.text.js';
 export { FUNCTION_FAMILIES } from './translation/function.registry.js';

@@ -4,6 +4,7 @@ import { typed } from '../translation/duckdb.text.js';
 import { fixed, type FunctionTable, generic } from '../translation/spark.function.js';
 import { divideDecimals } from './decimal.arithmetic.js';
 import { numberArgument } from './number.functions.js';
+import { requireOrder } from './predicate.functions.js';
 
 const atMost = (precision: number, scale: number) =>
   decimal(Math.min(precision, MAX_PRECISION), Math.min(scale, MAX_PRECISION));
@@ -15,7 +16,10 @@ const over = (type: DataType, name: string) =>
 const pick = (name: string, arity: number) =>
   generic(
     [arity, arity],
-    (call) => ({ type: call.arg(0).type, sql: call.aggregate(name, ...call.args.map(({ sql }) => sql)) }),
+    (call) => {
+      requireOrder(call.arg(arity - 1).type, call.at);
+      return { type: call.arg(0).type, sql: call.aggregate(name, ...call.args.map(({ sql }) => sql)) };
+    },
     'aggregate',
   );
 

@@ -4,7 +4,7 @@ import { once } from '../translation/duckdb.text.js';
 import { type Call, type FunctionTable, generic } from '../translation/spark.function.js';
 import { unify } from '../translation/type.coercion.js';
 import type { Result, Value } from '../translation/value.js';
-import { comparable } from './predicate.functions.js';
+import { comparable, requireOrder } from './predicate.functions.js';
 
 /** The SQL of a value that decides something. Spark casts nothing to a boolean there. */
 export function condition(value: Value, what: string): string {
@@ -27,6 +27,7 @@ const conditions = (values: Value[]) => ['', ...values.map((value) => condition(
 const across = (name: string, least: number, most = Infinity) =>
   generic([least, most], (call) => {
     const { type, sql } = unify(call.args, call.at, call.name);
+    if (name !== 'coalesce') requireOrder(type, call.at);
     return { type, sql: `${name}(${sql.join(', ')})` };
   });
 

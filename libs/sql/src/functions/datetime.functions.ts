@@ -52,8 +52,8 @@ const part = (of: DataType, name: string, offset = 0) => scalar([of], INT, (valu
 const NOW = 'make_timestamp(epoch_us(current_timestamp))';
 
 export const DATETIME_FUNCTIONS: FunctionTable = {
-  'current_date, curdate': fixed([0, 0], DATE, () => NOW),
-  'current_timestamp, now': fixed([0, 0], TIMESTAMP, () => NOW),
+  'current_date, curdate': { ...fixed([0, 0], DATE, () => NOW), drift: 'mixed' },
+  'current_timestamp, now': { ...fixed([0, 0], TIMESTAMP, () => NOW), drift: 'stamp' },
   year: part(DATE, 'year'),
   quarter: part(DATE, 'quarter'),
   month: part(DATE, 'month'),

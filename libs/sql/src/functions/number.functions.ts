@@ -52,7 +52,7 @@ const arithmetic = (operator: '+' | '-' | '*') =>
 
 /** Dividing by zero is an error, or NULL with `orNull`, unless the dividend is NULL. */
 function guarded(call: Call, args: string[], divide: (a: string, b: string) => string, orNull = false): string {
-  const message = `${call.arg(0).label} is divided by ${call.arg(1).label}, which is 0. Use try_divide to get NULL.`;
+  const message = `${call.arg(0).label} is divided by ${call.arg(1).constant ?? `${call.arg(1).label}, which is 0`}. Use try_divide to get NULL.`;
   const onZero = orNull ? 'NULL' : raise('divide_by_zero', message);
   return once(
     args,
@@ -143,5 +143,5 @@ export const NUMBER_FUNCTIONS: FunctionTable = {
   exp: scalar([DOUBLE], DOUBLE, (x) => `exp(${x})`),
   ln: logarithm('ln'),
   log10: logarithm('log10'),
-  'rand, random': fixed([0, 0], DOUBLE, () => 'random()'),
+  'rand, random': { ...fixed([0, 0], DOUBLE, () => 'random()'), drift: 'stamp' },
 };

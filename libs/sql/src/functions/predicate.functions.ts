@@ -1,6 +1,7 @@
-import { BOOLEAN, DOUBLE, isNested, STRING, typeName } from '../data-type.js';
+import type { Place } from '@tidegate/core';
+import { BOOLEAN, type DataType, DOUBLE, isNested, STRING, typeName } from '../data-type.js';
 import { invalidSql, unsupported } from '../sql.errors.js';
-import { once, quoteText } from '../translation/duckdb.text.js';
+import { isVolatile, once, quoteText } from '../translation/duckdb.text.js';
 import { translateRegex } from '../translation/regex.pattern.js';
 import { type Call, fixed, type FunctionTable, scalar } from '../translation/spark.function.js';
 import { unify } from '../translation/type.coercion.js';
@@ -9,15 +10,29 @@ import type { Value } from '../translation/value.js';
 /** The SQL of values that are to be compared, in their common type. */
 export function comparable(call: Pick<Call, 'name' | 'at'>, values: readonly Value[]): string[] {
   const { type, sql } = unify(values, call.at, `"${call.name}"`);
-  if (isNested(type)) throw unsupported(call.at, `Comparing values of the type ${typeName(type)}`);
+  requireOrder(type, call.at);
   return sql;
+}
+
+/** Spark and DuckDB put a NULL inside an array or struct at opposite ends. */
+export function requireOrder(type: DataType, at: Place): void {
+  if (isNested(type)) throw unsupported(at, `Comparing values of the type ${typeName(type)}`, 'Compare their fields.');
 }
 
 const comparison = (operator: string) =>
   fixed([2, 2], BOOLEAN, (call) => comparable(call, call.args).join(` ${operator} `));
 
-const connective = (operator: string) =>
-  fixed([2, Infinity], BOOLEAN, (call) => call.args.map((_, index) => call.as(index, BOOLEAN)).join(` ${operator} `));
+/** Spark stops at the first operand that decides, so `b <> 0 AND a / b > 1` is safe. DuckDB does so only in a filter. */
+const connective = (operator: string, deciding: boolean) =>
+  fixed([2, Infinity], BOOLEAN, (call) => {
+    const operands = call.args.map((_, index) => call.as(index, BOOLEAN));
+    const plain = operands.join(` ${operator} `);
+    const guards = operands.slice(0, Math.max(operands.findLastIndex(canFail), 0)).filter((sql) => !isVolatile(sql));
+    const stops = guards.map((sql) => `WHEN ${sql} = ${deciding} THEN ${deciding}`);
+    return stops.length > 0 ? `CASE ${stops.join(' ')} ELSE ${plain} END` : plain;
+  });
+
+const canFail = (sql: string) => ['error(', 'make_date(', ' * '].some((mark) => sql.includes(mark));
 
 const like = (operator: string) =>
   fixed([2, 2], BOOLEAN, (call) => {
@@ -36,8 +51,8 @@ export const PREDICATE_FUNCTIONS: FunctionTable = {
   '>': comparison('>'),
   '>=': comparison('>='),
   '<=>': comparison('IS NOT DISTINCT FROM'),
-  and: connective('AND'),
-  or: connective('OR'),
+  and: connective('AND', false),
+  or: connective('OR', true),
   not: scalar([BOOLEAN], BOOLEAN, (test) => `NOT ${test}`),
   'is true': scalar([BOOLEAN], BOOLEAN, (test) => `${test} IS TRUE`),
   'is false': scalar([BOOLEAN], BOOLEAN, (test) => `${test} IS FALSE`),

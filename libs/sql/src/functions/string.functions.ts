@@ -91,5 +91,5 @@ export const STRING_FUNCTIONS: FunctionTable = {
     if (!['0', '256'].includes(call.constant(1))) throw unsupported(call.at, 'sha2 with that length', 'Use 256.');
     return `sha256(${call.as(0, STRING)})`;
   }),
-  uuid: fixed([0, 0], STRING, () => 'uuid()'),
+  uuid: { ...fixed([0, 0], STRING, () => 'uuid()'), drift: 'stamp' },
 };

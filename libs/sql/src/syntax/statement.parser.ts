@@ -59,6 +59,12 @@ export function parseQuery(source: string): ParsedQuery {
   return { query, sources: parser.sources, parameters: parser.expressions.parameters };
 }
 
+/** Parses a query, or an expression as the query that selects it. */
+export function parseCondition(source: string): ParsedQuery {
+  const cursor = new TokenCursor(tokenize(source, 'condition'));
+  return parseQuery(cursor.sees('SELECT') || cursor.sees('WITH') ? source : `SELECT ${source}`);
+}
+
 /** Parses `name type, ...`. */
 export function parseSchema(source: string): Column[] {
   const cursor = new TokenCursor(tokenize(source, 'schema'));
@@ -142,7 +148,8 @@ class StatementParser {
     let action: Action = 'warn';
     if (cursor.accept('ON')) {
       cursor.expect('VIOLATION');
-      action = cursor.expect('DROP ROW', 'FAIL UPDATE') === 'DROP ROW' ? 'drop' : 'fail';
+      action = cursor.expect('DROP', 'FAIL') === 'DROP' ? 'drop' : 'fail';
+      cursor.expect(action === 'drop' ? 'ROW' : 'UPDATE');
     }
     cursor.refuse('WARN ABOVE', 'FAIL ABOVE');
     return { name, condition, text, action, at };

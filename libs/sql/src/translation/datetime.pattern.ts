@@ -56,6 +56,8 @@ export function formatWithPattern(timestamp: string, pattern: string, at: Place)
 /** Gives a timestamp, or NULL for text that doesn't match. It names `sql` twice. */
 export function parseWithPattern(sql: string, pattern: string, at: Place): string {
   const { format, text } = translate(pattern, at, 'read');
+  if (/%-?I/.test(format) && !format.includes('%p'))
+    throw unsupported(at, `h without a, in "${pattern}",`, 'Use H for a 24-hour clock.');
   // Without a year, Spark starts from 1970 and DuckDB from 1900.
   const [year, yearCode] = format.replaceAll('%%', '').includes('%Y') ? ['', ''] : ["'1970|' || ", '%Y|'];
   const parsed = `try_strptime(${year}${sql}, ${quoteText(yearCode + format)})`;

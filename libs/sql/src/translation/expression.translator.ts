@@ -2,7 +2,7 @@ import { type Place, suggest, TidegateError } from '@tidegate/core';
 import { BOOLEAN, containsKind, type DataType, DATE, findColumn, STRING, typeName, UNKNOWN } from '../data-type.js';
 import { condition } from '../functions/conditional.functions.js';
 import { addInterval } from '../functions/datetime.functions.js';
-import { comparable } from '../functions/predicate.functions.js';
+import { comparable, requireOrder } from '../functions/predicate.functions.js';
 import { invalidSql, unsupported } from '../sql.errors.js';
 import { type Expression, type ExpressionOf, type Query, RUN_DATE, type SortKey, type Window } from '../syntax/ast.js';
 import { cast } from './cast.js';
@@ -10,7 +10,7 @@ import { isVolatile, parameterVariable, positionalName, quoteText, typed } from 
 import { findFunction } from './function.registry.js';
 import type { Relation, Scope } from './scope.js';
 import { Call, type SparkFunction } from './spark.function.js';
-import { findRole, type Result, type Value } from './value.js';
+import { driftOf, findRole, type Result, type Value } from './value.js';
 
 /** The select list's aliases, for the clauses that can use them. */
 export interface Aliases {
@@ -21,14 +21,20 @@ export interface Aliases {
 
 const OPERATOR_LABELS = new Set('+ - * / % div = == <> != < <= > >= <=> and or'.split(' '));
 
-export const sortDirection = ({ descending, nullsFirst }: SortKey) =>
-  `${descending ? 'DESC' : 'ASC'} NULLS ${nullsFirst ? 'FIRST' : 'LAST'}`;
+export function sortDirection({ descending, nullsFirst }: SortKey, { type, at }: Value): string {
+  requireOrder(type, at);
+  return `${descending ? 'DESC' : 'ASC'} NULLS ${nullsFirst ? 'FIRST' : 'LAST'}`;
+}
 
 /** Refuses an aggregate or window function where the clause can't have one. */
 export function forbid(value: Value, clause: string, ...roles: Value['role'][]): Value {
   for (const role of roles) {
     const found = findRole(value, role);
-    if (found) throw invalidSql(found.at, `${clause} can't hold ${found.label}. Compute it in a subquery or view.`);
+    if (found)
+      throw invalidSql(
+        found.at,
+        `${clause} can't hold an aggregate or a window function. Compute it in a subquery or view.`,
+      );
   }
   return value;
 }
@@ -44,12 +50,23 @@ export class ExpressionTranslator {
     return new ExpressionTranslator(this.scope, this.subquery, aliases);
   }
 
-  /** A test on single rows, as in WHERE. */
+  /** A WHERE or an ON. Its conjuncts stay apart, so that DuckDB can join and prune by them. */
+  filter(expression: Expression, clause: string): string {
+    const conjuncts = expression.kind === 'call' && expression.name === 'and' ? expression.args : [expression];
+    return conjuncts.map((each) => this.rowCondition(each, clause)).join(' AND ');
+  }
+
+  /** A test on single rows. */
   rowCondition(expression: Expression, clause: string): string {
     return condition(forbid(this.translate(expression), clause, 'aggregate', 'window'), clause);
   }
 
   translate(node: Expression): Value {
+    const value = this.translateNode(node);
+    return { ...value, drift: value.drift ?? driftOf(value.operands ?? []) };
+  }
+
+  private translateNode(node: Expression): Value {
     const { at } = node;
     switch (node.kind) {
       case 'literal': {
@@ -60,8 +77,14 @@ export class ExpressionTranslator {
       case 'interval':
         throw unsupported(at, 'An interval, here,', 'Add it to, or subtract it from, a date or a timestamp.');
       case 'parameter': {
-        const type = node.name === RUN_DATE ? DATE : STRING;
-        return { sql: typed(`getvariable('${parameterVariable(node.name)}')`, type), type, label: node.name, at };
+        const [type, drift] = node.name === RUN_DATE ? [DATE, 'mixed' as const] : [STRING];
+        return {
+          sql: typed(`getvariable('${parameterVariable(node.name)}')`, type),
+          type,
+          label: node.name,
+          drift,
+          at,
+        };
       }
       case 'column':
         return this.column(node.parts, at);
@@ -138,12 +161,15 @@ export class ExpressionTranslator {
       ? `(${labels.join(` ${name.toUpperCase()} `)})`
       : `${name}(${modifiers.distinct}${labels.join(', ')})`;
     const role = window ? 'window' : isAggregate ? 'aggregate' : undefined;
-    return { sql, type, label, role, operands: [...args, ...(window?.keys ?? [])], at };
+    return { sql, type, label, role, drift: definition.drift, operands: [...args, ...(window?.keys ?? [])], at };
   }
 
   private window({ partitionBy, orderBy, frame }: Window): { sql: string; keys: Value[] } {
     const partitions = partitionBy.map((key) => this.translate(key));
-    const order = orderBy.map((key) => ({ value: this.translate(key.expression), direction: sortDirection(key) }));
+    const order = orderBy.map((key) => {
+      const value = this.translate(key.expression);
+      return { value, direction: sortDirection(key, value) };
+    });
     const clauses = [
       partitions.length > 0 && `PARTITION BY ${partitions.map(({ sql }) => sql).join(', ')}`,
       order.length > 0 && `ORDER BY ${order.map(({ value, direction }) => `${value.sql} ${direction}`).join(', ')}`,

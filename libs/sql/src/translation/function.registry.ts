@@ -34,5 +34,9 @@ export function findFunction(name: string, at: Place): SparkFunction {
   if (found) return found;
   if (!/^\w/.test(name)) throw unsupported(at, `The operator ${name}`);
   const near = nearest(name, FUNCTIONS.keys());
-  throw unsupported(at, `The function ${name}`, near && name.length > 4 ? `Did you mean ${near}?` : undefined);
+  throw unsupported(
+    at,
+    `The function ${name}`,
+    near && name.length > 4 ? `Did you mean ${near}?` : 'docs/functions.md lists those that are.',
+  );
 }

@@ -1,5 +1,5 @@
 import { type Place, required } from '@tidegate/core';
-import { BIGINT, type Column } from '../data-type.js';
+import { BIGINT } from '../data-type.js';
 import { invalidSql, unsupported } from '../sql.errors.js';
 import {
   type Cte,
@@ -51,7 +51,7 @@ function renamed(relation: Relation, names: string[] | undefined, at: Place): Re
   if (names.length !== relation.columns.length) {
     throw invalidSql(at, `${names.length} names are given for ${relation.columns.length} columns.`);
   }
-  return { ...relation, columns: relation.columns.map(({ type }, index) => ({ name: names[index] ?? '', type })) };
+  return { ...relation, columns: relation.columns.map((column, index) => ({ ...column, name: names[index] ?? '' })) };
 }
 
 class QueryTranslator {
@@ -132,7 +132,11 @@ class QueryTranslator {
       scope.columns.map((column): Value => ({ ...column, label: column.name, at })),
     );
     const { types, sql } = align(cells, at, operator);
-    const columns = first.columns.map(({ name }, index): Column => ({ name, type: required(types[index], 'a type') }));
+    const columns = first.columns.map(({ name, drift }, index) => ({
+      name,
+      type: required(types[index], 'a type'),
+      drift: drift === second.columns[index]?.drift ? drift : ('mixed' as const),
+    }));
     const selects = sides.map((side, index) => `SELECT ${sql[index] ?? ''} FROM ${side.sql}`);
     return { sql: selects.join(` ${operator}${all ? ' ALL' : ''} `), columns, open: false, streaming };
   }
@@ -140,7 +144,7 @@ class QueryTranslator {
   private from(from: From, outer: Scope | undefined): Rows {
     if (from.kind === 'join') {
       return translateJoin(from, this.from(from.left, outer), this.from(from.right, outer), (on, scope) =>
-        this.expressions(scope.within(outer)).rowCondition(on, 'ON'),
+        this.expressions(scope.within(outer)).filter(on, 'ON'),
       );
     }
     const { source, alias, columns, at } = from;

@@ -2,13 +2,13 @@ import { type Place, sameName, suggest, TidegateError } from '@tidegate/core';
 import { type Column, UNKNOWN } from '../data-type.js';
 import { invalidSql } from '../sql.errors.js';
 import type { Query, Source } from '../syntax/ast.js';
-import type { Value } from './value.js';
+import type { Drift, Value } from './value.js';
 
 /** A set of rows. */
 export interface Relation {
   /** A DuckDB query that gives `columns`, and then `hidden`, by position. */
   sql: string;
-  columns: Column[];
+  columns: (Column & { drift?: Drift })[];
   /** Columns that `*` leaves out. */
   hidden?: Column[];
   /** It may have more columns than are listed: only the files will tell. */
@@ -21,6 +21,7 @@ export interface Relation {
 export type Sources = (source: Source) => Relation | { view: Query };
 
 export interface ScopeColumn extends Column {
+  drift?: Drift;
   sql: string;
   qualifier: readonly string[];
   /** `qualified` is for a column that USING merged, `named` for one that no `*` gives. */
@@ -50,7 +51,11 @@ export class Scope {
       const [name = '', ...fields] = parts.slice(split);
       const [column, second] = this.under(parts.slice(0, split)).filter((each) => sameName(each.name, name));
       if (second) throw invalidSql(at, `"${name}" could be more than one column. Put its table's name before it.`);
-      if (column) return { value: { sql: column.sql, type: column.type, label: name, role: 'column', at }, fields };
+      if (column)
+        return {
+          value: { sql: column.sql, type: column.type, drift: column.drift, label: name, role: 'column', at },
+          fields,
+        };
     }
     return undefined;
   }

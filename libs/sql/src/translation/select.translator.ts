@@ -35,7 +35,7 @@ export class SelectTranslator {
 
   translate(orderBy: readonly SortKey[]): Relation {
     const { select, from, outputs } = this;
-    const where = select.where && this.expressions.rowCondition(select.where, 'WHERE');
+    const where = select.where && this.expressions.filter(select.where, 'WHERE');
     for (const item of select.items) outputs.push(...this.item(item));
     if (outputs.length === 0 && !this.open) throw invalidSql(select.at, 'This SELECT has no columns left.');
 
@@ -61,7 +61,7 @@ export class SelectTranslator {
       qualify && `QUALIFY ${condition(qualify, 'QUALIFY')}`,
       order.length > 0 && `ORDER BY ${order.map(({ sql }) => sql).join(', ')}`,
     ];
-    const columns = outputs.map(({ name, value }) => ({ name, type: value.type }));
+    const columns = outputs.map(({ name, value }) => ({ name, type: value.type, drift: value.drift }));
     return { sql: clauses.filter(Boolean).join(' '), columns, open: this.open, streaming: from.streaming };
   }
 
@@ -85,9 +85,9 @@ export class SelectTranslator {
   private star(qualifier: string[], at: Place): { outputs: Output[]; open: boolean } {
     const found = this.from.scope.star(qualifier);
     if (found) {
-      const outputs = found.columns.map(({ name, sql, type }): Output => ({
+      const outputs = found.columns.map(({ name, sql, type, drift }): Output => ({
         name,
-        value: { sql, type, label: name, role: 'column', at },
+        value: { sql, type, drift, label: name, role: 'column', at },
       }));
       return { outputs, open: found.open };
     }
@@ -130,7 +130,7 @@ export class SelectTranslator {
     const unselected = this.select.distinct && findUngrouped(value, selected);
     if (unselected)
       throw invalidSql(unselected.at, `With DISTINCT, ${unselected.label} must be selected to sort by it.`);
-    return { value, sql: `${output ? index + 1 : value.sql} ${sortDirection(key)}` };
+    return { value, sql: `${output ? index + 1 : value.sql} ${sortDirection(key, value)}` };
   }
 
   private checkGrouping(values: Value[], keys: ReadonlySet<string>, isGrouped: boolean): void {

@@ -3,7 +3,7 @@ import type { DataType } from '../data-type.js';
 import { unsupported } from '../sql.errors.js';
 import { once, typed } from './duckdb.text.js';
 import { coerce } from './type.coercion.js';
-import type { Result, Value } from './value.js';
+import type { Drift, Result, Value } from './value.js';
 
 /** One use of a function, with its arguments translated. */
 export class Call {
@@ -43,6 +43,7 @@ export interface SparkFunction {
   arity: readonly [number, number];
   /** Whether `translate` can take arguments whose type isn't known yet. Otherwise such a call has an unknown type. */
   takesUnknown?: boolean;
+  drift?: Drift;
   translate(call: Call): Result;
 }
 

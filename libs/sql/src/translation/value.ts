@@ -14,6 +14,18 @@ export interface Value {
   /** `column` is a column of the query's own FROM, not of an outer query's. */
   role?: 'column' | 'aggregate' | 'window';
   operands?: readonly Value[];
+  drift?: Drift;
+}
+
+/**
+ * How a value can differ between two batches over the same rows. A `stamp` is nothing but the time or a random draw, as
+ * in `current_timestamp() AS loaded_at`. A `mixed` one depends on those, or on the day, and says something about the row.
+ */
+export type Drift = 'stamp' | 'mixed';
+
+export function driftOf(operands: readonly Value[]): Drift | undefined {
+  if (!operands.some(({ drift }) => drift)) return undefined;
+  return operands.every(({ drift, constant }) => drift === 'stamp' || constant !== undefined) ? 'stamp' : 'mixed';
 }
 
 export type Result = Pick<Value, 'sql' | 'type'>;

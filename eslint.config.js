@@ -5,6 +5,7 @@ import tseslint from 'typescript-eslint';
 /** From the top down. A library imports only from the layers below its own. */
 const LAYERS = [
   ['server'],
+  ['schedules', 'alerts'],
   ['runs'],
   ['pipelines'],
   ['engine'],

@@ -1,8 +1,12 @@
 // Plays three scenes of the bank example with the real command, in a temporary folder.
-import { spawnSync } from 'node:child_process';
-import { cp, mkdtemp, rm } from 'node:fs/promises';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { appendFile, cp, mkdtemp, rm } from 'node:fs/promises';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import { json } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { bankNight, deliver } from './bank.data.js';
 
@@ -13,27 +17,38 @@ const folder = await mkdtemp(path.join(tmpdir(), 'tidegate-demo-'));
 // The demo must never reach a server that this shell is set up for.
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('TIDEGATE_')));
 
+/** Stands in for whatever wakes the person on call. */
+const alerts: { run_id: string }[] = [];
+const pager = createServer((request, response) => {
+  void json(request).then((alert) => {
+    alerts.push(alert as { run_id: string });
+    response.end();
+  });
+}).listen(0, '127.0.0.1');
+await once(pager, 'listening');
+
 function scene(title: string, story: string): void {
   console.log(`\n${'='.repeat(100)}\n${title}\n${story}\n${'='.repeat(100)}`);
 }
 
-function tidegate(expectedStatus: number, ...args: string[]): string {
-  const isShown = !args.includes('--json');
-  if (isShown) console.log(`\n$ tidegate ${args.map((arg) => (arg.includes(' ') ? `"${arg}"` : arg)).join(' ')}`);
-  const { status, stdout } = spawnSync(process.execPath, [cli, ...args], {
-    cwd: folder,
-    env,
-    encoding: 'utf8',
-    stdio: ['ignore', isShown ? 'inherit' : 'pipe', 'inherit'],
-  });
-  if (status !== expectedStatus) throw new Error(`Expected the exit status ${expectedStatus}, and got ${status}`);
-  return stdout;
+async function tidegate(expectedStatus: number, ...args: string[]): Promise<void> {
+  console.log(`\n$ tidegate ${args.map((arg) => (arg.includes(' ') ? `"${arg}"` : arg)).join(' ')}`);
+  const child = spawn(process.execPath, [cli, ...args], { cwd: folder, env, stdio: ['ignore', 'inherit', 'inherit'] });
+  await once(child, 'exit');
+  if (child.exitCode !== expectedStatus)
+    throw new Error(`Expected the exit status ${expectedStatus}, and got ${child.exitCode ?? 'none'}`);
 }
 
 const nightOf = (daysAgo: number) => bankNight(new Date(Date.now() - daysAgo * 86_400_000));
 
 try {
   await cp(fileURLToPath(new URL('../examples/bank', import.meta.url)), folder, { recursive: true });
+  await appendFile(
+    path.join(folder, 'tidegate.yml'),
+    `    alerts: [{ events: [validation_failed, recovered], to: [oncall] }]
+destinations:
+  oncall: { webhook: "http://127.0.0.1:${(pager.address() as AddressInfo).port}" }\n`,
+  );
 
   scene(
     '1. A good night',
@@ -41,7 +56,7 @@ try {
   );
   const good = nightOf(2);
   await deliver(folder, [...good.transactions, good.control]);
-  tidegate(0, 'run', 'nightly');
+  await tidegate(0, 'run', 'nightly');
 
   scene(
     '2. Half the file is missing',
@@ -49,16 +64,17 @@ try {
   );
   const bad = nightOf(1);
   await deliver(folder, [bad.transactions[0], bad.control]);
-  tidegate(1, 'run', 'nightly');
-  tidegate(0, 'sql', GOLD);
+  await tidegate(1, 'run', 'nightly');
+  console.log(`\nThe webhook of whoever is on call received:\n${JSON.stringify(alerts[0], null, 2)}`);
+  await tidegate(0, 'sql', GOLD);
 
   scene('3. The repair', 'The other half arrives. The repair loads just that, validates again, and publishes.');
   await deliver(folder, [bad.transactions[1]]);
-  const { items } = JSON.parse(tidegate(0, 'runs', '--state', 'FAILED', '--json')) as { items: { id: string }[] };
-  tidegate(0, 'repair', items[0]?.id ?? '');
-  tidegate(0, 'sql', GOLD);
+  await tidegate(0, 'repair', alerts[0]?.run_id ?? '');
+  await tidegate(0, 'sql', GOLD);
 
   console.log('\nTo keep a copy of this project and try it yourself: npx tidegate init ../my-bank');
 } finally {
+  pager.close();
   await rm(folder, { recursive: true, force: true });
 }

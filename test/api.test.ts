@@ -43,6 +43,7 @@ inBothModes('the API', (mode) => {
     ['POST', '/jobs/jbo/runs', {}, 404, 'job_not_found', 'Did you mean "job"?'],
     ['POST', '/jobs/job/runs', '{"only":', 400, 'invalid_request', 'JSON'],
     ['POST', '/jobs/job/runs', { onyl: ['p'] }, 400, 'invalid_request', 'Did you mean "only"?'],
+    ['POST', '/jobs/job/runs', { only: [] }, 400, 'invalid_request', 'must name a task'],
     ['POST', '/jobs/job/runs', { only: ['x'] }, 422, 'unknown_task', '"x"'],
     ['POST', '/jobs/job/runs', { parameters: { region: 'x' } }, 422, 'unknown_parameter', '"region"'],
     ['POST', '/jobs/job/runs', { full_refresh: ['nothing'] }, 422, 'unknown_table', '"nothing"'],

@@ -2,9 +2,11 @@ import { once } from 'node:events';
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { bankNight, deliver } from '../examples/bank.data.js';
-import { freePort } from './support/private.servers.js';
+import { eventually } from './support/api.js';
+import { freePort, stop } from './support/private.servers.js';
+import { startReceiver } from './support/receivers.js';
 import { ProjectFolder } from './support/project.folder.js';
-import { medallion, projectFiles } from './support/projects.js';
+import { medallion, projectFiles, tasksOf } from './support/projects.js';
 
 describe('the command', () => {
   it('writes a project that runs, explains a bad night, and prints the very command that repairs it', async () => {
@@ -17,7 +19,7 @@ describe('the command', () => {
     const { status, stdout, stderr } = await folder.cli(['run', 'nightly']);
     expect(status).toBe(1);
     expect(stderr).toMatch(/ingest +silver_transactions: 2,9\d\d rows written, \d+ dropped\n/);
-    expect(stdout).toMatch(/dropped +has_account +drop +2,9\d\d passed +\d+ failed\n/);
+    expect(stdout).toMatch(/dropped +has_account +\(drop rule\) +2,9\d\d passed +\d+ failed\n/);
     expect(stdout).toMatch(/all_rows_arrived expects: rows_received = rows_sent\n[^]*2026-01-05 +2000 +1000 /);
     expect(stdout).toContain('Held back: publish did not run');
 
@@ -97,6 +99,51 @@ describe('the command', () => {
 
     child.kill('SIGTERM');
     expect([(await once(child, 'exit'))[0], existsSync(folder.file('.tidegate/server.json'))]).toEqual([0, false]);
+  });
+
+  it('runs a schedule under serve, and has a command for all that an operator does', async () => {
+    const folder = await ProjectFolder.create('embedded');
+    const { url, requests } = await startReceiver();
+    const tasks = { ...tasksOf('ingest > validate > publish'), hello: { command: [process.execPath, '-p', '6 * 7'] } };
+    const nightly = {
+      schedule: { cron: '* * * * * *' },
+      overlap: 'skip',
+      tasks,
+      alerts: [{ events: ['validation_failed'], to: ['hook'] }],
+    };
+    folder.write({
+      ...projectFiles(medallion({ jobs: { nightly }, extra: { destinations: { hook: { webhook: url } } } })),
+      'in/a.csv': 'id,amount\n1,-1\n',
+    });
+    const { child } = await folder.start('serve', '--allow-commands');
+    const out = async (...args: string[]) => {
+      const { status, stdout, stderr } = await folder.cli(args);
+      expect(status, stderr).toBe(0);
+      return stdout;
+    };
+    const { id, run_id } = await eventually(() => requests[0]!.json);
+
+    expect(await out('pause', 'nightly', '--reason', 'looking')).toContain('paused');
+    await eventually(async () =>
+      expect((await folder.cli(['runs', '--state', 'running', '--json'])).json.items).toEqual([]),
+    );
+    expect(await out('jobs')).toMatch(/nightly +Every second.*paused/);
+    expect(await out('logs', run_id, 'hello')).toContain('42');
+    expect(await out('repair', run_id, '--dry-run')).toBe('The repair would run ingest, validate and publish.\n');
+    expect(
+      await out('repair', run_id, '--waive', 'checked.in_credit', '--rows', 'accept', '--reason', 'a refund'),
+    ).toMatch(/waived +in_credit[^]*rests on a waiver.*a refund/);
+    expect(await out('alerts')).toMatch(new RegExp(`${id}.*hook +DELIVERED`));
+    expect(await out('alerts', 'test', 'hook')).toBe('hook took the test alert.\n');
+    expect(await out('tokens', 'create', 'ann', '--role', 'viewer')).toMatch(/^tg_\S+\n$/);
+    expect(await out('audit')).toMatch(/token\.create +ann[^]*job\.pause +nightly +looking/);
+    await stop(child);
+
+    // A server that lasts for one command may run no command task, and delivers its alerts before it exits.
+    folder.write({ 'in/b.csv': 'id,amount\n2,-1\n' });
+    const { status, stderr } = await folder.cli(['run', 'nightly']);
+    expect([status, requests.at(-1)!.json.event]).toEqual([2, 'validation_failed']);
+    expect(stderr).toMatch(/--allow-commands[^]*Alerted hook: nightly: validate failed validation/);
   });
 
   it('says which server it cannot reach', async () => {

@@ -2,19 +2,13 @@ import { once } from 'node:events';
 import { cpSync, readdirSync, rmSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Api, taskOf } from './support/api.js';
-import { printed } from './support/private.servers.js';
+import { printed, startRedis } from './support/private.servers.js';
 import { createDatabase, hasServers, inBothModes, ProjectFolder } from './support/project.folder.js';
 import { loads, medallion, projectFiles, streams } from './support/projects.js';
-import { World } from './support/world.js';
+import { startWorld, World } from './support/world.js';
 
 const DROP_ODD = '(CONSTRAINT even EXPECT (id % 2 = 0) ON VIOLATION DROP ROW)';
 const PROJECT = medallion({ pipelines: { ingest: loads('bronze') + streams('silver', 'bronze', DROP_ODD) } });
-
-async function startWorld(folder: ProjectFolder, options = {}) {
-  const world = await new World().start(folder, options);
-  onTestFinished(() => world.server.close());
-  return world;
-}
 
 inBothModes('a worker that is killed with SIGKILL', (mode) => {
   it.each([
@@ -55,6 +49,22 @@ inBothModes('a worker that is killed with SIGKILL', (mode) => {
       '00000000000000000000.json',
     ]);
   });
+});
+
+it.skipIf(!hasServers)('finishes a run although Redis restarts empty in the middle of it', async () => {
+  const redis = await startRedis();
+  const world = await new World().start(await ProjectFolder.create('servers', { TIDEGATE_REDIS_URL: redis.url }));
+  await world.deploy(PROJECT);
+  world.deliver('file', [[2, 1]]);
+  const paused = world.pauseAt('before_commit', 'silver');
+  const started = await world.api.start('nightly');
+  const resume = await paused;
+  await redis.stop();
+  resume();
+  await world.api.until(started, (run) => taskOf(run, 'validate').state === 'QUEUED');
+  const restarted = await startRedis(redis.port);
+  onTestFinished(() => world.server.close().finally(restarted.stop));
+  expect([(await world.api.finished(started)).state, await world.api.values('gold')]).toEqual(['SUCCESS', [2]]);
 });
 
 describe('a start', () => {

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { copyFileSync, readdirSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { flowOf, outcomes, taskOf, violations } from './support/api.js';
 import { inBothModes } from './support/project.folder.js';
@@ -18,6 +18,9 @@ inBothModes('expectations', (mode) => {
     readdirSync(world.folder.file('.tidegate/lake'), { recursive: true, encoding: 'utf8' }).filter((name) =>
       name.endsWith('.parquet'),
     );
+  /** All that a rejected batch leaves: the hashes by which a waiver knows its rows. */
+  const hashesOf = (run, table: string) =>
+    `main/default/${table}/_quarantine/rejected-${taskOf(run, 'p').attempts[0].id}.parquet`;
 
   it('counts NULL as a violation', async () => {
     const result = await run(
@@ -29,6 +32,12 @@ inBothModes('expectations', (mode) => {
       rows_dropped: 0,
       expectations: [{ name: 'ordered', action: 'warn', passed: 2, failed: 1 }],
     });
+  });
+
+  it('lets the first half of a rule guard the second', async () => {
+    const rules = `CONSTRAINT ratio EXPECT (b <> 0 AND a / b < 2) ON VIOLATION DROP ROW CONSTRAINT number EXPECT (s = 'none' OR CAST(s AS INT) > 0)`;
+    const result = await run(copies('t', "VALUES (1, 0, 'none'), (1, 1, '5'), (1, NULL, NULL) AS v(a, b, s)", rules));
+    expect(violations(flowOf(result, 't'))).toEqual({ ratio: 2, number: 1 });
   });
 
   it('evaluates a random rule once for each row: table and quarantine are disjoint, add up, and match the counts', async () => {
@@ -96,7 +105,7 @@ inBothModes('expectations', (mode) => {
     ]).toEqual([[1, 2], [1, 2], []]);
   });
 
-  it('shows a polling reader only the old rows while a batch with one fatal row is processed, and leaves no file', async () => {
+  it('shows a polling reader only the old rows while a batch with one fatal row is processed, and leaves no file of rows', async () => {
     world.deliver('old', [[1, 1]]);
     await run(loads('t', 'in', POSITIVE));
     const before = parquetFiles();
@@ -111,7 +120,11 @@ inBothModes('expectations', (mode) => {
       current = await world.api.ok('GET', `/runs/${current.id}`);
       seen.add((await world.api.rows('SELECT count(*) FROM t'))[0][0]);
     } while (!current.ended_at);
-    expect([[...seen], outcomes(current), parquetFiles()]).toEqual([[1], { p: 'validation_failed' }, before]);
+    expect([[...seen], outcomes(current), parquetFiles()]).toEqual([
+      [1],
+      { p: 'validation_failed' },
+      [...before, hashesOf(current, 't')],
+    ]);
   });
 
   it('shows no reader a good batch before its commit', async () => {
@@ -181,7 +194,14 @@ inBothModes('expectations', (mode) => {
       'cast_failed',
     ]);
     expect(JSON.stringify([result, await world.api.ok('GET', `/runs/${result.id}/events`)])).not.toContain('hunter2');
-    expect([parquetFiles(), await world.api.rows('SELECT * FROM quarantine(dropped)')]).toEqual([[], []]);
+    expect([parquetFiles(), await world.api.rows('SELECT * FROM quarantine(dropped)')]).toEqual([
+      [hashesOf(result, 'failed')],
+      [],
+    ]);
+    copyFileSync(world.folder.file('.tidegate/lake', hashesOf(result, 'failed')), world.folder.file('left.parquet'));
+    expect(await world.api.rows("SELECT * FROM read_files('left.parquet')")).toEqual([
+      ['no', expect.stringMatching(/^[\da-f]{32}$/), 1],
+    ]);
   });
 
   it('rolls a failed flow back alone: its readers are skipped, and the others go on', async () => {

@@ -126,7 +126,8 @@ describe('read_files', () => {
       /in\/0\.csv, line 100002.*encoding/,
     ],
     ['a repeated column', 'csv', ['a,A\n1,2\n'], /in\/0\.csv.*"A" twice/],
-    ['a later file without its header', 'csv', ['a,b\n1,2\n', '3,4\n5,6\n'], /in\/1\.csv.*header/],
+    ['a later file without its header', 'csv', ['a,b\n1,2\n', 'x,y\nz,z\n'], /in\/1\.csv.*header/],
+    ['a first file without its header', 'csv', ['1,Bob\n2,Ann\n'], /in\/0\.csv.*header => false/],
     ['broken JSON', 'json', ['{"a":1}\n{"a":'], /in\/0\.json/],
     ['JSON that is no object', 'json', ['{"a":1}\n7\n'], /in\/0\.json.*not an object/],
     ['a corrupt Parquet file', 'parquet', ['PAR1 and then nothing of use'], /in\/0\.parquet/],
@@ -159,6 +160,29 @@ describe('read_files', () => {
       ['1234567890123456.78', '1234567890123456.78 "x"', null, null],
       [null, null, { n: [1, null] }, rescued({ d: 'no', o: { n: [1, 'x'] }, new: { k: 1 } }, 'in/0.json')],
       [null, null, { n: [2] }, rescued({ o: { n: [2], other: 1 } }, 'in/0.json')],
+    ]);
+  });
+
+  it('keeps the text of a JSON number that is read as a string, or rescued', async () => {
+    const json = '{"s":1.10,"o":{"x":[1e2,0.10,"1.0"]},"n":1234567890123456.78}';
+    expect((await read('json', [json], "schema => 's STRING, o STRING'")).rows).toEqual([
+      ['1.10', '{"x":[1e2,0.10,"1.0"]}', '{"n":1234567890123456.78,"_file_path":"in/0.json"}'],
+    ]);
+  });
+
+  it('keeps a row whose every field is the nullValue', async () => {
+    expect((await read('csv', ['a,b\nNA,NA\n,\n'], "nullValue => 'NA'")).rows).toEqual([[null, null, null]]);
+  });
+
+  it('fills a declared column from a name=value folder', async () => {
+    world.folder.write({ 'in/day=2026-01-02/a.csv': 'id\n1\n', 'in/day=__HIVE_DEFAULT_PARTITION__/a.csv': 'id\n2\n' });
+    expect(
+      await world.api.rows(
+        "SELECT id, day FROM read_files('in', format => 'csv', schema => 'id INT, day DATE') ORDER BY id",
+      ),
+    ).toEqual([
+      [1, '2026-01-02'],
+      [2, null],
     ]);
   });
 
@@ -202,7 +226,7 @@ describe('read_files', () => {
     const from = "FROM STREAM read_files('in', format => 'csv')";
     await world.deploy({
       pipelines: {
-        p: `CREATE STREAMING TABLE whole AS SELECT * ${from}; CREATE STREAMING TABLE part AS SELECT id ${from}`,
+        p: `CREATE STREAMING TABLE whole AS SELECT * ${from}; CREATE STREAMING TABLE part AS SELECT * ${from} WHERE id > 0`,
       },
       jobs: { job: 'p' },
     });
@@ -215,7 +239,10 @@ describe('read_files', () => {
       [null, 'x', rescued({ id: '007' }, 'in/2.csv')],
     ]);
     expect(flowOf(run, 'whole').rows_rescued).toBe(1);
-    expect(flowOf(run, 'part')).toMatchObject({ rows_rescued: 1, notes: [expect.stringContaining('"id":"007"')] });
+    expect(flowOf(run, 'part')).toMatchObject({
+      rows_rescued: 1,
+      rescued_example: expect.stringContaining('"id":"007"'),
+    });
   });
 
   it('reads nothing outside the data roots, nor the lake, however the path gets there', async () => {

@@ -104,6 +104,7 @@ class Simulation {
       ...task,
       state: 'BLOCKED',
       leftOut: only !== undefined && task.key !== only,
+      outcome: null,
       error: null,
       wrote: new Map(),
       read: new Map(),
@@ -126,7 +127,7 @@ class Simulation {
   private advance(run) {
     const changes = nextStates(run.tasks);
     for (const task of run.tasks) task.state = changes.get(task.key) ?? task.state;
-    run.state = finalState(run.tasks.map(({ state }) => state));
+    run.state = finalState(run.tasks);
     if (run.state === 'SUCCESS') this.checkNothingWithheld(run);
   }
 

@@ -57,6 +57,7 @@ inBothModes('gates', (mode) => {
         newest_version: 1,
         held_by: { gate: 'validate', run_id: good.id },
         unchecked: false,
+        waivers: [],
       },
     ]);
   });
@@ -317,6 +318,26 @@ inBothModes('gates', (mode) => {
     );
     expect(outcomes(await world.api.run('report'))).toEqual({ publish: 'gates_disagree' });
     expect(await world.api.values('gold')).toEqual([1]);
+  });
+
+  it('reads no table that was built before its pipeline came behind the gate', async () => {
+    const pipelines = { derive: copies('derived', 'silver') };
+    await goodNightThenBad(medallion({ pipelines, jobs: { derive: 'derive' } }));
+    await world.api.runGreen('derive');
+    await world.deploy(
+      medallion({
+        pipelines: { ...pipelines, publish: copies('gold', 'derived') },
+        jobs: { report: 'derive > publish' },
+        settings: { derive: { behind: ['validate'] } },
+      }),
+    );
+    const run = await world.api.run('report', { only: ['publish'] });
+    expect(outcomes(run).publish).toBe('gate_stale');
+    expect(await world.api.values('gold')).toEqual([1]);
+
+    world.deliver('wednesday', [[3, 100]]);
+    await world.api.runGreen('nightly', { only: ['ingest', 'validate'] });
+    expect([(await world.api.repair(run)).state, await world.api.values('gold')]).toEqual(['SUCCESS', [1, 2, 3]]);
   });
 
   it('refuses a pass that was made with other parameters', async () => {

@@ -30,5 +30,7 @@ it.each([
 });
 
 it('plays the demo', () => {
-  expect(run(root, 'npm', 'run', 'demo')).toMatch(/SUCCESS in[^]*Held back: publish[^]*SUCCESS, after 1 repair/);
+  expect(run(root, 'npm', 'run', 'demo')).toMatch(
+    /SUCCESS in[^]*Held back: publish[^]*"event": "validation_failed"[^]*SUCCESS, after 1 repair/,
+  );
 });

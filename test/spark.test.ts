@@ -19,7 +19,6 @@ async function answer(sql: string) {
     const query = bindQuery(parseQuery(`${fixture('rows.sql')} ${sql}`), () => 'none');
     const { columns, rows } = await engine.query({ query, inputs: new Map(), parameters: {} }, 1000, {
       signal: AbortSignal.timeout(60_000),
-      showValues: true,
     });
     return { types: columns.map(({ type }) => type), rows: rounded(rows) };
   } catch (error: any) {

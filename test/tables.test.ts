@@ -34,7 +34,9 @@ inBothModes('tables', (mode) => {
 
   it('makes empty tables from an absent folder where the schema is declared, and says why not where it is not', async () => {
     await deploy(CHAIN);
-    expect(flowOf(await world.api.runGreen('job'), 'a').notes).toEqual(['There are no files in in.']);
+    expect(flowOf(await world.api.runGreen('job'), 'a').notes).toEqual([
+      'There are no files in in. If there should be, check the path.',
+    ]);
     expect(await world.api.values('b')).toEqual([]);
     await deploy("CREATE STREAMING TABLE c AS SELECT * FROM STREAM read_files('in', format => 'csv')");
     expect((await errorOf()).code).toBe('no_input_files');
@@ -47,9 +49,21 @@ inBothModes('tables', (mode) => {
     expect(await errorOf()).toMatchObject({
       code: 'source_file_changed',
       message: expect.stringContaining('in/one.csv'),
+      full_refresh: ['main.default.a', 'main.default.b'],
     });
     await world.api.runGreen('job', { full_refresh: true });
     expect(await world.api.values('b')).toEqual([2]);
+  });
+
+  it('does not load a file again that was moved to a folder inside its own', async () => {
+    await deploy(CHAIN);
+    await load('one', 1);
+    rmSync(world.folder.file('in/one.csv'));
+    world.deliver('one', [[1, 1]], 'in/archive');
+    expect(await errorOf()).toMatchObject({
+      code: 'source_file_changed',
+      message: expect.stringContaining('in/archive/one.csv'),
+    });
   });
 
   it('stops a stream whose source was rewritten, and names the full refresh that mends it', async () => {

@@ -5,7 +5,8 @@ variables:
 
 jobs:
   nightly:
+    schedule: { cron: '0 2 * * *', timezone: Europe/London } # while `tidegate serve` runs
     tasks:
-      ingest: { pipeline: ingest }
+      ingest: { pipeline: ingest, timeout: 30m }
       validate: { pipeline: validate, depends_on: [ingest] }
       publish: { pipeline: publish, depends_on: [validate] }

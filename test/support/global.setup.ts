@@ -34,6 +34,7 @@ export default async function setup(project: TestProject) {
   const hasServers = note(['postgres', 'initdb', 'redis-server'].every(findProgram), 'PostgreSQL and Redis');
   const python = process.env.TIDEGATE_TEST_PYTHON ?? 'python3';
   const hasDelta = note(spawnSync(python, ['-c', 'import deltalake, pyarrow']).status === 0, "Python's deltalake");
+  note(findProgram('curl') !== undefined, 'curl');
   note(existsSync('../shared/taxi'), 'the data in ../shared', '');
 
   execFileSync(process.execPath, ['scripts/build.js'], { stdio: 'inherit' });

@@ -1,10 +1,11 @@
 import { readdirSync, rmSync } from 'node:fs';
+import { getQueueToken } from '@nestjs/bullmq';
 import { readSettings } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import { DefinitionStore } from '@tidegate/definitions';
 import type { FaultPoint } from '@tidegate/pipelines';
 import { type Server, type ServerOptions, startServer } from '@tidegate/server';
-import { afterAll, afterEach, beforeAll, expect } from 'vitest';
+import { afterAll, afterEach, beforeAll, expect, onTestFinished } from 'vitest';
 import { Api, eventually } from './api.js';
 import { type Mode, ProjectFolder } from './project.folder.js';
 import { type ProjectSpec, projectFiles } from './projects.js';
@@ -70,6 +71,11 @@ export class World {
     });
   }
 
+  /** The alerts in the outbox, oldest first. */
+  async alerts() {
+    return (await this.api.ok('GET', '/alerts?limit=500')).items.map(({ alert }) => alert).reverse();
+  }
+
   /** As if every running attempt's worker had stopped answering. */
   async expireLeases(): Promise<void> {
     await this.database.rows("UPDATE attempts SET lease_expires_at = now() WHERE state = 'RUNNING'");
@@ -83,14 +89,21 @@ export class World {
       if (await this.database.won('SELECT FROM runs WHERE ended_at IS NULL'))
         throw new Error('The test left a run going');
     });
+    // A worker whose attempt was ended for it may still be winding down.
+    for (const name of ['attempts', 'commands']) {
+      const queue: any = this.server.get(getQueueToken(name) as any);
+      await eventually(async () => {
+        if ((await queue.getActiveCount()) > 0) throw new Error('A worker is still busy');
+      });
+    }
     const store = this.server.get(DefinitionStore);
     for (const project of new Set((await store.current()).stored.map((each) => each.project).sort())) {
       await store.apply({ project, put: [], removes: (each) => each.project === project });
     }
-    const tables =
-      'events source_files checkpoints table_versions lake_tables flows read_pins updates attempts tasks runs';
+    const tables = `events audit_log tokens deliveries incidents file_watches deadlines missed_slots schedules waivers attempt_logs
+      source_files checkpoints table_versions lake_tables flows read_pins updates attempts tasks runs`;
     await this.database.transaction(async (sql) => {
-      for (const table of tables.split(' ')) await sql.rows(`DELETE FROM ${table}`);
+      for (const table of tables.split(/\s+/)) await sql.rows(`DELETE FROM ${table}`);
     });
     const remove = (folder: string, keep: string) => {
       for (const name of readdirSync(this.folder.file(folder)))
@@ -100,6 +113,22 @@ export class World {
     remove('.tidegate/lake', '_tidegate.json');
     expect(this.reported.splice(0).filter((line) => !line.includes('A planned crash'))).toEqual([]);
   }
+}
+
+export async function startWorld(folder: ProjectFolder, options: Partial<ServerOptions> = {}): Promise<World> {
+  const world = await new World().start(folder, options);
+  onTestFinished(() => world.server.close());
+  return world;
+}
+
+/** A clock that moves only when it is set. */
+export function settableClock() {
+  let time = new Date('2020-01-01');
+  return {
+    now: () => time,
+    set: (iso: string) => (time = new Date(iso)),
+    advance: (seconds: number) => (time = new Date(time.getTime() + seconds * 1000)),
+  };
 }
 
 /** One server for the tests of a `describe`, emptied after each. Leases are long, so only a test can end one. */

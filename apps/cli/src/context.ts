@@ -1,11 +1,13 @@
 import { readSettings, type Settings } from '@tidegate/core';
+import type { RunView } from '@tidegate/runs';
 import { ApiClient } from './client/api.client.js';
-import { ServerLocator } from './client/server.locator.js';
+import { type Needs, ServerLocator } from './client/server.locator.js';
 import { quoteArgument } from './output/text.js';
 
 export interface GlobalOptions {
   folder: string;
   json?: boolean;
+  reason?: string;
 }
 
 /** What the commands share: the settings, the way to a server, and the two output streams. */
@@ -30,12 +32,19 @@ export class Context {
     return this.options.folder === '.' ? 'tidegate' : `tidegate -C ${quoteArgument(this.options.folder)}`;
   }
 
-  /** `worker` says whether a server that is started for this call must be able to run tasks. */
-  connect({ worker }: { worker: boolean }): ApiClient {
-    this.locator ??= new ServerLocator(this.settings, worker, (line) => {
-      this.say(line);
-    });
+  /** The part of a request that says why, for the audit log. */
+  get why(): { reason?: string } {
+    return { reason: this.options.reason };
+  }
+
+  connect(needs: Needs = { worker: false }): ApiClient {
+    this.locator ??= new ServerLocator(this.settings, needs, (line) => this.say(line));
     return new ApiClient(this.locator);
+  }
+
+  /** Throws where the run would be followed for ever. */
+  async refuseHopeless(run: RunView): Promise<void> {
+    await this.locator?.refuseHopeless(run);
   }
 
   /** Progress and errors. */

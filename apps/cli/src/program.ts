@@ -1,10 +1,13 @@
 import { messageOf, TidegateError } from '@tidegate/core';
-import { Command, CommanderError, InvalidArgumentError } from 'commander';
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { ApiError } from './client/api.client.js';
+import { createToken, listAudit, listTokens, revokeToken } from './commands/access.commands.js';
+import { listAlerts, resendAlert, testDestination } from './commands/alert.commands.js';
 import { init } from './commands/init.command.js';
+import { jobs, pauseOrResume } from './commands/job.commands.js';
 import { query, tables } from './commands/lake.commands.js';
 import { check, deploy } from './commands/project.commands.js';
-import { repair, run, runs } from './commands/run.commands.js';
+import { cancel, logs, repair, run, runs } from './commands/run.commands.js';
 import { serve, worker } from './commands/server.commands.js';
 import { Context, type GlobalOptions } from './context.js';
 import { packageVersion } from './package.files.js';
@@ -12,7 +15,7 @@ import { formatProblems } from './output/problem.formatter.js';
 
 /** Errors that mean wrong usage or wrong definitions, besides those that point into a project's files. */
 const USAGE_CODES = new Set(
-  'invalid_setting invalid_request no_project folder_not_empty job_not_found unknown_task unknown_parameter unknown_table'.split(
+  'invalid_setting invalid_request no_project folder_not_empty job_not_found destination_not_found commands_not_allowed unknown_rule unknown_task unknown_parameter unknown_table'.split(
     ' ',
   ),
 );
@@ -36,45 +39,87 @@ export async function runProgram(args: string[]): Promise<number> {
     .description('A job orchestrator with data quality built in')
     .option('-C, --folder <folder>', 'the project folder', '.')
     .option('--json', "print the API's answer, alone, on standard output")
+    .option('--reason <text>', 'why, for the audit log')
     .version(packageVersion())
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError('(add --help for the usage)')
     .exitOverride();
   const context = new Context(() => program.opts<GlobalOptions>());
   // Commander passes the arguments in `usage`, and then the options, with no types of its own.
-  const command = (usage: string, description: string, action: (context: Context, ...args: never[]) => Promise<void>) =>
-    program
-      .command(usage)
+  const command = (
+    usage: string,
+    description: string,
+    action: (context: Context, ...args: never[]) => Promise<void>,
+    parent = program,
+    isDefault = false,
+  ) =>
+    parent
+      .command(usage, { isDefault })
       .description(description)
-      .action((...given: never[]) => action(context, ...given));
+      .action((...given: unknown[]) => action(context, ...(given as never[])));
   const withVariables = (of: Command) =>
     of.option('--var <name=value>', "override one of the project's variables", keyValue);
+
+  const withWorker = (of: Command) => of.option('--allow-commands', "let this process's worker run command tasks");
+  const withLimit = (of: Command) => of.option('--limit <n>', 'the most to list', wholeNumber, 20);
+  const withFilters = (of: Command) =>
+    withLimit(
+      of
+        .option('--job <job>', 'only those of this job')
+        .option('--state <state>', 'only those in this state', (state) => state.toUpperCase()),
+    );
 
   command('init [folder]', 'write a working example project', init);
   withVariables(command('check', 'check the project without running it', check));
   withVariables(command('deploy', 'send the project to the server, all or nothing', deploy));
-  command('run <job>', 'start a run and follow it', run)
+  withWorker(command('run <job>', 'start a run and follow it', run))
     .option('--only <task>', 'run just this task (repeatable)', collect)
     .option('--param <name=value>', "set one of the job's parameters (repeatable)", keyValue)
     .option('--full-refresh [table]', 'rebuild this table from all its input (repeatable), or every table', collect)
     .option('--force', 'refresh in full even though files that were once loaded are gone');
-  command('repair <run>', 'run the failed part of a run again, and follow it', repair)
+  withWorker(command('repair <run>', 'run the failed part of a run again, and follow it', repair))
     .option('--task <key>', 'run this task and all downstream of it, instead (repeatable)', collect)
-    .option('--reason <text>', 'why, for the record');
-  command('runs [run]', 'list runs, or show one', runs)
-    .option('--job <job>', 'only runs of this job')
-    .option('--state <state>', 'only runs in this state', (state) => state.toUpperCase())
-    .option('--limit <n>', 'the most runs to list', wholeNumber, 20);
+    .option(
+      '--waive <table.rule>',
+      'override this rule for the rows that broke it (repeatable; needs --reason)',
+      collect,
+    )
+    .addOption(new Option('--rows <where>', 'what a waiver does with those rows').choices(['quarantine', 'accept']))
+    .option('--dry-run', 'only say what would run');
+  command('cancel <run>', 'stop a run', cancel);
+  withFilters(command('runs [run]', 'list runs, or show one', runs));
+  command('logs <run> <task>', 'show what a command task printed', logs);
+  command('jobs [job]', 'list the jobs with their schedules, or show one', jobs);
+  command('pause <job>', 'stop starting a job by its schedule or by new files', pauseOrResume('pause'));
+  command('resume <job>', 'go on from the next slot', pauseOrResume('resume'));
+
+  const alerts = program.command('alerts').description('list alerts, test a destination, or send an alert again');
+  withFilters(command('list', 'list alerts and their deliveries', listAlerts, alerts, true));
+  command('test <destination>', 'send a made-up alert', testDestination, alerts);
+  command('resend <alert>', 'send an alert again', resendAlert, alerts).option(
+    '--to <destination>',
+    'only to this one',
+  );
+
+  const tokens = program.command('tokens').description('list, make or revoke tokens');
+  command('list', 'list the tokens', listTokens, tokens, true);
+  command('create <name>', 'make a token, and print it', createToken, tokens)
+    .addOption(
+      new Option('--role <role>', 'what it may do').choices(['viewer', 'operator', 'admin']).makeOptionMandatory(),
+    )
+    .option('--read-rows', 'let it see the values of rows, as an admin can');
+  command('revoke <name>', 'revoke a token', revokeToken, tokens);
+  withLimit(command('audit', 'list who changed what, when and why', listAudit));
   command('sql <query>', "query the tables' newest versions", query).option(
     '--limit <n>',
     'the most rows to give',
     wholeNumber,
   );
   command('tables', 'list the tables', tables);
-  command('serve', 'run the control plane, with a worker', serve)
+  withWorker(command('serve', 'run the control plane and its schedules, with a worker', serve))
     .option('--port <n>', 'the port to listen on')
     .option('--no-worker', 'leave the work to separate workers');
-  command('worker', 'run a worker', worker);
+  withWorker(command('worker', 'run a worker', worker));
 
   try {
     await program.parseAsync(args, { from: 'user' });

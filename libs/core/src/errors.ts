@@ -18,6 +18,8 @@ export interface ErrorDetails {
   gates?: string[];
   /** The tables whose full refresh mends the error. */
   fullRefresh?: string[];
+  /** Where the message quotes a row's value: the same message without it. */
+  withoutValues?: string;
   cause?: unknown;
 }
 
@@ -43,16 +45,28 @@ export interface Failure {
   message: string;
   gates?: string[];
   full_refresh?: string[];
+  /** The message for those who may not read rows, where it differs. It is never served as a field. */
+  without_values?: string;
+}
+
+export function rewordFailure(failure: Failure, reword: (message: string) => string): Failure {
+  const { message, without_values } = failure;
+  return { ...failure, message: reword(message), ...(without_values && { without_values: reword(without_values) }) };
+}
+
+export function showFailure({ without_values, ...failure }: Failure, withValues: boolean): Failure {
+  return withValues ? failure : { ...failure, message: without_values ?? failure.message };
 }
 
 export function toFailure(error: unknown): Failure {
   if (!(error instanceof TidegateError)) return { code: 'internal_error', message: messageOf(error) };
-  const { gates, fullRefresh } = error.details;
+  const { gates, fullRefresh, withoutValues } = error.details;
   return {
     code: error.code,
     message: error.message,
     ...(gates && { gates }),
     ...(fullRefresh && { full_refresh: fullRefresh }),
+    ...(withoutValues && { without_values: withoutValues }),
   };
 }
 

@@ -1,4 +1,5 @@
 export * from './clock.js';
 export * from './errors.js';
 export * from './names.js';
+export * from './secrets.js';
 export * from './settings.js';

@@ -11,6 +11,18 @@ export const DEFAULT_NAMESPACE: Namespace = { catalog: 'main', schema: 'default'
 /** The folder, inside a project, that holds its embedded state. */
 export const STATE_FOLDER = '.tidegate';
 
+export const ALERT_EVENTS = [
+  'validation_failed',
+  'task_failed',
+  'run_failed',
+  'run_succeeded',
+  'recovered',
+  'deadline_missed',
+  'schedule_missed',
+] as const;
+
+export type AlertEvent = (typeof ALERT_EVENTS)[number];
+
 /** Names of projects, pipelines, jobs and tasks. They appear in URLs and in commands that users paste. */
 export const NAME_PATTERN = /^[A-Za-z0-9][\w-]{0,99}$/;
 export const NAME_RULE = 'letters, digits, _ and -, starting with a letter or digit, 100 at most';

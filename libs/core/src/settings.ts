@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { TidegateError } from './errors.js';
 import { STATE_FOLDER } from './names.js';
+import { Secrets } from './secrets.js';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -17,6 +18,9 @@ export interface Settings {
   adminToken: string | undefined;
   workerConcurrency: number;
   leaseSeconds: number;
+  /** Where the links in alerts lead. Unset means the server's own address. */
+  publicUrl: string | undefined;
+  secrets: Secrets;
   /** For clients: the server to call, and the token to send it. */
   url: string | undefined;
   token: string | undefined;
@@ -68,6 +72,8 @@ export function readSettings(projectFolder: string, env: Environment): Settings 
     adminToken: text('ADMIN_TOKEN'),
     workerConcurrency: integer('WORKER_CONCURRENCY', 4, 1, 1000),
     leaseSeconds: integer('LEASE_SECONDS', 30, 1, 3600),
+    publicUrl: url('PUBLIC_URL', 'http://', 'https://')?.replace(/\/+$/, ''),
+    secrets: new Secrets(env),
     url: url('URL', 'http://', 'https://'),
     token: text('TOKEN'),
   };

@@ -1,2 +1,3 @@
 export { Database, type Sql } from './database.js';
 export { readInstallation } from './installation.js';
+export * from './page.js';

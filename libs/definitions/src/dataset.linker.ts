@@ -8,13 +8,21 @@ import {
   suggest,
   TidegateError,
 } from '@tidegate/core';
-import { type CreateStatement, findRepeated, parseStatements, RUN_DATE, type TableSource } from '@tidegate/sql';
+import {
+  type CreateStatement,
+  findRepeated,
+  parseCondition,
+  parseStatements,
+  RUN_DATE,
+  type TableSource,
+  translateQuery,
+} from '@tidegate/sql';
 import type { DefinitionOf } from './definition.schema.js';
 import { type Flow, type PipelineFlows, quarantineColumns, tablesRead } from './definitions.js';
 import type { Findings } from './findings.js';
 import { describeFlow, fileRelation, type Shape } from './flow.describer.js';
 import { reachable, sortByNeeds } from './graph.js';
-import { bindQuery, type BoundQuery, type Input } from './query.binder.js';
+import { bindQuery, type BoundQuery, type Input, sourcesOf } from './query.binder.js';
 
 interface Dataset {
   name: string;
@@ -51,6 +59,22 @@ export class DatasetLinker {
     }
     for (const dataset of sorted) this.findings.attempt(() => this.bind(dataset));
     return definitions.map((definition) => this.assemble(definition));
+  }
+
+  /** A task's condition, which reads what a query can. Call it after `link`. */
+  bindCondition(sql: string): BoundQuery {
+    const query = bindQuery(parseCondition(sql), (source) =>
+      this.target(source, this.find(source, '', DEFAULT_NAMESPACE)),
+    );
+    const { columns, open, streaming } = translateQuery(
+      query.query,
+      sourcesOf(query, (input) => ({ ...this.shapeOf(input), sql: '' })),
+    );
+    const isBoolean =
+      columns.length === 1 && columns.every(({ type }) => type.kind === 'boolean' || type.kind === 'unknown');
+    if (streaming || !(open || isBoolean))
+      throw new TidegateError('invalid_sql', 'It must give one true or false, and read no STREAM.');
+    return query;
   }
 
   private declare({ name: pipeline, body }: DefinitionOf<'pipeline'>): void {

@@ -1,6 +1,13 @@
-import { NAME_PATTERN, NAME_RULE, TABLE_PART_PATTERN } from '@tidegate/core';
+import { ALERT_EVENTS, NAME_PATTERN, NAME_RULE, TABLE_PART_PATTERN } from '@tidegate/core';
 import { RUN_DATE } from '@tidegate/sql';
 import { z } from 'zod';
+import { isTimezone } from './calendar.js';
+import { DURATION, TIME_OF_DAY } from './duration.js';
+import { RUN_IF, TASK_KINDS } from './job.js';
+
+// A body is stored as these schemas give it, so defaults belong to the linker, and not here.
+
+export const DESTINATION_KINDS = ['webhook', 'slack', 'pagerduty', 'email'] as const;
 
 export const nameSchema = z.string().regex(NAME_PATTERN, `must be a name: ${NAME_RULE}`);
 
@@ -17,6 +24,21 @@ const parameterName = z
   .refine((name) => name !== RUN_DATE, 'is set by Tidegate for every run. Choose another name');
 
 const namespacePart = z.string().regex(TABLE_PART_PATTERN, 'must be one name of letters, digits, _ and -');
+const timezone = z.string().refine(isTimezone, 'must be a time zone, such as Europe/London or UTC');
+const duration = textSchema.refine(
+  (text) => DURATION.test(text),
+  'must be a duration with its unit, such as 30s, 10m or 1h30m',
+);
+const cutoff = textSchema.refine(
+  (text) => DURATION.test(text) || TIME_OF_DAY.test(text),
+  'must be a time of day such as "06:00", or a duration such as 4h',
+);
+
+const exactlyOneOf = (keys: readonly string[]) =>
+  z.refine<object>(
+    (value) => keys.filter((key) => key in value).length === 1,
+    `needs exactly one of: ${keys.join(', ')}`,
+  );
 
 export const pipelineSettingsSchema = z.strictObject({
   catalog: namespacePart.optional(),
@@ -25,25 +47,101 @@ export const pipelineSettingsSchema = z.strictObject({
   unchecked: z.array(z.string()).optional(),
 });
 
-const taskSchema = z.strictObject({
-  pipeline: nameSchema,
-  depends_on: z.array(nameSchema).optional(),
-});
+const dependencySchema = z.union(
+  [nameSchema, z.strictObject({ task: nameSchema, outcome: z.union([z.boolean(), z.stringbool()]).optional() })],
+  'must be a task, or { task: KEY, outcome: true or false }',
+);
+
+const taskSchema = z
+  .strictObject({
+    pipeline: nameSchema.optional(),
+    condition: textSchema.optional(),
+    job: nameSchema.optional(),
+    command: z.array(textSchema).min(1).optional(),
+    parameters: valuesSchema.optional(),
+    env: z
+      .record(z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable'), textSchema)
+      .optional(),
+    depends_on: z.array(dependencySchema).optional(),
+    run_if: z.enum(RUN_IF).optional(),
+    retries: z.int().min(0).max(100).optional(),
+    retry_delay: duration.optional(),
+    timeout: duration.optional(),
+  })
+  .check(exactlyOneOf(TASK_KINDS));
+
+const scheduleSchema = z
+  .strictObject({
+    cron: z.string().optional(),
+    quartz: z.string().optional(),
+    timezone: timezone.optional(),
+    catch_up: z.enum(['latest', 'all', 'none']).optional(),
+  })
+  .check(exactlyOneOf(['cron', 'quartz']));
 
 export const jobSchema = z.strictObject({
+  schedule: scheduleSchema.optional(),
+  deadline: cutoff.optional(),
+  on_new_files: z
+    .strictObject({
+      path: z.string().min(1),
+      settle: duration.optional(),
+      start: z.boolean().optional(),
+      repair_until: cutoff.optional(),
+      timezone: timezone.optional(),
+    })
+    .optional(),
+  max_concurrent_runs: z.int().min(1).max(1000).optional(),
+  overlap: z.enum(['queue', 'skip']).optional(),
+  max_queued_runs: z.int().min(1).max(10_000).optional(),
+  timeout: duration.optional(),
   parameters: z.record(parameterName, textSchema).optional(),
   tasks: z.record(nameSchema, taskSchema).refine((tasks) => Object.keys(tasks).length > 0, 'needs at least one task'),
+  alerts: z
+    .array(
+      z.strictObject({
+        events: z.array(z.enum(ALERT_EVENTS)).min(1),
+        to: z.array(nameSchema).min(1),
+        include_rows: z.boolean().optional(),
+      }),
+    )
+    .optional(),
+});
+
+const urlOrSecret = (...schemes: string[]) =>
+  z
+    .string()
+    .refine(
+      (text) => text.startsWith('${secret.') || schemes.some((scheme) => text.startsWith(scheme)),
+      `must be a URL that starts with ${schemes.join(' or ')}`,
+    );
+const httpUrl = urlOrSecret('https://', 'http://');
+const address = z.string().regex(/^[^\s@<>,;"]+@[^\s@<>,;"]+$/, 'must be a mail address, such as data@example.com');
+
+export const destinationFields = z.strictObject({
+  webhook: httpUrl.optional(),
+  slack: httpUrl.optional(),
+  pagerduty: z.string().min(1).optional(),
+  email: z.union([address, z.array(address).min(1)], 'must be a mail address, or a list of them').optional(),
+  secret: z.string().min(1).optional(),
+  url: httpUrl.optional(),
+  smtp: urlOrSecret('smtp://', 'smtps://').optional(),
+  from: address.optional(),
+  include_rows: z.boolean().optional(),
 });
 
 export const projectSchema = z.strictObject({
   name: nameSchema,
   variables: valuesSchema.nullish(),
   pipelines: z.record(nameSchema, pipelineSettingsSchema.nullable()).nullish(),
+  destinations: z.record(nameSchema, destinationFields).nullish(),
   jobs: z.record(nameSchema, jobSchema).nullish(),
 });
 
 export type PipelineSettings = z.output<typeof pipelineSettingsSchema>;
 export type JobBody = z.output<typeof jobSchema>;
+export type TaskBody = z.output<typeof taskSchema>;
+export type Destination = z.output<typeof destinationFields>;
 
 export interface PipelineBody {
   files: { path: string; text: string }[];
@@ -51,9 +149,9 @@ export interface PipelineBody {
   settings: PipelineSettings;
 }
 
-/** A definition as it is written and stored. */
-export type Definition = { name: string; /** Null where the API owns it. */ project: string | null } & (
-  { kind: 'pipeline'; body: PipelineBody } | { kind: 'job'; body: JobBody }
+/** A definition as it is written and stored. Its `project` is null where the API owns it. */
+export type Definition = { name: string; project: string | null } & (
+  { kind: 'pipeline'; body: PipelineBody } | { kind: 'job'; body: JobBody } | { kind: 'destination'; body: Destination }
 );
 
 export type DefinitionOf<Kind extends Definition['kind']> = Extract<Definition, { kind: Kind }>;

@@ -1,4 +1,4 @@
-import { type Problem, suggest, TidegateError } from '@tidegate/core';
+import { type Clock, type Problem, suggest, TidegateError } from '@tidegate/core';
 import type { Database, Sql } from '@tidegate/database';
 import type { Definition, DefinitionOf } from './definition.schema.js';
 import type { Definitions } from './definitions.js';
@@ -10,9 +10,12 @@ export interface Revision extends Definitions {
   number: number;
   /** For each pipeline, the revision in which its SQL or rules last changed. */
   changedIn: ReadonlyMap<string, number>;
+  /** For each job, when its schedule last changed. */
+  scheduledSince: ReadonlyMap<string, Date>;
   stored: readonly Stored[];
 }
 
+/** `changed_in` is the revision in which a pipeline's SQL or rules, or a job's schedule, last changed. */
 type Stored = Definition & { changed_in: number };
 
 export interface Change {
@@ -23,6 +26,8 @@ export interface Change {
   removes: (definition: Definition) => boolean;
   locate?: Locator;
   dryRun?: boolean;
+  /** Runs in the transaction of a change that was made. */
+  onMade?: (sql: Sql, deployed: Deployed) => Promise<void>;
 }
 
 export interface Deployed {
@@ -40,7 +45,10 @@ const keyOf = ({ kind, name }: Definition) => `${kind} ${name}`;
 export class DefinitionStore {
   private readonly cache = new Map<number, Revision>();
 
-  constructor(private readonly database: Database) {}
+  constructor(
+    private readonly database: Database,
+    private readonly clock: Clock,
+  ) {}
 
   async current(sql: Sql = this.database): Promise<Revision> {
     const { number } = await sql.one<{ number: number }>('SELECT coalesce(max(number), 0) AS number FROM revisions');
@@ -50,15 +58,19 @@ export class DefinitionStore {
   async at(number: number, sql: Sql = this.database): Promise<Revision> {
     const cached = this.cache.get(number);
     if (cached) return cached;
-    const stored = await sql.rows<Stored>(
-      `SELECT kind, name, project, body, changed_in FROM definitions
+    const stored = await sql.rows<Stored & { changed_at: Date }>(
+      `SELECT kind, name, d.project, body, changed_in, r.created_at AS changed_at
+       FROM definitions d JOIN revisions r ON r.number = d.changed_in
        WHERE valid_from <= $1 AND (valid_to IS NULL OR valid_to > $1) ORDER BY kind, name`,
       [number],
     );
     const changedIn = new Map(
       stored.filter(({ kind }) => kind === 'pipeline').map((row) => [row.name, row.changed_in]),
     );
-    const revision = { ...linkDefinitions(stored), number, changedIn, stored };
+    const scheduledSince = new Map(
+      stored.filter(({ kind }) => kind === 'job').map((row) => [row.name, row.changed_at]),
+    );
+    const revision = { ...linkDefinitions(stored), number, changedIn, scheduledSince, stored };
     for (const oldest of [...this.cache.keys()].slice(0, 1 - CACHED_REVISIONS)) this.cache.delete(oldest);
     this.cache.set(number, revision);
     return revision;
@@ -96,9 +108,7 @@ export class DefinitionStore {
       const number = before.number + 1;
       const old = new Map(before.stored.map((row) => [keyOf(row), row]));
       const rows = all.map((definition): Stored => {
-        const { kind, name } = definition;
-        const isSame =
-          kind !== 'pipeline' || before.pipelines.get(name)?.fingerprint === after.pipelines.get(name)?.fingerprint;
+        const isSame = essenceOf(before, definition) === essenceOf(after, definition);
         return { ...definition, changed_in: (isSame && old.get(keyOf(definition))?.changed_in) || number };
       });
       const content = (row: Stored | undefined) => JSON.stringify([row?.body, row?.changed_in]);
@@ -106,16 +116,28 @@ export class DefinitionStore {
       const kept = new Set(rows.map(keyOf));
       const removed = before.stored.filter((row) => !kept.has(keyOf(row)));
       const isWritten = !change.dryRun && written.length + removed.length > 0;
-      if (isWritten) await write(sql, number, change.project, written, removed);
-      return {
+      const deployed = {
         revision: isWritten ? number : before.number,
         added: written.map(keyOf).filter((key) => !old.has(key)),
         changed: written.map(keyOf).filter((key) => old.has(key)),
         removed: removed.map(keyOf),
         warnings: findings.warnings,
       };
+      if (!isWritten) return deployed;
+      await sql.rows('INSERT INTO revisions (number, project, created_at) VALUES ($1, $2, $3)', [
+        number,
+        change.project,
+        this.clock.now(),
+      ]);
+      await write(sql, number, written, removed);
+      await change.onMade?.(sql, deployed);
+      return deployed;
     });
   }
+}
+
+function essenceOf({ pipelines, jobs }: Definitions, { kind, name }: Definition): string | undefined {
+  return kind === 'pipeline' ? pipelines.get(name)?.fingerprint : JSON.stringify(jobs.get(name)?.schedule?.calendar);
 }
 
 function merge(stored: readonly Definition[], change: Change, findings: Findings): Definition[] {
@@ -134,8 +156,7 @@ function merge(stored: readonly Definition[], change: Change, findings: Findings
   return [...kept, ...change.put];
 }
 
-async function write(sql: Sql, number: number, project: string | null, written: Stored[], removed: Stored[]) {
-  await sql.rows('INSERT INTO revisions (number, project) VALUES ($1, $2)', [number, project]);
+async function write(sql: Sql, number: number, written: Stored[], removed: Stored[]) {
   await sql.rows("UPDATE definitions SET valid_to = $1 WHERE valid_to IS NULL AND kind || ' ' || name = ANY ($2)", [
     number,
     [...written, ...removed].map(keyOf),

@@ -1,25 +1,70 @@
 import { suggest } from '@tidegate/core';
 import { DatasetLinker } from './dataset.linker.js';
-import type { Definition } from './definition.schema.js';
-import type { Definitions } from './definitions.js';
+import type { Definition, DefinitionOf } from './definition.schema.js';
+import type { Definitions, PipelineFlows } from './definitions.js';
+import { checkDestination } from './destination.checker.js';
 import { Findings } from './findings.js';
 import { GateChecker } from './gate.checker.js';
 import { GateGraph } from './gate.graph.js';
+import { sortByNeeds } from './graph.js';
+import type { Job } from './job.js';
 import { linkJob } from './job.linker.js';
 
 /** Links definitions to each other. Whatever is wrong goes to `findings`, and the result is then incomplete. */
 export function linkDefinitions(all: readonly Definition[], findings = new Findings()): Definitions {
-  const bodies = all.filter((definition) => definition.kind === 'pipeline');
+  const ofKind = <Kind extends Definition['kind']>(kind: Kind) =>
+    all.filter((each): each is DefinitionOf<Kind> => each.kind === kind);
   const datasets = new DatasetLinker(findings);
-  const pipelines = new Map(datasets.link(bodies).map((pipeline) => [pipeline.name, pipeline]));
-  const jobs =
-    pipelines.size < bodies.length
-      ? []
-      : all.filter((definition) => definition.kind === 'job').map((job) => linkJob(job, pipelines, findings));
+  const pipelines = new Map(datasets.link(ofKind('pipeline')).map((pipeline) => [pipeline.name, pipeline]));
+  // Where a pipeline didn't parse, each task that runs it would be reported too.
+  const jobBodies = pipelines.size < ofKind('pipeline').length ? [] : ofKind('job');
 
-  const declared = new Map(bodies.map(({ name, body }) => [name, body.settings.behind ?? []]));
+  for (const destination of ofKind('destination')) checkDestination(destination, findings);
+  const destinations = new Map(ofKind('destination').map(({ name, body }) => [name, body]));
+  const known = {
+    pipelines,
+    jobs: new Map(jobBodies.map(({ name, body }) => [name, body])),
+    bindCondition: (sql: string) => datasets.bindCondition(sql),
+  };
+  const jobs = childrenFirst(
+    jobBodies.map((job) => linkJob(job, known, destinations, findings)),
+    findings,
+  );
+
+  const declared = new Map(ofKind('pipeline').map(({ name, body }) => [name, body.settings.behind ?? []]));
+  if (findings.errors.length === 0) checkDeclaredGates(declared, pipelines, findings);
+  const graph = new GateGraph(pipelines, datasets.flows, jobs, declared);
+  if (findings.errors.length === 0) new GateChecker(graph, findings).check();
+  return {
+    pipelines: new Map([...pipelines].map(([name, pipeline]) => [name, { ...pipeline, ...graph.gating(name) }])),
+    jobs: new Map(jobs.map((job) => [job.name, job])),
+    destinations,
+    flows: datasets.flows,
+    views: datasets.views,
+  };
+}
+
+function childrenFirst(jobs: Job[], findings: Findings): Job[] {
+  const { sorted, cycle } = sortByNeeds(jobs, ({ tasks }) =>
+    tasks.flatMap(({ work }) => (work.kind === 'job' ? jobs.filter(({ name }) => name === work.job) : [])),
+  );
+  const names = cycle?.map(({ name }) => name);
+  if (names)
+    findings.error('cycle', `The job ${names.join(' runs ')}. Remove one of these tasks.`, [
+      'jobs',
+      names[0] ?? '',
+      'tasks',
+    ]);
+  return sorted;
+}
+
+function checkDeclaredGates(
+  declared: ReadonlyMap<string, string[]>,
+  pipelines: ReadonlyMap<string, PipelineFlows>,
+  findings: Findings,
+): void {
   const gates = [...pipelines.values()].filter(({ isGate }) => isGate).map(({ name }) => name);
-  for (const [name, behind] of findings.errors.length === 0 ? declared : []) {
+  for (const [name, behind] of declared) {
     behind.forEach((gate, index) => {
       if (gates.includes(gate)) return;
       const fix = pipelines.has(gate) ? 'Give it a rule with ON VIOLATION FAIL UPDATE.' : suggest(gate, gates);
@@ -31,13 +76,4 @@ export function linkDefinitions(all: readonly Definition[], findings = new Findi
       ]);
     });
   }
-
-  const graph = new GateGraph(pipelines, datasets.flows, jobs, declared);
-  if (findings.errors.length === 0) new GateChecker(graph, findings).check();
-  return {
-    pipelines: new Map([...pipelines].map(([name, pipeline]) => [name, { ...pipeline, ...graph.gating(name) }])),
-    jobs: new Map(jobs.map((job) => [job.name, job])),
-    flows: datasets.flows,
-    views: datasets.views,
-  };
 }

@@ -1,11 +1,14 @@
 import type { Place } from '@tidegate/core';
 import { arrayOf, type Column, type Expectation, findColumn, STRING, TIMESTAMP } from '@tidegate/sql';
+import type { Destination } from './definition.schema.js';
+import type { Job } from './job.js';
 import type { BoundQuery } from './query.binder.js';
 
 /** All that a server holds at one revision, checked and linked. */
 export interface Definitions {
   pipelines: ReadonlyMap<string, Pipeline>;
   jobs: ReadonlyMap<string, Job>;
+  destinations: ReadonlyMap<string, Destination>;
   /** By the full name of the table that each writes. */
   flows: ReadonlyMap<string, Flow>;
   /** The views that any query can read, by full name. */
@@ -49,19 +52,6 @@ export interface Gating {
 }
 
 export type Pipeline = PipelineFlows & Gating;
-
-export interface Job {
-  name: string;
-  parameters: ReadonlyMap<string, string>;
-  /** Each after those that it depends on. */
-  tasks: Task[];
-}
-
-export interface Task {
-  key: string;
-  pipeline: string;
-  dependsOn: string[];
-}
 
 export const QUARANTINE_COLUMNS: readonly Column[] = [
   { name: '_failed_rules', type: arrayOf(STRING) },

@@ -17,7 +17,8 @@ export interface FileSource {
   rescuedDataColumn: string | undefined;
   dateFormat: string | undefined;
   timestampFormat: string | undefined;
-  header: boolean;
+  /** Undefined means that a header is assumed. */
+  header: boolean | undefined;
   separator: string | undefined;
   quote: string;
   escape: string;
@@ -47,6 +48,7 @@ const FORMATS = new Map<string, FileFormat>([
   ['json', 'json'],
   ['parquet', 'parquet'],
 ]);
+const EXTENSIONS = new Map<string, FileFormat>([...FORMATS, ['tsv', 'csv'], ['jsonl', 'json'], ['ndjson', 'json']]);
 const TRUTHS = new Map([
   ['true', true],
   ['false', false],
@@ -78,7 +80,8 @@ export function readFileSource({ path: location, options, at }: FilesSource): Fi
   if (!location || location.includes('://') || location.includes('\0')) {
     throw new TidegateError('invalid_option', `"${location}" is not a path. Give a file, a folder or a glob.`, { at });
   }
-  const format = choice('format', FORMATS) ?? FORMATS.get(path.extname(location).slice(1).toLowerCase());
+  const format =
+    choice('format', FORMATS) ?? EXTENSIONS.get(path.extname(location.replace(/\.gz$/, '')).slice(1).toLowerCase());
   if (!format) throw new TidegateError('invalid_option', "Add format => 'csv', 'json' or 'parquet'.", { at });
   for (const given of options) {
     const known = OPTIONS[format];
@@ -105,7 +108,7 @@ export function readFileSource({ path: location, options, at }: FilesSource): Fi
     rescuedDataColumn: format === 'parquet' ? undefined : rescued,
     dateFormat: pattern('dateFormat'),
     timestampFormat: pattern('timestampFormat'),
-    header: choice('header', TRUTHS) ?? true,
+    header: choice('header', TRUTHS),
     separator: separator('sep') ?? separator('delimiter'),
     quote,
     escape: matching('escape', /^[!-~]$/, 'Give one character.') ?? quote,
@@ -114,6 +117,12 @@ export function readFileSource({ path: location, options, at }: FilesSource): Fi
     encoding: choice('encoding', ENCODINGS),
     at,
   };
+}
+
+/** Whether two calls could read the same file, as far as their text tells. */
+export function mayOverlap(a: FileSource, b: FileSource): boolean {
+  const start = ({ path: location }: FileSource) => (location === '.' ? '' : `${location}/`.replace(/[*?[{].*/, ''));
+  return a.format === b.format && (start(a).startsWith(start(b)) || start(b).startsWith(start(a)));
 }
 
 function readColumns(option: string, text: string, at: Place): Column[] {

@@ -60,5 +60,5 @@ export function describeFlow(flow: Flow, shapeOf: (input: Input) => Shape): Shap
     throw refuse(`The quarantine of ${name} needs the column name "${reserved.name}" for itself. Rename it with AS.`);
   }
   for (const rule of flow.expectations) translateRule(rule, { columns, open }, 'r');
-  return { columns, open };
+  return { columns: columns.map((column) => ({ name: column.name, type: column.type })), open };
 }

@@ -3,6 +3,8 @@ import type { PipelineFlows } from './definitions.js';
 import type { Findings } from './findings.js';
 import type { GateGraph } from './gate.graph.js';
 import { findPath } from './graph.js';
+import { type FileSource, mayOverlap } from './file-source.js';
+import { adviseOnOrder } from './order.advisor.js';
 
 /** Refuses arrangements of gates that could never run, or that would let unchecked rows round a gate. */
 export class GateChecker {
@@ -21,6 +23,7 @@ export class GateChecker {
       }
       this.checkFiles(pipeline);
     }
+    for (const job of this.graph.jobs) adviseOnOrder(job, this.graph, this.findings);
   }
 
   private refuseLoop({ name: gate, inputs }: PipelineFlows): boolean {
@@ -82,7 +85,7 @@ export class GateChecker {
     }
     const rivals = deciding.filter((gate) => holders.includes(gate));
     const runsAll = graph.jobs.some(({ tasks }) =>
-      rivals.every((gate) => tasks.some((task) => task.pipeline === gate)),
+      rivals.every((gate) => tasks.some((task) => graph.pipelinesOf(task).includes(gate))),
     );
     if (rivals.length > 1 && !runsAll) {
       const message =
@@ -92,31 +95,38 @@ export class GateChecker {
     }
   }
 
-  private checkFiles({ name, flows }: PipelineFlows): void {
-    for (const input of flows.flatMap(({ query }) => query.inputs)) {
-      if (input.kind !== 'files') continue;
-      const { path, at } = input.source;
-      const gate = this.graph
-        .gating(name)
-        .deciding.find((each) => this.sharedOrigin({ tables: [], paths: [path] }, each));
-      if (!gate) continue;
-      const message = `${name} reads the files in ${path} itself, past ${gate}, which can only hold tables. Read the table that loads them.`;
-      this.findings.warn('unheld_input', message, at);
+  private checkFiles({ name, flows, unchecked }: PipelineFlows): void {
+    for (const { table, query } of flows.filter((flow) => !unchecked.has(flow.table))) {
+      for (const { source } of query.inputs.filter((input) => input.kind === 'files')) {
+        const gate = this.graph
+          .gating(name)
+          .deciding.find((each) => this.sharedOrigin({ tables: [], files: [source] }, each));
+        if (!gate) continue;
+        const message =
+          `${name} is behind ${gate}, but reads the files in ${source.path} itself, and a gate can hold only tables. ` +
+          `Load them into a table that ${gate} reads, or list ${shortName(table)} under "unchecked" for ${name}.`;
+        this.findings.error('ungated_input', message, source.at);
+      }
     }
   }
 
-  private origins(tables: Iterable<string>): { tables: string[]; paths: string[] } {
+  private origins(tables: Iterable<string>): Origins {
     const all = [...this.graph.withAncestors(tables)];
     const inputs = all.flatMap((table) => this.graph.flows.get(table)?.query.inputs ?? []);
-    return { tables: all, paths: inputs.flatMap((input) => (input.kind === 'files' ? [input.source.path] : [])) };
+    return { tables: all, files: inputs.flatMap((input) => (input.kind === 'files' ? [input.source] : [])) };
   }
 
   /** A table or path among these that also feeds something which the gate holds. */
-  private sharedOrigin(origins: { tables: string[]; paths: string[] }, gate: string): string | undefined {
+  private sharedOrigin(origins: Origins, gate: string): string | undefined {
     const held = this.origins(this.graph.gating(gate).holds);
     const table = origins.tables.find((each) => held.tables.includes(each));
-    const isWithin = (inner: string, outer: string) => outer === '.' || `${inner}/`.startsWith(`${outer}/`);
-    if (table) return shortName(table);
-    return origins.paths.find((path) => held.paths.some((other) => isWithin(path, other) || isWithin(other, path)));
+    return table
+      ? shortName(table)
+      : origins.files.find((source) => held.files.some((other) => mayOverlap(source, other)))?.path;
   }
+}
+
+interface Origins {
+  tables: string[];
+  files: FileSource[];
 }

@@ -1,5 +1,6 @@
-import { type Flow, type Gating, type Job, type PipelineFlows, tablesRead } from './definitions.js';
+import { type Flow, type Gating, type PipelineFlows, tablesRead } from './definitions.js';
 import { reachable } from './graph.js';
+import { type Job, stopsAtFailure, type Task } from './job.js';
 import type { Path } from './schema.issues.js';
 
 /** One reason why a pipeline must wait for another. */
@@ -14,10 +15,12 @@ export class GateGraph {
   /** For each pipeline, the pipelines that it needs in some job, directly or through other tasks, or by `behind`. */
   private readonly needs = new Map<string, Map<string, Need>>();
   private readonly gatings = new Map<string, Gating>();
+  private readonly pipelinesOfJob = new Map<string, string[]>();
 
   constructor(
     readonly pipelines: ReadonlyMap<string, PipelineFlows>,
     readonly flows: ReadonlyMap<string, Flow>,
+    /** Each after the jobs that it runs. */
     readonly jobs: readonly Job[],
     declared: ReadonlyMap<string, readonly string[]>,
   ) {
@@ -27,17 +30,24 @@ export class GateGraph {
       });
     }
     for (const { name: job, tasks } of jobs) {
-      const upstream = new Map<string, Set<string>>();
-      const pipelineOf = new Map(tasks.map(({ key, pipeline }) => [key, pipeline]));
-      for (const { key, pipeline, dependsOn } of tasks) {
+      this.pipelinesOfJob.set(job, [...new Set(tasks.flatMap((task) => this.pipelinesOf(task)))]);
+      /** For each task, the pipelines whose failure would keep it from succeeding. */
+      const vital = new Map<string, string[]>();
+      for (const task of tasks) {
         const needed = new Set(
-          dependsOn.flatMap((parent) => [pipelineOf.get(parent) ?? '', ...(upstream.get(parent) ?? [])]),
+          stopsAtFailure(task.runIf) ? task.dependsOn.flatMap((parent) => vital.get(parent) ?? []) : [],
         );
-        upstream.set(key, needed);
-        const need = { job, path: ['jobs', job, 'tasks', key, 'depends_on'] };
-        for (const other of needed) this.addNeed(pipeline, other, need);
+        vital.set(task.key, [...this.pipelinesOf(task), ...needed]);
+        const need = { job, path: ['jobs', job, 'tasks', task.key, 'depends_on'] };
+        for (const pipeline of this.pipelinesOf(task)) for (const other of needed) this.addNeed(pipeline, other, need);
       }
     }
+  }
+
+  /** A job task stands for all the pipelines of the job that it runs. */
+  pipelinesOf({ work, pipeline }: Task): string[] {
+    if (work.kind === 'job') return this.pipelinesOfJob.get(work.job) ?? [];
+    return pipeline === null ? [] : [pipeline];
   }
 
   need(pipeline: string, other: string): Need | undefined {

@@ -1,4 +1,6 @@
+export * from './calendar.js';
 export * from './definition.schema.js';
+export * from './job.js';
 export * from './definition.store.js';
 export * from './definitions.js';
 export { linkDefinitions } from './definitions.linker.js';

@@ -1,5 +1,6 @@
 import { formatPlace } from '@tidegate/core';
 import { describe, expect, it } from 'vitest';
+import { RUN_IF } from './job.js';
 import { checkProject } from './project.reader.js';
 
 const SOURCE =
@@ -30,7 +31,42 @@ describe('a wrong tidegate.yml', () => {
     ['name: twice', '2:1 syntax_error: Map keys must be unique'],
     ['job: {}', '2:1 unknown_key: Unknown key "job". Did you mean "jobs"?'],
     [job('a: { pipline: source }'), '5:12 unknown_key: Unknown key "pipline". Did you mean "pipeline"?'],
-    [job('a: {}'), '5:7 invalid_value: "jobs.j.tasks.a.pipeline" is missing.'],
+    [job('a: {}'), '5:7 invalid_value: "jobs.j.tasks.a" needs exactly one of: pipeline, condition, job, command.'],
+    [
+      job('a: { pipeline: source, timeout: 30 }'),
+      '5:30 invalid_value: "jobs.j.tasks.a.timeout" must be a duration with its unit',
+    ],
+    [
+      job('a: { pipeline: source, run_if: all_done }'),
+      '5:30 invalid_value: The task a of the job j has a run_if, and depends on nothing',
+    ],
+    [
+      job('a: { condition: "SELECT count(*) FROM src" }'),
+      '5:12 invalid_sql: The task a of the job j has a wrong condition: It must give one true or false',
+    ],
+    [job('a: { condition: ":nope = 1" }'), '5:12 unknown_parameter'],
+    [
+      job('a: { pipeline: source }', 'b: { pipeline: source, depends_on: [{ task: a, outcome: true }] }'),
+      '6:43 invalid_value',
+    ],
+    [job('a: { job: j }'), '4:5 cycle: The job j runs j.'],
+    [
+      job('a: { command: [echo, "${secret.X}"] }'),
+      "5:28 unknown_variable: A secret, as ${secret.NAME}, can stand only in a destination or in a command's env",
+    ],
+    [
+      `${job('a: { pipeline: source }')}    alerts: [{ events: [run_failed], to: [nobody] }]`,
+      '6:43 unknown_destination',
+    ],
+    [
+      `${job('a: { pipeline: source }')}    schedule: { cron: "0 0 2 ? * 1" }`,
+      '6:17 invalid_schedule: The schedule "0 0 2 ? * 1" of the job j can\'t be used. It looks like Quartz',
+    ],
+    [`${job('a: { pipeline: source }')}    schedule: { cron: "0 2 * * *", timezone: BST }`, '6:36 invalid_value'],
+    [
+      'destinations: { mail: { email: a@example.com, from: b@example.com } }',
+      '2:17 invalid_value: The destination mail needs "smtp" too',
+    ],
     [job('a: { pipeline: source, depends_on: b }'), '5:30 invalid_value: "jobs.j.tasks.a.depends_on" must be a list'],
     [job('a b: { pipeline: source }'), '5:7 invalid_value: "jobs.j.tasks.a b" must be a name'],
     [
@@ -84,10 +120,12 @@ describe('wrong SQL', () => {
     [view('SELECT * FROM src', 'CONSTRAINT r EXPECT (id)'), '1:49 invalid_sql: The rule r must be true or false'],
     [
       view('SELECT * FROM src', 'CONSTRAINT r EXPECT (count(*) > 0)'),
-      "1:49 invalid_sql: The rule r can't hold count(1)",
+      "1:49 invalid_sql: The rule r can't hold an aggregate",
     ],
     [view('SELECT * FROM src', 'CONSTRAINT r EXPECT (id IN (SELECT id FROM src))'), 'validation table'],
     [view('SELECT * FROM src', '(id INT)'), '1:29 unsupported_sql: A column list'],
+    [view("SELECT max(named_struct('a', id)) FROM src"), '2:8 unsupported_sql: Comparing values of the type struct'],
+    [view("SELECT to_timestamp('12:30', 'hh:mm')"), 'unsupported_sql: h without a'],
     [view('SELECT soundex(id) FROM src'), '2:8 unsupported_sql: The function soundex'],
     [view("SELECT date_format(x, 'yyyy-QQ') FROM read_files('a.csv')"), '2:23 unsupported_sql: "QQ"'],
     [view("SELECT id RLIKE '(?=a)' FROM src"), '2:17 unsupported_sql: "(?="'],
@@ -174,9 +212,42 @@ describe('gates', () => {
       { side: reads('side', 'range(1)'), pub: reads('gold', 'side') },
       'unheld_input',
     ],
-    ['the held files themselves', behind('pub<gate'), { pub: reads('gold', "read_files('in/a.csv')") }, 'unheld_input'],
+    [
+      'the held files themselves',
+      behind('pub<gate'),
+      { pub: reads('gold', "read_files('in/a*.csv')") },
+      'ungated_input',
+    ],
+    [
+      'a task that does not wait for its input',
+      job('s: { pipeline: source }', 'g: { pipeline: gate }'),
+      {},
+      'missing_dependency: In the job j, g reads src without waiting for source',
+    ],
+    [
+      'a task that does not wait for the check of its input',
+      job('s: { pipeline: source }', 'g: { pipeline: gate, depends_on: [s] }', 'p: { pipeline: pub, depends_on: [s] }'),
+      { pub: reads('gold', 'src') },
+      'without waiting for gate, which checks it',
+    ],
+    [
+      'a pipeline that can run after a failed one',
+      job(
+        'g: { pipeline: gate }',
+        'c: { command: [ls], depends_on: [g], run_if: all_done }',
+        'p: { pipeline: pub, depends_on: [c] }',
+      ),
+      { pub: reads('gold', 'src') },
+      'runs_after_failure: In the job j, pub can run after gate has failed, because c has run_if: all_done',
+    ],
   ])('finds %s', (_, yaml, pipelines, expected) => {
     expect(findings(yaml, { gate, ...pipelines })).toEqual([expect.stringContaining(expected)]);
+  });
+
+  it.each(RUN_IF)('puts a pipeline behind a gate only if its run_if stops at a failure: %s', (runIf) => {
+    const yaml = job('g: { pipeline: gate }', `p: { pipeline: pub, depends_on: [g], run_if: ${runIf} }`);
+    const { pipelines } = checkProject(filesOf(yaml, { gate, pub: reads('gold', 'src') })).definitions;
+    expect(pipelines.get('pub')?.deciding).toEqual(['all_success', 'none_failed'].includes(runIf) ? ['gate'] : []);
   });
 
   it('accepts a derived table whose pipeline is behind the same gate', () => {

@@ -1,5 +1,5 @@
 import { NAME_PATTERN, NAME_RULE, type Place, type Problem, suggest } from '@tidegate/core';
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import { type Document, isMap, isNode, isPair, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import { type Definition, type PipelineBody, projectSchema, valuesSchema } from './definition.schema.js';
 import type { Definitions } from './definitions.js';
 import { linkDefinitions } from './definitions.linker.js';
@@ -41,7 +41,9 @@ export function readProject(files: Record<string, string>, overrides: Record<str
   const findings = new Findings((path) => placeAt(offsetOf(document.contents, path) ?? 0));
   if (files[PROJECT_FILE] === undefined) findings.error('no_project', `A project needs a ${PROJECT_FILE}.`, undefined);
   for (const { message, pos, code } of document.errors.slice(0, 1)) {
-    const fix = code === 'DUPLICATE_KEY' ? 'Rename or remove this one.' : 'Check the indentation and quotes here.';
+    const isVariable = files[PROJECT_FILE]?.startsWith('${', pos[0] - 1);
+    const advice = isVariable ? 'Inside { } or [ ], put "${...}" in quotes.' : 'Check the indentation and quotes here.';
+    const fix = code === 'DUPLICATE_KEY' ? 'Rename or remove this one.' : advice;
     findings.error('syntax_error', `${message}. ${fix}`, placeAt(pos[0]));
   }
   findings.throwIfAny();
@@ -50,7 +52,9 @@ export function readProject(files: Record<string, string>, overrides: Record<str
   const declared = valuesSchema.safeParse(plain(document, findings)?.variables ?? {}).data;
   const variables = { ...declared, ...overrides };
   fillVariables(document, new Map(Object.entries(variables)), (name, offset) => {
-    const message = `No variable "${name}" is set under "variables". ${suggest(name, Object.keys(variables))}`;
+    const message = name.startsWith('secret.')
+      ? "A secret, as ${secret.NAME}, can stand only in a destination or in a command's env."
+      : `No variable "${name}" is set under "variables". ${suggest(name, Object.keys(variables))} For the text itself, write $\${${name}}.`;
     findings.error('unknown_variable', message, placeAt(offset));
   });
   findings.throwIfAny();
@@ -74,6 +78,12 @@ export function readProject(files: Record<string, string>, overrides: Record<str
       const body = { files: sql, variables, settings: settings.get(name) ?? {} };
       return { kind: 'pipeline' as const, name, project, body };
     }),
+    ...Object.entries(data?.destinations ?? {}).map(([name, body]) => ({
+      kind: 'destination' as const,
+      name,
+      project,
+      body,
+    })),
     ...Object.entries(data?.jobs ?? {}).map(([name, body]) => ({ kind: 'job' as const, name, project, body })),
   ];
   const locate: Locator = (path) =>
@@ -112,9 +122,13 @@ function fillVariables(
   visit(document, {
     Pair: (_key, pair, ancestors) =>
       ancestors.length === 2 && isScalar(pair.key) && pair.key.value === 'variables' ? visit.SKIP : undefined,
-    Scalar(key, node) {
+    Scalar(key, node, ancestors) {
       if (key === 'key' || typeof node.value !== 'string') return;
-      node.value = node.value.replace(/\$\{([^}]*)\}/g, (whole, name: string) => {
+      const keys = ancestors.flatMap((each) => (isPair(each) && isScalar(each.key) ? [each.key.value] : []));
+      const takesSecrets = keys[0] === 'destinations' || (keys[2] === 'tasks' && keys[4] === 'env');
+      node.value = node.value.replace(/\$?\$\{([^}]*)\}/g, (whole, name: string) => {
+        if (whole.startsWith('$$')) return whole.slice(1);
+        if (takesSecrets && /^secret\.\w+$/.test(name)) return whole;
         if (!variables.has(name)) onUnknown(name, node.range?.[0] ?? 0);
         return variables.get(name) ?? whole;
       });

@@ -45,6 +45,10 @@ export function describeIssues(
       other.code === 'unknown_key' &&
       other.path.slice(0, -1).join() === path.slice(0, -1).join() &&
       nearest(String(other.path.at(-1)), [String(path.at(-1))]);
+    const hasUnknownKey = issues.some(
+      (other) => other.code === 'unknown_key' && other.path.slice(0, -1).join() === path.join(),
+    );
+    if (code !== 'unknown_key' && hasUnknownKey) return false;
     return code === 'unknown_key' || valueAt(input, path) !== undefined || !issues.some(isSlipFor);
   });
 }

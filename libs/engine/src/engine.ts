@@ -23,8 +23,14 @@ export interface Engine {
 
 export interface CallOptions {
   signal: AbortSignal;
-  /** False where no value of a row may appear in a sample or an error. */
-  showValues: boolean;
+}
+
+/** Lets the rows that once broke a fail rule through it. */
+export interface WaivedRows {
+  rule: string;
+  rows: 'accept' | 'quarantine';
+  /** The `fingerprintsPath` of the batch that they failed. */
+  fingerprintsPath: string;
 }
 
 export interface FilesData {
@@ -49,16 +55,24 @@ export interface Batch extends Read {
   dataPath: string;
   /** Undefined where dropped rows aren't kept. */
   quarantinePath: string | undefined;
+  /** Where to list the rows that break fail rules, by hash, so that a waiver can know them again. */
+  fingerprintsPath: string;
+  /** Whether the flow reads streams. A row is then known by fewer columns: none that depend on the day. */
+  streaming: boolean;
+  /** Newest first. The first that covers a row decides what becomes of it. */
+  waivers: readonly WaivedRows[];
   runId: string;
 }
 
 export interface BatchResult {
   rowsIn: number;
-  /** The rows that broke a drop rule. */
+  /** The rows that broke a drop rule, or that a waiver sent to quarantine. */
   rowsDropped: number;
   /** For each expectation, in order, the rows that broke it. */
   violations: number[];
-  /** Up to 100 rows that broke a fail rule, with `_failed_rules` as their last column. */
+  /** For each waiver, in order, the rows that it decided on. */
+  waived: number[];
+  /** Up to 100 rows that broke a fail rule and no waiver covers, with `_failed_rules` as their last column. */
   offending: Rows;
   /** The rows of source files with a value that didn't fit, and one such row's rescued data. */
   rescued: { rows: number; example: string | null };

@@ -1,4 +1,4 @@
-import type { Sql } from '@tidegate/database';
+import { type Page, type PageRequest, type Sql, toPage } from '@tidegate/database';
 
 export type EventType =
   | 'run_state_changed'
@@ -8,6 +8,7 @@ export type EventType =
   | 'update_started'
   | 'update_succeeded'
   | 'gate_passed'
+  | 'rule_waived'
   | 'flow_verdict';
 
 export interface NewEvent {
@@ -47,6 +48,11 @@ export async function recordEvents(sql: Sql, events: readonly NewEvent[]): Promi
 }
 
 /** Oldest first. */
-export function eventsOfRun(sql: Sql, runId: string, afterId: number, limit: number): Promise<StoredEvent[]> {
-  return sql.rows('SELECT * FROM events WHERE run_id = $1 AND id > $2 ORDER BY id LIMIT $3', [runId, afterId, limit]);
+export async function eventsOfRun(sql: Sql, runId: string, page: PageRequest): Promise<Page<StoredEvent>> {
+  const rows = await sql.rows<StoredEvent>('SELECT * FROM events WHERE run_id = $1 AND id > $2 ORDER BY id LIMIT $3', [
+    runId,
+    page.cursor ?? 0,
+    page.limit + 1,
+  ]);
+  return toPage(rows, page, ({ id }) => id);
 }

@@ -3,6 +3,8 @@ import { link, mkdir, open, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { systemCodeOf } from '@tidegate/core';
 
+export type BatchPaths = Record<'data' | 'quarantine' | 'fingerprints', string>;
+
 /** Where things are in the lake. */
 export class LakeFolder {
   constructor(readonly root: string) {}
@@ -20,10 +22,14 @@ export class LakeFolder {
   }
 
   /** The files that one attempt writes for a table. Readers of the Delta log pass over folders that start with `_`. */
-  batchPaths(table: string, attemptId: string): { data: string; quarantine: string } {
+  batchPaths(table: string, attemptId: string): BatchPaths {
     const folder = this.tableFolder(table);
     const name = `part-${attemptId}.parquet`;
-    return { data: path.join(folder, name), quarantine: path.join(folder, '_quarantine', name) };
+    return {
+      data: path.join(folder, name),
+      quarantine: path.join(folder, '_quarantine', name),
+      fingerprints: path.join(folder, '_quarantine', `rejected-${attemptId}.parquet`),
+    };
   }
 
   async prepare(table: string): Promise<void> {

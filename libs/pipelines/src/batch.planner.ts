@@ -39,6 +39,7 @@ export class BatchPlanner {
   /** Where the streams go on from. Undefined where they start at the beginning. */
   private resumed: Checkpoint | undefined;
   private loaded: FromSource<LoadedFile>[] = [];
+  private readonly listings = new Map<string, ListedFile[]>();
 
   constructor(
     private readonly database: Database,
@@ -114,10 +115,17 @@ export class BatchPlanner {
   private async files(input: FilesInput, options: CallOptions): Promise<InputData> {
     const { plan, resumed } = this;
     const source = streamKey(input);
-    const listing = await this.loader.list(input.source);
-    if (listing.length === 0) plan.notes.push(`There are no files in ${input.source.path}.`);
+    // Two reads of one stream share its list of loaded files, so they must see the same ones.
+    const listing = this.listings.get(source) ?? (await this.loader.list(input.source));
+    this.listings.set(source, listing);
+    if (listing.length === 0)
+      plan.notes.push(`There are no files in ${input.source.path}. If there should be, check the path.`);
     const loaded = input.stream && resumed ? this.loaded.filter((file) => file.source === source) : [];
-    const { fresh, changed, touched } = await compareWithLoaded(listing, loaded);
+    const { fresh, changed, touched, moved } = await compareWithLoaded(listing, loaded);
+    if (moved[0]) {
+      const message = `${moved[0].path} was loaded before, from another folder. Move it out of ${input.source.path}, or rename it to load its rows again.`;
+      throw new TidegateError('source_file_changed', message);
+    }
     if (changed[0]) {
       const reason = `${changed[0].path} has changed since it was loaded. Put it back as it was, and deliver new rows in a new file.`;
       throw needsFullRefresh(this.flow, reason, 'source_file_changed');
@@ -143,6 +151,7 @@ export class BatchPlanner {
       'source_files_missing',
       `A full refresh would lose the rows of ${counted(gone.length, 'file')} that it once loaded and no longer finds: ` +
         `${gone.slice(0, 5).join(', ')}${gone.length > 5 ? ', ...' : ''}. Put the files back, or add --force to go without them.`,
+      { fullRefresh: [this.flow.table] },
     );
   }
 }

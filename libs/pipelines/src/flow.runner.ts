@@ -1,14 +1,23 @@
 import { rm } from 'node:fs/promises';
-import { type ErrorReporter, shortName, TidegateError, toFailure } from '@tidegate/core';
+import { type ErrorReporter, rewordFailure, shortName, TidegateError, toFailure } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import type { Flow } from '@tidegate/definitions';
+import { type Flow, reachable } from '@tidegate/definitions';
 import type { BatchResult, CallOptions, Engine } from '@tidegate/engine';
-import { type DataFile, type DeltaPublisher, flush, type LakeFolder, type TableStore } from '@tidegate/lake';
+import {
+  type BatchPaths,
+  type DataFile,
+  type DeltaPublisher,
+  flush,
+  type LakeFolder,
+  type TableStore,
+} from '@tidegate/lake';
 import { type LoadedFile, sealFile } from '@tidegate/sources';
 import { type BatchPlan, BatchPlanner } from './batch.planner.js';
 import { type FromSource, saveCheckpoint, saveLoadedFiles, saveTouchedFiles } from './checkpoint.store.js';
 import type { FaultPoints } from './fault.points.js';
-import { emptyReport, type FlowReport, judgeBatch } from './flow.report.js';
+import { emptyReport, type FlowReport, judgeBatch, showFlow } from './flow.report.js';
+import { streamsOf as streamKeys } from './checkpoint.policy.js';
+import { waiversInForce } from './waiver.store.js';
 import { recordVerdict, startFlow } from './flow.store.js';
 import type { InputLoader } from './input.loader.js';
 import { AttemptEnded, type UpdateContext } from './update.context.js';
@@ -41,13 +50,15 @@ export class FlowRunner {
   async run(context: UpdateContext, flow: Flow, versions: ReadonlyMap<string, number>): Promise<FlowReport> {
     await context.guarded((sql) => startFlow(sql, context.attemptId, flow.table));
     const paths = this.lake.folder.batchPaths(flow.table, context.attemptId);
-    const discard = () => Promise.allSettled(Object.values(paths).map((path) => rm(path, { force: true })));
+    const remove = (files: string[]) => Promise.allSettled(files.map((path) => rm(path, { force: true })));
+    const discard = () => remove([paths.data, paths.quarantine]);
 
     const staged = await this.stage(context, flow, versions, paths).catch(async (error: unknown) => {
-      await discard();
+      await remove(Object.values(paths));
       context.signal.throwIfAborted();
-      return this.failed(flow, error);
+      return this.failed(context, flow, error);
     });
+    if (!flow.keepsRejected) staged.report = showFlow(staged.report, false);
     if (staged.report.state === 'FAILED') {
       await discard();
       await context.guarded((sql) => recordVerdict(sql, context, staged.report));
@@ -55,6 +66,7 @@ export class FlowRunner {
       return staged.report;
     }
 
+    await remove([paths.fingerprints]);
     await this.faultPoint('before_commit', flow.table);
     const report = await this.commit(context, flow, staged).catch(async (error: unknown) => {
       // After any other error the commit may have gone through, so its files must stay.
@@ -75,9 +87,9 @@ export class FlowRunner {
     context: UpdateContext,
     flow: Flow,
     versions: ReadonlyMap<string, number>,
-    paths: { data: string; quarantine: string },
+    paths: BatchPaths,
   ): Promise<Staged> {
-    const options: CallOptions = { signal: context.signal, showValues: flow.keepsRejected };
+    const options: CallOptions = { signal: context.signal };
     const plan = await new BatchPlanner(this.database, this.lake.tables, this.loader, context, flow).build(
       versions,
       options,
@@ -85,6 +97,7 @@ export class FlowRunner {
     if (!plan.hasWork) return { plan, report: { ...emptyReport(flow, 'SUCCESS'), notes: plan.notes } };
 
     await this.lake.folder.prepare(flow.table);
+    const waivers = await waiversInForce(this.database, flow, context.parameters);
     const batch = {
       query: flow.query,
       inputs: plan.inputs,
@@ -93,12 +106,25 @@ export class FlowRunner {
       columns: plan.columns,
       dataPath: paths.data,
       quarantinePath: flow.keepsRejected ? paths.quarantine : undefined,
+      fingerprintsPath: paths.fingerprints,
+      streaming: flow.kind === 'streaming_table',
+      waivers: waivers.map(({ note, attemptId }) => ({
+        ...note,
+        fingerprintsPath: this.lake.folder.batchPaths(flow.table, attemptId).fingerprints,
+      })),
       runId: context.runId,
     };
     const { data, quarantine, ...counts } = await this.engine.runBatch(batch, options);
-    const verdict = judgeBatch(flow, counts);
+    const verdict = judgeBatch(
+      flow,
+      counts,
+      waivers.map(({ note }) => note),
+    );
     const report = { ...verdict, files_read: plan.files.length, notes: [...plan.notes, ...verdict.notes] };
-    if (report.state === 'FAILED') return { report };
+    if (report.state === 'FAILED') {
+      await flush(paths.fingerprints);
+      return { report };
+    }
 
     const sources: FromSource<LoadedFile>[] = [];
     for (const file of plan.files) sources.push({ ...(await sealFile(file)), source: file.source });
@@ -106,11 +132,14 @@ export class FlowRunner {
     return { plan, report, written: { data, quarantine, sources } };
   }
 
-  private failed(flow: Flow, error: unknown): Staged {
+  private failed({ pipeline }: UpdateContext, flow: Flow, error: unknown): Staged {
     if (!(error instanceof TidegateError)) this.report(`running the flow of ${flow.table}`, error);
-    const failure = toFailure(error);
-    const message = `${shortName(flow.table)}: ${failure.message}`;
-    return { report: { ...emptyReport(flow, 'FAILED'), error: { ...failure, message } } };
+    const failure = rewordFailure(toFailure(error), (message) => `${shortName(flow.table)}: ${message}`);
+    // A table that is rebuilt takes the streams that read it along.
+    const streamsOf = (table: string) =>
+      pipeline.flows.filter((other) => streamKeys(other).includes(table)).map((other) => other.table);
+    failure.full_refresh?.push(...reachable([flow.table], streamsOf));
+    return { report: { ...emptyReport(flow, 'FAILED'), error: failure } };
   }
 
   /** The version, its quarantine, the checkpoint and the verdict: all of them, or none. */

@@ -1,6 +1,6 @@
 import type { Sql } from '@tidegate/database';
 import { recordEvents } from '@tidegate/events';
-import type { FlowReport } from './flow.report.js';
+import { type FlowReport, showFlow } from './flow.report.js';
 import { eventSubject, type UpdateContext } from './update.context.js';
 
 export async function queueFlows(sql: Sql, attemptId: string, reports: readonly FlowReport[]): Promise<void> {
@@ -26,7 +26,7 @@ export async function recordVerdict(sql: Sql, context: UpdateContext, report: Fl
     [context.attemptId, report.dataset, report.state, JSON.stringify(report)],
   );
   // The rows stay with the attempt. The log holds counts only.
-  const details = { ...report, offending_rows: undefined };
+  const details = showFlow(report, false);
   if (won)
     await recordEvents(sql, [{ type: 'flow_verdict', ...eventSubject(context), dataset: report.dataset, details }]);
 }

@@ -10,3 +10,4 @@ export * from './lake.query.js';
 export * from './update.context.js';
 export * from './update.runner.js';
 export * from './update.store.js';
+export * from './waiver.store.js';

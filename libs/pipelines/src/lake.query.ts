@@ -1,7 +1,7 @@
 import { DEFAULT_NAMESPACE, qualify, shortName, suggest, TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import { bindQuery, type BoundQuery, type DefinitionStore, type Input, type Revision } from '@tidegate/definitions';
-import type { Engine, InputData, QueryResult } from '@tidegate/engine';
+import type { Engine, InputData, QueryResult, Read } from '@tidegate/engine';
 import type { TableStore } from '@tidegate/lake';
 import { parseQuery, type TableSource } from '@tidegate/sql';
 import type { InputLoader } from './input.loader.js';
@@ -30,7 +30,28 @@ export class LakeQuery {
       );
     }
 
-    const options = { signal, showValues: true };
+    return this.answer(query, {}, limit, signal);
+  }
+
+  /** A condition's outcome. As with a rule, only TRUE is true. */
+  async test(query: BoundQuery, parameters: Read['parameters'], signal: AbortSignal): Promise<boolean> {
+    const { columns, rows, truncated } = await this.answer(query, parameters, 1, signal);
+    if (rows.length === 1 && !truncated && columns.map(({ type }) => type).join() === 'boolean')
+      return rows[0]?.[0] === true;
+    throw new TidegateError(
+      'invalid_value',
+      'A condition must give exactly one row, with one true or false. Aggregate it, or use EXISTS.',
+    );
+  }
+
+  private async answer(
+    query: BoundQuery,
+    parameters: Read['parameters'],
+    limit: number,
+    signal: AbortSignal,
+  ): Promise<QueryResult> {
+    const options = { signal };
+    const newest = await this.tables.newestNumbers(this.database);
     const inputs = new Map<Input, InputData>();
     for (const input of query.inputs) {
       const at = input.kind === 'table' ? input.at : input.source.at;
@@ -42,7 +63,7 @@ export class LakeQuery {
       }
       const number = newest.get(input.table);
       if (number === undefined) {
-        const pipeline = revision.flows.get(input.table)?.pipeline ?? '';
+        const pipeline = (await this.definitions.current()).flows.get(input.table)?.pipeline ?? '';
         throw new TidegateError(
           'unknown_table',
           `${shortName(input.table)} has not been written yet. Run the pipeline ${pipeline}.`,
@@ -51,7 +72,7 @@ export class LakeQuery {
       }
       inputs.set(input, await this.loader.table(input, await this.tables.version(this.database, input.table, number)));
     }
-    return this.engine.query({ query, inputs, parameters: {} }, limit, options);
+    return this.engine.query({ query, inputs, parameters }, limit, options);
   }
 }
 

@@ -55,6 +55,7 @@ export class UpdateRunner {
       plan,
       id,
       Object.fromEntries([...versions].filter(([table]) => own.includes(table))),
+      reports.flatMap(({ waivers }) => waivers),
     );
     await context.guarded((sql) => succeedUpdate(sql, context, id, outcome));
     return undefined;

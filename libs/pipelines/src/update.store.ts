@@ -1,7 +1,7 @@
 import type { Sql } from '@tidegate/database';
 import { recordEvents } from '@tidegate/events';
 import { readCheckpoints } from './checkpoint.store.js';
-import type { Outcome, ReadPlan, Situation, Update } from './gates/update.record.js';
+import type { Outcome, ReadPlan, Situation, Update, WaiverNote } from './gates/update.record.js';
 import { eventSubject, type UpdateContext } from './update.context.js';
 
 /** One table of another pipeline, as an attempt read it. */
@@ -13,6 +13,8 @@ export interface InputReport {
   /** The gate whose pass decided the version, and the run that made the pass. Null for an input that no gate held. */
   held_by: { gate: string; run_id: string } | null;
   unchecked: boolean;
+  /** Those that the pass rests on. */
+  waivers: WaiverNote[];
 }
 
 const UPDATE_FIELDS = 'id, pipeline, run_id AS "runId", changed_in AS "changedIn", outcome';
@@ -91,6 +93,7 @@ export async function startUpdate(
     newest_version: newest.get(table) ?? version,
     held_by: heldBy ? { gate: heldBy.pipeline, run_id: heldBy.runId } : null,
     unchecked: pipeline.unchecked.has(table),
+    waivers: heldBy?.outcome.waivers ?? [],
   }));
   for (const [name, update] of plan.pins) {
     await sql.rows(
@@ -120,7 +123,15 @@ export async function succeedUpdate(sql: Sql, context: UpdateContext, id: number
   const subject = eventSubject(context);
   await recordEvents(sql, [
     { type: 'update_succeeded', ...subject, details: { update: id, versions: outcome.versions } },
-    ...(outcome.pass ? [{ type: 'gate_passed' as const, ...subject, details: { update: id, ...outcome.pass } }] : []),
+    ...(outcome.pass
+      ? [
+          {
+            type: 'gate_passed' as const,
+            ...subject,
+            details: { update: id, ...outcome.pass, waivers: outcome.waivers },
+          },
+        ]
+      : []),
   ]);
 }
 

@@ -2,10 +2,29 @@ import { hostname } from 'node:os';
 import { type ErrorReporter, required, TidegateError, toFailure } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import { type DefinitionStore, reachable } from '@tidegate/definitions';
-import { AttemptEnded, type UpdateContext, type UpdateRunner } from '@tidegate/pipelines';
-import type { AttemptLifecycle } from './attempt.lifecycle.js';
-import { type AttemptRow, holdIfRunning, loadAttempts, renewLease } from './attempt.store.js';
-import type { RunRow } from './run.store.js';
+import { AttemptEnded, type LakeQuery, type UpdateContext, type UpdateRunner } from '@tidegate/pipelines';
+import type { AttemptLifecycle, Claim } from './attempt.lifecycle.js';
+import type { CommandRunner } from './command.runner.js';
+import {
+  type AttemptResult,
+  type AttemptRow,
+  findAttempt,
+  holdIfLive,
+  isLive,
+  loadAttempts,
+  renewLease,
+  withDescendants,
+} from './stores/attempt.store.js';
+import { findRun, type RunRow } from './stores/run.store.js';
+
+/** How soon a worker learns of a cancel or a timeout. */
+const CHECK_EVERY_MS = 300;
+
+export interface Performers {
+  updates: UpdateRunner;
+  queries: LakeQuery;
+  commands: CommandRunner;
+}
 
 /** What a worker does with an attempt's id: claim it, keep its lease alive, run it, and record the result. */
 export class AttemptRunner {
@@ -15,44 +34,64 @@ export class AttemptRunner {
     private readonly database: Database,
     private readonly definitions: DefinitionStore,
     private readonly lifecycle: AttemptLifecycle,
-    private readonly updates: UpdateRunner,
+    private readonly performers: Performers,
     private readonly report: ErrorReporter,
   ) {}
 
   async run(attemptId: string): Promise<void> {
-    const claimed = await this.lifecycle.claim(attemptId, this.worker);
-    if (!claimed) return;
-    const { attempt, run } = claimed;
+    const claim = await this.lifecycle.claim(attemptId, this.worker);
+    if (!claim) return;
     const ended = new AbortController();
-    const heartbeat = setInterval(() => void this.beat(attemptId, ended), (this.lifecycle.leaseSeconds * 1000) / 3);
+    const { leaseSeconds } = this.lifecycle;
+    const timers = [
+      this.watch(ended, (leaseSeconds * 1000) / 3, () => renewLease(this.database, attemptId, leaseSeconds)),
+      this.watch(ended, CHECK_EVERY_MS, () => isLive(this.database, attemptId)),
+    ];
     try {
-      const failure = await this.contextOf(attempt, run, ended.signal)
-        .then((context) => this.updates.run(context))
-        .catch((error: unknown) => {
-          if (!(error instanceof TidegateError || error instanceof AttemptEnded))
-            this.report(`running ${attempt.task}`, error);
-          return toFailure(error);
-        });
-      await this.lifecycle.finish(attempt, failure);
+      const result = await this.perform(claim, ended.signal).catch((error: unknown): AttemptResult | undefined => {
+        if (error instanceof AttemptEnded) return undefined;
+        if (!(error instanceof TidegateError)) this.report(`running ${claim.task.key}`, error);
+        return { state: 'FAILED', error: toFailure(error) };
+      });
+      if (result) await this.lifecycle.finish(claim.attempt, result);
+      else await this.lifecycle.expire(claim.attempt);
     } finally {
-      clearInterval(heartbeat);
+      timers.forEach(clearInterval);
     }
   }
 
-  /** Stopping early only saves work. It is the guard that keeps a worker that was given up on from committing. */
-  private async beat(attemptId: string, ended: AbortController): Promise<void> {
-    try {
-      if (!(await renewLease(this.database, attemptId, this.lifecycle.leaseSeconds))) ended.abort(new AttemptEnded());
-    } catch (error) {
-      this.report('renewing a lease', error);
-    }
+  /** Stopping early only saves work. It is the guard that keeps a worker from committing for an attempt that has ended. */
+  private watch(ended: AbortController, everyMs: number, isStillLive: () => Promise<boolean>): NodeJS.Timeout {
+    let isAsking = false;
+    return setInterval(() => {
+      if (isAsking) return;
+      isAsking = true;
+      isStillLive()
+        .then((live) => {
+          if (!live) ended.abort(new AttemptEnded());
+        })
+        .finally(() => (isAsking = false))
+        .catch((error: unknown) => this.report('renewing a lease', error));
+    }, everyMs);
   }
 
-  private async contextOf(attempt: AttemptRow, run: RunRow, signal: AbortSignal): Promise<UpdateContext> {
+  /** Undefined where the attempt goes on without this worker. */
+  private async perform(claim: Claim, signal: AbortSignal): Promise<AttemptResult | undefined> {
+    const { updates, queries, commands } = this.performers;
+    const { work } = claim.task;
+    if (work.kind === 'job') return undefined;
+    if (work.kind === 'condition')
+      return { state: 'SUCCESS', outcome: await queries.test(work.query, claim.run.parameters, signal) };
+    const error =
+      work.kind === 'command'
+        ? await commands.run(work, claim, signal)
+        : await updates.run(await this.contextOf(claim, work.pipeline, signal));
+    return error ? { state: 'FAILED', error } : { state: 'SUCCESS' };
+  }
+
+  private async contextOf({ attempt, run }: Claim, name: string, signal: AbortSignal): Promise<UpdateContext> {
     const revision = await this.definitions.at(attempt.revision);
-    const pipeline = required(revision.pipelines.get(attempt.pipeline), `the pipeline ${attempt.pipeline}`);
-    const parents = new Map(revision.jobs.get(run.job)?.tasks.map(({ key, dependsOn }) => [key, dependsOn]));
-    const upstream = reachable([attempt.task], (key) => parents.get(key) ?? []);
+    const pipeline = required(revision.pipelines.get(name), `the pipeline ${name}`);
     const attempts = await loadAttempts(this.database, [run.id]);
     const { full_refresh, force } = run.options;
     return {
@@ -69,14 +108,32 @@ export class AttemptRunner {
       },
       attempts: {
         all: attempts.map(({ id }) => id),
-        upstream: attempts.filter(({ task }) => upstream.has(task)).map(({ id }) => id),
+        upstream: await withDescendants(this.database, await this.upstreamOf(attempt, run, attempts)),
       },
       signal,
       guarded: (work) =>
         this.database.transaction(async (sql) => {
-          if (!(await holdIfRunning(sql, attempt.id))) throw new AttemptEnded();
+          if (!(await holdIfLive(sql, attempt.id))) throw new AttemptEnded();
           return work(sql);
         }),
     };
+  }
+
+  /** Includes those upstream of the job task that started the run. */
+  private async upstreamOf(attempt: AttemptRow, run: RunRow, attempts: readonly AttemptRow[]): Promise<string[]> {
+    const job = (await this.definitions.at(attempt.revision)).jobs.get(run.job);
+    const parents = new Map(job?.tasks.map(({ key, dependsOn }) => [key, dependsOn]));
+    const upstream = reachable([attempt.task], (key) => parents.get(key) ?? []);
+    const own = attempts.filter(({ task }) => upstream.has(task)).map(({ id }) => id);
+    const parent = run.parent_attempt === null ? undefined : await findAttempt(this.database, run.parent_attempt);
+    if (!parent) return own;
+    return [
+      ...own,
+      ...(await this.upstreamOf(
+        parent,
+        await findRun(this.database, parent.run_id),
+        await loadAttempts(this.database, [parent.run_id]),
+      )),
+    ];
   }
 }

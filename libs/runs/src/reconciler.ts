@@ -1,47 +1,100 @@
+import type { Clock } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import type { AttemptQueue } from '@tidegate/queue';
+import type { AttemptQueue, Dispatch } from '@tidegate/queue';
+import { stopRun } from './attempt.ending.js';
 import type { AttemptLifecycle } from './attempt.lifecycle.js';
-import type { AttemptRow } from './attempt.store.js';
+import { failedValidation } from './policies/task.policy.js';
+import { alertOnRun, alertOnTasks } from './run.alerts.js';
+import type { RunCoordinator } from './run.coordinator.js';
+import type { AttemptRow } from './stores/attempt.store.js';
+import { loadTasks, lockRun } from './stores/run.store.js';
 
 const RESEND_AFTER_SECONDS = 5;
 
-/** Mends what dead workers and a forgetful queue leave. Any number can run at once. */
+/** Mends what dead workers and a forgetful queue leave, and ends what has run out of time. Any number can run at once. */
 export class Reconciler {
   constructor(
     private readonly database: Database,
+    private readonly coordinator: RunCoordinator,
     private readonly lifecycle: AttemptLifecycle,
     private readonly queue: AttemptQueue,
+    private readonly clock: Clock,
   ) {}
 
   async pass(): Promise<void> {
-    await this.endExpired();
+    await this.endOverdueRuns();
+    await this.endExpiredAttempts();
+    await this.coordinator.settle();
+    await this.releaseHeldAlerts();
     this.queue.resend(await this.takeUndelivered(Math.min(RESEND_AFTER_SECONDS, this.lifecycle.leaseSeconds)));
   }
 
   /** For the one process of an embedded project: whatever was running, it isn't now. */
   async takeOver(): Promise<void> {
     this.queue.send(await this.takeUndelivered(0));
-    await this.database.rows("UPDATE attempts SET lease_expires_at = '-infinity' WHERE state = 'RUNNING'");
-    await this.endExpired();
+    await this.database.rows(
+      "UPDATE attempts SET lease_expires_at = '-infinity' WHERE state = 'RUNNING' AND kind <> 'job'",
+    );
+    await this.pass();
   }
 
-  private async endExpired(): Promise<void> {
+  private async endOverdueRuns(): Promise<void> {
+    const isOverdue = 'ended_at IS NULL AND timeout_at <= now()';
+    const overdue = await this.database.rows<{ id: string }>(`SELECT id FROM runs WHERE ${isOverdue}`);
+    await this.coordinator.forEach(overdue, 'ending a run at its timeout', async ({ id }) => {
+      await this.coordinator.step(async (step) => {
+        const run = await lockRun(step.sql, id);
+        if (await step.sql.won(`SELECT FROM runs WHERE id = $1 AND ${isOverdue}`, [id])) {
+          await stopRun(step, run, 'TIMED_OUT', `The run was stopped at the timeout of the job ${run.job}.`);
+        }
+      });
+    });
+  }
+
+  private async endExpiredAttempts(): Promise<void> {
     const expired = await this.database.rows<AttemptRow>(
-      "SELECT * FROM attempts WHERE state = 'RUNNING' AND lease_expires_at <= now()",
+      "SELECT * FROM attempts WHERE state = 'RUNNING' AND least(lease_expires_at, timeout_at) <= now()",
     );
-    for (const attempt of expired) await this.lifecycle.giveUp(attempt);
+    await this.coordinator.forEach(expired, 'ending an attempt', (attempt) => this.lifecycle.expire(attempt));
+  }
+
+  /** No files came in time. A later run of the whole job that succeeded has made the failure moot. */
+  private async releaseHeldAlerts(): Promise<void> {
+    const due = await this.database.rows<{ id: string }>(
+      'SELECT id FROM runs WHERE alerts_held AND repair_until <= $1',
+      [this.clock.now()],
+    );
+    await this.coordinator.forEach(due, 'releasing held alerts', async ({ id }) => {
+      await this.coordinator.step(async (step) => {
+        const { sql } = step;
+        const run = await lockRun(sql, id);
+        await sql.rows('UPDATE runs SET alerts_held = false WHERE id = $1', [id]);
+        const isMoot = await sql.won(
+          "SELECT FROM runs WHERE job = $1 AND position > $2 AND state = 'SUCCESS' AND options ->> 'only' IS NULL LIMIT 1",
+          [run.job, run.position],
+        );
+        if (!run.alerts_held || isMoot) return;
+        const tasks = await loadTasks(sql, [id]);
+        await alertOnTasks(
+          step,
+          run,
+          tasks,
+          tasks.filter(failedValidation).map(({ key }) => key),
+        );
+        if (run.state === 'FAILED') await alertOnRun(step, run, tasks);
+      });
+    });
   }
 
   /** Those that wait for a busy pipeline aren't lost: the end of its attempt sends the next. */
-  private async takeUndelivered(seconds: number): Promise<string[]> {
-    const rows = await this.database.rows<{ id: string }>(
+  private takeUndelivered(seconds: number): Promise<Dispatch[]> {
+    return this.database.rows(
       `UPDATE attempts SET enqueued_at = now() WHERE id IN (
          SELECT id FROM attempts a WHERE state = 'QUEUED' AND enqueued_at <= now() - make_interval(secs => $1)
            AND NOT EXISTS (SELECT FROM attempts WHERE pipeline = a.pipeline AND state = 'RUNNING')
          FOR NO KEY UPDATE SKIP LOCKED)
-       RETURNING id`,
+       RETURNING id, kind`,
       [seconds],
     );
-    return rows.map(({ id }) => id);
   }
 }

@@ -1,99 +1,154 @@
-import { listed } from '@tidegate/core';
-import type { Database, Sql } from '@tidegate/database';
-import { flowsOfAttempts, inputsOfAttempts } from '@tidegate/pipelines';
-import { type AttemptRow, loadAttempts } from './attempt.store.js';
+import { listed, showFailure, suggest, TidegateError } from '@tidegate/core';
+import { type Database, type PageRequest, type Sql, toPage } from '@tidegate/database';
+import { flowsOfAttempts, inputsOfAttempts, showFlow } from '@tidegate/pipelines';
 import { isActive, type RunState } from './run.states.js';
-import { loadTasks, runNotFound, type RunRow, type TaskRow } from './run.store.js';
 import type { AttemptView, RunPage, RunView, TaskView } from './run.view.js';
+import { type AttemptRow, loadAttempts } from './stores/attempt.store.js';
+import { findRun, loadTasks, type RunRow, runNotFound, type TaskRow } from './stores/run.store.js';
 
-export interface RunFilter {
+export interface RunFilter extends PageRequest {
   job?: string;
   state?: RunState;
-  /** The `next_cursor` of the page before. */
-  cursor?: string;
-  limit: number;
 }
 
+export interface TaskLog {
+  attempt: number;
+  state: string;
+  text: string;
+}
+
+/** `withValues` says whether the reader may see the values of rows. */
 export class RunReader {
   constructor(private readonly database: Database) {}
 
-  get(id: string): Promise<RunView> {
+  get(id: string, withValues: boolean): Promise<RunView> {
     return this.database.snapshot(async (sql) => {
-      const [run] = await viewsOf(sql, await sql.rows<RunRow>('SELECT * FROM runs WHERE id = $1', [id]));
+      const [run] = await viewsOf(sql, [await findRun(sql, id)], withValues);
       if (!run) throw runNotFound(id);
       return run;
     });
   }
 
   /** Newest first. */
-  list({ job, state, cursor, limit }: RunFilter): Promise<RunPage> {
+  list(filter: RunFilter, withValues: boolean): Promise<RunPage> {
     return this.database.snapshot(async (sql) => {
       const rows = await sql.rows<RunRow>(
         `SELECT * FROM runs
          WHERE ($1::text IS NULL OR job = $1) AND ($2::text IS NULL OR state = $2) AND ($3::bigint IS NULL OR position < $3)
          ORDER BY position DESC LIMIT $4`,
-        [job, state, cursor, limit + 1],
+        [filter.job, filter.state, filter.cursor, filter.limit + 1],
       );
-      const page = rows.slice(0, limit);
-      return {
-        items: await viewsOf(sql, page),
-        next_cursor: rows.length > limit ? String(page.at(-1)?.position) : null,
-      };
+      const page = toPage(rows, filter, ({ position }) => position);
+      return { ...page, items: await viewsOf(sql, page.items, withValues) };
     });
+  }
+
+  /** What each attempt of a command task printed, oldest first. */
+  async logs(id: string, task: string): Promise<TaskLog[]> {
+    await findRun(this.database, id);
+    const keys = (await loadTasks(this.database, [id])).map(({ key }) => key);
+    if (!keys.includes(task))
+      throw new TidegateError('unknown_task', `The run ${id} has no task "${task}". ${suggest(task, keys)}`);
+    return this.database.rows(
+      'SELECT number AS attempt, state, text FROM attempts JOIN attempt_logs ON attempt_id = id WHERE run_id = $1 AND task = $2 ORDER BY number',
+      [id, task],
+    );
   }
 }
 
+const iso = (time: Date | null) => time?.toISOString() ?? null;
+
 const timesOf = ({ created_at, started_at, ended_at }: RunRow | AttemptRow) => ({
   created_at: created_at.toISOString(),
-  started_at: started_at?.toISOString() ?? null,
-  ended_at: ended_at?.toISOString() ?? null,
+  started_at: iso(started_at),
+  ended_at: iso(ended_at),
 });
 
-async function viewsOf(sql: Sql, runs: readonly RunRow[]): Promise<RunView[]> {
+async function viewsOf(sql: Sql, runs: readonly RunRow[], withValues: boolean): Promise<RunView[]> {
   const ids = runs.map(({ id }) => id);
   const tasks = await loadTasks(sql, ids);
   const attempts = await loadAttempts(sql, ids);
   const attemptIds = attempts.map(({ id }) => id);
   const flows = await flowsOfAttempts(sql, attemptIds);
   const inputs = await inputsOfAttempts(sql, attemptIds);
-  const isAnyQueued = attempts.some(({ state }) => state === 'QUEUED');
-  const busy = isAnyQueued ? await sql.rows<AttemptRow>("SELECT * FROM attempts WHERE state = 'RUNNING'") : [];
+  const ifAny = <Row>(test: (attempt: AttemptRow) => boolean, text: string, values: unknown[] = []) =>
+    attempts.some(test) ? sql.rows<Row>(text, values) : [];
+  const busy = await ifAny<AttemptRow>(
+    ({ state }) => state === 'QUEUED',
+    "SELECT * FROM attempts WHERE state = 'RUNNING' AND pipeline IS NOT NULL",
+  );
+  const children = await ifAny<RunRow>(
+    ({ kind }) => kind === 'job',
+    'SELECT * FROM runs WHERE parent_attempt = ANY ($1)',
+    [attemptIds],
+  );
 
   const attemptsOf = new Map<string, AttemptView[]>(tasks.map(({ run_id, key }) => [`${run_id} ${key}`, []]));
   for (const attempt of attempts) {
-    const { id, number, state, repair, revision, worker, error } = attempt;
-    const work = { inputs: inputs.get(id) ?? [], flows: flows.get(id) ?? [] };
-    attemptsOf
-      .get(`${attempt.run_id} ${attempt.task}`)
-      ?.push({ id, number, state, repair, revision, worker, ...timesOf(attempt), error, ...work });
+    const { id, number, state, repair, revision, worker, error, outcome } = attempt;
+    attemptsOf.get(`${attempt.run_id} ${attempt.task}`)?.push({
+      ...{
+        id,
+        number,
+        state,
+        repair,
+        revision,
+        worker,
+        ...timesOf(attempt),
+        not_before: attempt.not_before.toISOString(),
+      },
+      error: error && showFailure(error, withValues),
+      outcome,
+      child_run_id: children.find(({ parent_attempt }) => parent_attempt === id)?.id ?? null,
+      inputs: inputs.get(id) ?? [],
+      flows: (flows.get(id) ?? []).map((flow) => showFlow(flow, withValues)),
+    });
   }
 
   return runs.map((run) => {
     const own = tasks.filter(({ run_id }) => run_id === run.id);
+    const isWaiting = !run.admitted && isActive(run.state);
+    const turn = isWaiting ? `other runs of ${run.job}` : null;
     const viewOf = (task: TaskRow): TaskView => {
-      const { key, pipeline, dependsOn, state } = task;
+      const { key, kind, pipeline, dependsOn, runIf, state } = task;
       const all = attemptsOf.get(`${run.id} ${key}`) ?? [];
-      const last = all.at(-1);
-      const result = { error: last?.error ?? null, inputs: last?.inputs ?? [], flows: last?.flows ?? [] };
+      const { error = null, outcome = null, child_run_id = null, inputs = [], flows = [] } = all.at(-1) ?? {};
+      const waiting_for = (state === 'BLOCKED' && turn) || waitOf(task, all.at(-1), own, busy);
       return {
         key,
+        kind,
         pipeline,
         depends_on: [...dependsOn],
+        run_if: runIf,
         state,
-        waiting_for: waitOf(task, own, busy),
-        ...result,
+        waiting_for,
+        error,
+        outcome,
+        child_run_id,
+        inputs,
+        flows,
         attempts: all,
       };
     };
-    const { id, job, state, trigger, parameters, repairs, options } = run;
-    const request = { parameters, only: options.only, full_refresh: options.full_refresh };
-    const scheduled_for = run.scheduled_for?.toISOString() ?? null;
-    return { id, job, state, trigger, scheduled_for, ...request, repairs, ...timesOf(run), tasks: own.map(viewOf) };
+    const { id, job, state, trigger, started_by, note, parameters, repairs, options } = run;
+    return {
+      ...{ id, job, state, trigger, started_by, scheduled_for: iso(run.scheduled_for), waiting_for: turn, note },
+      ...{
+        parameters,
+        only: options.only,
+        full_refresh: options.full_refresh,
+        repairs,
+        repair_until: iso(run.repair_until),
+      },
+      ...timesOf(run),
+      tasks: own.map(viewOf),
+    };
   });
 }
 
 function waitOf(
-  { state, pipeline, dependsOn }: TaskRow,
+  { state, kind, pipeline, dependsOn }: TaskRow,
+  last: AttemptView | undefined,
   tasks: readonly TaskRow[],
   busy: readonly AttemptRow[],
 ): string | null {
@@ -103,7 +158,11 @@ function waitOf(
       'upstream tasks'
     );
   }
-  if (state !== 'QUEUED' && state !== 'RETRYING') return null;
+  if (state === 'RUNNING' && last?.child_run_id) return `the run ${last.child_run_id}`;
+  if (last?.state !== 'QUEUED') return null;
+  if (last.not_before > last.created_at && Date.parse(last.not_before) > Date.now())
+    return `its retry, at ${last.not_before.slice(11, 19)} UTC`;
   const other = busy.find((attempt) => attempt.pipeline === pipeline);
-  return other ? `the pipeline ${pipeline}, which the run ${other.run_id} is updating` : 'a worker';
+  if (other) return `the pipeline ${pipeline ?? ''}, which the run ${other.run_id} is updating`;
+  return kind === 'command' ? 'a worker with --allow-commands' : 'a worker';
 }

@@ -6,21 +6,25 @@ export type RunState = (typeof RUN_STATES)[number];
 export type AttemptState = (typeof ATTEMPT_STATES)[number];
 export type TaskState = (typeof TASK_STATES)[number];
 
-type Moves<State extends string> = Readonly<Partial<Record<State, readonly State[]>>>;
+type Moves<State extends string> = Readonly<Record<State, readonly State[]>>;
 
 /** From each state, those that can follow. Only a repair leads out of a finished one. */
 export const RUN_MOVES: Moves<RunState> = {
-  QUEUED: ['RUNNING'],
-  RUNNING: ['SUCCESS', 'FAILED'],
+  QUEUED: ['RUNNING', 'SUCCESS', 'FAILED', 'CANCELED', 'SKIPPED'],
+  RUNNING: ['SUCCESS', 'FAILED', 'CANCELED'],
   SUCCESS: ['QUEUED'],
   FAILED: ['QUEUED'],
+  CANCELED: ['QUEUED'],
+  SKIPPED: [],
 };
 
 export const TASK_MOVES: Moves<TaskState> = {
-  BLOCKED: ['QUEUED', 'UPSTREAM_FAILED', 'EXCLUDED'],
-  QUEUED: ['RUNNING'],
-  RUNNING: ['SUCCESS', 'FAILED', 'RETRYING'],
-  RETRYING: ['RUNNING'],
+  BLOCKED: ['QUEUED', 'UPSTREAM_FAILED', 'EXCLUDED', 'CANCELED'],
+  QUEUED: ['RUNNING', 'TIMED_OUT', 'CANCELED'],
+  RUNNING: ['SUCCESS', 'FAILED', 'RETRYING', 'TIMED_OUT', 'CANCELED'],
+  RETRYING: ['RUNNING', 'TIMED_OUT', 'CANCELED'],
+  TIMED_OUT: ['BLOCKED'],
+  CANCELED: ['BLOCKED'],
   SUCCESS: ['BLOCKED'],
   FAILED: ['BLOCKED'],
   UPSTREAM_FAILED: ['BLOCKED'],
@@ -29,9 +33,7 @@ export const TASK_MOVES: Moves<TaskState> = {
 
 /** The states from which a move to this one is allowed: the guard of its statement. */
 export function statesBefore<State extends string>(moves: Moves<State>, to: State): string[] {
-  return Object.entries<readonly State[] | undefined>(moves).flatMap(([from, next]) =>
-    next?.includes(to) ? [from] : [],
-  );
+  return Object.entries<readonly State[]>(moves).flatMap(([from, next]) => (next.includes(to) ? [from] : []));
 }
 
 export const isActive = (state: TaskState | RunState) => ['BLOCKED', 'QUEUED', 'RUNNING', 'RETRYING'].includes(state);

@@ -1,4 +1,5 @@
 import type { Failure } from '@tidegate/core';
+import type { RunIf, TaskKind } from '@tidegate/definitions';
 import type { FlowReport, InputReport } from '@tidegate/pipelines';
 import type { AttemptState, RunState, TaskState } from './run.states.js';
 
@@ -16,16 +17,24 @@ export interface AttemptView extends Timed {
   repair: number;
   revision: number;
   worker: string | null;
+  /** For a retry, when its wait ends. */
+  not_before: string;
   error: Failure | null;
+  /** Of a condition. */
+  outcome: boolean | null;
+  /** The run that a job task started. */
+  child_run_id: string | null;
   inputs: InputReport[];
   flows: FlowReport[];
 }
 
-/** `error`, `inputs` and `flows` are those of the last attempt. */
-export interface TaskView extends Pick<AttemptView, 'error' | 'inputs' | 'flows'> {
+/** The fields that it shares with an attempt are those of its last. */
+export interface TaskView extends Pick<AttemptView, 'error' | 'outcome' | 'child_run_id' | 'inputs' | 'flows'> {
   key: string;
-  pipeline: string;
+  kind: TaskKind;
+  pipeline: string | null;
   depends_on: string[];
+  run_if: RunIf;
   state: TaskState;
   waiting_for: string | null;
   attempts: AttemptView[];
@@ -42,7 +51,12 @@ export interface RunView extends Timed {
   job: string;
   state: RunState;
   trigger: string;
+  started_by: string;
   scheduled_for: string | null;
+  waiting_for: string | null;
+  /** Why it was skipped or stopped. */
+  note: string | null;
+  repair_until: string | null;
   parameters: Record<string, string>;
   only: string[] | null;
   full_refresh: string[] | true;

@@ -1,12 +1,23 @@
 import { BullModule, getQueueToken } from '@nestjs/bullmq';
 import { type DynamicModule, Module, type Provider } from '@nestjs/common';
+import { AlertCourier } from '@tidegate/alerts';
 import type { Clock, ErrorReporter, Settings } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import { DefinitionStore } from '@tidegate/definitions';
 import { TableStore } from '@tidegate/lake';
 import { type FaultPoints, FlowRunner, InputLoader, LakeQuery, UpdateRunner } from '@tidegate/pipelines';
-import { ATTEMPT_QUEUE, AttemptQueue } from '@tidegate/queue';
-import { AttemptLifecycle, AttemptRunner, Reconciler, RunLauncher, RunReader } from '@tidegate/runs';
+import { ATTEMPT_QUEUE, AttemptQueue, COMMAND_QUEUE, type Delivery } from '@tidegate/queue';
+import {
+  AttemptLifecycle,
+  AttemptRunner,
+  CommandRunner,
+  Reconciler,
+  RunCoordinator,
+  RunLauncher,
+  RunReader,
+} from '@tidegate/runs';
+import { DeadlineWatcher, FileWatcher, ScheduleControl, Scheduler } from '@tidegate/schedules';
+import type { Queue } from 'bullmq';
 import type { Storage } from './startup/storage.js';
 
 export const SETTINGS = Symbol('settings');
@@ -45,13 +56,17 @@ export class ServicesModule {
     faultPoints,
     report,
   }: Foundation): DynamicModule {
-    const definitions = new DefinitionStore(database);
+    const definitions = new DefinitionStore(database, clock);
     const loader = new InputLoader(database, lake.tables, roots, engine);
-    const updates = new UpdateRunner(
-      lake.tables,
-      new FlowRunner(database, lake, loader, engine, faultPoints, report),
-      faultPoints,
-    );
+    const performers = {
+      updates: new UpdateRunner(
+        lake.tables,
+        new FlowRunner(database, lake, loader, engine, faultPoints, report),
+        faultPoints,
+      ),
+      queries: new LakeQuery(database, definitions, lake.tables, loader, engine),
+      commands: new CommandRunner(database, settings, report),
+    };
     const providers: Provider[] = [
       { provide: SETTINGS, useValue: settings },
       { provide: REPORTER, useValue: report },
@@ -59,34 +74,52 @@ export class ServicesModule {
       { provide: Database, useValue: database },
       { provide: DefinitionStore, useValue: definitions },
       { provide: TableStore, useValue: lake.tables },
-      { provide: LakeQuery, useValue: new LakeQuery(database, definitions, lake.tables, loader, engine) },
+      { provide: LakeQuery, useValue: performers.queries },
       { provide: RunReader, useValue: new RunReader(database) },
+      { provide: ScheduleControl, useValue: new ScheduleControl(database, definitions, clock) },
+      { provide: AlertCourier, useValue: new AlertCourier(database, definitions, settings.secrets, clock, report) },
       {
         provide: AttemptQueue,
-        inject: [getQueueToken(ATTEMPT_QUEUE)],
-        useFactory: (bull: ConstructorParameters<typeof AttemptQueue>[0]) => new AttemptQueue(bull, report),
+        inject: [getQueueToken(ATTEMPT_QUEUE), getQueueToken(COMMAND_QUEUE)],
+        useFactory: (attempts: Queue<Delivery>, commands: Queue<Delivery>) =>
+          new AttemptQueue(attempts, commands, report),
       },
-      service(RunLauncher, [AttemptQueue], (attempts) => new RunLauncher(database, definitions, attempts, clock)),
+      service(
+        RunCoordinator,
+        [AttemptQueue],
+        (attempts) => new RunCoordinator(database, definitions, attempts, clock, report),
+      ),
+      service(RunLauncher, [RunCoordinator], (runs) => new RunLauncher(runs)),
       service(
         AttemptLifecycle,
-        [AttemptQueue],
-        (attempts) => new AttemptLifecycle(database, attempts, settings.leaseSeconds),
+        [RunCoordinator],
+        (runs) => new AttemptLifecycle(database, runs, settings.leaseSeconds),
       ),
       service(
         AttemptRunner,
         [AttemptLifecycle],
-        (lifecycle) => new AttemptRunner(database, definitions, lifecycle, updates, report),
+        (lifecycle) => new AttemptRunner(database, definitions, lifecycle, performers, report),
       ),
       service(
         Reconciler,
-        [AttemptLifecycle, AttemptQueue],
-        (lifecycle, attempts) => new Reconciler(database, lifecycle, attempts),
+        [RunCoordinator, AttemptLifecycle, AttemptQueue],
+        (runs, lifecycle, attempts) => new Reconciler(database, runs, lifecycle, attempts, clock),
+      ),
+      service(Scheduler, [RunCoordinator], (runs) => new Scheduler(database, definitions, runs, clock, report)),
+      service(DeadlineWatcher, [RunCoordinator], (runs) => new DeadlineWatcher(database, runs, clock)),
+      service(
+        FileWatcher,
+        [RunCoordinator],
+        (runs) => new FileWatcher(database, definitions, runs, roots, clock, report),
       ),
     ];
     return {
       module: ServicesModule,
       global: true,
-      imports: [BullModule.forRoot(queue.options), BullModule.registerQueue({ name: ATTEMPT_QUEUE })],
+      imports: [
+        BullModule.forRoot(queue.options),
+        BullModule.registerQueue({ name: ATTEMPT_QUEUE }, { name: COMMAND_QUEUE }),
+      ],
       providers,
       exports: providers,
     };

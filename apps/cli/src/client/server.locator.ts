@@ -2,7 +2,9 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { required, type Settings, TidegateError } from '@tidegate/core';
-import type { RunPage, RunView } from '@tidegate/runs';
+import type { RunPage, RunView, TaskView } from '@tidegate/runs';
+import type { Roles } from '@tidegate/server';
+import { printable } from '../output/text.js';
 import { ApiClient, type Endpoint, type EndpointSource } from './api.client.js';
 import { announceServer, findAnnounced } from './server.file.js';
 
@@ -14,6 +16,9 @@ export async function isEmbedded(settings: Settings): Promise<boolean> {
   return !settings.url && !settings.databaseUrl && (await findAnnounced(settings))?.embedded !== false;
 }
 
+/** What a server that is started for the call must be able to do. */
+export type Needs = Pick<Roles, 'worker' | 'allowCommands'>;
+
 /** Finds the server: the one at TIDEGATE_URL, else the one serving this folder, else one that it starts for the call. */
 export class ServerLocator implements EndpointSource {
   private endpoint: Endpoint | undefined;
@@ -23,13 +28,14 @@ export class ServerLocator implements EndpointSource {
 
   constructor(
     private readonly settings: Settings,
-    private readonly needsWorker: boolean,
+    private readonly needs: Needs,
     private readonly say: (line: string) => void,
   ) {}
 
   async find(): Promise<Endpoint> {
     const { url, token } = this.settings;
-    return (this.endpoint ??= url ? { url, token } : await this.findOrStart());
+    this.endpoint ??= url ? { url, token } : await this.findOrStart();
+    return { url: this.endpoint.url, token: token ?? this.endpoint.token };
   }
 
   /** A local server may have been another command's, which has ended. A remote one may be restarting. */
@@ -38,6 +44,26 @@ export class ServerLocator implements EndpointSource {
     this.endpoint = undefined;
     await setTimeout(PAUSE_MS);
     return true;
+  }
+
+  /** With embedded state there is no worker but this process's, so a command that it may not run would wait for ever. */
+  async refuseHopeless({ id, ended_at, tasks }: RunView): Promise<void> {
+    const isAlone = this.stopOwn && !this.settings.databaseUrl && !this.needs.allowCommands;
+    // Whether the tasks that are live all need a command to run, or wait for another run.
+    const isStuck = (all: TaskView[]) =>
+      all.every(({ kind, attempts }) => attempts.at(-1)?.ended_at !== null || kind === 'command' || kind === 'job');
+    if (ended_at || !isAlone || !isStuck(tasks)) return;
+    const everyTask = (await this.activeRuns()).flatMap((run) => run.tasks);
+    if (
+      !isStuck(everyTask) ||
+      !everyTask.some(({ kind, state }) => kind === 'command' && (state === 'QUEUED' || state === 'RETRYING'))
+    )
+      return;
+    await new ApiClient(this).call('POST', ['runs', id, 'cancel'], { body: { reason: 'No worker may run commands' } });
+    throw new TidegateError(
+      'commands_not_allowed',
+      `The run ${id} waits on a command task, which this worker may not run, and was canceled. To go on: tidegate repair ${id} --allow-commands`,
+    );
   }
 
   async close(): Promise<void> {
@@ -74,28 +100,47 @@ export class ServerLocator implements EndpointSource {
       throw noProject(settings);
 
     const { startServer } = await import('@tidegate/server');
-    const server = await startServer({ settings, api: true, worker: this.needsWorker });
+    const alerts: string[] = [];
+    const server = await startServer({
+      ...this.needs,
+      // This server's own port is gone with the command, so links lead to where `serve` would listen.
+      settings: { ...settings, publicUrl: settings.publicUrl ?? `http://127.0.0.1:${this.settings.port}` },
+      api: true,
+      onAlert: ({ destination, alert, error }) =>
+        alerts.push(
+          error
+            ? `Could not alert ${destination}, which the next command or server will try again: ${error}`
+            : `Alerted ${destination}: ${alert.summary}`,
+        ),
+    });
     const endpoint = required(server.api, 'the API');
     const withdraw = embedded ? await announceServer(settings, endpoint) : undefined;
     this.stopOwn = async () => {
       try {
-        if (embedded && this.needsWorker) await this.finishOtherRuns();
+        if (embedded && this.needs.worker) await this.finishOtherRuns();
       } finally {
         await withdraw?.();
         await server.close();
+        for (const line of alerts) this.say(printable(line));
       }
     };
     return endpoint;
   }
 
+  private async activeRuns(): Promise<RunView[]> {
+    const pages = ['QUEUED', 'RUNNING'].map((state) =>
+      new ApiClient(this).call<RunPage>('GET', ['runs'], { query: { state } }),
+    );
+    return (await Promise.all(pages)).flatMap(({ items }) => items);
+  }
+
   /** Embedded runs have no other worker: those that a killed process left, and those of other commands. */
   private async finishOtherRuns(): Promise<void> {
-    const [client, mentioned] = [new ApiClient(this), new Set<string>()];
+    const mentioned = new Set<string>();
+    const canGoOn = ({ kind, state, waiting_for }: TaskView) =>
+      (state === 'RUNNING' && kind !== 'job') || waiting_for === 'a worker';
     for (;;) {
-      const active: RunView[] = [];
-      for (const state of ['QUEUED', 'RUNNING']) {
-        active.push(...(await client.call<RunPage>('GET', ['runs'], { query: { state } })).items);
-      }
+      const active = (await this.activeRuns()).filter(({ tasks }) => tasks.some(canGoOn));
       if (active.length === 0) return;
       for (const { id, job } of active.filter((run) => !mentioned.has(run.id))) {
         mentioned.add(id);

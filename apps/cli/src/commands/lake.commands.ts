@@ -7,9 +7,7 @@ import { formatCount, formatTime } from '../output/text.js';
 
 export async function query(context: Context, sql: string, { limit }: { limit?: number }): Promise<void> {
   context.sources = { query: sql };
-  const result = await context
-    .connect({ worker: false })
-    .call<QueryResult>('POST', ['query'], { body: { sql, limit } });
+  const result = await context.connect().call<QueryResult>('POST', ['query'], { body: { sql, limit } });
   context.print(result, ({ rows, truncated }) => {
     const count = truncated
       ? `the first ${counted(rows.length, 'row')}; --limit gives more`
@@ -19,7 +17,7 @@ export async function query(context: Context, sql: string, { limit }: { limit?: 
 }
 
 export async function tables(context: Context): Promise<void> {
-  const answer = await context.connect({ worker: false }).call<{ items: TableView[] }>('GET', ['tables']);
+  const answer = await context.connect().call<{ items: TableView[] }>('GET', ['tables']);
   context.print(answer, ({ items }) => {
     if (items.length === 0) return 'There are no tables yet. A run makes them.';
     const rows = items.map(({ name, version, rows: count, updated_at, location }) => [

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { counted, listed, type Problem } from '@tidegate/core';
 import type { Deployed } from '@tidegate/definitions';
 import type { ApiClient } from '../client/api.client.js';
-import { isEmbedded } from '../client/server.locator.js';
+import { isEmbedded, type Needs } from '../client/server.locator.js';
 import type { Context } from '../context.js';
 import { formatProblems } from '../output/problem.formatter.js';
 import { readProjectFiles } from '../project.files.js';
@@ -21,8 +21,22 @@ export async function loadProject(context: Context, variables: Record<string, st
   const alone = isAlone ? checkProject(files, variables) : undefined;
 
   const send = (client: ApiClient, dryRun = false) =>
-    client.call<Deployed>('PUT', ['projects', name], { body: { files, variables }, query: { dry_run: dryRun } });
+    client.call<Deployed>('PUT', ['projects', name], {
+      body: { files, variables },
+      query: { dry_run: dryRun, ...context.why },
+    });
   return { name, definitions, send, warningsAlone: alone?.warnings };
+}
+
+/** Embedded state follows the folder. Any other server changes only by `deploy`. */
+export async function connectDeployed(context: Context, needs?: Needs): Promise<ApiClient> {
+  const project = (await isEmbedded(context.settings)) ? await loadProject(context) : undefined;
+  const client = context.connect(needs);
+  if (!project) return client;
+  const { changed, removed, warnings } = await project.send(client);
+  if (changed.length + removed.length > 0) context.say(`Deployed the changes to ${listed([...changed, ...removed])}.`);
+  sayWarnings(context, warnings);
+  return client;
 }
 
 export function sayWarnings(context: Context, warnings: readonly Problem[]): void {
@@ -34,7 +48,7 @@ export async function check(context: Context, options: Options): Promise<void> {
   const added = definitions.map((each) => `${each.kind} ${each.name}`);
   const answer = warningsAlone
     ? { revision: 0, added, changed: [], removed: [], warnings: warningsAlone }
-    : await send(context.connect({ worker: false }), true);
+    : await send(context.connect(), true);
   sayWarnings(context, answer.warnings);
   const count = (kind: string) => counted(definitions.filter((each) => each.kind === kind).length, kind);
   context.print(
@@ -46,7 +60,7 @@ export async function check(context: Context, options: Options): Promise<void> {
 
 export async function deploy(context: Context, options: Options): Promise<void> {
   const { name, send } = await loadProject(context, options.var);
-  const answer = await send(context.connect({ worker: false }));
+  const answer = await send(context.connect());
   sayWarnings(context, answer.warnings);
   context.print(answer, ({ revision, ...lists }) => {
     const lines = (['added', 'changed', 'removed'] as const).flatMap((verb) =>

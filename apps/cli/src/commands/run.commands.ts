@@ -1,41 +1,79 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
-import type { RunPage, RunRequest, RunView } from '@tidegate/runs';
+import { listed, shortName, TidegateError } from '@tidegate/core';
+import type { Page } from '@tidegate/database';
+import type { RepairPlan, RunPage, RunRequest, RunView, TaskLog } from '@tidegate/runs';
 import type { ApiClient } from '../client/api.client.js';
-import { isEmbedded } from '../client/server.locator.js';
 import type { Context } from '../context.js';
 import { ProgressPrinter } from '../output/progress.printer.js';
 import { formatRunList } from '../output/run-list.formatter.js';
 import { formatRun } from '../output/run.formatter.js';
-import { loadProject, sayWarnings } from './project.commands.js';
+import { printable } from '../output/text.js';
+import { connectDeployed } from './project.commands.js';
 
 interface RunOptions {
   only?: string[];
   param?: Record<string, string>;
   fullRefresh?: true | string[];
   force?: boolean;
+  allowCommands?: boolean;
+}
+
+interface RepairOptions {
+  task?: string[];
+  waive?: string[];
+  rows?: string;
+  dryRun?: boolean;
+  allowCommands?: boolean;
 }
 
 export async function run(context: Context, job: string, options: RunOptions): Promise<void> {
-  const client = await connectToRun(context);
-  const body: RunRequest = {
+  const client = await connectDeployed(context, { worker: true, allowCommands: options.allowCommands });
+  const request: RunRequest = {
     parameters: options.param,
     only: options.only,
     full_refresh: options.fullRefresh,
     force: options.force,
   };
   const headers = { 'idempotency-key': randomUUID() };
-  await follow(context, client, await client.call('POST', ['jobs', job, 'runs'], { body, headers }));
+  await follow(
+    context,
+    client,
+    await client.call('POST', ['jobs', job, 'runs'], { body: { ...request, ...context.why }, headers }),
+  );
 }
 
 export async function repair(
   context: Context,
   id: string,
-  options: { task?: string[]; reason?: string },
+  { task, waive, rows, dryRun, allowCommands }: RepairOptions,
 ): Promise<void> {
-  const client = await connectToRun(context);
-  const body = { tasks: options.task, reason: options.reason };
-  await follow(context, client, await client.call('POST', ['runs', id, 'repair'], { body, once: true }));
+  if (waive ? !rows || !context.why.reason : rows) {
+    throw new TidegateError(
+      'invalid_request',
+      `A waiver needs ${!waive ? '--waive TABLE.RULE' : rows ? '--reason TEXT' : '--rows quarantine or --rows accept'} too.`,
+    );
+  }
+  const client = dryRun ? context.connect() : await connectDeployed(context, { worker: true, allowCommands });
+  const body = { tasks: task, waive: waive?.map((rule) => ({ rule, rows })), dry_run: dryRun, ...context.why };
+  const send = <Answer>() => client.call<Answer>('POST', ['runs', id, 'repair'], { body, once: true });
+  if (!dryRun) return follow(context, client, await send());
+  context.print(await send<RepairPlan>(), ({ tasks, waivers }) =>
+    [
+      `The repair would run ${listed(tasks)}.`,
+      ...waivers.map((each) =>
+        printable(`It would ${each.rows} the rows that broke ${shortName(each.dataset)}.${each.rule}.`),
+      ),
+    ].join('\n'),
+  );
+}
+
+export async function cancel(context: Context, id: string): Promise<void> {
+  const view = await context.connect().call<RunView>('POST', ['runs', id, 'cancel'], { body: context.why });
+  context.print(
+    view,
+    () => `The run ${id} of ${view.job} is canceled. To go on with it: ${context.commandPrefix} repair ${id}`,
+  );
 }
 
 export async function runs(
@@ -43,17 +81,21 @@ export async function runs(
   id: string | undefined,
   query: { job?: string; state?: string; limit: number },
 ): Promise<void> {
-  const client = context.connect({ worker: false });
+  const client = context.connect();
   if (id === undefined) context.print(await client.call<RunPage>('GET', ['runs'], { query }), formatRunList);
   else context.print(await client.call<RunView>('GET', ['runs', id]), (view) => formatRun(view, context.commandPrefix));
 }
 
-/** Embedded state follows the folder. Any other server changes only by `deploy`. */
-async function connectToRun(context: Context): Promise<ApiClient> {
-  const project = (await isEmbedded(context.settings)) ? await loadProject(context) : undefined;
-  const client = context.connect({ worker: true });
-  if (project) sayWarnings(context, (await project.send(client)).warnings);
-  return client;
+export async function logs(context: Context, id: string, task: string): Promise<void> {
+  context.print(
+    await context.connect().call<Page<TaskLog>>('GET', ['runs', id, 'tasks', task, 'logs']),
+    ({ items }) => {
+      const sections = items.map(({ attempt, state, text }) =>
+        [`--- attempt ${attempt}: ${state}`, ...text.trimEnd().split(/\r?\n/).map(printable)].join('\n'),
+      );
+      return sections.join('\n') || `${task} has no log. Only a command that has started has one.`;
+    },
+  );
 }
 
 async function follow(context: Context, client: ApiClient, started: RunView): Promise<void> {
@@ -61,7 +103,7 @@ async function follow(context: Context, client: ApiClient, started: RunView): Pr
   const onInterrupt = () => {
     progress.clear();
     context.say(
-      `Stopped following. The run goes on as soon as a worker runs. See it with: ${context.commandPrefix} runs ${started.id}`,
+      `Stopped following. The run goes on as soon as a worker runs. To stop it too: ${context.commandPrefix} cancel ${started.id}`,
     );
     // Not process.exit(), which would wait for a query that is under way.
     process.kill(process.pid, 'SIGINT');
@@ -72,6 +114,7 @@ async function follow(context: Context, client: ApiClient, started: RunView): Pr
     for (let pause = 20; view.ended_at === null; pause = Math.min(pause * 1.2, 500)) {
       progress.show(view);
       await setTimeout(pause);
+      await context.refuseHopeless(view);
       view = await client.call('GET', ['runs', view.id]);
     }
     progress.show(view);

@@ -6,7 +6,10 @@ import { announceServer } from '../client/server.file.js';
 import type { Context } from '../context.js';
 import { loadProject, sayWarnings } from './project.commands.js';
 
-export async function serve(context: Context, options: { port?: string; worker: boolean }): Promise<void> {
+export async function serve(
+  context: Context,
+  options: { port?: string; worker: boolean; allowCommands?: boolean },
+): Promise<void> {
   const settings = readSettings(context.options.folder, {
     ...process.env,
     TIDEGATE_PORT: options.port ?? process.env.TIDEGATE_PORT,
@@ -14,18 +17,22 @@ export async function serve(context: Context, options: { port?: string; worker: 
   const hasProject = existsSync(path.join(settings.folder, 'tidegate.yml'));
   const project = hasProject && !settings.databaseUrl ? await loadProject(context) : undefined;
   const { makeStateFolder, runUntilSignal } = await import('@tidegate/server');
-  await runUntilSignal(settings, { api: true, worker: options.worker }, async (server) => {
-    const endpoint = required(server.api, 'the API');
-    const client = new ApiClient({ find: () => Promise.resolve(endpoint), lost: () => Promise.resolve(false) });
-    if (project) sayWarnings(context, (await project.send(client)).warnings);
-    // A folder that is no project, and may not be writable, has no commands to find its server.
-    if (!hasProject && !existsSync(settings.stateFolder)) return undefined;
-    await makeStateFolder(settings);
-    return announceServer(settings, endpoint);
-  });
+  await runUntilSignal(
+    settings,
+    { api: true, worker: options.worker, schedules: true, allowCommands: options.allowCommands },
+    async (server) => {
+      const endpoint = required(server.api, 'the API');
+      const client = new ApiClient({ find: () => Promise.resolve(endpoint), lost: () => Promise.resolve(false) });
+      if (project) sayWarnings(context, (await project.send(client)).warnings);
+      // A folder that is no project, and may not be writable, has no commands to find its server.
+      if (!hasProject && !existsSync(settings.stateFolder)) return undefined;
+      await makeStateFolder(settings);
+      return announceServer(settings, endpoint);
+    },
+  );
 }
 
-export async function worker(context: Context): Promise<void> {
+export async function worker(context: Context, { allowCommands }: { allowCommands?: boolean }): Promise<void> {
   const { runUntilSignal } = await import('@tidegate/server');
-  await runUntilSignal(context.settings, { api: false, worker: true });
+  await runUntilSignal(context.settings, { api: false, worker: true, allowCommands });
 }

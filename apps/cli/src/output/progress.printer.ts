@@ -27,6 +27,8 @@ export class ProgressPrinter {
 
   show(run: RunView): void {
     this.clear();
+    if (run.waiting_for && !this.printed.has('')) this.stream.write(`  waiting for ${run.waiting_for}\n`);
+    if (run.waiting_for) this.printed.add('');
     for (const task of run.tasks) {
       for (const [id, text] of stepsOf(task, run.repairs)) {
         if (this.printed.has(`${task.key} ${id}`)) continue;
@@ -56,7 +58,8 @@ function* stepsOf(task: TaskView, repair: number): Generator<[string, string]> {
   for (const { number, state, flows, error, created_at, started_at, ended_at } of task.attempts.filter(
     (each) => each.repair === repair,
   )) {
-    const hasWaited = task.waiting_for !== 'a worker' || Date.now() - Date.parse(created_at) > NOTABLE_WAIT_MS;
+    const hasWaited =
+      !task.waiting_for?.startsWith('a worker') || Date.now() - Date.parse(created_at) > NOTABLE_WAIT_MS;
     if (state === 'QUEUED' && task.waiting_for && hasWaited)
       yield [`${number} ${task.waiting_for}`, `waiting for ${task.waiting_for}`];
     if (started_at) yield [`${number} started`, number > 1 ? `started, attempt ${number}` : 'started'];
@@ -69,6 +72,7 @@ function* stepsOf(task: TaskView, repair: number): Generator<[string, string]> {
         `${formatState(state)}${error ? ` (${error.code})` : ''} after ${formatDuration(started_at, ended_at)}`,
       ];
   }
+  if (task.state === 'RUNNING' && task.waiting_for) yield [task.waiting_for, `waiting for ${task.waiting_for}`];
   if (task.state === 'UPSTREAM_FAILED') yield ['held', `${formatState(task.state)}, so it does not run`];
 }
 

@@ -4,7 +4,7 @@ import { formatDuration, formatState, formatTime } from './text.js';
 
 export function formatRunList({ items, next_cursor }: RunPage): string {
   if (items.length === 0) return 'There are no such runs.';
-  const rows = items.map(({ id, job, state, created_at, started_at, ended_at, tasks, repairs }) => {
+  const rows = items.map(({ id, job, state, trigger, created_at, started_at, ended_at, tasks, repairs }) => {
     const failures = tasks.flatMap(({ key, state: taskState, error }) =>
       error && taskState !== 'UPSTREAM_FAILED' ? [`${key}: ${error.code}`] : [],
     );
@@ -13,11 +13,14 @@ export function formatRunList({ items, next_cursor }: RunPage): string {
       id,
       job,
       formatState(state),
+      trigger,
       formatTime(created_at),
       repairs > 0 ? '' : formatDuration(started_at, ended_at),
       note,
     ];
   });
   const more = next_cursor === null ? [] : ['(there are older runs; --limit gives more)'];
-  return [...formatTable(['run', 'job', 'state', 'created (UTC)', 'took', ''], rows, [4]), ...more].join('\n');
+  return [...formatTable(['run', 'job', 'state', 'trigger', 'created (UTC)', 'took', ''], rows, [5]), ...more].join(
+    '\n',
+  );
 }

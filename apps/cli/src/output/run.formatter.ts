@@ -1,15 +1,24 @@
 import { counted, listed, shortName } from '@tidegate/core';
-import type { FlowReport } from '@tidegate/pipelines';
+import type { FlowReport, WaiverNote } from '@tidegate/pipelines';
 import type { RunView, TaskView } from '@tidegate/runs';
 import { formatRows, formatTable } from './table.formatter.js';
-import { formatCount, formatDuration, formatState, indent, printable, quoteArgument, styled } from './text.js';
+import {
+  formatCount,
+  formatDuration,
+  formatState,
+  formatTime,
+  indent,
+  printable,
+  quoteArgument,
+  styled,
+} from './text.js';
 
 const SHOWN_ROWS = 10;
 
 /** A run's summary: what each table got, and then, last where the eye lands, what went wrong and what to type. */
 export function formatRun(run: RunView, command: string): string {
   const sections = [
-    [heading(run)],
+    [heading(run), ...headNotes(run).map(printable)],
     ...run.tasks.map(taskSection),
     ...run.tasks.filter(hasFailed).map((task) => failureSection(task, run, command)),
     heldBackSection(run),
@@ -22,11 +31,23 @@ export function formatRun(run: RunView, command: string): string {
 }
 
 const hasRun = ({ state }: TaskView) => !['BLOCKED', 'UPSTREAM_FAILED', 'EXCLUDED'].includes(state);
-const hasFailed = (task: TaskView) => hasRun(task) && task.error !== null;
+const hasFailed = ({ state, error }: TaskView) =>
+  state === 'FAILED' || state === 'TIMED_OUT' || (state === 'EXCLUDED' && error?.code === 'validation_failed');
 
 function heading({ id, job, state, repairs, started_at, ended_at }: RunView): string {
   const took = ended_at ? ` in ${formatDuration(started_at, ended_at)}` : '';
   return `Run ${styled('bold', id)} of ${job}: ${formatState(state)}${repairs > 0 ? `, after ${counted(repairs, 'repair')}` : took}`;
+}
+
+function headNotes({ trigger, started_by, scheduled_for, waiting_for, note }: RunView): string[] {
+  const origin = `Started by ${started_by}${scheduled_for ? `, for ${formatTime(scheduled_for)} UTC` : ''}.`;
+  return [trigger !== 'manual' && origin, waiting_for && `It waits for ${waiting_for}.`, note].filter(
+    (line) => typeof line === 'string',
+  );
+}
+
+function waiverLine({ dataset, rule, rows, by, reason }: WaiverNote): string {
+  return printable(`${shortName(dataset)}.${rule} was waived by ${by}, to ${rows} its rows: ${reason}`);
 }
 
 function taskSection(task: TaskView): string[] {
@@ -34,7 +55,8 @@ function taskSection(task: TaskView): string[] {
   const facts = [
     last && formatDuration(last.started_at, last.ended_at),
     last && last.number > 1 && `attempt ${last.number}`,
-    task.waiting_for && `waiting for ${task.waiting_for}`,
+    last && last.outcome !== null && `outcome: ${last.outcome}`,
+    task.waiting_for ? `waiting for ${task.waiting_for}` : last?.child_run_id && `run ${last.child_run_id}`,
   ].filter(Boolean);
   const head = `${styled('bold', task.key)}: ${formatState(task.state)}${facts.length > 0 ? ` (${facts.join(', ')})` : ''}`;
   if (!last) return [head];
@@ -55,24 +77,46 @@ function taskSection(task: TaskView): string[] {
         ]
       : [],
   );
+  const waived = new Set(
+    task.inputs.flatMap(({ waivers }) =>
+      waivers.map((waiver) => `It read through a pass that rests on a waiver: ${waiverLine(waiver)}`),
+    ),
+  );
   return [
     head,
-    ...indent([...older.map((line) => styled('yellow', line)), ...earlier, ...task.flows.flatMap(flowLines)]),
+    ...indent([
+      ...[...older, ...waived].map((line) => styled('yellow', line)),
+      ...earlier,
+      ...task.flows.flatMap(flowLines),
+    ]),
   ];
 }
 
 function flowLines(flow: FlowReport): string[] {
   const rules = flow.rows_in === 0 ? [] : flow.expectations;
-  const table = rules.map(({ name, action, failed, passed }) => {
-    const mark =
-      failed === 0
-        ? 'ok'
-        : styled(action === 'fail' ? 'red' : 'yellow', { warn: 'warned', drop: 'dropped', fail: 'FAILED' }[action]);
-    return [mark, printable(name), action, `${formatCount(passed)} passed`, `${formatCount(failed)} failed`];
+  const table = rules.map(({ name, action, failed, passed, waived }) => {
+    const word = { warn: 'warned', drop: 'dropped', fail: failed > waived ? 'FAILED' : 'waived' }[action];
+    const mark = failed === 0 ? 'ok' : styled(word === 'FAILED' ? 'red' : 'yellow', word);
+    return [
+      mark,
+      printable(name),
+      `(${action} rule)`,
+      `${formatCount(passed)} passed`,
+      `${formatCount(failed)} failed`,
+    ];
   });
+  const example = flow.rescued_example ? `, such as ${flow.rescued_example.slice(0, 300)}` : '.';
+  const rescued =
+    flow.rows_rescued > 0
+      ? [`${counted(flow.rows_rescued, 'row')} had values that don't fit their columns, and are NULL there${example}`]
+      : [];
   return [
     `${shortName(flow.dataset)}: ${flowResult(flow)}`,
-    ...indent([...formatTable(undefined, table, [3, 4]), ...flow.notes.map(printable)]),
+    ...indent([
+      ...formatTable(undefined, table, [3, 4]),
+      ...[...flow.notes, ...rescued].map(printable),
+      ...flow.waivers.map(waiverLine),
+    ]),
   ];
 }
 
@@ -94,7 +138,7 @@ function failureSection({ key, error, flows }: TaskView, run: RunView, command: 
 }
 
 function flowFailure({ error, expectations, offending_rows }: FlowReport, moreCommand: string): string[] {
-  const broken = expectations.filter(({ action, failed }) => action === 'fail' && failed > 0);
+  const broken = expectations.filter(({ action, failed, waived }) => action === 'fail' && failed > waived);
   const rules = broken.map(({ name, condition }) => printable(`${name} expects: ${condition.replace(/\s+/g, ' ')}`));
   const rows = offending_rows
     ? formatRows({ ...offending_rows, rows: offending_rows.rows.slice(0, SHOWN_ROWS) }, 40)
@@ -106,24 +150,43 @@ function flowFailure({ error, expectations, offending_rows }: FlowReport, moreCo
 
 function heldBackSection({ tasks }: RunView): string[] {
   const held = tasks.filter(({ state }) => state === 'UPSTREAM_FAILED').map(({ key }) => key);
-  return held.length > 0
-    ? [
-        `${styled('yellow', 'Held back:')} ${listed(held)} did not run, so ${held.length > 1 ? 'their' : 'its'} tables are as they were.`,
-      ]
-    : [];
+  return held.length > 0 ? [`${styled('yellow', 'Held back:')} ${listed(held)} did not run, and changed nothing.`] : [];
 }
 
 function nextStepSection(run: RunView, command: string): string[] {
+  if (run.state === 'CANCELED') return ['To go on with it:', `  ${command} repair ${run.id}`];
   if (run.state !== 'FAILED') return [];
   const tables = run.tasks
     .filter(hasFailed)
     .flatMap(({ flows }) => flows.flatMap(({ error }) => error?.full_refresh ?? []));
   const repair = ['Once the cause is mended, repair the run:', `  ${command} repair ${run.id}`];
+  const flows = run.tasks.filter(hasFailed).flatMap((task) => task.flows);
+  const waive = flows.flatMap(({ dataset, expectations }) =>
+    expectations
+      .filter(({ action, failed, waived }) => action === 'fail' && failed > waived)
+      .map(({ name }) => `--waive ${quoteArgument(`${shortName(dataset)}.${name}`)}`),
+  );
+  if (waive.length > 0) {
+    const until =
+      run.repair_until && Date.parse(run.repair_until) > Date.now()
+        ? [
+            `Until ${formatTime(run.repair_until)} UTC, a server that watches the job holds its alerts, and repairs it with new files.`,
+          ]
+        : [];
+    return [
+      ...until,
+      ...repair,
+      'Or override the rules for just these rows, with --rows accept or quarantine:',
+      printable(`  ${command} repair ${run.id} ${waive.join(' ')} --rows accept --reason TEXT`),
+    ];
+  }
   if (tables.length === 0) return repair;
+  const isLossy = flows.some(({ error }) => error?.code === 'source_files_missing');
   const parameters = Object.entries(run.parameters).filter(([name]) => name !== 'run_date');
   const flags = [
     ...parameters.map(([name, value]) => `--param ${quoteArgument(`${name}=${value}`)}`),
-    ...tables.map((table) => `--full-refresh ${quoteArgument(shortName(table))}`),
+    ...[...new Set(tables)].map((table) => `--full-refresh ${quoteArgument(shortName(table))}`),
+    ...(isLossy ? ['--force'] : []),
   ];
   return [
     ...repair,

@@ -33,6 +33,7 @@ export function formatDuration(from: string | null | undefined, to: string | nul
 
 const STATE_STYLES: Readonly<Record<string, Style>> = {
   SUCCESS: 'green',
+  DELIVERED: 'green',
   FAILED: 'red',
   TIMED_OUT: 'red',
   UPSTREAM_FAILED: 'yellow',

@@ -1,20 +1,21 @@
 import type { DuckDBValue } from '@duckdb/node-api';
-import { type Input, QUARANTINE_COLUMNS } from '@tidegate/definitions';
+import { type Input, QUARANTINE_COLUMNS, quarantineColumns } from '@tidegate/definitions';
 import type { DataFile } from '@tidegate/lake';
 import {
-  type Action,
   type Column,
+  findColumn,
   isNested,
   positionalName,
   positionalNames,
+  type Query,
   quoteName,
   quoteText,
   type Relation,
-  translateRule,
   typed,
 } from '@tidegate/sql';
 import { z } from 'zod';
 import type { Batch, BatchResult } from '../engine.js';
+import { judge } from './batch.judge.js';
 import { itemsOf, toRows } from './cell.converter.js';
 import type { Session } from './duckdb.session.js';
 import { toStored } from './table.files.js';
@@ -24,70 +25,67 @@ const FAILED_RULES = QUARANTINE_COLUMNS.slice(0, 1);
 
 type Rescued = BatchResult['rescued'];
 
-/**
- * Runs a batch as one statement. The query and the rules are evaluated into `judged`, once for each row, and the counts,
- * the sample and both files are taken from that. So they agree even for a rule such as `rand() < 0.5`.
- */
+/** Runs a batch as one statement, which gives the counts and the sample, and writes the files. */
 export async function writeBatch(
   session: Session,
   batch: Batch,
   relation: Relation,
-  withSample: boolean,
 ): Promise<Omit<BatchResult, 'rescued'> & { rescued: Rescued | undefined }> {
-  const rules = batch.expectations.map((rule, index) => ({ ...rule, passed: `k${index}` }));
-  const passesAll = (...actions: Action[]) =>
-    ['true', ...rules.filter(({ action }) => actions.includes(action)).map(({ passed }) => passed)].join(' AND ');
-  const brokenNames = rules.map(({ name, passed }) => `CASE WHEN NOT ${passed} THEN ${quoteText(name)} END`);
-  const failedRules = `list_filter([${brokenNames.join(', ')}], lambda rule: rule IS NOT NULL)`;
-  const has = (action: Action) => rules.some((rule) => rule.action === action);
+  const { steps, canDrop, canFail, isDropped, isFatal, failedRules, violates, isWaived, fingerprints } = judge(
+    batch,
+    relation,
+  );
   const outputOf = (name: string) => {
     const index = relation.columns.findIndex((column) => column.name.toLowerCase() === name.toLowerCase());
     return index < 0 ? undefined : positionalName(index);
   };
-  const copy = (columns: Column[], values: string[], where: string, path: string) => {
-    const list = columns.map(
-      ({ name, type }, index) => `${toStored(values[index] ?? 'NULL', type)} AS ${quoteName(name)}`,
-    );
-    return `(COPY (SELECT ${list.join(', ')} FROM judged WHERE ${where}) TO ${quoteText(path)}
-      (FORMAT parquet, RETURN_STATS, WRITE_EMPTY_FILE false, USE_TMP_FILE false))`;
-  };
-
-  const all = positionalNames(relation.columns.length);
-  const tests = rules.map((rule) => `, ${translateRule(rule, relation, 'r')} AS ${rule.passed}`).join('');
-  const values = batch.columns.map(({ name, type }) => outputOf(name) ?? typed('NULL', type));
-  const steps = [
-    `judged AS MATERIALIZED (SELECT r.*${tests} FROM (${relation.sql}) AS r(${all}))`,
-    `kept AS ${copy(batch.columns, values, passesAll('drop', 'fail'), batch.dataPath)}`,
-  ];
-  const quarantinePath = has('drop') ? batch.quarantinePath : undefined;
-  if (quarantinePath) {
-    const extra = [failedRules, "'open'", 'uuid()', quoteText(batch.runId), 'current_timestamp'];
+  const copy = (step: string, query: string, path: string) => {
     steps.push(
-      `dropped AS ${copy([...batch.columns, ...QUARANTINE_COLUMNS], [...values, ...extra], `NOT (${passesAll('drop')})`, quarantinePath)}`,
+      `${step} AS (COPY (${query}) TO ${quoteText(path)} (FORMAT parquet, RETURN_STATS, WRITE_EMPTY_FILE false, USE_TMP_FILE false))`,
     );
-  }
+    return `(SELECT to_json(list({path: filename, rows: count, bytes: file_size_bytes, columns: column_statistics})) FROM ${step})`;
+  };
+  const select = (columns: Column[], values: string[], where: string) =>
+    `SELECT ${columns.map(({ name, type }, index) => `${toStored(values[index] ?? 'NULL', type)} AS ${quoteName(name)}`).join(', ')} FROM judged WHERE ${where}`;
+  const count = (where: string) => `count(*) FILTER (WHERE ${where})`;
 
+  const values = batch.columns.map(({ name, type }) => outputOf(name) ?? typed('NULL', type));
+  const own = batch.columns.flatMap((column, index) => (findColumn(QUARANTINE_COLUMNS, column.name) ? [] : [index]));
+  const dropped = select(
+    quarantineColumns(batch.columns),
+    [
+      ...own.map((index) => values[index] ?? ''),
+      failedRules,
+      "'open'",
+      'uuid()',
+      quoteText(batch.runId),
+      'current_timestamp',
+    ],
+    isDropped,
+  );
   // The sample takes turns between the sets of broken rules, so that a rare one isn't crowded out.
-  const sample = `(SELECT list(row(${all}, broken) ORDER BY turn, broken) FROM (
-    SELECT *, row_number() OVER (PARTITION BY broken) AS turn
-    FROM (SELECT *, ${failedRules} AS broken FROM judged WHERE NOT (${passesAll('fail')}))
+  const sample = `(SELECT list(row(${positionalNames(relation.columns.length)}, broken) ORDER BY turn, broken) FROM (
+    SELECT *, row_number() OVER (PARTITION BY broken) AS turn FROM (SELECT *, ${failedRules} AS broken FROM judged WHERE ${isFatal})
     ORDER BY turn, broken LIMIT ${SAMPLE_ROWS}))`;
-  const rescuedColumn = outputOf(rescuingInputs(batch)[0]?.name ?? '');
+  const rescuedColumn = keepsEveryRow(batch.query.query) ? outputOf(rescuingInputs(batch)[0]?.name ?? '') : undefined;
+
   const results = [
-    'count(*)',
-    `count(*) FILTER (WHERE NOT (${passesAll('drop')}))`,
+    `count(*), ${count(isDropped)}`,
     rescuedColumn ? `count(${rescuedColumn}), CAST(any_value(${rescuedColumn}) AS VARCHAR)` : 'NULL, NULL',
-    has('fail') && withSample ? sample : 'NULL',
-    statsOf('kept'),
-    quarantinePath ? statsOf('dropped') : 'NULL',
-    ...rules.map(({ passed }) => `count(*) FILTER (WHERE NOT ${passed})`),
+    canFail ? sample : 'NULL',
+    copy('kept', select(batch.columns, values, `NOT (${isDropped} OR ${isFatal})`), batch.dataPath),
+    canDrop && batch.quarantinePath ? copy('dropped', dropped, batch.quarantinePath) : 'NULL',
+    canFail ? copy('rejected', fingerprints, batch.fingerprintsPath) : 'NULL',
+    ...[...violates, ...isWaived].map(count),
   ];
-  const [rowsIn, rowsDropped, rescuedRows, example, offending, data, quarantine, ...violations] =
-    await session.firstRow(`WITH ${steps.join(', ')} SELECT ${results.join(', ')} FROM judged`);
+  const [rowsIn, rowsDropped, rescuedRows, example, offending, data, quarantine, , ...counts] = await session.firstRow(
+    `WITH ${steps.join(', ')} SELECT ${results.join(', ')} FROM judged`,
+  );
   return {
     rowsIn: Number(rowsIn),
     rowsDropped: Number(rowsDropped),
-    violations: violations.map(Number),
+    violations: counts.slice(0, violates.length).map(Number),
+    waived: counts.slice(violates.length).map(Number),
     offending: toRows([...relation.columns, ...FAILED_RULES], itemsOf(offending).map(itemsOf)),
     rescued: rescuedColumn ? toRescued(rescuedRows, example) : undefined,
     data: toFiles(data, batch.columns),
@@ -95,7 +93,13 @@ export async function writeBatch(
   };
 }
 
-/** Where the query leaves the rescued data out, the files are read again, so that a misfit never goes unreported. */
+/** Whether the query gives one row for each row of its files. */
+function keepsEveryRow({ body, limit, offset }: Query): boolean {
+  if (body.kind !== 'select' || body.from?.kind !== 'item' || body.from.source.kind !== 'files') return false;
+  return ![limit, offset, body.where, body.groupBy, body.having, body.qualify, body.distinct].some(Boolean);
+}
+
+/** Where the query may leave rescued data out, the files are read again, so that a misfit never goes unreported. */
 export async function countRescued(
   session: Session,
   batch: Batch,
@@ -122,9 +126,6 @@ function rescuingInputs({ inputs }: Batch): { input: Input; name: string; index:
 function toRescued(rows: DuckDBValue | undefined, example: DuckDBValue | undefined): Rescued {
   return { rows: Number(rows), example: typeof example === 'string' ? example : null };
 }
-
-const statsOf = (copy: string) =>
-  `(SELECT to_json(list({path: filename, rows: count, bytes: file_size_bytes, columns: column_statistics})) FROM ${copy})`;
 
 const statsSchema = z.array(
   z.object({

@@ -18,14 +18,16 @@ function scan(files: readonly SourceFile[], layout: CsvLayout, source: FileSourc
   const fields = layout.names.map((_, index) => `f${index}`);
   const options = [
     `columns = {${fields.map((field) => `${field}: 'VARCHAR'`).join(', ')}}`,
-    `header = ${source.header}, skip = ${layout.skip}, encoding = '${layout.encoding}'`,
+    `header = ${source.header ?? true}, skip = ${layout.skip}, encoding = '${layout.encoding}'`,
     `delim = ${quoteText(layout.separator)}, quote = ${quoteText(source.quote)}, escape = ${quoteText(source.escape)}`,
-    `nullstr = [${[...new Set(['', source.nullValue ?? ''])].map(quoteText).join(', ')}], allow_quoted_nulls = false`,
-    `auto_detect = false, strict_mode = true, ${NO_PARTITIONS}`,
+    `allow_quoted_nulls = false, auto_detect = false, strict_mode = true, ${NO_PARTITIONS}`,
   ];
+  const { nullValue } = source;
+  const values = fields.map((field) => (nullValue ? `nullif(${field}, ${quoteText(nullValue)}) AS ${field}` : field));
   // A line of nothing but separators is what a spreadsheet writes for an empty row.
-  return `read_csv(${pathList(files.map(({ realPath }) => realPath))}, ${options.join(', ')})
-    WHERE coalesce(${fields.join(', ')}) IS NOT NULL`;
+  return `(SELECT file_index, ${values.join(', ')}
+    FROM read_csv(${pathList(files.map(({ realPath }) => realPath))}, ${options.join(', ')}) AS line
+    WHERE coalesce(${fields.map((field) => `line.${field}`).join(', ')}) IS NOT NULL)`;
 }
 
 export const csvFormat: Format = {

@@ -38,9 +38,8 @@ export class DuckDbEngine implements Engine {
   runBatch(batch: Batch, options: CallOptions): Promise<BatchResult> {
     return this.withSession([...batch.inputs.values()], options, async (session) => {
       const { relation, inputSql } = await translate(session, batch);
-      const { rescued, ...result } = await writeBatch(session, batch, relation, options.showValues);
-      const { rows, example } = rescued ?? (await countRescued(session, batch, inputSql));
-      return { ...result, rescued: { rows, example: options.showValues ? example : null } };
+      const { rescued, ...result } = await writeBatch(session, batch, relation);
+      return { ...result, rescued: rescued ?? (await countRescued(session, batch, inputSql)) };
     });
   }
 
@@ -68,7 +67,7 @@ export class DuckDbEngine implements Engine {
     } catch (error) {
       options.signal.throwIfAborted();
       const files = inputs.flatMap((input) => (input.kind === 'files' ? input.files : []));
-      throw explainError(error, files, options.showValues);
+      throw explainError(error, files);
     } finally {
       connection.closeSync();
     }

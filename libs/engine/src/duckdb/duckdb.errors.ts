@@ -5,7 +5,14 @@ import { z } from 'zod';
 
 const errorSchema = z.object({ exception_type: z.string(), exception_message: z.string() });
 
-const HIDDEN = '(not shown, since this table keeps no rejected data)';
+/** An error whose message has a row's value where the template has `{}`. */
+function quoting(code: string, template: string, value: string): TidegateError {
+  return new TidegateError(
+    code,
+    template.replace('{}', () => value),
+    { withoutValues: template.replace('{}', '(not shown)') },
+  );
+}
 
 const TYPE_NAMES: Readonly<Record<string, string>> = {
   INT8: 'tinyint',
@@ -28,23 +35,19 @@ const CSV_CAUSES: [RegExp, string][] = [
     "It is not in the file's encoding. Save it as UTF-8, or set encoding.",
   ],
   [/Maximum line size/, 'It is too long. Check for a quote that is not closed.'],
+  [/Malformed JSON/, 'It is not well-formed JSON. Check that it is complete, and that each row is one object.'],
   [/invalid state/, 'It is not well-formed CSV. Check that all lines end alike, and that quotes are closed.'],
 ];
 
 /** Restates an error of DuckDB's in the user's terms: their files and values, and none of the generated SQL. */
-export function explainError(error: unknown, files: readonly ListedFile[], showValues: boolean): unknown {
+export function explainError(error: unknown, files: readonly ListedFile[]): unknown {
   const json = /\{"exception_type[^]*\}/.exec(messageOf(error))?.[0];
   const parsed = error instanceof TidegateError || !json ? undefined : errorSchema.safeParse(JSON.parse(json)).data;
   if (!parsed) return error;
   const { exception_type: kind, exception_message: text } = parsed;
 
   const raised = readRaised(text);
-  if (raised) {
-    return new TidegateError(
-      raised.code,
-      raised.message.replace('{}', () => (showValues ? `'${raised.value}'` : HIDDEN)),
-    );
-  }
+  if (raised) return quoting(raised.code, raised.message, `'${raised.value}'`);
 
   const firstLine = (text.split('\n')[0] ?? '').replace(
     /\b(?:INT\d+|HUGEINT|VARCHAR)\b/g,
@@ -73,8 +76,15 @@ export function explainError(error: unknown, files: readonly ListedFile[], showV
       cause: error,
     });
   }
-  const detail = showValues ? firstLine.replace(/ when casting from source column.*|!$/, '') : HIDDEN;
+  if (text.includes('File is not latin-1 encoded')) {
+    const names = files.slice(0, 5).map(({ path }) => path);
+    return new TidegateError(
+      'unreadable_file',
+      `Can't read ${names.join(' or ')}: it has characters that ISO-8859-1 lacks, such as € or curly quotes. Save it as UTF-8.`,
+    );
+  }
+  const detail = firstLine.replace(/ when casting from source column.*|!$/, '');
   return /overflow|out of range/i.test(text)
-    ? new TidegateError('overflow', `A value is too large for its type: ${detail}. CAST to a wider type first.`)
-    : new TidegateError('invalid_value', `A value can't be computed: ${detail}.`);
+    ? quoting('overflow', 'A value is too large for its type: {}. CAST to a wider type first.', detail)
+    : quoting('invalid_value', "A value can't be computed: {}.", detail);
 }

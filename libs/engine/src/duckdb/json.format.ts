@@ -5,7 +5,6 @@ import {
   BIGINT,
   BOOLEAN,
   type Column,
-  containsKind,
   type DataType,
   DOUBLE,
   findColumn,
@@ -89,15 +88,22 @@ function readJson(
       misfit: `(${misfits.join(' OR ')})`,
     };
   }
-  const text = `json_extract_string(${json}, '$')`;
-  const value = readText(text, type, source, declared);
+  const text = `replace(json_extract_string(${json}, '$'), chr(1) || chr(2), '')`;
+  const value = readText(type.kind === 'string' ? unmarkNumbers(text) : text, type, source, declared);
   return { value, misfit: type.kind === 'string' ? 'false' : isMisfit(text, value) };
 }
 
-/** DuckDB reads a JSON fraction as a double. This puts quotes round long ones first, so a decimal gets every digit. */
-const EXACT_NUMBERS = `CAST(translate(replace(
-  regexp_replace(json, '("(?:[^"\\\\]|\\\\.)*")|(-?[\\d.]{17,}(?:[eE][+-]?\\d+)?)', '\\1' || chr(1) || '\\2' || chr(1), 'g'),
-  chr(1) || chr(1), ''), chr(1), '"') AS JSON)`;
+/**
+ * DuckDB reads a JSON fraction as a double, which would change 1.10 and lose the end of a long one. So each first becomes
+ * a string that starts with a mark. chr(1) and chr(2) can't stand raw in JSON, and so serve as brackets on the way.
+ */
+const MARKED_NUMBERS = String.raw`CAST(replace(replace(replace(
+  regexp_replace(json, '("(?:[^"\\]|\\.)*")|(-?\d+[.eE][\d.eE+-]*)', '\1' || chr(1) || '\2' || chr(2), 'g'),
+  chr(1) || chr(2), ''), chr(1), '"${'\\'}u0001${'\\'}u0002'), chr(2), '"') AS JSON)`;
+
+/** Makes numbers again of the marked strings in a JSON text. */
+export const unmarkNumbers = (text: string) =>
+  String.raw`regexp_replace(${text}, '"\\u0001\\u0002([^"]*)"', '\1', 'g')`;
 
 export const jsonFormat: Format = {
   async newColumns(session, data) {
@@ -121,11 +127,11 @@ export const jsonFormat: Format = {
       any: `${known.any} OR len(${others}) > 0`,
       entries: `list_concat(${known.entries}, ${mapList(others, (key) => `{k: ${key}, v: json_extract(json, ${pointer(key)})}`)})`,
     };
-    const row = columns.some(({ type }) => containsKind(type, 'decimal')) ? EXACT_NUMBERS : 'json';
     const pointers = columns.map(({ name }) => pointer(quoteText(name))).join(', ');
     return groupsOf(data).map(({ key, files }) => ({
       files,
-      from: `(SELECT file_index, json, json_extract(${row}, [${pointers}]) AS parts FROM ${scan(files, key)})`,
+      from: `(SELECT file_index, json, json_extract(json, [${pointers}]) AS parts
+        FROM (SELECT file_index, ${MARKED_NUMBERS} AS json FROM ${scan(files, key)}))`,
       values: fields.map(({ value }) => value),
       misfits,
     }));

@@ -1,11 +1,27 @@
 import { tablesRead } from '@tidegate/definitions';
 import { holdingOf, lineageOf, updateById } from './holding.js';
 import { writerOf } from './read.policy.js';
-import type { Outcome, Pass, ReadPlan, Seen, Situation } from './update.record.js';
+import type { Outcome, Pass, ReadPlan, Seen, Situation, WaiverNote } from './update.record.js';
 
 /** What the update with this id leaves behind, if it reads as planned and its tables end at these versions. */
-export function outcomeOf(situation: Situation, plan: ReadPlan, id: number, versions: Record<string, number>): Outcome {
-  const outcome: Outcome = { versions, built_from: builtFrom(situation, plan) };
+export function outcomeOf(
+  situation: Situation,
+  plan: ReadPlan,
+  id: number,
+  versions: Record<string, number>,
+  used: readonly WaiverNote[] = [],
+): Outcome {
+  const waivers = [
+    ...new Map(
+      [...plan.passes.flatMap(({ outcome }) => outcome.waivers), ...used].map((note) => [JSON.stringify(note), note]),
+    ).values(),
+  ];
+  const outcome: Outcome = {
+    versions,
+    built_from: builtFrom(situation, plan),
+    under: [...situation.reader.behind],
+    waivers,
+  };
   return situation.reader.isGate ? { ...outcome, pass: passOf(situation, plan, snapshot(id, versions)) } : outcome;
 }
 
@@ -70,7 +86,6 @@ function passOf(situation: Situation, plan: ReadPlan, own: Record<string, Seen>)
   return {
     holds: { ...holds, ...own },
     disputed: Object.fromEntries(disputes),
-    under: [...reader.behind],
     parameters: Object.fromEntries([...earlierValues, ...ownValues]),
   };
 }

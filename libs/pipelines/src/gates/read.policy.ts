@@ -37,7 +37,9 @@ function choosePass(situation: Situation, gate: string): Update {
   const { definitions, reader, parameters } = situation;
   const update = chooseUpdate(situation, gate, definitions.changedIn.get(gate));
   const pass = update?.outcome.pass;
-  const earlier = [...(definitions.pipelines.get(gate)?.behind ?? [])].filter((each) => !pass?.under.includes(each));
+  const earlier = [...(definitions.pipelines.get(gate)?.behind ?? [])].filter(
+    (each) => !update?.outcome.under.includes(each),
+  );
   if (!update || !pass) {
     const problem = `${reader.name} is behind ${gate}, which has not passed since its SQL or rules last changed.`;
     throw stopped(situation, 'gate_not_passed', problem, [gate]);
@@ -81,6 +83,15 @@ function chooseVersion(situation: Situation, passes: readonly Update[], table: s
     const message = `${reader.name} reads ${name}, which no successful update of ${writer} has written yet. ${howToRun(situation, [writer])}`;
     throw new TidegateError('input_not_ready', message);
   }
+  // Such a table is trusted because its own pipeline is behind the same gates, so it must have been built behind them.
+  const shared = [...(situation.definitions.pipelines.get(writer)?.behind ?? [])].filter((gate) =>
+    reader.behind.has(gate),
+  );
+  const skipped = holding ? shared.filter((gate) => !update.outcome.under.includes(gate)) : [];
+  if (skipped.length > 0)
+    throw stopped(situation, 'gate_stale', `${name} was built before ${writer} came behind ${listed(skipped)}.`, [
+      writer,
+    ]);
   return { version, update: update.id, heldBy: undefined };
 }
 

@@ -6,12 +6,25 @@ export interface Seen {
   update: number;
 }
 
+/** A waiver, as it is shown wherever it had an effect. */
+export interface WaiverNote {
+  dataset: string;
+  rule: string;
+  rows: 'accept' | 'quarantine';
+  by: string;
+  reason: string;
+}
+
 /** What a successful update leaves behind. It is stored as it is. */
 export interface Outcome {
   /** The pipeline's own tables. */
   versions: Record<string, number>;
   /** For each of them, the tables of other pipelines that went into it, directly or not, at every version that did. */
   built_from: Record<string, Record<string, Seen[]>>;
+  /** The gates that the pipeline was behind. */
+  under: string[];
+  /** The waivers that its flows used, and those that its passes rest on. */
+  waivers: WaiverNote[];
   /** Only a gate has one. */
   pass?: Pass;
 }
@@ -20,8 +33,6 @@ export interface Pass {
   holds: Record<string, Seen>;
   /** Tables that the passes under this one disagree on, with their gates. Reading one fails. */
   disputed: Record<string, string[]>;
-  /** The gates that this one was behind. */
-  under: string[];
   parameters: Record<string, string>;
 }
 

@@ -1,13 +1,16 @@
 import { applyDecorators, HttpCode } from '@nestjs/common';
-import { ApiOperation, ApiResponse } from '@nestjs/swagger';
+import { ApiExtension, ApiOperation, ApiResponse } from '@nestjs/swagger';
 import type { z } from 'zod';
+import { type Access, Needs } from '../auth/auth.guard.js';
 import { problemDetailsSchema } from './response.schemas.js';
 
-/** Gives a route its status, and its entry in the OpenAPI document. */
-export function Answers(summary: string, standardSchema: z.ZodType, status = 200) {
+/** Gives a route who may call it, its status, and its entry in the OpenAPI document. */
+export function Answers(access: Access, summary: string, standardSchema: z.ZodType, status = 200) {
   return applyDecorators(
+    Needs(access),
     HttpCode(status),
-    ApiOperation({ summary }),
+    ApiOperation({ summary, ...(access === 'open' ? { security: [] } : { description: `Needs: ${access}` }) }),
+    ApiExtension('x-access', access),
     ApiResponse({ status, description: 'Done', standardSchema }),
     ApiResponse({ status: 'default', description: 'An error', standardSchema: problemDetailsSchema }),
   );

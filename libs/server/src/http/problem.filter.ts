@@ -13,8 +13,10 @@ const STATUSES = new Map(
   Object.entries({
     400: ['invalid_request'],
     401: ['unauthorized'],
-    404: ['job_not_found', 'pipeline_not_found', 'run_not_found'],
-    409: ['owned_elsewhere', 'run_not_finished', 'nothing_to_repair', 'repair_blocked'],
+    403: ['forbidden'],
+    404: ['job', 'pipeline', 'run', 'destination', 'alert', 'token'].map((noun) => `${noun}_not_found`),
+    502: ['delivery_failed'],
+    409: ['owned_elsewhere', 'token_exists', 'run_finished', 'run_not_finished', 'nothing_to_repair', 'repair_blocked'],
     500: ['storage_failed', 'out_of_memory'],
     503: ['not_ready'],
   }).flatMap(([status, codes]) => codes.map((code) => [code, Number(status)])),

@@ -1,6 +1,8 @@
-import { jobSchema, nameSchema, pipelineSettingsSchema, valuesSchema } from '@tidegate/definitions';
+import { DELIVERY_STATES } from '@tidegate/alerts';
+import { destinationFields, jobSchema, nameSchema, pipelineSettingsSchema, valuesSchema } from '@tidegate/definitions';
 import { RUN_STATES } from '@tidegate/runs';
 import { z } from 'zod';
+import { ROLES } from '../auth/token.store.js';
 
 export const MAX_QUERY_ROWS = 100_000;
 
@@ -16,7 +18,19 @@ const namesSchema = z.union([z.array(z.string()), z.string().transform((name) =>
 /** What GET adds to a definition is passed over, so that its answer can be edited and PUT back. */
 const readOnly = { name: z.string().optional(), project: z.string().nullable().optional() };
 
-export const dryRunSchema = z.strictObject({
+/** Every request that changes something can say why, for the audit log. */
+export const reasonSchema = z.strictObject({
+  reason: z
+    .string()
+    .max(2000)
+    .regex(/^[^\0]*$/, 'must be plain text')
+    .optional(),
+});
+
+export type Reasoned = z.output<typeof reasonSchema>;
+export type ChangeQuery = z.output<typeof changeQuerySchema>;
+
+export const changeQuerySchema = reasonSchema.extend({
   dry_run: z.stringbool().optional().describe('Check the change, and say what it would do, without making it.'),
 });
 
@@ -33,11 +47,29 @@ export const pipelineRequestSchema = pipelineSettingsSchema.extend({
   variables: valuesSchema.optional(),
 });
 
-export const jobRequestSchema = jobSchema.extend(readOnly);
+export const jobRequestSchema = jobSchema.extend({
+  ...readOnly,
+  paused: z.boolean().optional(),
+  schedule_text: z.string().nullish(),
+  next_runs: z.array(z.string()).optional(),
+});
 
-export const runRequestSchema = z.strictObject({
+export const destinationRequestSchema = destinationFields.extend(readOnly);
+
+export const tokenRequestSchema = reasonSchema.extend({
+  name: nameSchema,
+  role: z.enum(ROLES),
+  read_rows: z.boolean().optional().describe('Whether it can see the values of rows. By default only an admin can.'),
+});
+
+export const resendRequestSchema = reasonSchema.extend({ destination: nameSchema.optional() });
+
+export const runRequestSchema = reasonSchema.extend({
   parameters: valuesSchema.optional(),
-  only: namesSchema.optional().describe('Run just these tasks.'),
+  only: namesSchema
+    .refine((keys) => keys.length > 0, 'must name a task. Leave it out to run them all')
+    .optional()
+    .describe('Run just these tasks.'),
   full_refresh: z
     .union([z.boolean(), namesSchema], 'must be true, or a list of tables')
     .optional()
@@ -45,11 +77,15 @@ export const runRequestSchema = z.strictObject({
   force: z.boolean().optional().describe('Refresh in full even though files that were once loaded are gone.'),
 });
 
-export const repairRequestSchema = z.strictObject({
+export const repairRequestSchema = reasonSchema.extend({
   tasks: namesSchema
     .optional()
     .describe('Run these, and all downstream of them. By default: what failed, and its causes.'),
-  reason: z.string().max(2000).optional(),
+  waive: z
+    .array(z.strictObject({ rule: z.string(), rows: z.enum(['quarantine', 'accept']) }))
+    .optional()
+    .describe('Let the rows that broke these rules (TABLE.RULE) through, or into quarantine. It needs a reason.'),
+  dry_run: z.boolean().optional(),
 });
 
 export const pageSchema = z.strictObject({
@@ -61,6 +97,11 @@ export const pageSchema = z.strictObject({
 });
 
 export const runFilterSchema = pageSchema.extend({ job: nameSchema.optional(), state: z.enum(RUN_STATES).optional() });
+
+export const deliveryFilterSchema = pageSchema.extend({
+  job: nameSchema.optional(),
+  state: z.enum(DELIVERY_STATES).optional(),
+});
 
 export const queryRequestSchema = z.strictObject({
   sql: z.string(),

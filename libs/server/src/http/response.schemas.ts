@@ -1,7 +1,9 @@
-import { type Deployed, pipelineSettingsSchema } from '@tidegate/definitions';
+import { DELIVERY_STATES } from '@tidegate/alerts';
+import { type Deployed, destinationFields, pipelineSettingsSchema, RUN_IF, TASK_KINDS } from '@tidegate/definitions';
 import { FLOW_STATES } from '@tidegate/pipelines';
 import { ATTEMPT_STATES, RUN_STATES, type RunView, TASK_STATES } from '@tidegate/runs';
 import { z } from 'zod';
+import { ROLES } from '../auth/token.store.js';
 
 // These describe the answers in the OpenAPI document. `satisfies` keeps them in step with the types that are served.
 
@@ -50,9 +52,31 @@ export const pipelineViewSchema = pipelineSettingsSchema
   .meta({ id: 'Pipeline' });
 
 export const jobViewSchema = z
-  .looseObject(owned)
+  .looseObject({ ...owned, paused: z.boolean(), schedule_text: z.string().nullable(), next_runs: z.array(time) })
   .describe("The job's part of tidegate.yml, as JSON.")
   .meta({ id: 'Job' });
+
+export const destinationViewSchema = destinationFields.extend(owned).meta({ id: 'Destination' });
+
+export const missedSlotSchema = z.object({ slot: time, reason: z.enum(['late', 'paused']) });
+
+const waiversSchema = z.array(
+  z
+    .object({
+      dataset: z.string(),
+      rule: z.string(),
+      rows: z.enum(['accept', 'quarantine']),
+      by: z.string(),
+      reason: z.string(),
+    })
+    .meta({ id: 'Waiver' }),
+);
+
+export const repairPlanSchema = z
+  .object({ run_id: z.string(), tasks: z.array(z.string()), waivers: waiversSchema })
+  .meta({ id: 'RepairPlan' });
+
+export const taskLogSchema = z.object({ attempt: count, state: z.enum(ATTEMPT_STATES), text: z.string() });
 
 const columnsSchema = z.array(z.object({ name: z.string(), type: z.string() }));
 const rowsSchema = z.object({ columns: columnsSchema, rows: z.array(z.array(z.json())) });
@@ -90,6 +114,8 @@ const flowSchema = z
     rows_written: count,
     rows_dropped: count,
     rows_rescued: count,
+    rescued_example: z.string().nullable(),
+    waivers: waiversSchema,
     files_read: count,
     version: count.nullable(),
     expectations: z.array(
@@ -99,6 +125,7 @@ const flowSchema = z
         condition: z.string(),
         passed: count,
         failed: count,
+        waived: count,
       }),
     ),
     offending_rows: rowsSchema.nullable(),
@@ -114,10 +141,17 @@ const inputSchema = z
     newest_version: count,
     held_by: z.object({ gate: z.string(), run_id: z.string() }).nullable(),
     unchecked: z.boolean(),
+    waivers: waiversSchema,
   })
   .meta({ id: 'Input' });
 
-const work = { error: failureSchema.nullable(), inputs: z.array(inputSchema), flows: z.array(flowSchema) };
+const work = {
+  error: failureSchema.nullable(),
+  outcome: z.boolean().nullable(),
+  child_run_id: z.string().nullable(),
+  inputs: z.array(inputSchema),
+  flows: z.array(flowSchema),
+};
 
 const attemptSchema = z
   .object({
@@ -127,6 +161,7 @@ const attemptSchema = z
     repair: count,
     revision: count,
     worker: z.string().nullable(),
+    not_before: time,
     ...times,
     ...work,
   })
@@ -135,8 +170,10 @@ const attemptSchema = z
 const taskSchema = z
   .object({
     key: z.string(),
-    pipeline: z.string(),
+    kind: z.enum(TASK_KINDS),
+    pipeline: z.string().nullable(),
     depends_on: z.array(z.string()),
+    run_if: z.enum(RUN_IF),
     state: z.enum(TASK_STATES),
     waiting_for: z.string().nullable(),
     ...work,
@@ -150,7 +187,11 @@ export const runViewSchema = z
     job: z.string(),
     state: z.enum(RUN_STATES),
     trigger: z.string(),
+    started_by: z.string(),
     scheduled_for: time.nullable(),
+    waiting_for: z.string().nullable(),
+    note: z.string().nullable(),
+    repair_until: time.nullable(),
     parameters: z.record(z.string(), z.string()),
     only: z.array(z.string()).nullable(),
     full_refresh: z.union([z.array(z.string()), z.literal(true)]),
@@ -175,5 +216,61 @@ export const eventSchema = z
     details: z.record(z.string(), z.unknown()),
   })
   .meta({ id: 'Event' });
+
+export const alertSchema = z
+  .object({
+    id: z.string(),
+    event: z.string(),
+    reminder: z.boolean(),
+    at: time,
+    summary: z.string(),
+    job: z.string(),
+    run_id: optionalText,
+    scheduled_for: time.nullable(),
+    task: optionalText,
+    error: z.object({ code: z.string(), message: z.string() }).nullable(),
+    violations: z.array(z.object({ dataset: z.string(), rule: z.string(), failed: count, passed: count })),
+    blocked_tasks: z.array(z.string()),
+    repair_command: optionalText,
+    rows: z.array(rowsSchema.extend({ dataset: z.string() })).optional(),
+  })
+  .meta({ id: 'Alert' });
+
+export const deliverySchema = z
+  .object({
+    alert_id: z.string(),
+    destination: z.string(),
+    job: z.string(),
+    event: z.string(),
+    state: z.enum(DELIVERY_STATES),
+    tries: count,
+    last_error: optionalText,
+    queued_at: time,
+    first_tried_at: time.nullable(),
+    next_try_at: time.nullable(),
+    delivered_at: time.nullable(),
+    alert: alertSchema,
+  })
+  .meta({ id: 'Delivery' });
+
+export const tokenSchema = z.object({
+  name: z.string(),
+  role: z.enum(ROLES),
+  read_rows: z.boolean(),
+  created_at: time,
+  revoked_at: time.nullable(),
+});
+
+export const auditEntrySchema = z
+  .object({
+    id: count,
+    at: time,
+    actor: z.string(),
+    action: z.string(),
+    subject: z.string(),
+    reason: optionalText,
+    details: z.record(z.string(), z.unknown()),
+  })
+  .meta({ id: 'AuditEntry' });
 
 export const statusSchema = z.object({ status: z.literal('ok') });

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { type Settings, TidegateError } from '@tidegate/core';
-import { TokenChecker } from '../http/token.checker.js';
+import { TokenStore } from '../auth/token.store.js';
 import { type Roles, type Server, startServer } from './server.js';
 
 const say = (line: string) => process.stderr.write(`${line}\n`);
@@ -16,13 +16,21 @@ export async function runUntilSignal(
       'A separate worker needs TIDEGATE_DATABASE_URL. With embedded state, `tidegate serve` has its own worker.';
     throw new TidegateError('invalid_setting', message);
   }
-  const server = await startServer({ settings, ...roles });
+  const server = await startServer({
+    settings,
+    ...roles,
+    // A dead destination can't tell anyone so itself.
+    onAlert: ({ destination, alert, error }) =>
+      say(
+        `${new Date().toISOString()} ${error ? `Could not alert ${destination} (${error})` : `Alerted ${destination}`}: ${alert.summary}`,
+      ),
+  });
   const waiting = new AbortController();
   const signalled = Promise.any(['SIGINT', 'SIGTERM'].map((name) => once(process, name, waiting))).catch(
     () => undefined,
   );
   try {
-    const tokenNote = server.api && (await server.get(TokenChecker).ensureAdminToken());
+    const tokenNote = server.api && (await server.get(TokenStore).ensureAdminToken());
     const onStop = await onStart?.(server);
     if (server.api)
       say(`Tidegate is serving ${server.api.url}, with its API's reference at ${server.api.url}/api/v1/docs`);

@@ -1,24 +1,29 @@
 import 'reflect-metadata';
 import { type DynamicModule, Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
+import { AlertCourier, type DeliveryAttempt } from '@tidegate/alerts';
 import { type Clock, type ErrorReporter, messageOf, type Settings, systemClock } from '@tidegate/core';
 import type { FaultPoints } from '@tidegate/pipelines';
 import { Reconciler } from '@tidegate/runs';
+import { DeadlineWatcher, FileWatcher, Scheduler } from '@tidegate/schedules';
+import { TokenStore } from '../auth/token.store.js';
 import { ApiModule } from '../http/api.module.js';
 import { createHttpApp, listen } from '../http/http.app.js';
-import { TokenChecker } from '../http/token.checker.js';
 import { ServicesModule } from '../services.module.js';
-import { AttemptProcessor } from '../worker/attempt.processor.js';
-import { WorkerModule } from '../worker/worker.module.js';
+import { processorsOf, WorkerModule } from '../worker/worker.module.js';
 import { repeat } from './duty.loop.js';
 import { openStorage } from './storage.js';
 import { Teardown } from './teardown.js';
 
-const RECONCILE_EVERY_MS = 1000;
+const TICK_MS = 500;
 
 export interface Roles {
+  /** The API, and the delivery of alerts. */
   api: boolean;
   worker: boolean;
+  /** Schedules, deadlines and watching for files. A server that lasts for one command has none. */
+  schedules?: boolean;
+  allowCommands?: boolean;
 }
 
 export interface ServerOptions extends Roles {
@@ -26,13 +31,14 @@ export interface ServerOptions extends Roles {
   clock?: Clock;
   faultPoints?: FaultPoints;
   report?: ErrorReporter;
+  onAlert?: (attempt: DeliveryAttempt) => void;
 }
 
 export interface Server {
   /** Undefined without the API. The token is this process's own, and ends with it. */
   api: { url: string; token: string } | undefined;
   get<Service>(service: abstract new (...args: never[]) => Service): Service;
-  /** Lets the attempts under way finish first. */
+  /** Lets the attempts under way finish first, and then tries the alerts that are due. */
   close(): Promise<void>;
 }
 
@@ -48,6 +54,8 @@ const reportToStderr: ErrorReporter = (doing, error) => {
 export async function startServer(options: ServerOptions): Promise<Server> {
   const { settings, clock = systemClock, faultPoints = () => undefined, report = reportToStderr } = options;
   const teardown = new Teardown(report);
+  const every = (ticks: number, doing: string, duty: { pass(): Promise<void> }) =>
+    teardown.add(repeat(doing, ticks * TICK_MS, () => duty.pass(), report));
   try {
     const storage = await openStorage(settings, teardown, report);
     const root: DynamicModule = {
@@ -55,7 +63,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
       imports: [
         ServicesModule.over({ ...storage, settings, clock, faultPoints, report }),
         ...(options.api ? [ApiModule] : []),
-        ...(options.worker ? [WorkerModule] : []),
+        ...(options.worker ? [WorkerModule.with(options.allowCommands)] : []),
       ],
     };
     const http = options.api ? await createHttpApp(root) : undefined;
@@ -63,14 +71,29 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     teardown.add(() => app.close());
     await app.init();
 
-    const reconciler = app.get(Reconciler);
-    if (!settings.databaseUrl) await reconciler.takeOver();
+    if (!settings.databaseUrl) await app.get(Reconciler).takeOver();
     const url = http && (await listen(http, settings));
-    teardown.add(repeat('reconciling', RECONCILE_EVERY_MS, () => reconciler.pass(), report));
-    teardown.add(repeat('writing Delta logs', RECONCILE_EVERY_MS * 5, () => storage.lake.publisher.publish(), report));
-    if (options.worker) teardown.add(app.get(AttemptProcessor).start(settings.workerConcurrency));
+    if (url !== undefined) {
+      const courier = Object.assign(
+        app.get(AlertCourier),
+        { baseUrl: settings.publicUrl ?? url },
+        options.onAlert && { onAttempt: options.onAlert },
+      );
+      teardown.add(() => courier.flush());
+      every(1, 'delivering alerts', courier);
+    }
+    every(1, 'reconciling', app.get(Reconciler));
+    every(10, 'writing Delta logs', { pass: () => storage.lake.publisher.publish() });
+    for (const processor of options.worker ? processorsOf(options.allowCommands) : []) {
+      teardown.add(app.get(processor).start(settings.workerConcurrency));
+    }
+    if (options.schedules) {
+      every(1, 'scheduling', app.get(Scheduler));
+      every(2, 'checking deadlines', app.get(DeadlineWatcher));
+      every(1, 'watching for files', app.get(FileWatcher));
+    }
     return {
-      api: url === undefined ? undefined : { url, token: app.get(TokenChecker).processToken },
+      api: url === undefined ? undefined : { url, token: app.get(TokenStore).processToken },
       get: (service) => app.get(service),
       close: () => teardown.run(),
     };

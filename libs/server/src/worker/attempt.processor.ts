@@ -1,7 +1,7 @@
 import { OnWorkerEvent, Processor, WorkerHost } from '@nestjs/bullmq';
 import { Inject } from '@nestjs/common';
 import type { ErrorReporter } from '@tidegate/core';
-import { ATTEMPT_QUEUE, type Delivery } from '@tidegate/queue';
+import { ATTEMPT_QUEUE, COMMAND_QUEUE, type Delivery } from '@tidegate/queue';
 import { AttemptRunner } from '@tidegate/runs';
 import type { Job } from 'bullmq';
 import { REPORTER } from '../services.module.js';
@@ -36,3 +36,6 @@ export class AttemptProcessor extends WorkerHost {
     this.report('taking attempts from the queue', error);
   }
 }
+
+@Processor(COMMAND_QUEUE, { autorun: false })
+export class CommandProcessor extends AttemptProcessor {}

@@ -1,19 +1,44 @@
-import { Body, Controller, Delete, Get, Inject, Param, Put, Query } from '@nestjs/common';
+import { Body, Controller, Delete, Get, Inject, Param, Post, Put, Query } from '@nestjs/common';
 import { TidegateError } from '@tidegate/core';
-import { type Definition, type DefinitionOf, DefinitionStore, nameSchema, readProject } from '@tidegate/definitions';
+import type { PageRequest } from '@tidegate/database';
+import {
+  type Change,
+  type Definition,
+  type DefinitionOf,
+  DefinitionStore,
+  nameSchema,
+  readProject,
+} from '@tidegate/definitions';
+import { audit } from '@tidegate/events';
+import { ScheduleControl } from '@tidegate/schedules';
 import type { z } from 'zod';
+import { Caller } from '../../auth/auth.guard.js';
+import type { Identity } from '../../auth/token.store.js';
 import { Answers } from '../answers.decorator.js';
 import {
-  dryRunSchema,
+  type ChangeQuery,
+  changeQuerySchema,
+  destinationRequestSchema,
   jobRequestSchema,
   lookupSchema,
+  pageSchema,
   pipelineRequestSchema,
   projectRequestSchema,
+  type Reasoned,
+  reasonSchema,
 } from '../request.schemas.js';
-import { deployedSchema, jobViewSchema, listOf, pipelineViewSchema } from '../response.schemas.js';
+import {
+  deployedSchema,
+  destinationViewSchema,
+  jobViewSchema,
+  listOf,
+  missedSlotSchema,
+  pipelineViewSchema,
+} from '../response.schemas.js';
 
 const NewName = () => Param('name', { schema: nameSchema });
 const Name = () => Param('name', { schema: lookupSchema });
+const How = () => Query({ schema: changeQuerySchema });
 
 function pipelineView({ name, project, body }: DefinitionOf<'pipeline'>): z.output<typeof pipelineViewSchema> {
   return {
@@ -25,21 +50,26 @@ function pipelineView({ name, project, body }: DefinitionOf<'pipeline'>): z.outp
   };
 }
 
-const jobView = ({ name, project, body }: DefinitionOf<'job'>) => ({ name, project, ...body });
+const plainView = ({ name, project, body }: DefinitionOf<'job' | 'destination'>) => ({ name, project, ...body });
 
 @Controller()
 export class DefinitionsController {
-  constructor(@Inject(DefinitionStore) private readonly store: DefinitionStore) {}
+  constructor(
+    @Inject(DefinitionStore) private readonly store: DefinitionStore,
+    @Inject(ScheduleControl) private readonly schedules: ScheduleControl,
+  ) {}
 
   @Put('projects/:name')
   @Answers(
+    'admin',
     "Deploy a whole project, all or nothing. The project's definitions that it omits are removed.",
     deployedSchema,
   )
   deployProject(
     @NewName() name: string,
     @Body({ schema: projectRequestSchema }) { files, variables }: z.output<typeof projectRequestSchema>,
-    @Query({ schema: dryRunSchema }) { dry_run }: z.output<typeof dryRunSchema>,
+    @How() how: ChangeQuery,
+    @Caller() caller: Identity,
   ) {
     const { definitions, locate, ...project } = readProject(files, variables);
     if (project.name !== name) {
@@ -48,75 +78,171 @@ export class DefinitionsController {
         `The project is named ${project.name} in tidegate.yml, and ${name} in the URL.`,
       );
     }
-    return this.store.apply({
-      project: name,
-      put: definitions,
-      removes: (each) => each.project === name,
-      locate,
-      dryRun: dry_run,
-    });
+    return this.apply(
+      { project: name, put: definitions, removes: (each) => each.project === name, locate },
+      'project.deploy',
+      name,
+      how,
+      caller,
+    );
   }
 
   @Get('pipelines')
-  @Answers('List the pipelines', listOf(pipelineViewSchema))
+  @Answers('viewer', 'List the pipelines', listOf(pipelineViewSchema))
   async listPipelines() {
     return { items: (await this.store.list('pipeline')).map(pipelineView), next_cursor: null };
   }
 
   @Get('pipelines/:name')
-  @Answers("Get a pipeline's SQL and settings", pipelineViewSchema)
+  @Answers('viewer', "Get a pipeline's SQL and settings", pipelineViewSchema)
   async getPipeline(@Name() name: string) {
     return pipelineView(await this.store.get('pipeline', name));
   }
 
   @Put('pipelines/:name')
-  @Answers('Create or replace a pipeline that the API owns', deployedSchema)
+  @Answers('admin', 'Create or replace a pipeline that the API owns', deployedSchema)
   putPipeline(
     @NewName() name: string,
     @Body({ schema: pipelineRequestSchema }) request: z.output<typeof pipelineRequestSchema>,
+    @How() how: ChangeQuery,
+    @Caller() caller: Identity,
   ) {
     const { sql, variables = {}, name: _name, project: _project, ...settings } = request;
     const body = { files: [{ path: `pipelines/${name}.sql`, text: sql }], variables, settings };
-    return this.put({ kind: 'pipeline', name, project: null, body });
+    return this.put({ kind: 'pipeline', name, project: null, body }, how, caller);
   }
 
   @Delete('pipelines/:name')
-  @Answers('Delete a pipeline. Its tables and history stay.', deployedSchema)
-  deletePipeline(@Name() name: string) {
-    return this.remove('pipeline', name);
+  @Answers('admin', 'Delete a pipeline. Its tables and history stay.', deployedSchema)
+  deletePipeline(@Name() name: string, @How() how: ChangeQuery, @Caller() caller: Identity) {
+    return this.remove('pipeline', name, how, caller);
   }
 
   @Get('jobs')
-  @Answers('List the jobs', listOf(jobViewSchema))
+  @Answers('viewer', 'List the jobs', listOf(jobViewSchema))
   async listJobs() {
-    return { items: (await this.store.list('job')).map(jobView), next_cursor: null };
+    const statusOf = await this.schedules.statuses();
+    return {
+      items: (await this.store.list('job')).map((job) => ({ ...plainView(job), ...statusOf(job.name) })),
+      next_cursor: null,
+    };
   }
 
   @Get('jobs/:name')
-  @Answers('Get a job', jobViewSchema)
+  @Answers('viewer', 'Get a job, with its schedule in words and its next runs', jobViewSchema)
   async getJob(@Name() name: string) {
-    return jobView(await this.store.get('job', name));
+    return { ...plainView(await this.store.get('job', name)), ...(await this.schedules.statuses())(name) };
   }
 
   @Put('jobs/:name')
-  @Answers('Create or replace a job that the API owns', deployedSchema)
-  putJob(@NewName() name: string, @Body({ schema: jobRequestSchema }) request: z.output<typeof jobRequestSchema>) {
-    const { name: _name, project: _project, ...body } = request;
-    return this.put({ kind: 'job', name, project: null, body });
+  @Answers('admin', 'Create or replace a job that the API owns', deployedSchema)
+  putJob(
+    @NewName() name: string,
+    @Body({ schema: jobRequestSchema }) request: z.output<typeof jobRequestSchema>,
+    @How() how: ChangeQuery,
+    @Caller() caller: Identity,
+  ) {
+    const {
+      name: _name,
+      project: _project,
+      paused: _paused,
+      schedule_text: _text,
+      next_runs: _next,
+      ...body
+    } = request;
+    return this.put({ kind: 'job', name, project: null, body }, how, caller);
   }
 
   @Delete('jobs/:name')
-  @Answers('Delete a job. Its runs stay.', deployedSchema)
-  deleteJob(@Name() name: string) {
-    return this.remove('job', name);
+  @Answers('admin', 'Delete a job. Its runs stay.', deployedSchema)
+  deleteJob(@Name() name: string, @How() how: ChangeQuery, @Caller() caller: Identity) {
+    return this.remove('job', name, how, caller);
   }
 
-  private put(definition: Definition) {
-    return this.store.apply({ project: null, put: [definition], removes: () => false });
+  @Post('jobs/:name/pause')
+  @Answers('operator', 'Stop starting the job by its schedule or by new files', jobViewSchema)
+  async pauseJob(
+    @Name() name: string,
+    @Body({ schema: reasonSchema }) { reason }: Reasoned,
+    @Caller() caller: Identity,
+  ) {
+    await this.schedules.setPaused(name, true, { name: caller.name, reason });
+    return this.getJob(name);
   }
 
-  private async remove(kind: Definition['kind'], name: string) {
+  @Post('jobs/:name/resume')
+  @Answers('operator', 'Go on from the next slot', jobViewSchema)
+  async resumeJob(
+    @Name() name: string,
+    @Body({ schema: reasonSchema }) { reason }: Reasoned,
+    @Caller() caller: Identity,
+  ) {
+    await this.schedules.setPaused(name, false, { name: caller.name, reason });
+    return this.getJob(name);
+  }
+
+  @Get('jobs/:name/missed')
+  @Answers('viewer', 'List the slots that got no run, newest first', listOf(missedSlotSchema))
+  listMissedSlots(@Name() name: string, @Query({ schema: pageSchema }) page: PageRequest) {
+    return this.schedules.missedSlots(name, page);
+  }
+
+  @Get('destinations')
+  @Answers('admin', 'List the destinations of alerts', listOf(destinationViewSchema))
+  async listDestinations() {
+    return { items: (await this.store.list('destination')).map(plainView), next_cursor: null };
+  }
+
+  @Get('destinations/:name')
+  @Answers('admin', 'Get a destination', destinationViewSchema)
+  async getDestination(@Name() name: string) {
+    return plainView(await this.store.get('destination', name));
+  }
+
+  @Put('destinations/:name')
+  @Answers('admin', 'Create or replace a destination that the API owns', deployedSchema)
+  putDestination(
+    @NewName() name: string,
+    @Body({ schema: destinationRequestSchema }) request: z.output<typeof destinationRequestSchema>,
+    @How() how: ChangeQuery,
+    @Caller() caller: Identity,
+  ) {
+    const { name: _name, project: _project, ...body } = request;
+    return this.put({ kind: 'destination', name, project: null, body }, how, caller);
+  }
+
+  @Delete('destinations/:name')
+  @Answers('admin', 'Delete a destination', deployedSchema)
+  deleteDestination(@Name() name: string, @How() how: ChangeQuery, @Caller() caller: Identity) {
+    return this.remove('destination', name, how, caller);
+  }
+
+  private put(definition: Definition, how: ChangeQuery, caller: Identity) {
+    return this.apply(
+      { project: null, put: [definition], removes: () => false },
+      `${definition.kind}.put`,
+      definition.name,
+      how,
+      caller,
+    );
+  }
+
+  private async remove(kind: Definition['kind'], name: string, how: ChangeQuery, caller: Identity) {
     await this.store.get(kind, name);
-    return this.store.apply({ project: null, put: [], removes: (each) => each.kind === kind && each.name === name });
+    return this.apply(
+      { project: null, put: [], removes: (each) => each.kind === kind && each.name === name },
+      `${kind}.delete`,
+      name,
+      how,
+      caller,
+    );
+  }
+
+  private apply(change: Change, action: string, subject: string, { dry_run, reason }: ChangeQuery, { name }: Identity) {
+    return this.store.apply({
+      ...change,
+      dryRun: dry_run,
+      onMade: (sql, { warnings: _warnings, ...details }) => audit(sql, { name, reason }, action, subject, details),
+    });
   }
 }

@@ -4,10 +4,8 @@ import { Database } from '@tidegate/database';
 import type { QueueConnection } from '@tidegate/queue';
 import { QUEUE_CONNECTION } from '../../services.module.js';
 import { Answers } from '../answers.decorator.js';
-import { Open } from '../auth.guard.js';
 import { statusSchema } from '../response.schemas.js';
 
-@Open(true)
 @Controller()
 export class HealthController {
   constructor(
@@ -16,13 +14,13 @@ export class HealthController {
   ) {}
 
   @Get('healthz')
-  @Answers('Whether the process is alive. It needs no token.', statusSchema)
+  @Answers('open', 'Whether the process is alive.', statusSchema)
   health() {
     return { status: 'ok' };
   }
 
   @Get('readyz')
-  @Answers('Whether the database and the queue answer. It needs no token.', statusSchema)
+  @Answers('open', 'Whether the database and the queue answer.', statusSchema)
   async readiness() {
     const hasDatabase = await this.database.won('SELECT 1').catch(() => false);
     if (hasDatabase && this.queue.isReady()) return { status: 'ok' };

@@ -1,18 +1,22 @@
 import { Body, Controller, Get, Headers, Inject, Param, Post, Query } from '@nestjs/common';
 import { ApiHeader } from '@nestjs/swagger';
-import { Database } from '@tidegate/database';
+import { Database, type PageRequest } from '@tidegate/database';
 import { eventsOfRun } from '@tidegate/events';
 import { type RepairRequest, type RunFilter, RunLauncher, RunReader, type RunRequest } from '@tidegate/runs';
-import type { z } from 'zod';
+import { z } from 'zod';
+import { Caller } from '../../auth/auth.guard.js';
+import type { Identity } from '../../auth/token.store.js';
 import { Answers } from '../answers.decorator.js';
 import {
   lookupSchema,
   pageSchema,
+  type Reasoned,
+  reasonSchema,
   repairRequestSchema,
   runFilterSchema,
   runRequestSchema,
 } from '../request.schemas.js';
-import { eventSchema, listOf, runViewSchema } from '../response.schemas.js';
+import { eventSchema, listOf, repairPlanSchema, runViewSchema, taskLogSchema } from '../response.schemas.js';
 import { checked } from '../schema.pipe.js';
 
 const RunId = () => Param('id', { schema: lookupSchema });
@@ -26,46 +30,66 @@ export class RunsController {
   ) {}
 
   @Post('jobs/:name/runs')
-  @Answers('Start a run', runViewSchema, 201)
+  @Answers('operator', 'Start a run', runViewSchema, 201)
   @ApiHeader({ name: 'Idempotency-Key', required: false, description: 'The same key again gives the same run.' })
   async startRun(
     @Param('name', { schema: lookupSchema }) job: string,
-    @Body({ schema: runRequestSchema }) request: RunRequest,
-    @Headers('Idempotency-Key') key: string | undefined,
+    @Body({ schema: runRequestSchema }) { reason, ...request }: RunRequest & Reasoned,
+    @Headers('Idempotency-Key') header: string | undefined,
+    @Caller() caller: Identity,
   ) {
-    return this.runs.get(
-      await this.launcher.start(job, request, key ? checked(lookupSchema, key, 'Idempotency-Key') : undefined),
-    );
+    const key = header ? checked(lookupSchema, header, 'Idempotency-Key') : undefined;
+    return this.getRun(await this.launcher.start(job, request, { name: caller.name, reason }, key), caller);
   }
 
   @Get('runs')
-  @Answers('List runs, newest first', listOf(runViewSchema))
-  listRuns(@Query({ schema: runFilterSchema }) filter: RunFilter) {
-    return this.runs.list(filter);
+  @Answers('viewer', 'List runs, newest first', listOf(runViewSchema))
+  listRuns(@Query({ schema: runFilterSchema }) filter: RunFilter, @Caller() caller: Identity) {
+    return this.runs.list(filter, caller.read_rows);
   }
 
   @Get('runs/:id')
-  @Answers('Get a run, with its tasks, attempts and rule counts', runViewSchema)
-  getRun(@RunId() id: string) {
-    return this.runs.get(id);
+  @Answers('viewer', 'Get a run, with its tasks, attempts and rule counts', runViewSchema)
+  getRun(@RunId() id: string, @Caller() caller: Identity) {
+    return this.runs.get(id, caller.read_rows);
   }
 
   @Post('runs/:id/repair')
-  @Answers('Run part of a finished run again', runViewSchema)
-  async repairRun(@RunId() id: string, @Body({ schema: repairRequestSchema }) request: RepairRequest) {
-    await this.launcher.repair(id, request);
-    return this.runs.get(id);
+  @Answers(
+    'operator',
+    'Run part of a finished run again or, with dry_run, say which part',
+    z.union([runViewSchema, repairPlanSchema]),
+  )
+  async repairRun(
+    @RunId() id: string,
+    @Body({ schema: repairRequestSchema }) { reason, ...request }: RepairRequest & Reasoned,
+    @Caller() caller: Identity,
+  ) {
+    const plan = await this.launcher.repair(id, request, { name: caller.name, reason });
+    return request.dry_run ? plan : this.getRun(id, caller);
+  }
+
+  @Post('runs/:id/cancel')
+  @Answers('operator', 'Stop a run, and its queries and commands', runViewSchema)
+  async cancelRun(
+    @RunId() id: string,
+    @Body({ schema: reasonSchema }) { reason }: Reasoned,
+    @Caller() caller: Identity,
+  ) {
+    await this.launcher.cancel(id, { name: caller.name, reason });
+    return this.getRun(id, caller);
   }
 
   @Get('runs/:id/events')
-  @Answers("List a run's verdicts and changes of state, oldest first", listOf(eventSchema))
-  async listRunEvents(
-    @RunId() id: string,
-    @Query({ schema: pageSchema }) { cursor, limit }: z.output<typeof pageSchema>,
-  ) {
-    await this.runs.get(id);
-    const events = await eventsOfRun(this.database, id, Number(cursor ?? 0), limit + 1);
-    const items = events.slice(0, limit);
-    return { items, next_cursor: events.length > limit ? String(items.at(-1)?.id) : null };
+  @Answers('viewer', "List a run's verdicts and changes of state, oldest first", listOf(eventSchema))
+  async listRunEvents(@RunId() id: string, @Query({ schema: pageSchema }) page: PageRequest) {
+    await this.runs.get(id, false);
+    return eventsOfRun(this.database, id, page);
+  }
+
+  @Get('runs/:id/tasks/:key/logs')
+  @Answers('rows', 'Get what each attempt of a command task printed', listOf(taskLogSchema))
+  async listTaskLogs(@RunId() id: string, @Param('key', { schema: lookupSchema }) key: string) {
+    return { items: await this.runs.logs(id, key), next_cursor: null };
   }
 }

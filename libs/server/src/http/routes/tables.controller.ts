@@ -18,7 +18,7 @@ export class TablesController {
   ) {}
 
   @Get('tables')
-  @Answers('List the tables, at their newest versions', listOf(tableViewSchema))
+  @Answers('viewer', 'List the tables, at their newest versions', listOf(tableViewSchema))
   async listTables() {
     const items = (await this.tables.list(this.database)).map((table): TableView => ({
       ...table,
@@ -29,7 +29,7 @@ export class TablesController {
   }
 
   @Post('query')
-  @Answers("Run a read-only query over the tables' newest versions", queryResultSchema)
+  @Answers('rows', "Run a read-only query over the tables' newest versions", queryResultSchema)
   query(
     @Body({ schema: queryRequestSchema }) { sql, limit }: z.output<typeof queryRequestSchema>,
     @Res({ passthrough: true }) response: Response,

@@ -1,13 +1,10 @@
-import { type Failure, suggest, TidegateError } from '@tidegate/core';
-import { type Definitions, type Job, reachable } from '@tidegate/definitions';
+import { suggest, TidegateError } from '@tidegate/core';
+import { type Definitions, type Job, reachable, stopsAtFailure, type Task } from '@tidegate/definitions';
 import { VALIDATION_FAILED } from '@tidegate/pipelines';
-import { isFailure } from './run.states.js';
+import { isFailure } from '../run.states.js';
 import type { TaskNode } from './task.policy.js';
 
-export interface FinishedTask extends Pick<TaskNode, 'key' | 'state' | 'leftOut'> {
-  /** Of its last attempt. */
-  error: Failure | null;
-}
+export type FinishedTask = Pick<TaskNode, 'key' | 'state' | 'leftOut' | 'error'>;
 
 export function requireTasks(job: Job, keys: readonly string[]): void {
   const known = job.tasks.map(({ key }) => key);
@@ -20,7 +17,7 @@ export function requireTasks(job: Job, keys: readonly string[]): void {
 /** The tasks that a repair runs, in the order of today's job. With none named, it chooses. */
 export function planRepair(
   job: Job,
-  definitions: Pick<Definitions, 'pipelines' | 'flows'>,
+  definitions: Pick<Definitions, 'pipelines' | 'flows' | 'jobs'>,
   finished: readonly FinishedTask[],
   named: readonly string[],
 ): string[] {
@@ -30,21 +27,30 @@ export function planRepair(
   const above = (keys: Iterable<string>) => reachable(keys, (key) => tasks.get(key)?.dependsOn ?? []);
   const below = (keys: Iterable<string>) =>
     reachable(keys, (key) => job.tasks.filter(({ dependsOn }) => dependsOn.includes(key)).map((task) => task.key));
+  const pipelinesOf = ({ work, pipeline }: Task): string[] =>
+    work.kind === 'job'
+      ? (definitions.jobs.get(work.job)?.tasks.flatMap(pipelinesOf) ?? [])
+      : pipeline === null
+        ? []
+        : [pipeline];
+  const pipelinesAt = (key: string) => job.tasks.filter((task) => task.key === key).flatMap(pipelinesOf);
   const running = (pipelines: readonly string[], keys: Iterable<string>) =>
-    [...keys].filter((key) => pipelines.includes(tasks.get(key)?.pipeline ?? ''));
+    [...keys].filter((key) => pipelinesAt(key).some((name) => pipelines.includes(name)));
 
   const causesOf = ({ key, state, error }: FinishedTask): string[] => {
     if (state === 'UPSTREAM_FAILED') return [];
     if (error?.code !== VALIDATION_FAILED) return running(error?.gates ?? [], tasks.keys());
     // To judge the same data again would give the same verdict.
-    const feeders = reachable([tasks.get(key)?.pipeline ?? ''], (name) =>
+    const feeders = reachable(pipelinesAt(key), (name) =>
       [...(definitions.pipelines.get(name)?.inputs.keys() ?? [])].flatMap(
         (table) => definitions.flows.get(table)?.pipeline ?? [],
       ),
     );
     return running([...feeders], above([key]));
   };
-  const unsuccessful = finished.filter(({ key, state }) => tasks.has(key) && isFailure(state));
+  const unsuccessful = finished.filter(
+    ({ key, state }) => tasks.has(key) && (isFailure(state) || state === 'CANCELED'),
+  );
   const chosen = named.length > 0 ? named : unsuccessful.flatMap((task) => [task.key, ...causesOf(task)]);
 
   // A task that the job has gained since counts as one that has yet to run, unless the run was of some tasks only.
@@ -57,11 +63,13 @@ export function planRepair(
   const between = [...above(asked)].filter((key) => downstream.has(key));
   const plan = new Set([...asked, ...between]);
 
-  const blocker = [...above(named)].find(
-    (key) => !plan.has(key) && unsuccessful.some((task) => task.key === key && task.state !== 'UPSTREAM_FAILED'),
-  );
+  const needed = reachable(named, (key) => {
+    const task = tasks.get(key);
+    return task && stopsAtFailure(task.runIf) ? task.dependsOn : [];
+  });
+  const blocker = unsuccessful.find(({ key }) => needed.has(key) && !plan.has(key))?.key;
   if (blocker !== undefined) {
-    const message = `That can't run while ${blocker}, upstream of it, stands failed. Name ${blocker} too, or name no task.`;
+    const message = `That can't run while ${blocker}, upstream of it, has not succeeded. Name ${blocker} too, or name no task.`;
     throw new TidegateError('repair_blocked', message);
   }
   return [...tasks.keys()].filter((key) => plan.has(key));

@@ -5,7 +5,13 @@ import { planRepair } from './repair.policy.js';
 const keys = ['setup', 'load', 'check', 'publish', 'mart'];
 const job: any = {
   name: 'j',
-  tasks: keys.map((key, index) => ({ key, pipeline: key, dependsOn: keys.slice(Math.max(0, index - 1), index) })),
+  tasks: keys.map((key, index) => ({
+    key,
+    pipeline: key,
+    work: { kind: 'pipeline' },
+    runIf: 'all_success',
+    dependsOn: keys.slice(Math.max(0, index - 1), index),
+  })),
 };
 const definitions: any = {
   pipelines: new Map([['check', { inputs: new Map([['t', {}]]) }]]),

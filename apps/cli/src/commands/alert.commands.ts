@@ -1,0 +1,47 @@
+import type { Delivery } from '@tidegate/alerts';
+import { listed } from '@tidegate/core';
+import type { Page } from '@tidegate/database';
+import type { Context } from '../context.js';
+import { formatTable } from '../output/table.formatter.js';
+import { formatState, formatTime, printable } from '../output/text.js';
+import { connectDeployed } from './project.commands.js';
+
+type DeliveryView = Omit<Delivery, 'queued_at'> & { queued_at: string };
+
+export async function listAlerts(
+  context: Context,
+  query: { job?: string; state?: string; limit: number },
+): Promise<void> {
+  context.print(await context.connect().call<Page<DeliveryView>>('GET', ['alerts'], { query }), ({ items }) => {
+    const rows = items.map(({ alert, destination, state, queued_at, last_error }) => [
+      alert.id,
+      formatTime(queued_at),
+      destination,
+      formatState(state),
+      alert.event,
+      printable(last_error ?? alert.summary),
+    ]);
+    return rows.length > 0
+      ? formatTable(['alert', 'queued (UTC)', 'to', 'state', 'event', ''], rows).join('\n')
+      : 'There are no such alerts.';
+  });
+}
+
+export async function testDestination(context: Context, name: string): Promise<void> {
+  const client = await connectDeployed(context);
+  context.print(
+    await client.call('POST', ['destinations', name, 'test'], { body: context.why, once: true }),
+    () => `${name} took the test alert.`,
+  );
+}
+
+export async function resendAlert(context: Context, id: string, { to }: { to?: string }): Promise<void> {
+  const client = await connectDeployed(context);
+  const answer = await client.call<Page<DeliveryView>>('POST', ['alerts', id, 'resend'], {
+    body: { destination: to, ...context.why },
+  });
+  context.print(
+    answer,
+    ({ items }) => `The alert is queued again, for ${listed(items.map(({ destination }) => destination))}.`,
+  );
+}

@@ -1,0 +1,59 @@
+import type { Page } from '@tidegate/database';
+import type { JobStatus } from '@tidegate/schedules';
+import type { Context } from '../context.js';
+import { formatTable } from '../output/table.formatter.js';
+import { formatTime, indent, printable } from '../output/text.js';
+
+type JobView = JobStatus & { name: string; deadline?: string; on_new_files?: { path: string; repair_until?: string } };
+
+const SHOWN_MISSES = 10;
+
+function startedBy({ schedule_text, on_new_files }: JobView): string {
+  return (
+    [schedule_text, on_new_files && `new files in ${printable(on_new_files.path)}`].filter(Boolean).join('; ') ||
+    'by hand'
+  );
+}
+
+export async function jobs(context: Context, name: string | undefined): Promise<void> {
+  const client = context.connect();
+  if (name === undefined) {
+    context.print(await client.call<Page<JobView>>('GET', ['jobs']), ({ items }) => {
+      const rows = items.map((job) => [
+        job.name,
+        startedBy(job),
+        job.paused ? 'paused' : formatTime(job.next_runs[0] ?? ''),
+      ]);
+      return rows.length > 0
+        ? formatTable(['job', 'starts', 'next run (UTC)'], rows).join('\n')
+        : 'No job is deployed yet. Deploy with: tidegate deploy';
+    });
+    return;
+  }
+  const job = await client.call<JobView>('GET', ['jobs', name]);
+  const missed = await client.call<Page<{ slot: string; reason: string }>>('GET', ['jobs', name, 'missed'], {
+    query: { limit: SHOWN_MISSES },
+  });
+  const section = (title: string, lines: string[]) => (lines.length > 0 ? [title, ...indent(lines)] : []);
+  context.print(job, () =>
+    [
+      `${name}: ${startedBy(job)}${job.paused ? ', paused' : ''}`,
+      ...(job.deadline ? [`Deadline: ${job.deadline}`] : []),
+      ...(job.on_new_files?.repair_until ? [`Late files repair it until: ${job.on_new_files.repair_until}`] : []),
+      ...section('Next runs (UTC):', job.next_runs.map(formatTime)),
+      ...section(
+        'Latest slots without a run (UTC):',
+        missed.items.map(({ slot, reason }) => `${formatTime(slot)}  ${reason}`),
+      ),
+    ].join('\n'),
+  );
+}
+
+export const pauseOrResume = (verb: 'pause' | 'resume') => async (context: Context, name: string) => {
+  const job = await context.connect().call<JobView>('POST', ['jobs', name, verb], { body: context.why });
+  context.print(job, ({ paused, next_runs: [next] }) =>
+    paused
+      ? `${name} is paused. Runs under way go on.`
+      : `${name} is resumed.${next ? ` Its next run is at ${formatTime(next)} UTC.` : ''}`,
+  );
+};

@@ -1,0 +1,21 @@
+import { lookup } from 'node:dns/promises';
+import { BlockList, isIPv6 } from 'node:net';
+
+/** Cloud machines serve their credentials on these. The list takes an IPv4 address in its IPv6 form too. */
+const REFUSED = new BlockList();
+REFUSED.addSubnet('169.254.0.0', 16);
+REFUSED.addSubnet('fe80::', 10, 'ipv6');
+REFUSED.addSubnet('64:ff9b::169.254.0.0', 112, 'ipv6');
+REFUSED.addSubnet('fd00:ec2::', 32, 'ipv6');
+
+export function isRefusedAddress(address: string): boolean {
+  return REFUSED.check(address.replace(/%.*/, ''), isIPv6(address) ? 'ipv6' : 'ipv4');
+}
+
+/** The addresses to connect to. The caller must use these, since a second look-up could give others. */
+export async function resolveAllowed({ hostname }: URL): Promise<{ address: string; family: number }[]> {
+  const addresses = await lookup(hostname.replace(/^\[|\]$/g, ''), { all: true, order: 'ipv4first' });
+  if (addresses.some(({ address }) => isRefusedAddress(address)))
+    throw new Error('Its address is link-local, which is refused.');
+  return addresses;
+}

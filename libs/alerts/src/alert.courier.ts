@@ -1,0 +1,132 @@
+import { type Clock, type ErrorReporter, messageOf, type Secrets, TidegateError } from '@tidegate/core';
+import { type Database, readInstallation } from '@tidegate/database';
+import type { DefinitionStore } from '@tidegate/definitions';
+import { type Actor, type Alert, audit, newAlert, withoutRows } from '@tidegate/events';
+import { nextTry } from './backoff.policy.js';
+import { send } from './channels.js';
+import {
+  claimDelivery,
+  type Delivery,
+  destinationsDue,
+  markDelivered,
+  markUndelivered,
+  postponeDestination,
+  requeueDeliveries,
+} from './delivery.store.js';
+import { Refusal } from './http.sender.js';
+
+export interface DeliveryAttempt {
+  destination: string;
+  alert: Alert;
+  error: string | undefined;
+}
+
+/** Takes alerts from the outbox to their destinations, at least once each. Any number can run at once. */
+export class AlertCourier {
+  /** Where the links in alerts lead. */
+  baseUrl = '';
+  /** Hears of each try. */
+  onAttempt: (attempt: DeliveryAttempt) => void = () => undefined;
+  private readonly rounds = new Map<string, Promise<void>>();
+
+  constructor(
+    private readonly database: Database,
+    private readonly definitions: DefinitionStore,
+    private readonly secrets: Secrets,
+    private readonly clock: Clock,
+    private readonly report: ErrorReporter,
+  ) {}
+
+  /** Starts on what is due, and doesn't wait: each destination goes at its own pace, so a dead one delays no other. */
+  async pass(): Promise<void> {
+    for (const destination of await destinationsDue(this.database, this.clock.now())) {
+      if (this.rounds.has(destination)) continue;
+      const round = this.deliverTo(destination)
+        .catch((error: unknown) => this.report(`delivering alerts to ${destination}`, error))
+        .finally(() => this.rounds.delete(destination));
+      this.rounds.set(destination, round);
+    }
+  }
+
+  async idle(): Promise<void> {
+    await Promise.all(this.rounds.values());
+  }
+
+  /** Tries all that is due now, and waits for that. */
+  async flush(): Promise<void> {
+    await this.idle();
+    await this.pass();
+    await this.idle();
+  }
+
+  /** Sends a made-up alert at once, and throws if it doesn't arrive. */
+  async test(destination: string, actor: Actor): Promise<Alert> {
+    await this.definitions.get('destination', destination);
+    const alert = newAlert(
+      { event: 'test', job: 'test', summary: `A test of the destination ${destination}, by ${actor.name}` },
+      this.clock.now(),
+    );
+    await audit(this.database, actor, 'destination.test', destination);
+    await this.send(destination, alert).catch((error: unknown) => {
+      throw new TidegateError('delivery_failed', `${destination} did not take the alert: ${this.describe(error)}`);
+    });
+    return alert;
+  }
+
+  /** Queues an alert again, under its own id, for one of its destinations or for all. */
+  resend(alertId: string, destination: string | undefined, actor: Actor): Promise<Delivery[]> {
+    return this.database.transaction(async (sql) => {
+      const deliveries = await requeueDeliveries(sql, alertId, destination, this.clock.now());
+      if (deliveries.length === 0) {
+        throw new TidegateError(
+          'alert_not_found',
+          `There is no alert "${alertId}"${destination ? ` for ${destination}` : ''}. List them with: tidegate alerts`,
+        );
+      }
+      await audit(sql, actor, 'alert.resend', alertId, { destinations: deliveries.map((each) => each.destination) });
+      return deliveries;
+    });
+  }
+
+  /** Stops at the first failure, so that a dead destination costs one timeout for each round. */
+  private async deliverTo(destination: string): Promise<void> {
+    const { database, clock } = this;
+    for (let delivery: Delivery | undefined; (delivery = await claimDelivery(database, destination, clock.now()));) {
+      const { alert } = delivery;
+      const failure = await this.send(destination, alert).then(
+        () => undefined,
+        (error: unknown) => ({ error }),
+      );
+      this.onAttempt({ destination, alert, error: failure && this.describe(failure.error) });
+      if (!failure) {
+        await markDelivered(database, delivery, clock.now());
+        continue;
+      }
+      const retryAfter = failure.error instanceof Refusal ? failure.error.retryAfter : undefined;
+      const next = nextTry(delivery.tries, delivery.first_tried_at ?? clock.now(), clock.now(), retryAfter);
+      await markUndelivered(database, delivery, this.describe(failure.error), next);
+      if (retryAfter && next) await postponeDestination(database, destination, next);
+      return;
+    }
+  }
+
+  private async send(name: string, stored: Alert): Promise<void> {
+    // The right to rows may have been taken away since the alert was queued.
+    const { subscriptions = [] } = (await this.definitions.current()).jobs.get(stored.job) ?? {};
+    const mayHaveRows = subscriptions.some(
+      ({ destination, event, includeRows }) => destination === name && event === stored.event && includeRows,
+    );
+    const alert = mayHaveRows ? stored : withoutRows(stored);
+    const { body } = await this.definitions.get('destination', name);
+    const path = alert.run_id ? `runs/${alert.run_id}` : alert.event === 'test' ? 'docs' : `jobs/${alert.job}`;
+    const sending = {
+      fill: (text: string) => this.secrets.fill(text),
+      installation: await readInstallation(this.database),
+    };
+    await send(body, { ...alert, url: `${this.baseUrl}/api/v1/${path}` }, sending);
+  }
+
+  private describe(error: unknown): string {
+    return this.secrets.mask(messageOf(error)).slice(0, 500);
+  }
+}

@@ -1,0 +1,37 @@
+import { counted, shortName } from '@tidegate/core';
+import type { Alert } from '@tidegate/events';
+
+/** An alert as it is sent. */
+export type SentAlert = Alert & { url: string };
+
+/** Cuts text to a length in UTF-16 units, which is never less than its characters, and splits none. */
+export function fit(text: string, length: number): string {
+  return text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\uD800-\uDBFF]$/, '')}…`;
+}
+
+/** One line, so that it is safe in a header. */
+export function headline({ summary, reminder }: Alert): string {
+  return `${reminder ? 'Still failing: ' : ''}${summary}`.replace(/[\s\p{Cc}]+/gu, ' ');
+}
+
+/** The rest of the alert, as paragraphs of plain text. Each channel escapes them in its own way. */
+export function paragraphs({ error, violations, blocked_tasks, rows = [], repair_command }: Alert): string[] {
+  const rules = violations.map(
+    ({ dataset, rule, failed, passed }) =>
+      `${shortName(dataset)}.${rule}: ${counted(failed, 'row')} failed, ${passed} passed`,
+  );
+  const samples = rows.map((sample) =>
+    [
+      `Rows of ${shortName(sample.dataset)} (${sample.columns.map(({ name }) => name).join(', ')}):`,
+      ...sample.rows.map((row) => fit(JSON.stringify(row), 500)),
+    ].join('\n'),
+  );
+  const held = blocked_tasks.length > 0 && `Held back: ${blocked_tasks.join(', ')}`;
+  return [
+    error?.message,
+    rules.join('\n'),
+    held,
+    repair_command && `To act on it: ${repair_command}`,
+    ...samples,
+  ].filter((paragraph): paragraph is string => Boolean(paragraph));
+}

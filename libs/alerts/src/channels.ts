@@ -1,0 +1,138 @@
+import { createHash, createHmac } from 'node:crypto';
+import { isIP } from 'node:net';
+import type { Destination } from '@tidegate/definitions';
+import { resolveAllowed } from './address.guard.js';
+import { fit, headline, paragraphs, type SentAlert } from './alert.text.js';
+import { postJson, SEND_TIMEOUT_MS } from './http.sender.js';
+
+const PAGERDUTY_URL = 'https://events.pagerduty.com/v2/enqueue';
+const MAX_PARAGRAPHS = 20;
+
+export interface Sending {
+  /** Fills in the secrets of a destination's setting. */
+  fill: (text: string) => string;
+  installation: string;
+}
+
+export async function send(destination: Destination, alert: SentAlert, { fill, installation }: Sending): Promise<void> {
+  const { webhook, slack, pagerduty, secret, url = PAGERDUTY_URL, email = [], smtp = '', from = '' } = destination;
+  if (webhook) {
+    const body = JSON.stringify(alert);
+    return postJson(fill(webhook), body, webhookHeaders(alert.id, body, secret && fill(secret)));
+  }
+  if (slack) return postJson(fill(slack), JSON.stringify(slackMessage(alert)));
+  if (pagerduty) {
+    const event = pagerDutyEvent(alert, fill(pagerduty), installation);
+    await postJson(fill(url), JSON.stringify(event));
+    // No recovery will ever follow a test, so it closes its own incident.
+    if (alert.event === 'test') await postJson(fill(url), JSON.stringify({ ...event, event_action: 'resolve' }));
+    return;
+  }
+  return sendMail(new URL(fill(smtp)), fill(from), [email].flat().map(fill), alert);
+}
+
+/** As in Standard Webhooks, whose secrets are `whsec_` and Base64. Any other secret is used as it is written. */
+function webhookHeaders(id: string, body: string, secret: string | undefined): Record<string, string> {
+  const timestamp = String(Math.floor(Date.now() / 1000));
+  const key = secret?.startsWith('whsec_') ? Buffer.from(secret.slice('whsec_'.length), 'base64') : secret;
+  const signature = key && createHmac('sha256', key).update(`${id}.${timestamp}.${body}`).digest('base64');
+  return {
+    'webhook-id': id,
+    'webhook-timestamp': timestamp,
+    ...(signature && { 'webhook-signature': `v1,${signature}` }),
+  };
+}
+
+const escapeMarkup = (text: string) => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+
+/** Slack takes 150 characters in a header, 3,000 in a section, and 50 blocks. */
+export function slackMessage(alert: SentAlert) {
+  const escaped = (text: string, length: number) => fit(escapeMarkup(text), length).replace(/&\w*…$/, '…');
+  const plain = (text: string, length: number) => ({ type: 'plain_text', text: escaped(text, length), emoji: false });
+  return {
+    text: escaped(headline(alert), 3000),
+    mrkdwn: false,
+    blocks: [
+      { type: 'header', text: plain(headline(alert), 150) },
+      ...paragraphs(alert)
+        .slice(0, MAX_PARAGRAPHS)
+        .map((text) => ({ type: 'section', text: plain(text, 3000) })),
+      {
+        type: 'section',
+        text: {
+          type: 'mrkdwn',
+          verbatim: true,
+          text: `<${escaped(alert.url.replaceAll('|', '%7C'), 2900)}|Open in Tidegate>`,
+        },
+      },
+    ],
+  };
+}
+
+/** Events API v2, which takes 1,024 characters in a summary, 255 in a key, and 512 KB in all. A job has one incident. */
+export function pagerDutyEvent(alert: SentAlert, routingKey: string, installation: string) {
+  const owner = createHash('sha256').update(installation).digest('hex').slice(0, 12);
+  const ids = {
+    routing_key: routingKey,
+    dedup_key: `tidegate/${owner}/${alert.event === 'test' ? alert.id : alert.job}`,
+  };
+  if (alert.event === 'recovered') return { ...ids, event_action: 'resolve' };
+  const details = paragraphs(alert)
+    .slice(0, MAX_PARAGRAPHS)
+    .map((text) => fit(text, 3000));
+  return {
+    ...ids,
+    event_action: 'trigger',
+    client: 'Tidegate',
+    client_url: alert.url,
+    links: [{ href: alert.url, text: 'Open in Tidegate' }],
+    payload: {
+      summary: fit(headline(alert), 1024),
+      source: 'tidegate',
+      severity: alert.event === 'test' ? 'info' : 'error',
+      timestamp: alert.at,
+      group: alert.job,
+      class: alert.event,
+      custom_details: {
+        id: alert.id,
+        run_id: alert.run_id,
+        task: alert.task,
+        repair_command: alert.repair_command,
+        details,
+      },
+    },
+  };
+}
+
+async function sendMail(server: URL, from: string, to: string[], alert: SentAlert): Promise<void> {
+  const { createTransport } = await import('nodemailer');
+  const [first] = await resolveAllowed(server);
+  const secure = server.protocol === 'smtps:';
+  const isLoopback = first?.address === '::1' || first?.address.startsWith('127.');
+  const transport = createTransport({
+    host: first?.address,
+    port: Number(server.port || (secure ? 465 : 587)),
+    secure,
+    // A password never crosses the network in the clear.
+    requireTLS: Boolean(server.username) && !isLoopback,
+    ignoreTLS: isLoopback,
+    tls: { servername: isIP(server.hostname) ? undefined : server.hostname },
+    auth: server.username
+      ? { user: decodeURIComponent(server.username), pass: decodeURIComponent(server.password) }
+      : undefined,
+    connectionTimeout: SEND_TIMEOUT_MS,
+    greetingTimeout: SEND_TIMEOUT_MS,
+    socketTimeout: SEND_TIMEOUT_MS,
+  });
+  const texts = [headline(alert), ...paragraphs(alert).slice(0, MAX_PARAGRAPHS)].map((text) => fit(text, 10_000));
+  const link = `<a href="${escapeMarkup(alert.url).replaceAll('"', '&quot;')}">Open in Tidegate</a>`;
+  const { rejected } = await transport.sendMail({
+    from,
+    to,
+    subject: fit(`[Tidegate] ${headline(alert)}`, 200),
+    messageId: `<${alert.id}@tidegate>`,
+    text: [...texts, alert.url].join('\n\n'),
+    html: [...texts.map(escapeMarkup), link].map((text) => `<p style="white-space: pre-wrap">${text}</p>`).join('\n'),
+  });
+  if (rejected.length > 0) throw new Error(`The mail server refused ${rejected.map(String).join(', ')}.`);
+}

@@ -1,0 +1,2 @@
+export * from './alert.courier.js';
+export * from './delivery.store.js';

@@ -1,0 +1,139 @@
+import { suggest, TidegateError } from '@tidegate/core';
+import { type ParameterUse, RUN_DATE } from '@tidegate/sql';
+import type { JobBody, TaskBody } from './definition.schema.js';
+import type { PipelineFlows } from './definitions.js';
+import { toMilliseconds } from './duration.js';
+import type { Findings } from './findings.js';
+import type { Task, Work } from './job.js';
+import type { BoundQuery } from './query.binder.js';
+
+const DEFAULT_RETRY_DELAY = '10s';
+
+/** What a task can refer to. */
+export interface Known {
+  pipelines: ReadonlyMap<string, PipelineFlows>;
+  jobs: ReadonlyMap<string, JobBody>;
+  bindCondition(sql: string): BoundQuery;
+}
+
+export class TaskLinker {
+  constructor(
+    private readonly job: string,
+    private readonly body: JobBody,
+    private readonly known: Known,
+    private readonly findings: Findings,
+  ) {}
+
+  link(key: string, task: TaskBody): Task[] {
+    const dependencies = (task.depends_on ?? []).map((each) =>
+      typeof each === 'string' ? { task: each, outcome: undefined } : each,
+    );
+    const siblings = new Map(Object.entries(this.body.tasks));
+    dependencies.forEach(({ task: other, outcome }, index) => {
+      if (!siblings.has(other)) {
+        this.refuse(
+          key,
+          ['depends_on', index],
+          'unknown_task',
+          `depends on "${other}", which is not a task. ${suggest(other, siblings.keys())}`,
+        );
+      } else if (outcome !== undefined && siblings.get(other)?.condition === undefined) {
+        this.refuse(
+          key,
+          ['depends_on', index],
+          'invalid_value',
+          `asks for an outcome of ${other}, which is not a condition.`,
+        );
+      }
+    });
+    if (task.run_if && task.run_if !== 'all_success' && dependencies.length === 0) {
+      this.refuse(key, ['run_if'], 'invalid_value', 'has a run_if, and depends on nothing. Add depends_on.');
+    }
+    if (task.env && !task.command) this.refuse(key, ['env'], 'unknown_key', 'has "env", which only a command takes.');
+    if (task.parameters && !task.job)
+      this.refuse(
+        key,
+        ['parameters'],
+        'unknown_key',
+        'has "parameters", which only a job task takes. Move them to the job.',
+      );
+
+    const work = this.work(key, task);
+    if (!work) return [];
+    return [
+      {
+        key,
+        work,
+        pipeline: task.pipeline ?? null,
+        dependsOn: [...new Set(dependencies.map((each) => each.task))],
+        wants: dependencies.flatMap(({ task: other, outcome }) =>
+          outcome === undefined ? [] : [{ task: other, outcome }],
+        ),
+        runIf: task.run_if ?? 'all_success',
+        retries: task.retries ?? 0,
+        retryDelayMs: toMilliseconds(task.retry_delay ?? DEFAULT_RETRY_DELAY),
+        timeoutMs: task.timeout === undefined ? undefined : toMilliseconds(task.timeout),
+      },
+    ];
+  }
+
+  private work(
+    key: string,
+    { pipeline, job, command, condition = '', parameters = {}, env = {} }: TaskBody,
+  ): Work | undefined {
+    const { pipelines, jobs } = this.known;
+    if (command) return { kind: 'command', args: command, env };
+    if (pipeline !== undefined) {
+      const found = pipelines.get(pipeline);
+      if (!found)
+        this.refuse(
+          key,
+          ['pipeline'],
+          'unknown_pipeline',
+          `runs "${pipeline}", which is not a pipeline. ${suggest(pipeline, pipelines.keys())}`,
+        );
+      for (const use of found?.flows.flatMap(({ query }) => query.parameters) ?? [])
+        this.findings.attempt(() => this.requireParameter(use));
+      return { kind: 'pipeline', pipeline };
+    }
+    if (job !== undefined) {
+      if (!jobs.has(job))
+        this.refuse(key, ['job'], 'unknown_job', `runs "${job}", which is not a job. ${suggest(job, jobs.keys())}`);
+      const theirs = Object.keys(jobs.get(job)?.parameters ?? {});
+      for (const name of Object.keys(parameters).filter((each) => jobs.has(job) && !theirs.includes(each))) {
+        this.refuse(
+          key,
+          ['parameters', name],
+          'unknown_parameter',
+          `sets "${name}", which is no parameter of ${job}. ${suggest(name, theirs)}`,
+        );
+      }
+      return { kind: 'job', job, parameters };
+    }
+    try {
+      const query = this.known.bindCondition(condition);
+      for (const use of query.parameters) this.requireParameter(use);
+      return { kind: 'condition', query };
+    } catch (error) {
+      if (!(error instanceof TidegateError)) throw error;
+      this.refuse(key, ['condition'], error.code, `has a wrong condition: ${error.reason}`);
+      return undefined;
+    }
+  }
+
+  private requireParameter({ name, at }: ParameterUse): void {
+    if (name === RUN_DATE || Object.hasOwn(this.body.parameters ?? {}, name)) return;
+    const message = `The job ${this.job} runs this with no parameter "${name}". Add it, with a default, under the job's "parameters".`;
+    throw new TidegateError('unknown_parameter', message, { at });
+  }
+
+  private refuse(key: string, path: (string | number)[], code: string, complaint: string): void {
+    this.findings.error(code, `The task ${key} of the job ${this.job} ${complaint}`, [
+      'jobs',
+      this.job,
+      'tasks',
+      key,
+      ...path,
+    ]);
+  }
+}

@@ -1,0 +1,65 @@
+import { randomUUID } from 'node:crypto';
+import type { AlertEvent } from '@tidegate/core';
+
+export interface Violation {
+  dataset: string;
+  rule: string;
+  failed: number;
+  passed: number;
+}
+
+export interface OffendingRows {
+  dataset: string;
+  columns: { name: string; type: string }[];
+  rows: unknown[][];
+}
+
+/** What a destination is told, as it is stored. Its `url` is added when it is sent. */
+export interface Alert {
+  /** The same in every try, and for every destination. */
+  id: string;
+  event: AlertEvent | 'test';
+  /** Whether this failure has been alerted before, and is still happening. */
+  reminder: boolean;
+  at: string;
+  summary: string;
+  job: string;
+  run_id: string | null;
+  scheduled_for: string | null;
+  task: string | null;
+  error: { code: string; message: string } | null;
+  violations: Violation[];
+  blocked_tasks: string[];
+  repair_command: string | null;
+  /** Only for destinations that are to see row values. */
+  rows?: OffendingRows[];
+}
+
+/** An alert that has rows can quote them in its error too. */
+export function withoutRows({ rows, ...alert }: Alert): Alert {
+  return rows ? { ...alert, error: alert.error && { ...alert.error, message: alert.summary } } : alert;
+}
+
+export type AlertFacts = Pick<Alert, 'event' | 'job' | 'summary'> & Partial<Alert>;
+
+export function newAlert(facts: AlertFacts, now: Date): Alert {
+  const { event, job, summary } = facts;
+  const blank = {
+    run_id: null,
+    scheduled_for: null,
+    task: null,
+    error: null,
+    violations: [],
+    blocked_tasks: [],
+    repair_command: null,
+  };
+  const head = {
+    id: `alert_${randomUUID().replaceAll('-', '')}`,
+    event,
+    reminder: false,
+    at: now.toISOString(),
+    summary,
+    job,
+  };
+  return { ...head, ...blank, ...facts };
+}

@@ -1,0 +1,47 @@
+import type { Sql } from '@tidegate/database';
+import type { Flow } from '@tidegate/definitions';
+import { parametersOf } from './checkpoint.policy.js';
+import type { WaiverNote } from './gates/update.record.js';
+
+export interface Waiver {
+  note: WaiverNote;
+  /** The attempt whose offending rows it covers. */
+  attemptId: string;
+  /** The rule as that attempt ran it. */
+  condition: string;
+  /** Those of its run. */
+  parameters: Record<string, string>;
+}
+
+export async function saveWaiver(sql: Sql, { attemptId, ...waiver }: Waiver): Promise<void> {
+  await sql.rows('INSERT INTO waivers (attempt_id, table_name, waiver) VALUES ($1, $2, $3)', [
+    attemptId,
+    waiver.note.dataset,
+    JSON.stringify(waiver),
+  ]);
+}
+
+/**
+ * Newest first. A waiver is for one wording of its rule, and one set of parameters. A stream's is also spent by the
+ * table's next commit, which has taken in the stretch that the waiver was for.
+ */
+export async function waiversInForce(
+  sql: Sql,
+  flow: Flow,
+  parameters: Readonly<Record<string, string>>,
+): Promise<Waiver[]> {
+  const { table, kind, expectations } = flow;
+  const used = Object.entries(parametersOf(flow, parameters));
+  const rules = expectations.filter(({ action }) => action === 'fail');
+  if (rules.length === 0) return [];
+  const rows = await sql.rows<{ attempt_id: string; waiver: Omit<Waiver, 'attemptId'> }>(
+    `SELECT attempt_id, waiver FROM waivers w JOIN attempts a ON a.id = w.attempt_id
+     WHERE table_name = $1 AND ($2 OR NOT EXISTS (SELECT FROM table_versions WHERE table_name = $1 AND committed_at > a.started_at))
+     ORDER BY w.id DESC`,
+    [table, kind === 'materialized_view'],
+  );
+  return rows
+    .map(({ attempt_id, waiver }) => ({ ...waiver, attemptId: attempt_id }))
+    .filter((waiver) => used.every(([name, value]) => (waiver.parameters[name] ?? value) === value))
+    .filter(({ note, condition }) => rules.some(({ name, text }) => name === note.rule && text === condition));
+}

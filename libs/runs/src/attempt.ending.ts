@@ -1,0 +1,96 @@
+import { required } from '@tidegate/core';
+import type { Task } from '@tidegate/definitions';
+import { abandonFlows, failureOf, flowsOfAttempts, VALIDATION_FAILED } from '@tidegate/pipelines';
+import { retryDelay } from './policies/retry.policy.js';
+import { advanceRun, endRun } from './run.advancer.js';
+import { alertOnTasks } from './run.alerts.js';
+import type { Step } from './step.js';
+import {
+  type AttemptResult,
+  type AttemptRow,
+  createAttempts,
+  loadAttempts,
+  nextInLine,
+  recordEnd,
+  seize,
+  withDescendants,
+} from './stores/attempt.store.js';
+import { loadTasks, moveTasks, type RunRow } from './stores/run.store.js';
+
+export async function taskOf(
+  { definitions, sql }: Pick<Step, 'definitions' | 'sql'>,
+  run: RunRow,
+  attempt: AttemptRow,
+): Promise<Task> {
+  const job = (await definitions.at(attempt.revision, sql)).jobs.get(run.job);
+  return required(
+    job?.tasks.find(({ key }) => key === attempt.task),
+    `the task ${attempt.task}`,
+  );
+}
+
+/** Ends an attempt that the caller has seized, and goes on with a retry or with the rest of the run. */
+export async function endAttempt(step: Step, run: RunRow, attempt: AttemptRow, given: AttemptResult): Promise<void> {
+  const { sql } = step;
+  const { state, error } = await close(step, attempt, given);
+  const earlier = error
+    ? (await loadAttempts(sql, [run.id])).filter(
+        ({ task, repair }) => task === attempt.task && repair === attempt.repair,
+      )
+    : [];
+  const delay =
+    error &&
+    retryDelay(
+      await taskOf(step, run, attempt),
+      earlier.map((each) => each.error?.code ?? ''),
+      Math.random(),
+    );
+  await moveTasks(sql, run.id, [attempt.task], delay === undefined ? state : 'RETRYING');
+  if (delay === undefined) await advanceRun(step, run, [attempt.task]);
+  else step.dispatches.push(...(await createAttempts(sql, run, [attempt.task], delay)));
+}
+
+/** Ends a run that is under way, with all its attempts. Nothing is retried, and no further task starts. */
+export async function stopRun(
+  step: Step,
+  run: RunRow,
+  state: 'CANCELED' | 'TIMED_OUT',
+  message: string,
+): Promise<void> {
+  const { sql } = step;
+  const live = (await loadAttempts(sql, [run.id])).filter(({ ended_at }) => ended_at === null);
+  for (const attempt of live) {
+    await seize(sql, attempt.id);
+    const result = await close(step, attempt, { state, error: { code: state.toLowerCase(), message } });
+    await moveTasks(sql, run.id, [attempt.task], result.state);
+  }
+  const blocked = (await loadTasks(sql, [run.id])).filter((task) => task.state === 'BLOCKED');
+  const keysOf = (leftOut: boolean) => blocked.filter((task) => task.leftOut === leftOut).map(({ key }) => key);
+  await moveTasks(sql, run.id, keysOf(true), 'EXCLUDED');
+  await moveTasks(sql, run.id, keysOf(false), state === 'CANCELED' ? state : 'UPSTREAM_FAILED');
+
+  const tasks = await loadTasks(sql, [run.id]);
+  await alertOnTasks(
+    step,
+    run,
+    tasks,
+    live.map(({ task }) => task),
+  );
+  await endRun(step, run, tasks, state === 'CANCELED' ? state : 'FAILED', message);
+}
+
+/** A rule's verdict stands, and is the attempt's result, whatever befell the attempt afterwards. */
+async function close(step: Step, attempt: AttemptRow, given: AttemptResult): Promise<AttemptResult> {
+  const { sql } = step;
+  let result = given;
+  if (given.error) {
+    const flows = await flowsOfAttempts(sql, await withDescendants(sql, [attempt.id]));
+    const verdict = failureOf([...flows.values()].flat());
+    if (verdict?.code === VALIDATION_FAILED) result = { state: 'FAILED', error: verdict };
+    await abandonFlows(sql, attempt.id);
+  }
+  await recordEnd(sql, attempt.id, result);
+  if (attempt.pipeline !== null) step.dispatches.push(...(await nextInLine(sql, attempt.pipeline)));
+  step.affectsOthers ||= attempt.kind === 'job';
+  return result;
+}

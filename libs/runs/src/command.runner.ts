@@ -1,0 +1,109 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { type ErrorReporter, type Failure, messageOf, type Settings, systemCodeOf } from '@tidegate/core';
+import type { Database } from '@tidegate/database';
+import type { Work } from '@tidegate/definitions';
+import type { Claim } from './attempt.lifecycle.js';
+import { saveLog } from './stores/attempt.store.js';
+
+/** All that a command inherits from the worker's environment. */
+const INHERITED = ['PATH', 'HOME', 'LANG', 'LC_ALL', 'TZ', 'TMPDIR', 'SystemRoot'];
+const MAX_LOG_LENGTH = 1_000_000;
+const SAVE_EVERY_MS = 2000;
+const GRACE_MS = 1000;
+
+/** Runs a command task: a program with its arguments, and no shell. */
+export class CommandRunner {
+  constructor(
+    private readonly database: Database,
+    private readonly settings: Pick<Settings, 'folder' | 'secrets'>,
+    private readonly report: ErrorReporter,
+  ) {}
+
+  async run(
+    { args: [program = '', ...args], env }: Extract<Work, { kind: 'command' }>,
+    { attempt, run }: Claim,
+    signal: AbortSignal,
+  ): Promise<Failure | undefined> {
+    const { folder, secrets } = this.settings;
+    const variables: [string, string | undefined][] = [
+      ...INHERITED.map((name): [string, string | undefined] => [name, process.env[name]]),
+      ['TIDEGATE_RUN_ID', run.id],
+      ...Object.entries(run.parameters).map(([name, value]): [string, string] => [
+        `TIDEGATE_PARAM_${name.toUpperCase()}`,
+        value,
+      ]),
+      ...Object.entries(env).map(([name, value]): [string, string] => [name, secrets.fill(value)]),
+    ];
+
+    let output = '';
+    let saving = Promise.resolve();
+    const save = () => {
+      const masked = secrets.mask(output);
+      const text =
+        masked.length > MAX_LOG_LENGTH ? `(earlier output is cut)\n${masked.slice(-MAX_LOG_LENGTH)}` : masked;
+      return (saving = saving
+        .then(() => saveLog(this.database, attempt.id, text))
+        .catch((error: unknown) => this.report("saving a command's log", error)));
+    };
+    const saver = setInterval(() => void save(), SAVE_EVERY_MS);
+    let child: ChildProcess | undefined;
+    const stop = () => stopGroup(child);
+    try {
+      signal.throwIfAborted();
+      signal.addEventListener('abort', stop);
+      child = spawn(program, args, {
+        cwd: folder,
+        env: Object.fromEntries(variables),
+        stdio: ['ignore', 'pipe', 'pipe'],
+        detached: true,
+      });
+      for (const stream of [child.stdout, child.stderr]) {
+        stream?.setEncoding('utf8').on('data', (text: string) => (output = (output + text).slice(-2 * MAX_LOG_LENGTH)));
+      }
+      // What it leaves running would hold its output open, and so the task.
+      await once(child.once('exit', stop), 'close');
+      signal.throwIfAborted();
+      if (child.exitCode === 0) return undefined;
+      const end = child.signalCode ? `was ended by ${child.signalCode}` : `exited with ${child.exitCode ?? ''}`;
+      return {
+        code: 'command_failed',
+        message: `${program} ${end}. See its output with: tidegate logs ${run.id} ${attempt.task}`,
+      };
+    } catch (error) {
+      signal.throwIfAborted();
+      return {
+        code: 'command_failed',
+        message: secrets.mask(`Can't start ${program}: ${whyNot(error, program)}`),
+      };
+    } finally {
+      signal.removeEventListener('abort', stop);
+      clearInterval(saver);
+      await save();
+    }
+  }
+}
+
+function whyNot(error: unknown, program: string): string {
+  if (systemCodeOf(error) === 'EACCES') return 'it is not executable. Use chmod +x.';
+  if (systemCodeOf(error) !== 'ENOENT') return messageOf(error);
+  return program.includes(' ')
+    ? 'give the program and each argument as an item of its own.'
+    : "it is not in the worker's folder or on its PATH.";
+}
+
+/** The command leads a process group, so its own children stop with it. */
+function stopGroup(child: ChildProcess | undefined): void {
+  const send = (signal: NodeJS.Signals) => {
+    try {
+      return child?.pid !== undefined && process.kill(-child.pid, signal);
+    } catch {
+      return child?.kill(signal);
+    }
+  };
+  if (!send('SIGTERM')) return;
+  setTimeout(() => {
+    send('SIGKILL');
+    for (const stream of [child?.stdout, child?.stderr]) stream?.destroy();
+  }, GRACE_MS);
+}

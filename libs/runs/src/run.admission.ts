@@ -1,0 +1,113 @@
+import { randomInt } from 'node:crypto';
+import type { Sql } from '@tidegate/database';
+import { cutoffAfter, dateIn, type Job, type Revision } from '@tidegate/definitions';
+import { recordEvents } from '@tidegate/events';
+import { RUN_DATE } from '@tidegate/sql';
+import { advanceRun } from './run.advancer.js';
+import { optionsOf, parametersOf, type RunRequest } from './run.request.js';
+import type { Step } from './step.js';
+import { lockRun, moveRun, moveTasks, type RunRow, saveTasks } from './stores/run.store.js';
+
+export interface NewRun {
+  trigger: RunRow['trigger'];
+  by: string;
+  request?: RunRequest;
+  scheduledFor?: Date;
+  /** For a run that a job task starts. It always waits its turn, and has its parent's date. */
+  parent?: { attemptId: string; runDate: string | undefined };
+  idempotency?: { key: string; hash: string };
+}
+
+/** Short enough to type at night, and without the letters that look like digits. */
+function newRunId(): string {
+  const alphabet = '0123456789abcdefghjkmnpqrstvwxyz';
+  return Array.from({ length: 12 }, () => alphabet.charAt(randomInt(alphabet.length))).join('');
+}
+
+export const lockJob = (sql: Sql, job: string) => sql.lock(`job ${job}`);
+
+/** How many of the job's runs would be waiting if one more came. It takes the job's lock. */
+export async function countWaitingRuns(sql: Sql, job: Job): Promise<number> {
+  await lockJob(sql, job.name);
+  const { count } = await sql.one<{ count: number }>('SELECT count(*) FROM runs WHERE job = $1 AND ended_at IS NULL', [
+    job.name,
+  ]);
+  return count + 1 - job.maxConcurrentRuns;
+}
+
+/** Records a run. It starts, waits for the job's other runs or, where there is no room to wait, is SKIPPED. */
+export async function createRun(step: Step, revision: Revision, job: Job, run: NewRun): Promise<RunRow> {
+  const { sql, now } = step;
+  const { request = {}, scheduledFor, parent, idempotency } = run;
+  const options = optionsOf(revision, job, request);
+  const parameters = {
+    ...parametersOf(job, request),
+    [RUN_DATE]: parent?.runDate ?? dateIn(job.timezone, scheduledFor ?? now),
+  };
+  const hasRoom = (await countWaitingRuns(sql, job)) <= job.maxQueuedRuns || parent !== undefined;
+  const row = await sql.one<RunRow>(
+    `INSERT INTO runs (id, job, state, admitted, trigger, started_by, scheduled_for, parameters, options, revision,
+       repair_until, parent_attempt, idempotency_key, request_hash)
+     VALUES ($1, $2, 'QUEUED', false, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING *`,
+    [
+      ...[newRunId(), job.name, run.trigger, run.by, scheduledFor, JSON.stringify(parameters), JSON.stringify(options)],
+      ...[
+        revision.number,
+        parent ? null : repairWindow(job, scheduledFor, now),
+        parent?.attemptId,
+        idempotency?.key,
+        idempotency?.hash,
+      ],
+    ],
+  );
+  await recordEvents(sql, [
+    { type: 'run_state_changed', run_id: row.id, details: { job: job.name, state: row.state } },
+  ]);
+  await saveTasks(sql, row.id, job.tasks, (key) => options.only?.includes(key) === false);
+  if (hasRoom) {
+    await admitRuns(step, job.name);
+    return row;
+  }
+  const note =
+    job.maxQueuedRuns === 0
+      ? 'Another run was under way, and the job has overlap: skip.'
+      : `${job.maxQueuedRuns} runs were waiting already.`;
+  await moveTasks(
+    sql,
+    row.id,
+    job.tasks.map(({ key }) => key),
+    'EXCLUDED',
+  );
+  await moveRun(sql, row, 'SKIPPED', note);
+  return { ...row, state: 'SKIPPED', note };
+}
+
+/** A time of day means the next one after a slot. A run without a slot gets it only if it is still to come that day. */
+function repairWindow({ onNewFiles, timezone }: Job, slot: Date | undefined, now: Date): Date | null {
+  const cutoff = onNewFiles?.repairUntil;
+  if (!cutoff) return null;
+  const until = cutoffAfter(slot ?? now, cutoff, timezone);
+  return slot !== undefined || 'afterMs' in cutoff || dateIn(timezone, until) === dateIn(timezone, now) ? until : null;
+}
+
+/** Starts the runs and repairs that have waited longest, as far as `max_concurrent_runs` lets it. */
+export async function admitRuns(step: Step, jobName: string): Promise<void> {
+  const { sql, definitions } = step;
+  await lockJob(sql, jobName);
+  const limit = (await definitions.current(sql)).jobs.get(jobName)?.maxConcurrentRuns ?? 1;
+  const next = await sql.rows<{ id: string }>(
+    `SELECT id FROM runs WHERE job = $1 AND ended_at IS NULL AND NOT admitted ORDER BY queued_at
+     LIMIT greatest($2 - (SELECT count(*) FROM runs WHERE job = $1 AND ended_at IS NULL AND admitted), 0)`,
+    [jobName, limit],
+  );
+  for (const { id } of next) {
+    const run = await lockRun(sql, id);
+    if (run.ended_at) continue;
+    const timeoutMs = (await definitions.at(run.revision, sql)).jobs.get(jobName)?.timeoutMs;
+    await sql.rows('UPDATE runs SET admitted = true, timeout_at = now() + make_interval(secs => $2) WHERE id = $1', [
+      id,
+      timeoutMs && timeoutMs / 1000,
+    ]);
+    await advanceRun(step, run);
+  }
+}

@@ -1,0 +1,88 @@
+import type { Clock, ErrorReporter } from '@tidegate/core';
+import type { Database } from '@tidegate/database';
+import type { DefinitionStore } from '@tidegate/definitions';
+import type { AttemptQueue } from '@tidegate/queue';
+import { endAttempt, stopRun } from './attempt.ending.js';
+import { admitRuns } from './run.admission.js';
+import type { Step } from './step.js';
+import { type AttemptRow, seize } from './stores/attempt.store.js';
+import { findRun, lockRun, type RunRow } from './stores/run.store.js';
+
+/** Runs the transactions that change runs, and then what follows from them. Only what was committed is enqueued. */
+export class RunCoordinator {
+  constructor(
+    private readonly database: Database,
+    private readonly definitions: DefinitionStore,
+    private readonly queue: AttemptQueue,
+    private readonly clock: Clock,
+    private readonly report: ErrorReporter,
+  ) {}
+
+  async step<T>(work: (step: Step) => Promise<T>): Promise<T> {
+    const { step, result } = await this.database.transaction(async (sql) => {
+      const current: Step = {
+        sql,
+        definitions: this.definitions,
+        now: this.clock.now(),
+        dispatches: [],
+        affectsOthers: false,
+      };
+      return { step: current, result: await work(current) };
+    });
+    this.queue.send(step.dispatches);
+    // The step stands whatever happens here, and the reconciler settles too.
+    if (step.affectsOthers)
+      await this.settle().catch((error: unknown) => this.report('starting the runs that waited', error));
+    return result;
+  }
+
+  /** A step on one attempt. The pipeline's lock makes sure that a waiting attempt is seen by the one that frees it. */
+  onAttempt<T>(attempt: AttemptRow, work: (step: Step, run: RunRow) => Promise<T>): Promise<T> {
+    return this.step(async (step) => {
+      const run = await lockRun(step.sql, attempt.run_id);
+      if (attempt.pipeline !== null) await step.sql.lock(`pipeline ${attempt.pipeline}`);
+      return work(step, run);
+    });
+  }
+
+  /** Sees to each item, so that one that keeps failing holds up no other. */
+  async forEach<Item>(items: readonly Item[], doing: string, work: (item: Item) => Promise<void>): Promise<void> {
+    for (const item of items) await work(item).catch((error: unknown) => this.report(doing, error));
+  }
+
+  /** Passes on from one run to others. Each gets a transaction of its own, so no two runs are locked in opposite orders. */
+  async settle(): Promise<void> {
+    const { database } = this;
+    const ended = await database.rows<AttemptRow & { child: string }>(
+      `SELECT a.*, r.id AS child FROM attempts a JOIN runs r ON r.parent_attempt = a.id WHERE a.state = 'RUNNING' AND r.ended_at IS NOT NULL`,
+    );
+    await this.forEach(ended, 'ending a job task', (attempt) =>
+      this.onAttempt(attempt, (step, run) => endJobTask(step, run, attempt, attempt.child)),
+    );
+
+    const orphans = await database.rows<{ id: string }>(
+      `SELECT r.id FROM runs r JOIN attempts a ON a.id = r.parent_attempt WHERE r.ended_at IS NULL AND r.repairs = 0 AND a.ended_at IS NOT NULL`,
+    );
+    await this.forEach(orphans, "canceling a job task's run", async ({ id }) => {
+      await this.step(async (step) => {
+        const run = await lockRun(step.sql, id);
+        if (!run.ended_at) await stopRun(step, run, 'CANCELED', 'The task that started this run was stopped.');
+      });
+    });
+
+    const waiting = await database.rows<{ job: string }>(
+      'SELECT DISTINCT job FROM runs WHERE ended_at IS NULL AND NOT admitted',
+    );
+    await this.forEach(waiting, 'starting a run that waited', ({ job }) => this.step((step) => admitRuns(step, job)));
+  }
+}
+
+async function endJobTask(step: Step, run: RunRow, attempt: AttemptRow, childId: string): Promise<void> {
+  const { job, state, ended_at } = await findRun(step.sql, childId);
+  if (!ended_at || !(await seize(step.sql, attempt.id))) return;
+  const error = {
+    code: 'job_failed',
+    message: `The run ${childId} of ${job} ended ${state}. See why with: tidegate runs ${childId}`,
+  };
+  await endAttempt(step, run, attempt, state === 'SUCCESS' ? { state } : { state: 'FAILED', error });
+}

@@ -1,0 +1,97 @@
+import { TidegateError } from '@tidegate/core';
+import { type Actor, audit, recordEvents } from '@tidegate/events';
+import { flowsOfAttempts, saveWaiver, type WaiverNote } from '@tidegate/pipelines';
+import { planRepair } from './policies/repair.policy.js';
+import { planWaivers, type WaiverRequest } from './policies/waiver.policy.js';
+import { admitRuns, lockJob } from './run.admission.js';
+import { jobOf } from './run.request.js';
+import { isActive } from './run.states.js';
+import type { Step } from './step.js';
+import { withDescendants } from './stores/attempt.store.js';
+import { findRun, loadTasks, lockRun, moveRun, moveTasks, saveTasks } from './stores/run.store.js';
+
+export interface RepairRequest {
+  tasks?: string[];
+  waive?: WaiverRequest[];
+  dry_run?: boolean;
+}
+
+export interface RepairPlan {
+  run_id: string;
+  /** In the order of the job. Their `run_if` can still exclude some. */
+  tasks: string[];
+  waivers: WaiverNote[];
+}
+
+/** Runs part of a finished run again, with today's definitions. Like a new run, it waits its turn in the job. */
+export async function repairRun(step: Step, runId: string, request: RepairRequest, actor: Actor): Promise<RepairPlan> {
+  const { sql } = step;
+  await lockJob(sql, (await findRun(sql, runId)).job);
+  const run = await lockRun(sql, runId);
+  if (isActive(run.state)) {
+    throw new TidegateError('run_not_finished', `The run ${runId} is still ${run.state}. Repair it once it has ended.`);
+  }
+  const revision = await step.definitions.current(sql);
+  const job = jobOf(revision, run.job);
+  const tasks = await loadTasks(sql, [runId]);
+
+  const judged = [];
+  for (const { key, attemptId } of tasks.filter(({ error }) => error)) {
+    const flows = await flowsOfAttempts(sql, await withDescendants(sql, attemptId ? [attemptId] : []));
+    judged.push(...[...flows].map(([id, reports]) => ({ id, task: key, flows: reports })));
+  }
+  const waivers = planWaivers(request.waive ?? [], judged, actor);
+  const named = request.tasks?.length ? [...request.tasks, ...waivers.map(({ task }) => task)] : [];
+  const keys = run.state === 'SKIPPED' ? [] : planRepair(job, revision, tasks, named);
+  if (keys.length === 0) {
+    const message = `The run ${runId} is ${run.state}, with no failed task to run again. Name the tasks to run again, or start a new run.`;
+    throw new TidegateError('nothing_to_repair', message);
+  }
+  const plan = { run_id: runId, tasks: keys, waivers: waivers.map(({ note }) => note) };
+  if (request.dry_run) return plan;
+
+  // The run keeps its values. A parameter that the job has gained since takes its default.
+  const parameters = { ...Object.fromEntries(job.parameters), ...run.parameters };
+  await sql.rows(
+    `UPDATE runs SET repairs = repairs + 1, revision = $2, parameters = $3, admitted = false, timeout_at = NULL,
+       queued_at = clock_timestamp() WHERE id = $1`,
+    [runId, revision.number, JSON.stringify(parameters)],
+  );
+  for (const { task, ...waiver } of waivers) {
+    await saveWaiver(sql, { ...waiver, parameters });
+    await recordEvents(sql, [
+      {
+        type: 'rule_waived',
+        run_id: runId,
+        task,
+        attempt_id: waiver.attemptId,
+        dataset: waiver.note.dataset,
+        details: waiver.note,
+      },
+    ]);
+  }
+  const details = {
+    repair: run.repairs + 1,
+    tasks: keys,
+    by: actor.name,
+    reason: actor.reason ?? null,
+    revision: revision.number,
+  };
+  await recordEvents(sql, [{ type: 'run_repaired', run_id: runId, details }]);
+  await audit(sql, actor, 'run.repair', runId, { job: job.name, tasks: keys, waivers: plan.waivers });
+
+  await moveRun(sql, run, 'QUEUED');
+  const wasAsked = (key: string) => tasks.some((task) => task.key === key && !task.leftOut);
+  await saveTasks(sql, runId, job.tasks, (key) => !keys.includes(key) && !wasAsked(key));
+  // A task that the job has lost counts against the run only if it failed itself.
+  const lost = tasks
+    .filter(
+      ({ key, state }) =>
+        ['UPSTREAM_FAILED', 'CANCELED'].includes(state) && !job.tasks.some((task) => task.key === key),
+    )
+    .map(({ key }) => key);
+  await sql.rows('UPDATE tasks SET left_out = true WHERE run_id = $1 AND key = ANY ($2)', [runId, lost]);
+  await moveTasks(sql, runId, [...keys, ...lost], 'BLOCKED');
+  await admitRuns(step, job.name);
+  return plan;
+}

@@ -1,0 +1,49 @@
+import { DEFAULT_NAMESPACE, qualify, shortName, suggest, TidegateError } from '@tidegate/core';
+import type { Definitions, Job } from '@tidegate/definitions';
+import { requireTasks } from './policies/repair.policy.js';
+import type { RunOptions } from './stores/run.store.js';
+
+export interface RunRequest {
+  parameters?: Record<string, string>;
+  only?: string[];
+  full_refresh?: boolean | string[];
+  force?: boolean;
+}
+
+export function jobOf({ jobs }: Definitions, name: string): Job {
+  const job = jobs.get(name);
+  if (job) return job;
+  throw new TidegateError('job_not_found', `There is no job "${name}". ${suggest(name, jobs.keys())}`);
+}
+
+export function parametersOf(job: Job, { parameters = {} }: RunRequest): Record<string, string> {
+  const unknown = Object.keys(parameters).find((name) => !job.parameters.has(name));
+  if (unknown === undefined) return { ...Object.fromEntries(job.parameters), ...parameters };
+  throw new TidegateError(
+    'unknown_parameter',
+    `The job ${job.name} has no parameter "${unknown}". ${suggest(unknown, job.parameters.keys())}`,
+  );
+}
+
+export function optionsOf(
+  { pipelines }: Definitions,
+  job: Job,
+  { only, full_refresh = [], force = false }: RunRequest,
+): RunOptions {
+  requireTasks(job, only ?? []);
+  const tables = job.tasks
+    .filter(({ key }) => only?.includes(key) ?? true)
+    .flatMap(({ pipeline }) => pipelines.get(pipeline ?? '')?.flows.map(({ table }) => table) ?? []);
+  const resolve = (written: string) => {
+    const name = qualify(written.split('.'), DEFAULT_NAMESPACE);
+    const [table, second] = tables.includes(name)
+      ? [name]
+      : tables.filter((each) => each.endsWith(`.${written.toLowerCase()}`));
+    if (table && !second) return table;
+    throw new TidegateError(
+      'unknown_table',
+      `This run writes no table "${written}". ${suggest(written, tables.map(shortName))}`,
+    );
+  };
+  return { only: only ?? null, full_refresh: full_refresh === true || (full_refresh || []).map(resolve), force };
+}

@@ -1,0 +1,14 @@
+import type { Sql } from '@tidegate/database';
+import type { DefinitionStore } from '@tidegate/definitions';
+import type { Dispatch } from '@tidegate/queue';
+
+/** One transaction on runs, and what is to follow its commit. Locks are taken in the order job, run, pipeline, attempt. */
+export interface Step {
+  sql: Sql;
+  definitions: DefinitionStore;
+  now: Date;
+  /** The attempts to enqueue. */
+  dispatches: Dispatch[];
+  /** Set where other runs may have been waiting for this: a run has ended, or a job task has. */
+  affectsOthers: boolean;
+}

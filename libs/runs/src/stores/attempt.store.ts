@@ -1,0 +1,156 @@
+import { type Failure, showFailure } from '@tidegate/core';
+import type { Sql } from '@tidegate/database';
+import type { TaskKind } from '@tidegate/definitions';
+import { recordEvents } from '@tidegate/events';
+import type { Dispatch } from '@tidegate/queue';
+import type { AttemptState } from '../run.states.js';
+import type { RunRow } from './run.store.js';
+
+export interface AttemptRow {
+  id: string;
+  run_id: string;
+  task: string;
+  number: number;
+  repair: number;
+  revision: number;
+  kind: TaskKind;
+  pipeline: string | null;
+  state: AttemptState;
+  worker: string | null;
+  error: Failure | null;
+  outcome: boolean | null;
+  not_before: Date;
+  created_at: Date;
+  started_at: Date | null;
+  ended_at: Date | null;
+}
+
+export type AttemptResult =
+  | { state: 'SUCCESS'; outcome?: boolean; error?: undefined }
+  | { state: 'FAILED' | 'TIMED_OUT' | 'CANCELED'; error: Failure };
+
+/** Past its timeout an attempt is as good as ended, even before the reconciler has seen to it. */
+const IS_LIVE = "state = 'RUNNING' AND (timeout_at IS NULL OR timeout_at > now())";
+
+/** Runs a statement that changes the state of attempts and returns them, and logs each change. */
+async function change(sql: Sql, statement: string, values: unknown[]): Promise<AttemptRow[]> {
+  const attempts = await sql.rows<AttemptRow>(`${statement} RETURNING *`, values);
+  await recordEvents(
+    sql,
+    attempts.map(({ id, run_id, task, pipeline, number, state, worker, error }) => ({
+      type: 'attempt_state_changed',
+      run_id,
+      task,
+      attempt_id: id,
+      pipeline,
+      details: { number, state, worker, error: error && showFailure(error, false) },
+    })),
+  );
+  return attempts;
+}
+
+export async function createAttempts(sql: Sql, run: RunRow, keys: readonly string[], delayMs = 0): Promise<Dispatch[]> {
+  if (keys.length === 0) return [];
+  const attempts = await change(
+    sql,
+    `INSERT INTO attempts (run_id, task, kind, pipeline, repair, revision, state, not_before, enqueued_at, number)
+     SELECT run_id, key, kind, pipeline, $3, $4, 'QUEUED', due, due,
+       1 + (SELECT count(*) FROM attempts a WHERE a.run_id = t.run_id AND a.task = t.key)
+     FROM tasks t, LATERAL (SELECT now() + make_interval(secs => $5) AS due) d
+     WHERE run_id = $1 AND key = ANY ($2) ORDER BY position`,
+    [run.id, keys, run.repairs, run.revision, delayMs / 1000],
+  );
+  return attempts.map(({ id, kind }) => ({ id, kind, delayMs }));
+}
+
+export function findAttempt(sql: Sql, id: string): Promise<AttemptRow | undefined> {
+  return sql.maybe('SELECT * FROM attempts WHERE id = $1', [id]);
+}
+
+export function loadAttempts(sql: Sql, runIds: readonly string[]): Promise<AttemptRow[]> {
+  return sql.rows('SELECT * FROM attempts WHERE run_id = ANY ($1) ORDER BY number', [runIds]);
+}
+
+/** The attempts, and all those in the runs that they started as job tasks. */
+export async function withDescendants(sql: Sql, attemptIds: readonly string[]): Promise<string[]> {
+  const rows = await sql.rows<{ id: string }>(
+    `WITH RECURSIVE family(id) AS (SELECT unnest($1::uuid[])
+       UNION SELECT a.id FROM family f JOIN runs r ON r.parent_attempt = f.id JOIN attempts a ON a.run_id = r.id)
+     SELECT id FROM family`,
+    [attemptIds],
+  );
+  return rows.map(({ id }) => id);
+}
+
+/**
+ * Starts the attempt, unless it has started, isn't due, or its pipeline is busy. The caller holds the pipeline's lock.
+ * A job task's lease never ends, since no worker stays with it.
+ */
+export async function startIfFree(
+  sql: Sql,
+  id: string,
+  worker: string,
+  leaseSeconds: number,
+  timeoutMs?: number,
+): Promise<AttemptRow | undefined> {
+  const statement = `UPDATE attempts a
+    SET state = 'RUNNING', worker = $2, started_at = now(), timeout_at = now() + make_interval(secs => $4),
+      lease_expires_at = CASE kind WHEN 'job' THEN 'infinity' ELSE now() + make_interval(secs => $3) END
+    WHERE id = $1 AND state = 'QUEUED' AND not_before <= clock_timestamp()
+      AND NOT EXISTS (SELECT FROM attempts WHERE pipeline = a.pipeline AND state = 'RUNNING')`;
+  return (await change(sql, statement, [id, worker, leaseSeconds, timeoutMs && timeoutMs / 1000]))[0];
+}
+
+export function renewLease(sql: Sql, id: string, leaseSeconds: number): Promise<boolean> {
+  return sql.won(
+    `UPDATE attempts SET lease_expires_at = now() + make_interval(secs => $2) WHERE id = $1 AND ${IS_LIVE} RETURNING id`,
+    [id, leaseSeconds],
+  );
+}
+
+export function isLive(sql: Sql, id: string): Promise<boolean> {
+  return sql.won(`SELECT FROM attempts WHERE id = $1 AND ${IS_LIVE}`, [id]);
+}
+
+/** The guard on a worker's writes. Until the transaction ends, nobody can end the attempt. */
+export function holdIfLive(sql: Sql, id: string): Promise<boolean> {
+  return sql.won(`SELECT FROM attempts WHERE id = $1 AND ${IS_LIVE} FOR SHARE`, [id]);
+}
+
+/** Waits for a commit that is under way. From then on, the worker can't start another. Undefined if it has ended. */
+export function seize(
+  sql: Sql,
+  id: string,
+): Promise<{ isTimedOut: boolean | null; isExpired: boolean | null } | undefined> {
+  return sql.maybe(
+    `SELECT timeout_at <= now() AS "isTimedOut", lease_expires_at <= now() AS "isExpired"
+     FROM attempts WHERE id = $1 AND ended_at IS NULL FOR NO KEY UPDATE`,
+    [id],
+  );
+}
+
+export async function recordEnd(sql: Sql, id: string, result: AttemptResult): Promise<void> {
+  const statement = `UPDATE attempts SET state = $2, error = $3, outcome = $4, ended_at = now(), lease_expires_at = NULL
+    WHERE id = $1 AND ended_at IS NULL`;
+  await change(sql, statement, [
+    id,
+    result.state,
+    result.error && JSON.stringify(result.error),
+    result.error ? null : result.outcome,
+  ]);
+}
+
+export function nextInLine(sql: Sql, pipeline: string): Promise<Dispatch[]> {
+  return sql.rows(
+    "SELECT id, kind FROM attempts WHERE pipeline = $1 AND state = 'QUEUED' AND not_before <= clock_timestamp() ORDER BY created_at LIMIT 1",
+    [pipeline],
+  );
+}
+
+/** Not guarded: what a command printed as it was stopped is worth having. */
+export async function saveLog(sql: Sql, id: string, text: string): Promise<void> {
+  await sql.rows(
+    'INSERT INTO attempt_logs (attempt_id, text) VALUES ($1, $2) ON CONFLICT (attempt_id) DO UPDATE SET text = $2',
+    [id, JSON.stringify(text)],
+  );
+}

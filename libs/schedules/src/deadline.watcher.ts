@@ -1,0 +1,68 @@
+import { type Clock, listed } from '@tidegate/core';
+import type { Database } from '@tidegate/database';
+import { isActive, outboxOf, type RunCoordinator, type RunRow, type Step } from '@tidegate/runs';
+
+interface Deadline {
+  job: string;
+  slot: Date;
+  due_at: Date;
+}
+
+/** Alerts where a slot has no successful run by its deadline, whatever the cause. */
+export class DeadlineWatcher {
+  constructor(
+    private readonly database: Database,
+    private readonly coordinator: RunCoordinator,
+    private readonly clock: Clock,
+  ) {}
+
+  async pass(): Promise<void> {
+    const due = await this.database.rows<Deadline>('SELECT * FROM deadlines WHERE due_at <= $1 ORDER BY due_at', [
+      this.clock.now(),
+    ]);
+    await this.coordinator.forEach(due, 'checking a deadline', (deadline) =>
+      this.coordinator.step((step) => check(step, deadline)),
+    );
+  }
+}
+
+async function check(step: Step, { job, slot, due_at }: Deadline): Promise<void> {
+  const { sql } = step;
+  if (!(await sql.won('DELETE FROM deadlines WHERE job = $1 AND slot = $2 RETURNING job', [job, slot]))) return;
+  const run = await sql.maybe<RunRow>('SELECT * FROM runs WHERE job = $1 AND scheduled_for = $2', [job, slot]);
+  // A later run of the whole job has done this one's work too.
+  const isMet = await sql.won(
+    `SELECT FROM runs WHERE job = $1 AND state = 'SUCCESS' AND options ->> 'only' IS NULL
+       AND (position >= $2 OR ($2 IS NULL AND coalesce(scheduled_for, created_at) >= $3)) LIMIT 1`,
+    [job, run?.position, slot],
+  );
+  if (isMet) return;
+
+  const tasks = await sql.rows<{ key: string; state: string }>(
+    'SELECT key, state FROM tasks WHERE run_id = $1 ORDER BY position',
+    [run?.id],
+  );
+  const keysIn = (...states: string[]) => tasks.filter(({ state }) => states.includes(state)).map(({ key }) => key);
+  const stuck = keysIn('QUEUED', 'RUNNING', 'RETRYING', 'FAILED', 'TIMED_OUT');
+  const miss = await sql.maybe<{ reason: string }>('SELECT reason FROM missed_slots WHERE job = $1 AND slot = $2', [
+    job,
+    slot,
+  ]);
+  const cause = run
+    ? `Its run is ${run.state}${stuck.length > 0 ? `, at ${listed(stuck)}` : ''}.`
+    : `It has no run, because ${miss?.reason === 'paused' ? 'the job is paused' : 'no control plane was running'}.`;
+  const command =
+    !run || run.state === 'SKIPPED' ? `run ${job}` : `${isActive(run.state) ? 'runs' : 'repair'} ${run.id}`;
+  await (
+    await outboxOf(step, job)
+  ).sendFailure([{ key: '', task: null }], {
+    event: 'deadline_missed',
+    summary: `${job} has not succeeded by its deadline`,
+    run_id: run?.id ?? null,
+    scheduled_for: slot.toISOString(),
+    task: stuck[0] ?? null,
+    error: { code: 'deadline_missed', message: `The deadline was ${due_at.toISOString()}. ${cause}` },
+    blocked_tasks: keysIn('BLOCKED', 'UPSTREAM_FAILED'),
+    repair_command: `tidegate ${command}`,
+  });
+}

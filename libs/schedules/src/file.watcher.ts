@@ -1,0 +1,105 @@
+import { createHash } from 'node:crypto';
+import { type Clock, counted, type ErrorReporter } from '@tidegate/core';
+import type { Database } from '@tidegate/database';
+import type { DefinitionStore, FileTrigger, Job, Revision } from '@tidegate/definitions';
+import { VALIDATION_FAILED } from '@tidegate/pipelines';
+import { countWaitingRuns, createRun, repairRun, type RunCoordinator, type RunRow, type Step } from '@tidegate/runs';
+import { type DataRoots, listFiles } from '@tidegate/sources';
+import { loadSchedules } from './schedule.store.js';
+
+const MAX_LISTING_PAUSE_MS = 10_000;
+const WATCHER = 'new files';
+
+interface WatchRow {
+  /** A hash for each file, as it was when it was last acted on. */
+  handled: string[];
+  /** A hash of the other files, which must stay the same for them to have settled. */
+  pending: string | null;
+  pending_since: Date | null;
+}
+
+const hashOf = (value: unknown) => createHash('sha256').update(JSON.stringify(value)).digest('base64url').slice(0, 16);
+
+/** Starts a job when new files have settled in its folder, or repairs its failed validation with them. */
+export class FileWatcher {
+  private readonly listedAt = new Map<string, number>();
+
+  constructor(
+    private readonly database: Database,
+    private readonly definitions: DefinitionStore,
+    private readonly coordinator: RunCoordinator,
+    private readonly roots: DataRoots,
+    private readonly clock: Clock,
+    private readonly report: ErrorReporter,
+  ) {}
+
+  async pass(): Promise<void> {
+    const revision = await this.definitions.current();
+    const watched = [...revision.jobs.values()].flatMap((job) =>
+      job.onNewFiles ? [{ job, trigger: job.onNewFiles }] : [],
+    );
+    const schedules = watched.length > 0 ? await loadSchedules(this.database) : undefined;
+    for (const { job, trigger } of watched) {
+      const now = this.clock.now().getTime();
+      const isRecent =
+        Math.abs(now - (this.listedAt.get(job.name) ?? 0)) < Math.min(trigger.settleMs / 3, MAX_LISTING_PAUSE_MS);
+      if (isRecent || schedules?.get(job.name)?.paused) continue;
+      this.listedAt.set(job.name, now);
+      try {
+        const files = (await listFiles(trigger, this.roots)).map(({ path, size, modifiedMs }) =>
+          hashOf([path, size, modifiedMs]),
+        );
+        await this.coordinator.step((step) => consider(step, revision, job, trigger, files));
+      } catch (error) {
+        this.report(`watching ${trigger.path} for ${job.name}`, error);
+      }
+    }
+  }
+}
+
+async function consider(
+  step: Step,
+  revision: Revision,
+  job: Job,
+  trigger: FileTrigger,
+  files: string[],
+): Promise<void> {
+  const { sql, now } = step;
+  const row = await sql.one<WatchRow>(
+    'INSERT INTO file_watches (job, checked_at) VALUES ($1, $2) ON CONFLICT (job) DO UPDATE SET checked_at = $2 RETURNING *',
+    [job.name, now],
+  );
+  const handled = new Set(row.handled);
+  const fresh = files.filter((file) => !handled.has(file));
+  const pending = fresh.length > 0 ? hashOf(fresh) : null;
+  if (pending !== row.pending) {
+    await sql.rows('UPDATE file_watches SET pending = $2, pending_since = $3 WHERE job = $1', [job.name, pending, now]);
+    return;
+  }
+  if (pending === null || now.getTime() - (row.pending_since?.getTime() ?? 0) < trigger.settleMs) return;
+  // A run under way may or may not have seen these files, and may be about to fail for want of them.
+  if ((await countWaitingRuns(sql, job)) + job.maxConcurrentRuns > 1) return;
+
+  const last = await sql.maybe<RunRow>(
+    "SELECT * FROM runs WHERE job = $1 AND state <> 'SKIPPED' AND options ->> 'only' IS NULL ORDER BY position DESC LIMIT 1",
+    [job.name],
+  );
+  const isWaitingForFiles =
+    last?.state === 'FAILED' &&
+    last.repair_until !== null &&
+    last.repair_until > now &&
+    (await sql.won(
+      `SELECT FROM attempts a JOIN tasks t ON (t.run_id, t.key, t.state) = (a.run_id, a.task, 'FAILED')
+       WHERE a.run_id = $1 AND a.repair = $2 AND a.error ->> 'code' = $3 AND a.task = ANY ($4)`,
+      [last.id, last.repairs, VALIDATION_FAILED, job.tasks.map(({ key }) => key)],
+    ));
+  if (isWaitingForFiles)
+    await repairRun(
+      step,
+      last.id,
+      {},
+      { name: WATCHER, reason: `${counted(fresh.length, 'file')} arrived in ${trigger.path}` },
+    );
+  else if (trigger.starts) await createRun(step, revision, job, { trigger: 'files', by: WATCHER });
+  await sql.rows('UPDATE file_watches SET handled = $2, pending = NULL WHERE job = $1', [job.name, files]);
+}

@@ -1,0 +1,81 @@
+import type { Clock } from '@tidegate/core';
+import { type Database, type Page, type PageRequest, toPage } from '@tidegate/database';
+import { type DefinitionStore, type Job, slotsAfter } from '@tidegate/definitions';
+import { type Actor, audit } from '@tidegate/events';
+import cronstrue from 'cronstrue';
+import { loadSchedules, lockSchedule } from './schedule.store.js';
+
+const NEXT_RUNS = 5;
+
+export interface JobStatus {
+  paused: boolean;
+  /** The schedule in words. */
+  schedule_text: string | null;
+  next_runs: string[];
+}
+
+export interface MissedSlot {
+  slot: Date;
+  reason: 'late' | 'paused';
+}
+
+/** What an operator sees of schedules, and can do to them. */
+export class ScheduleControl {
+  constructor(
+    private readonly database: Database,
+    private readonly definitions: DefinitionStore,
+    private readonly clock: Clock,
+  ) {}
+
+  /** Returns the function that gives a job's status. */
+  async statuses(): Promise<(job: string) => JobStatus> {
+    const [{ jobs }, rows] = [await this.definitions.current(), await loadSchedules(this.database)];
+    return (name) => statusOf(jobs.get(name), rows.get(name)?.paused ?? false, this.clock.now());
+  }
+
+  /** A paused job is started by neither its schedule nor new files. Deploys leave that as it is. */
+  async setPaused(job: string, paused: boolean, actor: Actor): Promise<void> {
+    await this.definitions.get('job', job);
+    await this.database.transaction(async (sql) => {
+      const row = await lockSchedule(sql, job);
+      if (row.paused === paused) return;
+      const now = this.clock.now();
+      // A pause whose slots no scheduler has seen yet becomes one with this.
+      const isUnseen = row.next_slot !== null && row.resumed_at !== null && row.next_slot <= row.resumed_at;
+      await sql.rows('UPDATE schedules SET paused = $2, paused_at = $3, resumed_at = $4 WHERE job = $1', [
+        job,
+        paused,
+        paused && !isUnseen ? now : row.paused_at,
+        paused ? null : now,
+      ]);
+      await audit(sql, actor, paused ? 'job.pause' : 'job.resume', job);
+    });
+  }
+
+  /** Newest first. */
+  async missedSlots(job: string, page: PageRequest): Promise<Page<MissedSlot>> {
+    await this.definitions.get('job', job);
+    const rows = await this.database.rows<MissedSlot>(
+      'SELECT slot, reason FROM missed_slots WHERE job = $1 AND ($2::bigint IS NULL OR slot < to_timestamp($2)) ORDER BY slot DESC LIMIT $3',
+      [job, page.cursor, page.limit + 1],
+    );
+    return toPage(rows, page, ({ slot }) => slot.getTime() / 1000);
+  }
+}
+
+function statusOf(job: Job | undefined, paused: boolean, now: Date): JobStatus {
+  const calendar = job?.schedule?.calendar;
+  if (!calendar) return { paused, schedule_text: null, next_runs: [] };
+  const words = cronstrue.toString(calendar.cron, {
+    use24HourTimeFormat: true,
+    verbose: !/[*/]/.test(calendar.cron.split(' ').slice(0, -3).join()),
+    throwExceptionOnParseError: false,
+  });
+  const slots = slotsAfter(calendar, now);
+  const next_runs = Array.from({ length: paused ? 0 : NEXT_RUNS }, () => slots.next().value.toISOString());
+  return {
+    paused,
+    schedule_text: `${words.startsWith('An error') ? calendar.cron : words} (${calendar.timezone})`,
+    next_runs,
+  };
+}

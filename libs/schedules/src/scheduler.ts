@@ -1,0 +1,133 @@
+import { type Clock, counted, type ErrorReporter } from '@tidegate/core';
+import type { Database } from '@tidegate/database';
+import {
+  type Calendar,
+  cutoffAfter,
+  type DefinitionStore,
+  type Job,
+  nextSlot,
+  type Revision,
+  type Schedule,
+} from '@tidegate/definitions';
+import { countWaitingRuns, createRun, outboxOf, type RunCoordinator, type Step } from '@tidegate/runs';
+import { loadSchedules, lockSchedule, sameCalendar, saveProgress } from './schedule.store.js';
+import { decideSlots, type SlotDecision } from './slot.policy.js';
+
+const latest = (...times: (Date | null | undefined)[]) =>
+  new Date(Math.max(...times.map((time) => time?.getTime() ?? 0)));
+
+/** Gives each slot one run, or one recorded miss. Any number can run at once, and a clock that goes back repeats nothing. */
+export class Scheduler {
+  private readonly startedAt: Date;
+
+  constructor(
+    private readonly database: Database,
+    private readonly definitions: DefinitionStore,
+    private readonly coordinator: RunCoordinator,
+    private readonly clock: Clock,
+    private readonly report: ErrorReporter,
+  ) {
+    this.startedAt = clock.now();
+  }
+
+  async pass(): Promise<void> {
+    const [{ jobs }, rows] = [await this.definitions.current(), await loadSchedules(this.database)];
+    for (const name of new Set([...jobs.keys(), ...rows.keys()])) {
+      const row = rows.get(name);
+      const isDue = row?.next_slot && row.next_slot <= this.clock.now();
+      if (!isDue && sameCalendar(row?.calendar, jobs.get(name)?.schedule?.calendar)) continue;
+      await this.coordinator
+        .step((step) => this.catchUp(step, name))
+        .catch((error: unknown) => this.report(`scheduling ${name}`, error));
+    }
+  }
+
+  private async catchUp(step: Step, name: string): Promise<void> {
+    const { sql, now } = step;
+    const row = await lockSchedule(sql, name);
+    const revision = await this.definitions.current(sql);
+    const job = revision.jobs.get(name);
+    const schedule = job?.schedule;
+    if (!schedule) {
+      await saveProgress(sql, name, undefined, row.handled_until, null);
+      return;
+    }
+
+    /** Returns how far it got, and the next slot. */
+    const handle = async (calendar: Calendar, after: Date, until: Date) => {
+      const room = job.maxQueuedRuns + 1 - (await countWaitingRuns(sql, job));
+      const pause = row.paused_at && { from: row.paused_at, until: row.resumed_at };
+      const { decisions, next } = decideSlots({
+        calendar,
+        catchUp: schedule.catchUp,
+        after,
+        until,
+        now,
+        pause,
+        room,
+      });
+      await carryOut(step, revision, job, schedule, decisions);
+      return { handled: decisions.at(-1)?.slot ?? after, next };
+    };
+
+    let after = row.handled_until ?? now;
+    if (!sameCalendar(row.calendar, schedule.calendar)) {
+      // The old calendar holds up to the deploy, and the new one from there. A first schedule owes nothing for the time
+      // before any scheduler ran.
+      const changedAt = revision.scheduledSince.get(name) ?? now;
+      const old = row.calendar && (await handle(row.calendar, after, changedAt < now ? changedAt : now));
+      if (old && old.next <= changedAt)
+        return saveProgress(sql, name, row.calendar ?? undefined, old.handled, old.next);
+      after = old ? latest(old.handled, changedAt) : latest(row.handled_until, changedAt, this.startedAt);
+    }
+    const { handled, next } =
+      after < now
+        ? await handle(schedule.calendar, after, now)
+        : { handled: after, next: nextSlot(schedule.calendar, after) };
+    await saveProgress(sql, name, schedule.calendar, handled, next);
+  }
+}
+
+async function carryOut(
+  step: Step,
+  revision: Revision,
+  job: Job,
+  { deadline }: Schedule,
+  decisions: readonly SlotDecision[],
+): Promise<void> {
+  const { sql } = step;
+  const notRun = decisions.filter(({ action }) => action !== 'run');
+  await sql.rows(
+    'INSERT INTO missed_slots SELECT $1, m.* FROM unnest($2::timestamptz[], $3::text[]) AS m ON CONFLICT DO NOTHING',
+    [job.name, notRun.map(({ slot }) => slot), notRun.map(({ action }) => action)],
+  );
+  const missed = notRun
+    .filter(({ action }) => action === 'late')
+    .map(({ slot }) => ({ slot, why: 'No control plane was running.' }));
+
+  for (const { slot, action } of decisions) {
+    if (action === 'run') {
+      const run = await createRun(step, revision, job, { trigger: 'schedule', by: 'the schedule', scheduledFor: slot });
+      if (run.state === 'SKIPPED') missed.push({ slot, why: run.note ?? '' });
+    }
+    if (deadline && (action === 'run' || slot === decisions.at(-1)?.slot)) {
+      await sql.rows('INSERT INTO deadlines VALUES ($1, $2, $3) ON CONFLICT DO NOTHING', [
+        job.name,
+        slot,
+        cutoffAfter(slot, deadline, job.timezone),
+      ]);
+    }
+  }
+
+  const last = missed.at(-1);
+  if (!last) return;
+  await (
+    await outboxOf(step, job.name)
+  ).sendFailure([{ key: '', task: null }], {
+    event: 'schedule_missed',
+    summary: `${job.name} missed ${counted(missed.length, 'scheduled run')}`,
+    scheduled_for: last.slot.toISOString(),
+    error: { code: 'schedule_missed', message: last.why },
+    repair_command: `tidegate run ${job.name}`,
+  });
+}

@@ -1,0 +1,50 @@
+import { type CanActivate, createParamDecorator, type ExecutionContext, Inject, Injectable } from '@nestjs/common';
+import { Reflector } from '@nestjs/core';
+import { required, TidegateError } from '@tidegate/core';
+import type { Request } from 'express';
+import { type Identity, type Role, ROLES, TokenStore } from './token.store.js';
+
+/** What a route asks of a token. `rows` is the right to read rows, which any role can have or lack. */
+export type Access = Role | 'rows' | 'open';
+
+export const Needs = Reflector.createDecorator<Access>();
+
+const callers = new WeakMap<Request, Identity>();
+
+/** The identity behind the request. */
+export const Caller = createParamDecorator((_: unknown, context: ExecutionContext) =>
+  required(callers.get(context.switchToHttp().getRequest()), 'a caller'),
+);
+
+@Injectable()
+export class AuthGuard implements CanActivate {
+  constructor(
+    @Inject(Reflector) private readonly reflector: Reflector,
+    @Inject(TokenStore) private readonly tokens: TokenStore,
+  ) {}
+
+  async canActivate(context: ExecutionContext): Promise<boolean> {
+    // A route that forgets to say is for admins.
+    const access = this.reflector.get<Access | undefined>(Needs.KEY, context.getHandler()) ?? 'admin';
+    if (access === 'open') return true;
+    const request = context.switchToHttp().getRequest<Request>();
+    const token = /^Bearer +(\S.*)$/i.exec(request.headers.authorization ?? '')?.[1];
+    const caller = token === undefined ? undefined : await this.tokens.identify(token);
+    if (!caller) {
+      const problem = token === undefined ? 'The request has no token.' : 'The server does not know this token.';
+      throw new TidegateError(
+        'unauthorized',
+        `${problem} Send "Authorization: Bearer TOKEN" or, with the command, set TIDEGATE_TOKEN.`,
+      );
+    }
+    if (access === 'rows' ? !caller.read_rows : ROLES.indexOf(caller.role) < ROLES.indexOf(access)) {
+      const need = access === 'rows' ? 'the right to read rows' : `the role ${access}`;
+      throw new TidegateError(
+        'forbidden',
+        `This needs ${need}, which the token ${caller.name} lacks. Ask an admin for one that has it.`,
+      );
+    }
+    callers.set(request, caller);
+    return true;
+  }
+}

@@ -1,0 +1,48 @@
+import { Body, Controller, Delete, Get, Inject, Param, Post, Query } from '@nestjs/common';
+import { Database, type PageRequest } from '@tidegate/database';
+import { readAudit } from '@tidegate/events';
+import { z } from 'zod';
+import { Caller } from '../../auth/auth.guard.js';
+import { type Identity, TokenStore } from '../../auth/token.store.js';
+import { Answers } from '../answers.decorator.js';
+import { lookupSchema, pageSchema, type Reasoned, reasonSchema, tokenRequestSchema } from '../request.schemas.js';
+import { auditEntrySchema, listOf, tokenSchema } from '../response.schemas.js';
+
+@Controller()
+export class AccessController {
+  constructor(
+    @Inject(Database) private readonly database: Database,
+    @Inject(TokenStore) private readonly tokens: TokenStore,
+  ) {}
+
+  @Get('tokens')
+  @Answers('admin', 'List the tokens, revoked ones too', listOf(tokenSchema))
+  async listTokens() {
+    return { items: await this.tokens.list(), next_cursor: null };
+  }
+
+  @Post('tokens')
+  @Answers('admin', 'Make a token. Only this answer shows it.', tokenSchema.extend({ token: z.string() }), 201)
+  createToken(
+    @Body({ schema: tokenRequestSchema }) { name, role, read_rows, reason }: z.output<typeof tokenRequestSchema>,
+    @Caller() caller: Identity,
+  ) {
+    return this.tokens.create({ name, role, read_rows: read_rows ?? role === 'admin' }, { name: caller.name, reason });
+  }
+
+  @Delete('tokens/:name')
+  @Answers('admin', 'Revoke a token, with effect at once', tokenSchema)
+  revokeToken(
+    @Param('name', { schema: lookupSchema }) name: string,
+    @Query({ schema: reasonSchema }) { reason }: Reasoned,
+    @Caller() caller: Identity,
+  ) {
+    return this.tokens.revoke(name, { name: caller.name, reason });
+  }
+
+  @Get('audit')
+  @Answers('operator', 'List who changed what, when and why, newest first', listOf(auditEntrySchema))
+  listAudit(@Query({ schema: pageSchema }) page: PageRequest) {
+    return readAudit(this.database, page);
+  }
+}

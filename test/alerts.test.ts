@@ -103,6 +103,17 @@ inBothModes('alerts', (mode) => {
     expect((await world.alerts()).slice(3)).toMatchObject([{ event: 'recovered' }]);
   });
 
+  it('alerts anew when a task fails again after it had succeeded, although no run was green in between', async () => {
+    await world.deploy(alerting({ d: { webhook: (await startReceiver()).url } }, ['validation_failed']));
+    await badNight();
+    world.deliver('good', [[2, 50]]);
+    world.crashAt('before_commit', 'gold');
+    await world.api.run('nightly');
+    world.deliver('worse', [[3, -99]]);
+    await world.api.run('nightly');
+    expect((await world.alerts()).map(({ reminder }) => reminder)).toEqual([false, false]);
+  });
+
   it('still alerts when the worker dies after the verdict', async () => {
     const { url, requests } = await startReceiver();
     await world.deploy(alerting({ d: { webhook: url } }, ['validation_failed', 'run_failed', 'run_succeeded']));

@@ -124,9 +124,9 @@ describe('the command', () => {
     const { id, run_id } = await eventually(() => requests[0]!.json);
 
     expect(await out('pause', 'nightly', '--reason', 'looking')).toContain('paused');
-    await eventually(async () =>
-      expect((await folder.cli(['runs', '--state', 'running', '--json'])).json.items).toEqual([]),
-    );
+    await eventually(async () => {
+      expect((await folder.cli(['runs', '--json'])).json.items.filter(({ ended_at }) => !ended_at)).toEqual([]);
+    });
     expect(await out('jobs')).toMatch(/nightly +Every second.*paused/);
     expect(await out('logs', run_id, 'hello')).toContain('42');
     expect(await out('repair', run_id, '--dry-run')).toBe('The repair would run ingest, validate and publish.\n');

@@ -53,9 +53,12 @@ export class Outbox {
     }
   }
 
-  /** Sends a failure if one of its symptoms is new, or as a reminder once a day. */
+  /** Sends a failure if one of its symptoms is new or has come back, or as a reminder once a day. */
   async sendFailure(symptoms: readonly Symptom[], ...[facts, options]: Parameters<Outbox['send']>): Promise<void> {
     const { sql, job, now } = this;
+    // A miss that nobody hears of must not stand in the way of a recovery that somebody waits for.
+    const isHeard = this.subscriptions.some(({ event }) => event === facts.event);
+    if (!isHeard && symptoms.every(({ task }) => task === null)) return;
     await sql.lock(`incidents ${job}`);
     const keys = symptoms.map(({ key, task }) =>
       createHash('sha256')
@@ -63,7 +66,7 @@ export class Outbox {
         .digest('hex'),
     );
     const known = await sql.rows<{ alerted_at: Date }>(
-      `UPDATE incidents SET mended = false, newest_run = ${NEWEST_RUN} WHERE job = $1 AND key = ANY ($2) RETURNING alerted_at`,
+      `UPDATE incidents SET newest_run = ${NEWEST_RUN} WHERE job = $1 AND key = ANY ($2) AND NOT mended RETURNING alerted_at`,
       [job, keys],
     );
     const reminder = known.length === new Set(keys).size;
@@ -71,7 +74,7 @@ export class Outbox {
     await sql.rows(
       `INSERT INTO incidents (job, alerted_at, newest_run, key, task)
        SELECT DISTINCT $1::text, $2::timestamptz, ${NEWEST_RUN}, i.* FROM unnest($3::text[], $4::text[]) AS i
-       ON CONFLICT (job, key) DO UPDATE SET alerted_at = $2`,
+       ON CONFLICT (job, key) DO UPDATE SET alerted_at = $2, mended = false, newest_run = excluded.newest_run`,
       [job, now, keys, symptoms.map(({ task }) => task)],
     );
     await this.send({ ...facts, reminder }, options);

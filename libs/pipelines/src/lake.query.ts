@@ -30,12 +30,13 @@ export class LakeQuery {
       );
     }
 
-    return this.answer(query, {}, limit, signal);
+    return this.answer(query, newest, {}, limit, signal);
   }
 
   /** A condition's outcome. As with a rule, only TRUE is true. */
   async test(query: BoundQuery, parameters: Read['parameters'], signal: AbortSignal): Promise<boolean> {
-    const { columns, rows, truncated } = await this.answer(query, parameters, 1, signal);
+    const newest = await this.tables.newestNumbers(this.database);
+    const { columns, rows, truncated } = await this.answer(query, newest, parameters, 1, signal);
     if (rows.length === 1 && !truncated && columns.map(({ type }) => type).join() === 'boolean')
       return rows[0]?.[0] === true;
     throw new TidegateError(
@@ -46,12 +47,12 @@ export class LakeQuery {
 
   private async answer(
     query: BoundQuery,
+    newest: ReadonlyMap<string, number>,
     parameters: Read['parameters'],
     limit: number,
     signal: AbortSignal,
   ): Promise<QueryResult> {
     const options = { signal };
-    const newest = await this.tables.newestNumbers(this.database);
     const inputs = new Map<Input, InputData>();
     for (const input of query.inputs) {
       const at = input.kind === 'table' ? input.at : input.source.at;

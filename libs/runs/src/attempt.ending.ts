@@ -1,6 +1,6 @@
 import { required } from '@tidegate/core';
 import type { Task } from '@tidegate/definitions';
-import { abandonFlows, failureOf, flowsOfAttempts, VALIDATION_FAILED } from '@tidegate/pipelines';
+import { abandonFlows, failureOf, VALIDATION_FAILED } from '@tidegate/pipelines';
 import { retryDelay } from './policies/retry.policy.js';
 import { advanceRun, endRun } from './run.advancer.js';
 import { alertOnTasks } from './run.alerts.js';
@@ -9,11 +9,11 @@ import {
   type AttemptResult,
   type AttemptRow,
   createAttempts,
+  flowsUnder,
   loadAttempts,
   nextInLine,
   recordEnd,
   seize,
-  withDescendants,
 } from './stores/attempt.store.js';
 import { loadTasks, moveTasks, type RunRow } from './stores/run.store.js';
 
@@ -84,7 +84,7 @@ async function close(step: Step, attempt: AttemptRow, given: AttemptResult): Pro
   const { sql } = step;
   let result = given;
   if (given.error) {
-    const flows = await flowsOfAttempts(sql, await withDescendants(sql, [attempt.id]));
+    const flows = await flowsUnder(sql, attempt.id);
     const verdict = failureOf([...flows.values()].flat());
     if (verdict?.code === VALIDATION_FAILED) result = { state: 'FAILED', error: verdict };
     await abandonFlows(sql, attempt.id);

@@ -1,10 +1,10 @@
 import { listed, showFailure } from '@tidegate/core';
 import { reachable } from '@tidegate/definitions';
 import { type Alert, Outbox, type Symptom } from '@tidegate/events';
-import { brokenRules, flowsOfAttempts } from '@tidegate/pipelines';
+import { brokenRules } from '@tidegate/pipelines';
 import { failedValidation } from './policies/task.policy.js';
 import type { Step } from './step.js';
-import { withDescendants } from './stores/attempt.store.js';
+import { flowsUnder } from './stores/attempt.store.js';
 import type { RunRow, TaskRow } from './stores/run.store.js';
 
 const ROWS_IN_ALERT = 10;
@@ -79,9 +79,7 @@ async function describe({ sql }: Step, run: RunRow, tasks: readonly TaskRow[], f
   const violations: Alert['violations'] = [];
   const rows: NonNullable<Alert['rows']> = [];
   for (const { key: task, attemptId, error } of failed) {
-    const flows = [
-      ...(await flowsOfAttempts(sql, await withDescendants(sql, attemptId ? [attemptId] : []))).values(),
-    ].flat();
+    const flows = [...(await flowsUnder(sql, attemptId)).values()].flat();
     const broken = flows.flatMap((flow) =>
       brokenRules(flow).map(({ name, failed: count, passed }) => ({
         dataset: flow.dataset,

@@ -1,13 +1,13 @@
 import { TidegateError } from '@tidegate/core';
 import { type Actor, audit, recordEvents } from '@tidegate/events';
-import { flowsOfAttempts, saveWaiver, type WaiverNote } from '@tidegate/pipelines';
+import { saveWaiver, type WaiverNote } from '@tidegate/pipelines';
 import { planRepair } from './policies/repair.policy.js';
 import { planWaivers, type WaiverRequest } from './policies/waiver.policy.js';
 import { admitRuns, lockJob } from './run.admission.js';
 import { jobOf } from './run.request.js';
 import { isActive } from './run.states.js';
 import type { Step } from './step.js';
-import { withDescendants } from './stores/attempt.store.js';
+import { flowsUnder } from './stores/attempt.store.js';
 import { findRun, loadTasks, lockRun, moveRun, moveTasks, saveTasks } from './stores/run.store.js';
 
 export interface RepairRequest {
@@ -37,7 +37,7 @@ export async function repairRun(step: Step, runId: string, request: RepairReques
 
   const judged = [];
   for (const { key, attemptId } of tasks.filter(({ error }) => error)) {
-    const flows = await flowsOfAttempts(sql, await withDescendants(sql, attemptId ? [attemptId] : []));
+    const flows = await flowsUnder(sql, attemptId);
     judged.push(...[...flows].map(([id, reports]) => ({ id, task: key, flows: reports })));
   }
   const waivers = planWaivers(request.waive ?? [], judged, actor);

@@ -2,6 +2,7 @@ import { type Failure, showFailure } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import type { TaskKind } from '@tidegate/definitions';
 import { recordEvents } from '@tidegate/events';
+import { type FlowReport, flowsOfAttempts } from '@tidegate/pipelines';
 import type { Dispatch } from '@tidegate/queue';
 import type { AttemptState } from '../run.states.js';
 import type { RunRow } from './run.store.js';
@@ -80,6 +81,11 @@ export async function withDescendants(sql: Sql, attemptIds: readonly string[]): 
     [attemptIds],
   );
   return rows.map(({ id }) => id);
+}
+
+/** By attempt: the flows of this one and, for a job task, those of the runs under it. */
+export async function flowsUnder(sql: Sql, attemptId: string | null): Promise<Map<string, FlowReport[]>> {
+  return flowsOfAttempts(sql, await withDescendants(sql, attemptId ? [attemptId] : []));
 }
 
 /**

@@ -5,14 +5,14 @@ import tseslint from 'typescript-eslint';
 /** From the top down. A library imports only from the layers below its own. */
 const LAYERS = [
   ['server'],
-  ['schedules', 'alerts'],
+  ['schedules', 'quality', 'alerts'],
   ['runs'],
   ['pipelines'],
   ['engine'],
   ['sources'],
   ['definitions', 'lake', 'events'],
   ['sql', 'database', 'queue'],
-  ['core'],
+  ['core', 'authoring'],
 ];
 
 /** Each outside technology, and the only libraries that may import it. */

@@ -3,7 +3,7 @@ import { Reconciler } from '@tidegate/runs';
 import { Webhook } from 'standardwebhooks';
 import { expect, it } from 'vitest';
 import { eventually } from './support/api.js';
-import { inBothModes, ProjectFolder } from './support/project.folder.js';
+import { inEachMode, ProjectFolder } from './support/project.folder.js';
 import { copies, medallion, tasksOf } from './support/projects.js';
 import { startMailServer, startReceiver } from './support/receivers.js';
 import { settableClock, startWorld, useWorld } from './support/world.js';
@@ -20,7 +20,7 @@ const alerting = (destinations: object, events: string[], pipelines = {}) =>
     extra: { destinations },
   });
 
-inBothModes('alerts', (mode) => {
+inEachMode('alerts', (mode) => {
   const clock = settableClock();
   const world = useWorld(
     mode,

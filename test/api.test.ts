@@ -67,7 +67,14 @@ inBothModes('the API', (mode) => {
   it('deploys all or nothing, removes what a project omits, and changes nothing on a dry run', async () => {
     const jobs = async () => (await world.api.ok('GET', '/jobs')).items.map(({ name }) => name);
     const { revision } = await world.deploy(trivial);
-    expect(await world.deploy(trivial)).toEqual({ revision, added: [], changed: [], removed: [], warnings: [] });
+    expect(await world.deploy(trivial)).toEqual({
+      revision,
+      advice: [],
+      added: [],
+      changed: [],
+      removed: [],
+      warnings: [],
+    });
 
     const broken = await world.api.request('PUT', '/projects/test', {
       files: projectFiles(

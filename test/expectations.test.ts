@@ -1,13 +1,13 @@
 import { copyFileSync, readdirSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { flowOf, outcomes, taskOf, violations } from './support/api.js';
-import { inBothModes } from './support/project.folder.js';
+import { inEachMode } from './support/project.folder.js';
 import { copies, loads } from './support/projects.js';
 import { useWorld } from './support/world.js';
 
 const POSITIVE = '(CONSTRAINT positive EXPECT (amount > 0) ON VIOLATION FAIL UPDATE)';
 
-inBothModes('expectations', (mode) => {
+inEachMode('expectations', (mode) => {
   const world = useWorld(mode);
   const deploy = (sql: string) => world.deploy({ pipelines: { p: sql }, jobs: { job: 'p' } });
   const run = async (sql: string) => {

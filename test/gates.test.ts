@@ -1,13 +1,13 @@
 import { rmSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { attemptCounts, outcomes, taskOf } from './support/api.js';
-import { inBothModes } from './support/project.folder.js';
+import { inEachMode } from './support/project.folder.js';
 import { checks, copies, loads, medallion, MEDALLION, projectFiles, streams, tasksOf } from './support/projects.js';
 import { useWorld } from './support/world.js';
 
 const FAIL_RULE = '(CONSTRAINT has_id EXPECT (id IS NOT NULL) ON VIOLATION FAIL UPDATE)';
 
-inBothModes('gates', (mode) => {
+inEachMode('gates', (mode) => {
   const world = useWorld(mode);
 
   /** Row 1 is published, and row 2 has failed validation. */

@@ -7,14 +7,14 @@ import { bankNight, deliver } from '../examples/bank.data.js';
 import { findProgram } from './support/private.servers.js';
 import { startReceiver } from './support/receivers.js';
 import { Api, eventually, flowOf, outcomes, taskOf } from './support/api.js';
-import { inBothModes, ROOT } from './support/project.folder.js';
+import { inEachMode, ROOT } from './support/project.folder.js';
 import { copies, loads, medallion } from './support/projects.js';
 import { useWorld } from './support/world.js';
 
 const POSITIVE = '(CONSTRAINT positive EXPECT (amount > 0) ON VIOLATION FAIL UPDATE)';
 const waive = (rule: string, rows: string) => ({ waive: [{ rule, rows }], reason: 'ticket 7' });
 
-inBothModes('waivers', (mode) => {
+inEachMode('waivers', (mode) => {
   const world = useWorld(mode);
   const stream = `${loads('bronze')} CREATE TEMPORARY VIEW stamped AS SELECT *, current_timestamp() AS at, uuid() AS key FROM STREAM(bronze);
     CREATE STREAMING TABLE silver ${POSITIVE} AS SELECT * FROM STREAM(stamped)`;
@@ -103,7 +103,7 @@ inBothModes('waivers', (mode) => {
   });
 });
 
-inBothModes('tokens', (mode) => {
+inEachMode('tokens', (mode) => {
   const world = useWorld(mode);
   const withToken = async (name: string, role: string, read_rows?: boolean) =>
     new Api(world.api.url, (await world.api.ok('POST', '/tokens', { name, role, read_rows })).token);
@@ -125,12 +125,21 @@ inBothModes('tokens', (mode) => {
     const beyondViewer = async (api: Api) => (await openTo(api)).filter((route) => !viewer.includes(route)).sort();
 
     expect(
-      viewer.filter((route) => !/^GET \/(pipelines|jobs|runs|tables|alerts)/.test(route) || route.endsWith('logs')),
+      viewer.filter(
+        (route) =>
+          !/^GET \/(pipelines|jobs|runs|tables|alerts|rules|quality)/.test(route) || /logs|quarantine/.test(route),
+      ),
     ).toEqual([]);
     expect(await beyondViewer(await withToken('r', 'viewer', true))).toEqual([
       'GET /runs/{id}/tasks/{key}/logs',
+      'GET /tables/{name}/quarantine',
+      'GET /tables/{name}/quarantine/export',
       'POST /query',
+      'POST /rules/try',
     ]);
+    expect(
+      (await beyondViewer(await withToken('p', 'operator', true))).filter((route) => /POST .*quarantine/.test(route)),
+    ).toHaveLength(2);
     expect(await beyondViewer(await withToken('o', 'operator'))).toEqual([
       'GET /audit',
       ...[
@@ -139,6 +148,8 @@ inBothModes('tokens', (mode) => {
         'jobs/{name}/pause',
         'jobs/{name}/resume',
         'jobs/{name}/runs',
+        'pipelines/{name}/pause',
+        'pipelines/{name}/resume',
         'runs/{id}/cancel',
         'runs/{id}/repair',
       ].map((route) => `POST /${route}`),

@@ -26,6 +26,19 @@ it.each([
   run(folder, 'npm', 'install', '--prefer-offline', source());
   const tidegate = path.join(folder, 'node_modules/.bin/tidegate');
   run(folder, tidegate, 'init');
+  const typed =
+    "import { view } from 'tidegate';\nview('one', 'SELECT 1 AS n').expect('r', 'n = 1', { warnAbove: '1%' });\n";
+  writeFileSync(path.join(folder, 'pipelines/typed.ts'), typed);
+  run(
+    folder,
+    path.join(root, 'node_modules/.bin/tsc'),
+    '--noEmit',
+    '--strict',
+    '--module',
+    'preserve',
+    'pipelines/typed.ts',
+  );
+  expect(run(folder, tidegate, 'check')).toContain('4 pipelines');
   expect(run(folder, tidegate, 'run', 'nightly')).toContain('of nightly: SUCCESS');
 });
 

@@ -2,7 +2,7 @@ import { Reconciler } from '@tidegate/runs';
 import { DeadlineWatcher, FileWatcher, Scheduler } from '@tidegate/schedules';
 import { expect, it } from 'vitest';
 import { eventually, taskOf } from './support/api.js';
-import { hasServers, inBothModes, ProjectFolder } from './support/project.folder.js';
+import { hasServers, inEachMode, ProjectFolder } from './support/project.folder.js';
 import { copies, medallion, tasksOf } from './support/projects.js';
 import { settableClock, startWorld, useWorld } from './support/world.js';
 
@@ -14,7 +14,7 @@ const project = (job: object, chain = 'p') =>
     extra: { destinations: { nowhere: { webhook: '${secret.UNSET}' } } },
   });
 
-inBothModes('schedules', (mode) => {
+inEachMode('schedules', (mode) => {
   const clock = settableClock();
   const world = useWorld(mode, { clock });
   const runs = async () => (await world.api.ok('GET', '/runs?job=job')).items.reverse();

@@ -2,11 +2,11 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, rmSync, utimesSync } from 'node:fs';
 import { describe, expect, inject, it } from 'vitest';
 import { eventually, flowOf, outcomes, taskOf } from './support/api.js';
-import { inBothModes } from './support/project.folder.js';
+import { inEachMode } from './support/project.folder.js';
 import { copies, loads, streams } from './support/projects.js';
 import { useWorld } from './support/world.js';
 
-inBothModes('tables', (mode) => {
+inEachMode('tables', (mode) => {
   const world = useWorld(mode);
   const deploy = (sql: string) => world.deploy({ pipelines: { p: sql }, jobs: { job: 'p' } });
   const load = (name: string, ...ids: number[]) => {

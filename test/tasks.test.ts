@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Reconciler } from '@tidegate/runs';
 import { expect, it } from 'vitest';
 import { attemptCounts, eventually, outcomes, taskOf } from './support/api.js';
-import { inBothModes, ProjectFolder } from './support/project.folder.js';
+import { inEachMode, ProjectFolder } from './support/project.folder.js';
 import { checks, copies, medallion, tasksOf } from './support/projects.js';
 import { startWorld, useWorld } from './support/world.js';
 
@@ -11,7 +11,7 @@ const ENDLESS =
 const node = (script: string, ...args: string[]) => [process.execPath, '-e', script, ...args];
 const ALERTS = { destinations: { nowhere: { webhook: '${secret.UNSET}' } } };
 
-inBothModes('tasks', (mode) => {
+inEachMode('tasks', (mode) => {
   // With one place, the next run can start only once the query before it has really stopped.
   const world = useWorld(
     mode,

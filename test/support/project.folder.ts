@@ -20,6 +20,15 @@ export function inBothModes(name: string, tests: (mode: Mode) => void): void {
   describe.skipIf(!hasServers)(`${name} (servers)`, () => tests('servers'));
 }
 
+/**
+ * The same, for the many tests whose subject doesn't differ between the modes. `npm test` runs them in the quickest
+ * mode that the machine has, and `npm run test:embedded` in the other.
+ */
+export function inEachMode(name: string, tests: (mode: Mode) => void): void {
+  const mode = hasServers && process.env.MODE !== 'embedded' ? 'servers' : 'embedded';
+  describe(`${name} (${mode === 'servers' ? mode : 'embedded state'})`, () => tests(mode));
+}
+
 /** The tests must never reach a server that this shell is set up for. */
 export const CLEAN_ENV = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !name.startsWith('TIDEGATE_')),

@@ -97,10 +97,17 @@ export class World {
       });
     }
     const store = this.server.get(DefinitionStore);
+    // The API's jobs can use a project's pipelines, and those the API's rules.
     for (const project of new Set((await store.current()).stored.map((each) => each.project).sort())) {
-      await store.apply({ project, put: [], removes: (each) => each.project === project });
+      await store.apply({
+        project,
+        put: [],
+        removes: (each) => each.project === project && (project !== null || each.kind !== 'rule'),
+      });
     }
-    const tables = `events audit_log tokens deliveries incidents file_watches deadlines missed_slots schedules waivers attempt_logs
+    await store.apply({ project: null, put: [], removes: () => true });
+    await this.database.rows("DELETE FROM definitions WHERE kind = 'rule'");
+    const tables = `rule_results notices continuous_inputs stopped_flows events audit_log tokens deliveries incidents file_watches deadlines missed_slots schedules waivers attempt_logs
       source_files checkpoints table_versions lake_tables flows read_pins updates attempts tasks runs`;
     await this.database.transaction(async (sql) => {
       for (const table of tables.split(/\s+/)) await sql.rows(`DELETE FROM ${table}`);

@@ -1,4 +1,7 @@
-import { readSettings, type Settings } from '@tidegate/core';
+import { createWriteStream } from 'node:fs';
+import { rename, rm } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import { messageOf, readSettings, type Settings, systemCodeOf, TidegateError } from '@tidegate/core';
 import type { RunView } from '@tidegate/runs';
 import { ApiClient } from './client/api.client.js';
 import { type Needs, ServerLocator } from './client/server.locator.js';
@@ -14,7 +17,7 @@ export interface GlobalOptions {
 export class Context {
   exitStatus = 0;
   /** The text of what was sent to be checked, by file, so that an error can show its line. */
-  sources: Readonly<Record<string, string>> = {};
+  sources: Record<string, string> = {};
   private locator: ServerLocator | undefined;
 
   constructor(private readonly readOptions: () => GlobalOptions) {}
@@ -60,6 +63,26 @@ export class Context {
 
   printJson(answer: unknown): void {
     process.stdout.write(`${JSON.stringify(answer, null, 2)}\n`);
+  }
+
+  /** A result that is a document. Its file appears whole or not at all. */
+  async save(content: AsyncIterable<Uint8Array | string>, file: string | undefined): Promise<void> {
+    const draft = `${file ?? ''}.${process.pid}.tmp`;
+    try {
+      await pipeline(content, file === undefined ? process.stdout : createWriteStream(draft), {
+        end: file !== undefined,
+      });
+      if (file === undefined) return;
+      await rename(draft, file);
+      this.say(`Wrote ${file}`);
+    } catch (error) {
+      if (file !== undefined) await rm(draft, { force: true });
+      if (systemCodeOf(error) === 'EPIPE') return;
+      throw new TidegateError(
+        'output_failed',
+        `Can't write all of ${file ?? 'the output'}: ${messageOf(error).replace(draft, file ?? '')}`,
+      );
+    }
   }
 
   async close(): Promise<void> {

@@ -1,5 +1,6 @@
 import { messageOf, TidegateError } from '@tidegate/core';
-import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { Command, CommanderError, Option } from 'commander';
+import { collect, keyValue, wholeNumber } from './arguments.js';
 import { ApiError } from './client/api.client.js';
 import { createToken, listAudit, listTokens, revokeToken } from './commands/access.commands.js';
 import { listAlerts, resendAlert, testDestination } from './commands/alert.commands.js';
@@ -12,26 +13,14 @@ import { serve, worker } from './commands/server.commands.js';
 import { Context, type GlobalOptions } from './context.js';
 import { packageVersion } from './package.files.js';
 import { formatProblems } from './output/problem.formatter.js';
+import { addQualityCommands, type Define } from './quality.program.js';
 
 /** Errors that mean wrong usage or wrong definitions, besides those that point into a project's files. */
 const USAGE_CODES = new Set(
-  'invalid_setting invalid_request no_project folder_not_empty job_not_found destination_not_found commands_not_allowed unknown_rule unknown_task unknown_parameter unknown_table'.split(
+  'invalid_setting invalid_request no_project folder_not_empty job_not_found table_not_found rule_not_found destination_not_found commands_not_allowed unknown_rule unknown_task unknown_parameter unknown_table'.split(
     ' ',
   ),
 );
-
-const collect = (value: string, earlier: string[] = []) => [...earlier, value];
-
-function keyValue(text: string, earlier: Record<string, string> = {}): Record<string, string> {
-  const at = text.indexOf('=');
-  if (at < 1) throw new InvalidArgumentError('Write it as name=value.');
-  return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
-}
-
-function wholeNumber(text: string): number {
-  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
-  return Number(text);
-}
 
 /** Runs one command line, and returns the exit status. */
 export async function runProgram(args: string[]): Promise<number> {
@@ -46,13 +35,7 @@ export async function runProgram(args: string[]): Promise<number> {
     .exitOverride();
   const context = new Context(() => program.opts<GlobalOptions>());
   // Commander passes the arguments in `usage`, and then the options, with no types of its own.
-  const command = (
-    usage: string,
-    description: string,
-    action: (context: Context, ...args: never[]) => Promise<void>,
-    parent = program,
-    isDefault = false,
-  ) =>
+  const command: Define = (usage, description, action, parent = program, isDefault = false) =>
     parent
       .command(usage, { isDefault })
       .description(description)
@@ -90,8 +73,16 @@ export async function runProgram(args: string[]): Promise<number> {
   withFilters(command('runs [run]', 'list runs, or show one', runs));
   command('logs <run> <task>', 'show what a command task printed', logs);
   command('jobs [job]', 'list the jobs with their schedules, or show one', jobs);
-  command('pause <job>', 'stop starting a job by its schedule or by new files', pauseOrResume('pause'));
-  command('resume <job>', 'go on from the next slot', pauseOrResume('resume'));
+  command(
+    'pause <name>',
+    'stop starting a job by its schedule or by new files, or a continuous pipeline',
+    pauseOrResume('pause'),
+  );
+  command(
+    'resume <name>',
+    "go on from a job's next slot, or with a continuous pipeline and its stopped flows",
+    pauseOrResume('resume'),
+  );
 
   const alerts = program.command('alerts').description('list alerts, test a destination, or send an alert again');
   withFilters(command('list', 'list alerts and their deliveries', listAlerts, alerts, true));
@@ -115,7 +106,8 @@ export async function runProgram(args: string[]): Promise<number> {
     'the most rows to give',
     wholeNumber,
   );
-  command('tables', 'list the tables', tables);
+  command('tables [table]', "list the tables, or show one's columns, null rates and health", tables);
+  addQualityCommands(program, command);
   withWorker(command('serve', 'run the control plane and its schedules, with a worker', serve))
     .option('--port <n>', 'the port to listen on')
     .option('--no-worker', 'leave the work to separate workers');

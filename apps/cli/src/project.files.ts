@@ -3,18 +3,30 @@ import path from 'node:path';
 import { type Settings, TidegateError, unlessMissing } from '@tidegate/core';
 import { noProject } from './client/server.locator.js';
 
-/** `tidegate.yml` and the SQL files under `pipelines/`, as text by path. */
-export async function readProjectFiles(settings: Settings): Promise<Record<string, string>> {
+/**
+ * `tidegate.yml` and the SQL under `pipelines/`, as text by path. `NAME.ts` is compiled to `NAME.ts.sql`. Each file that
+ * is read or made is also put in `sources`, for errors to quote.
+ */
+export async function readProjectFiles(
+  settings: Settings,
+  sources: Record<string, string>,
+): Promise<Record<string, string>> {
   const inProject = (name: string) => path.join(settings.folder, name);
   if (!(await unlessMissing(stat(inProject('tidegate.yml'))))) throw noProject(settings);
-  const below = (await unlessMissing(readdir(inProject('pipelines'), { recursive: true }))) ?? [];
-  const sql = below
-    .map((name) => ['pipelines', ...name.split(path.sep)])
-    .filter((parts) => /\.sql$/i.test(parts.join('/')) && !parts.some((part) => part.startsWith('.')));
 
+  const below = (await unlessMissing(readdir(inProject('pipelines'), { recursive: true }))) ?? [];
+  const names = below
+    .map((name) => ['pipelines', ...name.split(path.sep)].join('/'))
+    .filter((name) => /\.sql$|(?<!\.d|\.test|\.spec)\.ts$/i.test(name) && !/\/(?:\.|node_modules\/)/.test(name));
   const files: Record<string, string> = {};
-  for (const name of ['tidegate.yml', ...sql.map((parts) => parts.join('/'))]) {
-    if ((await stat(inProject(name))).isFile()) files[name] = decode(await readFile(inProject(name)), name);
+  for (const name of ['tidegate.yml', ...names]) {
+    if (!(await stat(inProject(name))).isFile()) continue;
+    const text = (sources[name] = decode(await readFile(inProject(name)), name));
+    if (!/\.ts$/i.test(name)) files[name] = text;
+    else {
+      const sql = await (await import('./pipeline.compiler.js')).compilePipeline(settings.folder, name);
+      if (sql) files[`${name}.sql`] = sources[`${name}.sql`] = sql;
+    }
   }
   return files;
 }

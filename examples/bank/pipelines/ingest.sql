@@ -12,7 +12,9 @@ FROM STREAM read_files(
 );
 
 -- Each night the sender also says how much it has sent.
-CREATE OR REFRESH STREAMING TABLE bronze_control_totals
+CREATE OR REFRESH STREAMING TABLE bronze_control_totals (
+  CONSTRAINT readable EXPECT (_rescued_data IS NULL)
+)
 AS SELECT *
 FROM STREAM read_files(
   '${landing}/control',

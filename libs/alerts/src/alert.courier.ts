@@ -118,7 +118,13 @@ export class AlertCourier {
     );
     const alert = mayHaveRows ? stored : withoutRows(stored);
     const { body } = await this.definitions.get('destination', name);
-    const path = alert.run_id ? `runs/${alert.run_id}` : alert.event === 'test' ? 'docs' : `jobs/${alert.job}`;
+    const path = alert.run_id
+      ? `runs/${alert.run_id}`
+      : alert.dataset
+        ? `tables/${encodeURIComponent(alert.dataset)}`
+        : alert.event === 'test'
+          ? 'docs'
+          : `jobs/${alert.job}`;
     const sending = {
       fill: (text: string) => this.secrets.fill(text),
       installation: await readInstallation(this.database),

@@ -1,5 +1,6 @@
 import { createHash, createHmac } from 'node:crypto';
 import { isIP } from 'node:net';
+import { NOTICE_EVENTS } from '@tidegate/core';
 import type { Destination } from '@tidegate/definitions';
 import { resolveAllowed } from './address.guard.js';
 import { fit, headline, paragraphs, type SentAlert } from './alert.text.js';
@@ -72,9 +73,12 @@ export function slackMessage(alert: SentAlert) {
 /** Events API v2, which takes 1,024 characters in a summary, 255 in a key, and 512 KB in all. A job has one incident. */
 export function pagerDutyEvent(alert: SentAlert, routingKey: string, installation: string) {
   const owner = createHash('sha256').update(installation).digest('hex').slice(0, 12);
+  // A notice is an incident of its own, so that it neither hides a failure nor is resolved by a green run.
+  const isNotice = NOTICE_EVENTS.some((event) => event === alert.event);
+  const subject = isNotice ? `${alert.event}/${fit(alert.dataset ?? '', 200)}` : alert.job;
   const ids = {
     routing_key: routingKey,
-    dedup_key: `tidegate/${owner}/${alert.event === 'test' ? alert.id : alert.job}`,
+    dedup_key: `tidegate/${owner}/${alert.event === 'test' ? alert.id : subject}`,
   };
   if (alert.event === 'recovered') return { ...ids, event_action: 'resolve' };
   const details = paragraphs(alert)
@@ -89,7 +93,7 @@ export function pagerDutyEvent(alert: SentAlert, routingKey: string, installatio
     payload: {
       summary: fit(headline(alert), 1024),
       source: 'tidegate',
-      severity: alert.event === 'test' ? 'info' : 'error',
+      severity: alert.event === 'test' ? 'info' : isNotice ? 'warning' : 'error',
       timestamp: alert.at,
       group: alert.job,
       class: alert.event,

@@ -11,6 +11,10 @@ export const DEFAULT_NAMESPACE: Namespace = { catalog: 'main', schema: 'default'
 /** The folder, inside a project, that holds its embedded state. */
 export const STATE_FOLDER = '.tidegate';
 
+/** Alerts about data that was let through. They fail no run, so no recovery follows them. */
+export const NOTICE_EVENTS = ['quality_warning', 'pass_rate_dropped', 'table_late', 'table_incomplete'] as const;
+export type NoticeEvent = (typeof NOTICE_EVENTS)[number];
+
 export const ALERT_EVENTS = [
   'validation_failed',
   'task_failed',
@@ -19,6 +23,7 @@ export const ALERT_EVENTS = [
   'recovered',
   'deadline_missed',
   'schedule_missed',
+  ...NOTICE_EVENTS,
 ] as const;
 
 export type AlertEvent = (typeof ALERT_EVENTS)[number];
@@ -50,6 +55,15 @@ export function shortName(table: string): string {
   return schema === DEFAULT_NAMESPACE.schema ? name : `${schema ?? ''}.${name}`;
 }
 
+/** The one of these tables that a user means: by its full name, or by an ending that only it has. */
+export function findTable(written: string, tables: readonly string[]): string | undefined {
+  const name = qualify(written.split('.'), DEFAULT_NAMESPACE);
+  const [table, second] = tables.includes(name)
+    ? [name]
+    : tables.filter((each) => each.endsWith(`.${written.toLowerCase()}`));
+  return second ? undefined : table;
+}
+
 export function sameName(a: string, b: string): boolean {
   return a.toLowerCase() === b.toLowerCase();
 }
@@ -77,6 +91,10 @@ export function suggest(wrong: string, candidates: Iterable<string>): string {
 /** "1 row", "1,200 rows". */
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function formatThreshold({ amount, unit }: { amount: number; unit: 'rows' | 'percent' }): string {
+  return unit === 'rows' ? counted(amount, 'row') : `${amount}%`;
 }
 
 /** "a", "a and b", "a, b and c". */

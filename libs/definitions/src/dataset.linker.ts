@@ -9,8 +9,9 @@ import {
   TidegateError,
 } from '@tidegate/core';
 import {
+  canFail,
   type CreateStatement,
-  findRepeated,
+  type ParameterUse,
   parseCondition,
   parseStatements,
   RUN_DATE,
@@ -18,11 +19,14 @@ import {
   translateQuery,
 } from '@tidegate/sql';
 import type { DefinitionOf } from './definition.schema.js';
-import { type Flow, type PipelineFlows, quarantineColumns, tablesRead } from './definitions.js';
+import { type Flow, type PipelineFlows, quarantineShape, tablesRead } from './definitions.js';
+import { toMilliseconds } from './duration.js';
 import type { Findings } from './findings.js';
 import { describeFlow, fileRelation, type Shape } from './flow.describer.js';
 import { reachable, sortByNeeds } from './graph.js';
 import { bindQuery, type BoundQuery, type Input, sourcesOf } from './query.binder.js';
+import type { Rule, RuleCatalog } from './rule.catalog.js';
+import { SYSTEM_TABLES } from './system.tables.js';
 
 interface Dataset {
   name: string;
@@ -43,9 +47,15 @@ export class DatasetLinker {
   private readonly bound = new Map<Dataset, BoundQuery>();
   private readonly shapes = new Map<string, Shape>();
 
-  constructor(private readonly findings: Findings) {}
+  private pipelineNames: string[] = [];
+
+  constructor(
+    private readonly catalog: RuleCatalog,
+    private readonly findings: Findings,
+  ) {}
 
   link(definitions: readonly DefinitionOf<'pipeline'>[]): PipelineFlows[] {
+    this.pipelineNames = definitions.map(({ name }) => name);
     for (const definition of definitions) this.declare(definition);
     // After a syntax error, every reader of that dataset would be reported too.
     if (this.findings.errors.length > 0) return [];
@@ -96,6 +106,13 @@ export class DatasetLinker {
     for (const statement of statements) {
       const name = this.findings.attempt(() => qualify(statement.parts, namespace, statement.at));
       if (name === undefined) continue;
+      if (/^(?:main\.)?system\./.test(name)) {
+        this.findings.error(
+          'invalid_name',
+          '"system" is for Tidegate\'s own tables. Choose another name.',
+          statement.at,
+        );
+      }
       const inlined = statement.kind === 'view' && statement.expectations.length === 0;
       const key = inlined && statement.private ? `${pipeline}:${name}` : name;
       const other = [this.datasets.get(`${pipeline}:${name}`), this.datasets.get(name)].find(
@@ -157,14 +174,17 @@ export class DatasetLinker {
     // The cause has been reported, where it lies.
     if (targets.some((target) => !target || (target.inlined && !this.bound.has(target)))) return;
 
-    const query = bindQuery(statement, (source) => this.target(source, reads.get(source)));
+    const expectations = this.catalog.rulesOf(statement);
+    const parameters = [...statement.parameters, ...expectations.flatMap(parametersOfRule)];
+    const query = bindQuery({ ...statement, parameters }, (source) => this.target(source, reads.get(source)));
     const streams = query.inputs.some(({ stream }) => stream);
     const flow: Flow = {
       table: name,
       pipeline,
       kind: statement.kind !== 'view' ? statement.kind : streams ? 'streaming_table' : 'materialized_view',
       query,
-      expectations: statement.expectations,
+      expectations,
+      tags: statement.expectations.flatMap((each) => ('tags' in each ? each.tags : [])),
       keepsRejected: keepsRejected(statement),
       comment: statement.comment,
       at: statement.at,
@@ -173,11 +193,6 @@ export class DatasetLinker {
     if (!dataset.inlined) this.flows.set(name, flow);
     else if (!statement.private) this.views.set(name, query);
 
-    const repeated = findRepeated(statement.expectations);
-    if (repeated) {
-      const message = `${shortName(name)} has two rules named "${repeated.name}". Rename one.`;
-      throw new TidegateError('duplicate_rule', message, { at: repeated.at });
-    }
     const shape = describeFlow(flow, (input) => this.shapeOf(input));
     if (!dataset.inlined) this.shapes.set(name, shape);
   }
@@ -197,8 +212,15 @@ export class DatasetLinker {
 
   private shapeOf(input: Input): Shape {
     if (input.kind === 'files') return fileRelation(input.source, input.source.schema);
+    if (input.kind === 'system') {
+      const { name, pipeline, at } = input;
+      if (pipeline === undefined || this.pipelineNames.includes(pipeline))
+        return { ...SYSTEM_TABLES[name], open: false };
+      const message = `There is no pipeline "${pipeline}". ${suggest(pipeline, this.pipelineNames)}`;
+      throw new TidegateError('unknown_pipeline', message, { at });
+    }
     const { columns, open } = this.shapes.get(input.table) ?? { columns: [], open: true };
-    return { columns: input.quarantine ? quarantineColumns(columns) : columns, open };
+    return { ...(input.quarantine ? quarantineShape(columns) : { columns }), open };
   }
 
   private assemble({ name, body }: DefinitionOf<'pipeline'>): PipelineFlows {
@@ -217,12 +239,16 @@ export class DatasetLinker {
     });
     const parameters = new Set(flows.flatMap(({ query }) => query.parameters.map((use) => use.name)));
     parameters.delete(RUN_DATE);
+    const { mode, interval = '1s', monitor } = body.settings;
     return {
       name,
       flows,
       inputs: new Map(inputs.filter(([table], index) => inputs.findIndex(([first]) => first === table) === index)),
       unchecked: new Set(unchecked),
-      isGate: flows.some(({ expectations }) => expectations.some(({ action }) => action === 'fail')),
+      isGate: flows.some(({ expectations }) => expectations.some(canFail)),
+      atomic: body.settings.atomic ?? false,
+      intervalMs: mode === 'continuous' ? toMilliseconds(interval) : undefined,
+      monitor: { passRateDrop: monitor?.pass_rate_drop ?? 2, minRows: monitor?.min_rows ?? 100 },
       parameters: [...parameters].sort(),
       fingerprint: this.fingerprint(name, flows),
     };
@@ -235,9 +261,17 @@ export class DatasetLinker {
       [...(this.reads.get(each)?.values() ?? [])].filter(({ inlined }) => inlined),
     );
     const statements = [...new Set([...own, ...views])].map(({ name, statement }) => name + statement.normalized);
-    const content = [statements.sort(), flows.flatMap(tablesRead).sort()];
+    const fromCatalog = flows.flatMap(({ table, expectations }) =>
+      expectations.filter(({ version }) => version !== null).map(({ name, text }) => `${table} ${name} ${text}`),
+    );
+    const content = [statements.sort(), flows.flatMap(tablesRead).sort(), ...fromCatalog.sort()];
     return createHash('sha256').update(JSON.stringify(content)).digest('hex');
   }
+}
+
+/** A catalog rule's are placed where the pipeline takes the rule. */
+function parametersOfRule({ parameters, version, at }: Rule): ParameterUse[] {
+  return version === null ? parameters : parameters.map(({ name }) => ({ name, at }));
 }
 
 function namespaceOf({ catalog = DEFAULT_NAMESPACE.catalog, schema = DEFAULT_NAMESPACE.schema }): Namespace {

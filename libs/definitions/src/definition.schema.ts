@@ -14,7 +14,8 @@ export const nameSchema = z.string().regex(NAME_PATTERN, `must be a name: ${NAME
 /** A value that is text to Tidegate, however YAML or JSON typed it. */
 const textSchema = z
   .union([z.string(), z.number(), z.boolean()], 'must be text, a number, true or false')
-  .transform(String);
+  .transform(String)
+  .pipe(z.string());
 
 export const valuesSchema = z.record(z.string(), textSchema);
 
@@ -40,11 +41,40 @@ const exactlyOneOf = (keys: readonly string[]) =>
     `needs exactly one of: ${keys.join(', ')}`,
   );
 
+const alertsSchema = z.array(
+  z.strictObject({
+    events: z.array(z.enum(ALERT_EVENTS)).min(1),
+    to: z.array(nameSchema).min(1),
+    include_rows: z.boolean().optional(),
+  }),
+);
+
+export const DIMENSIONS = ['completeness', 'validity', 'uniqueness', 'volume'] as const;
+
+const tagSchema = textSchema.refine((tag) => /^[^\0]{1,100}$/.test(tag), 'must have 1 to 100 characters');
+
+export const ruleSchema = z.strictObject({
+  constraint: textSchema,
+  tags: z.union([z.array(tagSchema), tagSchema.transform((tag) => [tag])], 'must be a list of tags').optional(),
+  description: z.string().optional(),
+  dimension: z.enum(DIMENSIONS).optional(),
+});
+
 export const pipelineSettingsSchema = z.strictObject({
   catalog: namespacePart.optional(),
   schema: namespacePart.optional(),
   behind: z.array(nameSchema).optional(),
   unchecked: z.array(z.string()).optional(),
+  atomic: z.boolean().optional(),
+  mode: z.enum(['triggered', 'continuous']).optional(),
+  interval: duration.optional(),
+  alerts: alertsSchema.optional(),
+  monitor: z
+    .strictObject({
+      pass_rate_drop: z.coerce.number().positive().max(100).optional(),
+      min_rows: z.int().min(1).optional(),
+    })
+    .optional(),
 });
 
 const dependencySchema = z.union(
@@ -97,15 +127,7 @@ export const jobSchema = z.strictObject({
   timeout: duration.optional(),
   parameters: z.record(parameterName, textSchema).optional(),
   tasks: z.record(nameSchema, taskSchema).refine((tasks) => Object.keys(tasks).length > 0, 'needs at least one task'),
-  alerts: z
-    .array(
-      z.strictObject({
-        events: z.array(z.enum(ALERT_EVENTS)).min(1),
-        to: z.array(nameSchema).min(1),
-        include_rows: z.boolean().optional(),
-      }),
-    )
-    .optional(),
+  alerts: alertsSchema.optional(),
 });
 
 const urlOrSecret = (...schemes: string[]) =>
@@ -136,10 +158,13 @@ export const projectSchema = z.strictObject({
   pipelines: z.record(nameSchema, pipelineSettingsSchema.nullable()).nullish(),
   destinations: z.record(nameSchema, destinationFields).nullish(),
   jobs: z.record(nameSchema, jobSchema).nullish(),
+  rules: z.record(nameSchema, ruleSchema).nullish(),
 });
 
 export type PipelineSettings = z.output<typeof pipelineSettingsSchema>;
 export type JobBody = z.output<typeof jobSchema>;
+export type RuleBody = z.output<typeof ruleSchema>;
+export type Dimension = (typeof DIMENSIONS)[number];
 export type TaskBody = z.output<typeof taskSchema>;
 export type Destination = z.output<typeof destinationFields>;
 
@@ -149,9 +174,12 @@ export interface PipelineBody {
   settings: PipelineSettings;
 }
 
-/** A definition as it is written and stored. Its `project` is null where the API owns it. */
-export type Definition = { name: string; project: string | null } & (
-  { kind: 'pipeline'; body: PipelineBody } | { kind: 'job'; body: JobBody } | { kind: 'destination'; body: Destination }
+/** A definition as it is written and stored. Its `project` is null where the API owns it. Once stored, it has a `version`. */
+export type Definition = { name: string; project: string | null; version?: number } & (
+  | { kind: 'pipeline'; body: PipelineBody }
+  | { kind: 'job'; body: JobBody }
+  | { kind: 'destination'; body: Destination }
+  | { kind: 'rule'; body: RuleBody }
 );
 
 export type DefinitionOf<Kind extends Definition['kind']> = Extract<Definition, { kind: Kind }>;

@@ -4,6 +4,7 @@ import type { Definition, DefinitionOf } from './definition.schema.js';
 import type { Definitions } from './definitions.js';
 import { linkDefinitions } from './definitions.linker.js';
 import { Findings, type Locator } from './findings.js';
+import { adviseOnQuality } from './quality.advisor.js';
 
 /** The definitions as one deploy left them. A revision never changes. */
 export interface Revision extends Definitions {
@@ -26,6 +27,7 @@ export interface Change {
   removes: (definition: Definition) => boolean;
   locate?: Locator;
   dryRun?: boolean;
+  actor?: { name: string; reason?: string };
   /** Runs in the transaction of a change that was made. */
   onMade?: (sql: Sql, deployed: Deployed) => Promise<void>;
 }
@@ -36,6 +38,8 @@ export interface Deployed {
   changed: string[];
   removed: string[];
   warnings: Problem[];
+  /** On the rules of the pipelines that the change puts. */
+  advice: Problem[];
 }
 
 const CACHED_REVISIONS = 16;
@@ -59,7 +63,7 @@ export class DefinitionStore {
     const cached = this.cache.get(number);
     if (cached) return cached;
     const stored = await sql.rows<Stored & { changed_at: Date }>(
-      `SELECT kind, name, d.project, body, changed_in, r.created_at AS changed_at
+      `SELECT kind, name, d.project, body, version, changed_in, r.created_at AS changed_at
        FROM definitions d JOIN revisions r ON r.number = d.changed_in
        WHERE valid_from <= $1 AND (valid_to IS NULL OR valid_to > $1) ORDER BY kind, name`,
       [number],
@@ -122,12 +126,15 @@ export class DefinitionStore {
         changed: written.map(keyOf).filter((key) => old.has(key)),
         removed: removed.map(keyOf),
         warnings: findings.warnings,
+        advice: adviseOnQuality(
+          after,
+          change.put.flatMap(({ kind, name }) => (kind === 'pipeline' ? [name] : [])),
+        ),
       };
       if (!isWritten) return deployed;
-      await sql.rows('INSERT INTO revisions (number, project, created_at) VALUES ($1, $2, $3)', [
-        number,
-        change.project,
-        this.clock.now(),
+      await sql.rows('INSERT INTO revisions (number, project, created_at, actor, reason) VALUES ($1, $2, $3, $4, $5)', [
+        ...[number, change.project, this.clock.now()],
+        ...[change.actor?.name ?? 'admin', change.actor?.reason],
       ]);
       await write(sql, number, written, removed);
       await change.onMade?.(sql, deployed);
@@ -137,7 +144,8 @@ export class DefinitionStore {
 }
 
 function essenceOf({ pipelines, jobs }: Definitions, { kind, name }: Definition): string | undefined {
-  return kind === 'pipeline' ? pipelines.get(name)?.fingerprint : JSON.stringify(jobs.get(name)?.schedule?.calendar);
+  if (kind === 'job') return JSON.stringify(jobs.get(name)?.schedule?.calendar);
+  return kind === 'pipeline' ? pipelines.get(name)?.fingerprint : undefined;
 }
 
 function merge(stored: readonly Definition[], change: Change, findings: Findings): Definition[] {
@@ -163,7 +171,8 @@ async function write(sql: Sql, number: number, written: Stored[], removed: Store
   ]);
   for (const row of written) {
     await sql.rows(
-      'INSERT INTO definitions (kind, name, project, body, changed_in, valid_from) VALUES ($1, $2, $3, $4, $5, $6)',
+      `INSERT INTO definitions (kind, name, project, body, changed_in, valid_from, version)
+       VALUES ($1, $2, $3, $4, $5, $6, (SELECT count(*) + 1 FROM definitions WHERE kind = $1 AND name = $2))`,
       [row.kind, row.name, row.project, JSON.stringify(row.body), row.changed_in, number],
     );
   }

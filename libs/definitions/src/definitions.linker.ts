@@ -1,4 +1,5 @@
 import { suggest } from '@tidegate/core';
+import { linkContinuous } from './continuous.linker.js';
 import { DatasetLinker } from './dataset.linker.js';
 import type { Definition, DefinitionOf } from './definition.schema.js';
 import type { Definitions, PipelineFlows } from './definitions.js';
@@ -9,12 +10,14 @@ import { GateGraph } from './gate.graph.js';
 import { sortByNeeds } from './graph.js';
 import type { Job } from './job.js';
 import { linkJob } from './job.linker.js';
+import { RuleCatalog } from './rule.catalog.js';
 
 /** Links definitions to each other. Whatever is wrong goes to `findings`, and the result is then incomplete. */
 export function linkDefinitions(all: readonly Definition[], findings = new Findings()): Definitions {
   const ofKind = <Kind extends Definition['kind']>(kind: Kind) =>
     all.filter((each): each is DefinitionOf<Kind> => each.kind === kind);
-  const datasets = new DatasetLinker(findings);
+  const catalog = new RuleCatalog(ofKind('rule'), findings);
+  const datasets = new DatasetLinker(catalog, findings);
   const pipelines = new Map(datasets.link(ofKind('pipeline')).map((pipeline) => [pipeline.name, pipeline]));
   // Where a pipeline didn't parse, each task that runs it would be reported too.
   const jobBodies = pipelines.size < ofKind('pipeline').length ? [] : ofKind('job');
@@ -35,9 +38,14 @@ export function linkDefinitions(all: readonly Definition[], findings = new Findi
   if (findings.errors.length === 0) checkDeclaredGates(declared, pipelines, findings);
   const graph = new GateGraph(pipelines, datasets.flows, jobs, declared);
   if (findings.errors.length === 0) new GateChecker(graph, findings).check();
+  const continuous = ofKind('pipeline').flatMap((definition) => {
+    const pipeline = pipelines.get(definition.name);
+    return pipeline ? linkContinuous(definition, pipeline, jobs, destinations, findings) : [];
+  });
   return {
     pipelines: new Map([...pipelines].map(([name, pipeline]) => [name, { ...pipeline, ...graph.gating(name) }])),
-    jobs: new Map(jobs.map((job) => [job.name, job])),
+    jobs: new Map([...jobs, ...continuous].map((job) => [job.name, job])),
+    rules: catalog.rules,
     destinations,
     flows: datasets.flows,
     views: datasets.views,

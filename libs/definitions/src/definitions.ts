@@ -1,14 +1,16 @@
 import type { Place } from '@tidegate/core';
-import { arrayOf, type Column, type Expectation, findColumn, STRING, TIMESTAMP } from '@tidegate/sql';
+import { arrayOf, type Column, findColumn, STRING, TIMESTAMP } from '@tidegate/sql';
 import type { Destination } from './definition.schema.js';
 import type { Job } from './job.js';
 import type { BoundQuery } from './query.binder.js';
+import type { CatalogRule, Rule } from './rule.catalog.js';
 
 /** All that a server holds at one revision, checked and linked. */
 export interface Definitions {
   pipelines: ReadonlyMap<string, Pipeline>;
   jobs: ReadonlyMap<string, Job>;
   destinations: ReadonlyMap<string, Destination>;
+  rules: ReadonlyMap<string, CatalogRule>;
   /** By the full name of the table that each writes. */
   flows: ReadonlyMap<string, Flow>;
   /** The views that any query can read, by full name. */
@@ -21,7 +23,9 @@ export interface Flow {
   /** A view with rules is stored, as one or the other. */
   kind: 'streaming_table' | 'materialized_view';
   query: BoundQuery;
-  expectations: Expectation[];
+  expectations: Rule[];
+  /** Those by which it takes rules from the catalog. */
+  tags: string[];
   /** False where no rejected row may be kept, in quarantine or as a sample. */
   keepsRejected: boolean;
   comment: string | undefined;
@@ -36,6 +40,12 @@ export interface PipelineFlows {
   inputs: ReadonlyMap<string, Place>;
   unchecked: ReadonlySet<string>;
   isGate: boolean;
+  /** Its flows commit together, or not at all. */
+  atomic: boolean;
+  /** For a continuous pipeline, how often it looks for new input. */
+  intervalMs: number | undefined;
+  /** A fall of so many points in a rule's pass rate is alerted, once there are so many rows to go by. */
+  monitor: { passRateDrop: number; minRows: number };
   /** The parameters that its SQL uses, `run_date` aside. */
   parameters: string[];
   /** Changes when, and only when, its SQL or rules change in more than spacing and comments. */
@@ -60,6 +70,18 @@ export const QUARANTINE_COLUMNS: readonly Column[] = [
   { name: '_run_id', type: STRING },
   { name: '_quarantined_at', type: TIMESTAMP },
 ];
+
+/** Who closed a quarantined row, and how. `*` leaves these out. */
+export const CLOSURE_COLUMNS: Column[] = [
+  { name: '_closed_at', type: TIMESTAMP },
+  { name: '_closed_by', type: STRING },
+  { name: '_closed_reason', type: STRING },
+  { name: '_edit', type: STRING },
+];
+
+export function quarantineShape(columns: readonly Column[]): { columns: Column[]; hidden: Column[] } {
+  return { columns: quarantineColumns(columns), hidden: CLOSURE_COLUMNS };
+}
 
 /** The columns of `quarantine(t)`. Only a table without drop rules can have a column that is named like one of ours. */
 export function quarantineColumns(columns: readonly Column[]): Column[] {

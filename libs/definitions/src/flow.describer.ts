@@ -59,6 +59,14 @@ export function describeFlow(flow: Flow, shapeOf: (input: Input) => Shape): Shap
   if (reserved && flow.expectations.some(({ action }) => action === 'drop')) {
     throw refuse(`The quarantine of ${name} needs the column name "${reserved.name}" for itself. Rename it with AS.`);
   }
-  for (const rule of flow.expectations) translateRule(rule, { columns, open }, 'r');
+  for (const rule of flow.expectations) {
+    try {
+      translateRule(rule, { columns, open }, 'r');
+    } catch (error) {
+      if (rule.version === null || !(error instanceof TidegateError)) throw error;
+      const message = `The catalog's rule ${rule.name} doesn't fit ${name}: ${error.reason}`;
+      throw new TidegateError(error.code, message, { at: rule.at });
+    }
+  }
   return { columns: columns.map((column) => ({ name: column.name, type: column.type })), open };
 }

@@ -22,6 +22,7 @@ export class GateChecker {
         if (!pipeline.unchecked.has(table)) this.checkInput(pipeline, table, at);
       }
       this.checkFiles(pipeline);
+      this.checkTimeTravel(pipeline);
     }
     for (const job of this.graph.jobs) adviseOnOrder(job, this.graph, this.findings);
   }
@@ -107,6 +108,16 @@ export class GateChecker {
           `Load them into a table that ${gate} reads, or list ${shortName(table)} under "unchecked" for ${name}.`;
         this.findings.error('ungated_input', message, source.at);
       }
+    }
+  }
+
+  private checkTimeTravel({ name, flows, inputs, unchecked }: PipelineFlows): void {
+    for (const input of flows.flatMap(({ query }) => query.inputs)) {
+      if (input.kind !== 'table' || !input.asOf || !inputs.has(input.table) || unchecked.has(input.table)) continue;
+      const message =
+        `${name} is behind a gate, and AS OF could give it a version that never passed. ` +
+        `Remove AS OF, or list ${shortName(input.table)} under "unchecked" for ${name}.`;
+      this.findings.error('ungated_input', message, input.at);
     }
   }
 

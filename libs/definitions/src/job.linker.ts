@@ -1,6 +1,6 @@
 import { type AlertEvent, messageOf, suggest } from '@tidegate/core';
 import { readCron, readQuartz } from './cron.reader.js';
-import type { DefinitionOf, Destination } from './definition.schema.js';
+import type { DefinitionOf, Destination, JobBody } from './definition.schema.js';
 import { toCutoff, toMilliseconds } from './duration.js';
 import type { Findings } from './findings.js';
 import { sortByNeeds } from './graph.js';
@@ -49,7 +49,7 @@ export function linkJob(
     maxConcurrentRuns: body.max_concurrent_runs ?? 1,
     maxQueuedRuns: body.overlap === 'skip' ? 0 : (body.max_queued_runs ?? DEFAULT_QUEUED_RUNS),
     timeoutMs: body.timeout === undefined ? undefined : toMilliseconds(body.timeout),
-    subscriptions: linkAlerts(definition, destinations, findings),
+    subscriptions: linkAlerts(['jobs', name], body.alerts, destinations, findings),
   };
 }
 
@@ -89,24 +89,25 @@ function linkFileTrigger({ body }: DefinitionOf<'job'>): FileTrigger | undefined
   return { path, settleMs: toMilliseconds(settle), starts: start ?? !(body.schedule && repairUntil), repairUntil };
 }
 
-function linkAlerts(
-  { name, body }: DefinitionOf<'job'>,
+export function linkAlerts(
+  [section, name]: ['jobs' | 'pipelines', string],
+  alerts: JobBody['alerts'],
   destinations: ReadonlyMap<string, Destination>,
   findings: Findings,
 ): Job['subscriptions'] {
   const subscriptions = new Map<string, Job['subscriptions'][number]>();
-  body.alerts?.forEach(({ events, to, include_rows }, index) => {
+  alerts?.forEach(({ events, to, include_rows }, index) => {
     to.forEach((destination, position) => {
       const found = destinations.get(destination);
       if (!found) {
-        const message = `The job ${name} alerts "${destination}", which is not a destination. ${suggest(destination, destinations.keys())}`;
-        findings.error('unknown_destination', message, ['jobs', name, 'alerts', index, 'to', position]);
+        const message = `The ${section.slice(0, -1)} ${name} alerts "${destination}", which is not a destination. ${suggest(destination, destinations.keys())}`;
+        findings.error('unknown_destination', message, [section, name, 'alerts', index, 'to', position]);
       }
       if (found?.pagerduty && events.includes('run_succeeded')) {
         findings.error(
           'invalid_value',
           `${destination} would page someone for each run that succeeds. Send run_succeeded elsewhere.`,
-          ['jobs', name, 'alerts', index, 'events'],
+          [section, name, 'alerts', index, 'events'],
         );
       }
       // An incident that was opened must be resolved, whether or not the job asks for that.

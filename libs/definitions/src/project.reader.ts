@@ -4,11 +4,13 @@ import { type Definition, type PipelineBody, projectSchema, valuesSchema } from 
 import type { Definitions } from './definitions.js';
 import { linkDefinitions } from './definitions.linker.js';
 import { Findings, type Locator } from './findings.js';
+import { adviseOnQuality } from './quality.advisor.js';
 import { describeIssues, type Path } from './schema.issues.js';
 
 export const PROJECT_FILE = 'tidegate.yml';
 
-const PIPELINE_FILE = /^pipelines\/(?:([^/]+)\.sql|([^/]+)\/.+\.sql)$/i;
+/** `NAME.ts.sql` is what the command makes of `NAME.ts`. */
+const PIPELINE_FILE = /^pipelines\/(?:([^/]+?)(?:\.ts)?\.sql|([^/]+)\/.+\.sql)$/i;
 
 export interface Project {
   name: string;
@@ -19,6 +21,7 @@ export interface Project {
 export interface Checked {
   definitions: Definitions;
   warnings: Problem[];
+  advice: Problem[];
 }
 
 /** Checks a project by itself, as on a server that holds nothing else. */
@@ -27,7 +30,11 @@ export function checkProject(files: Record<string, string>, variables: Record<st
   const findings = new Findings(project.locate);
   const definitions = linkDefinitions(project.definitions, findings);
   findings.throwIfAny();
-  return { definitions, warnings: findings.warnings };
+  return {
+    definitions,
+    warnings: findings.warnings,
+    advice: adviseOnQuality(definitions, [...definitions.pipelines.keys()]),
+  };
 }
 
 /** Reads a project's files into definitions. `overrides` win over the project's own variables. */
@@ -84,6 +91,7 @@ export function readProject(files: Record<string, string>, overrides: Record<str
       project,
       body,
     })),
+    ...Object.entries(data?.rules ?? {}).map(([name, body]) => ({ kind: 'rule' as const, name, project, body })),
     ...Object.entries(data?.jobs ?? {}).map(([name, body]) => ({ kind: 'job' as const, name, project, body })),
   ];
   const locate: Locator = (path) =>
@@ -152,6 +160,10 @@ function pipelineFiles(files: Record<string, string>, findings: Findings): Map<s
   for (const [path, text] of Object.entries(files).sort(([a], [b]) => (a < b ? -1 : 1))) {
     const [, single, folder] = PIPELINE_FILE.exec(path) ?? [];
     const name = single ?? folder;
+    if (/^pipelines\/.*\.ts$/.test(path)) {
+      const message = 'Servers never run TypeScript. Deploy with the command, which compiles it to SQL.';
+      findings.error('unsupported_sql', message, { file: path, line: 1, column: 1 });
+    }
     if (name === undefined) continue;
     if (NAME_PATTERN.test(name)) pipelines.set(name, [...(pipelines.get(name) ?? []), { path, text }]);
     else {

@@ -1,13 +1,29 @@
-import { type Place, required } from '@tidegate/core';
-import type { ParameterUse, ParsedQuery, Query, Relation, Source, Sources, TableSource } from '@tidegate/sql';
+import { type Place, required, TidegateError } from '@tidegate/core';
+import type {
+  AsOf,
+  ParameterUse,
+  ParsedQuery,
+  Query,
+  Relation,
+  Source,
+  Sources,
+  SystemSource,
+  TableSource,
+} from '@tidegate/sql';
 import { type FileSource, readFileSource } from './file-source.js';
+import { type SystemTable, systemTableOf } from './system.tables.js';
 
 export interface TableInput {
   kind: 'table';
   table: string;
   stream: boolean;
   quarantine: boolean;
+  asOf?: AsOf;
   at: Place;
+}
+
+export interface SystemInput extends SystemSource {
+  name: SystemTable;
 }
 
 export interface FilesInput {
@@ -17,7 +33,7 @@ export interface FilesInput {
 }
 
 /** Stored data that a query reads, itself or through views. */
-export type Input = TableInput | FilesInput;
+export type Input = TableInput | FilesInput | SystemInput;
 
 /** A query whose names are looked up. */
 export interface BoundQuery {
@@ -36,12 +52,18 @@ export function bindQuery(parsed: ParsedQuery, lookUp: (source: TableSource) => 
       bindings.set(source, { kind: 'files', source: readFileSource(source), stream: source.stream });
       continue;
     }
-    const found = lookUp(source);
-    if (typeof found === 'string') {
-      const { stream, quarantine, at } = source;
-      bindings.set(source, { kind: 'table', table: found, stream, quarantine, at });
+    if (source.kind === 'system') {
+      bindings.set(source, { ...source, name: systemTableOf(source) });
       continue;
     }
+    const found = lookUp(source);
+    const { stream, quarantine, asOf, at } = source;
+    if (typeof found === 'string') {
+      bindings.set(source, { kind: 'table', table: found, stream, quarantine, asOf, at });
+      continue;
+    }
+    if (asOf)
+      throw new TidegateError('invalid_sql', 'A view is not stored, so it has no versions. Remove AS OF.', { at });
     bindings.set(source, { kind: 'view', query: found.query });
     for (const [inner, binding] of found.bindings) bindings.set(inner, binding);
     for (const parameter of found.parameters) parameters.add(parameter);

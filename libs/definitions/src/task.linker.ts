@@ -16,6 +16,23 @@ export interface Known {
   bindCondition(sql: string): BoundQuery;
 }
 
+/** A task with no dependencies and no settings. */
+export function plainTask(key: string, work: Work): Task {
+  const pipeline = work.kind === 'pipeline' ? work.pipeline : null;
+  const retryDelayMs = toMilliseconds(DEFAULT_RETRY_DELAY);
+  return {
+    key,
+    work,
+    pipeline,
+    dependsOn: [],
+    wants: [],
+    runIf: 'all_success',
+    retries: 0,
+    retryDelayMs,
+    timeoutMs: undefined,
+  };
+}
+
 export class TaskLinker {
   constructor(
     private readonly job: string,

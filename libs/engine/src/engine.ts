@@ -4,7 +4,7 @@ import {
   fileRelation,
   type FileSource,
   type Input,
-  quarantineColumns,
+  quarantineShape,
   type Shape,
 } from '@tidegate/definitions';
 import type { DataFile, TableData } from '@tidegate/lake';
@@ -18,6 +18,8 @@ export interface Engine {
   /** Judges each row by each rule, once, and writes it to the table's file or to the quarantine's. */
   runBatch(batch: Batch, options: CallOptions): Promise<BatchResult>;
   query(read: Read, limit: number, options: CallOptions): Promise<QueryResult>;
+  /** Hands over all of a query's rows, in pages. The first has the columns and no rows. */
+  scan(read: Read, take: (rows: Rows) => Promise<void>, options: CallOptions): Promise<void>;
   close(): void;
 }
 
@@ -25,11 +27,11 @@ export interface CallOptions {
   signal: AbortSignal;
 }
 
-/** Lets the rows that once broke a fail rule through it. */
+/** Lets the rows that once made a rule fail their batch through it. */
 export interface WaivedRows {
   rule: string;
   rows: 'accept' | 'quarantine';
-  /** The `fingerprintsPath` of the batch that they failed. */
+  /** The `output.fingerprints` of the batch that they failed. */
   fingerprintsPath: string;
 }
 
@@ -40,7 +42,16 @@ export interface FilesData {
   columns: Column[];
 }
 
-export type InputData = FilesData | ({ kind: 'table'; quarantine: boolean } & TableData);
+/** Rows that aren't in files, as objects with the columns' names. They can be read once. */
+export interface RecordsData {
+  kind: 'records';
+  columns: Column[];
+  pages: AsyncIterable<readonly object[]>;
+}
+
+export const SAMPLE_ROWS = 100;
+
+export type InputData = FilesData | RecordsData | ({ kind: 'table'; quarantine: boolean } & TableData);
 
 export interface Read {
   query: BoundQuery;
@@ -52,11 +63,17 @@ export interface Batch extends Read {
   expectations: readonly Expectation[];
   /** The table's columns. Those that the query lacks are written as NULL. */
   columns: Column[];
-  dataPath: string;
-  /** Undefined where dropped rows aren't kept. */
-  quarantinePath: string | undefined;
-  /** Where to list the rows that break fail rules, by hash, so that a waiver can know them again. */
-  fingerprintsPath: string;
+  /** The rows that the batch is added to, whose keys UNIQUE takes into account. */
+  existing: TableData | undefined;
+  /** The files to write. With none, the batch is only judged. */
+  output: {
+    data?: string;
+    quarantine?: string;
+    /** The rows that break a rule which can fail the batch, by hash, so that a waiver can know them again. */
+    fingerprints?: string;
+    /** The query's column `_row_id`, of the rows in `data`. */
+    keptIds?: string;
+  };
   /** Whether the flow reads streams. A row is then known by fewer columns: none that depend on the day. */
   streaming: boolean;
   /** Newest first. The first that covers a row decides what becomes of it. */
@@ -72,7 +89,7 @@ export interface BatchResult {
   violations: number[];
   /** For each waiver, in order, the rows that it decided on. */
   waived: number[];
-  /** Up to 100 rows that broke a fail rule and no waiver covers, with `_failed_rules` as their last column. */
+  /** Some rows that broke a rule which can fail the batch, and that no waiver covers. `_failed_rules` is the last column. */
   offending: Rows;
   /** The rows of source files with a value that didn't fit, and one such row's rescued data. */
   rescued: { rows: number; example: string | null };
@@ -99,5 +116,8 @@ export function dataOf(inputs: Read['inputs'], input: Input): InputData {
 
 export function shapeOf(data: InputData): Shape {
   if (data.kind === 'files') return fileRelation(data.source, data.columns);
-  return { columns: data.quarantine ? quarantineColumns(data.columns) : data.columns, open: false };
+  return {
+    ...(data.kind === 'table' && data.quarantine ? quarantineShape(data.columns) : { columns: data.columns }),
+    open: false,
+  };
 }

@@ -4,7 +4,7 @@ import type { Sql } from '@tidegate/database';
 import { type Alert, type AlertFacts, newAlert } from './alert.js';
 
 /** A little under a day, so that a nightly job that fails a minute earlier than last night still reminds. */
-const REMIND_AFTER_MS = 23.5 * 3_600_000;
+export const REMIND_AFTER_MS = 23.5 * 3_600_000;
 
 const NEWEST_RUN = '(SELECT coalesce(max(position), 0) FROM runs WHERE job = $1)';
 

@@ -28,6 +28,10 @@ export interface Alert {
   scheduled_for: string | null;
   task: string | null;
   error: { code: string; message: string } | null;
+  /** The table that a warning, or a late or incomplete table's alert, is about. */
+  dataset: string | null;
+  /** What was seen, and the range that it should have been in: a pass rate in percent, a number of rows, or a time. */
+  expected: { actual: number | string | null; min: number | string | null; max: number | string | null } | null;
   violations: Violation[];
   blocked_tasks: string[];
   repair_command: string | null;
@@ -49,6 +53,8 @@ export function newAlert(facts: AlertFacts, now: Date): Alert {
     scheduled_for: null,
     task: null,
     error: null,
+    dataset: null,
+    expected: null,
     violations: [],
     blocked_tasks: [],
     repair_command: null,

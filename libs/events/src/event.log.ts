@@ -9,7 +9,8 @@ export type EventType =
   | 'update_succeeded'
   | 'gate_passed'
   | 'rule_waived'
-  | 'flow_verdict';
+  | 'flow_verdict'
+  | 'user_action';
 
 export interface NewEvent {
   type: EventType;

@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { link, mkdir, open, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { systemCodeOf } from '@tidegate/core';
+import type { DataFile } from './table.version.js';
 
-export type BatchPaths = Record<'data' | 'quarantine' | 'fingerprints', string>;
+export type BatchPaths = Record<'data' | 'quarantine' | 'fingerprints' | 'closed', string>;
 
 /** Where things are in the lake. */
 export class LakeFolder {
@@ -29,6 +30,7 @@ export class LakeFolder {
       data: path.join(folder, name),
       quarantine: path.join(folder, '_quarantine', name),
       fingerprints: path.join(folder, '_quarantine', `rejected-${attemptId}.parquet`),
+      closed: path.join(folder, '_quarantine', `closed-${attemptId}.parquet`),
     };
   }
 
@@ -36,9 +38,18 @@ export class LakeFolder {
     await mkdir(path.join(this.tableFolder(table), '_quarantine'), { recursive: true });
   }
 
+  inTable(table: string, files: readonly DataFile[]): DataFile[] {
+    return files.map((file) => ({ ...file, path: this.relativePath(table, file.path) }));
+  }
+
   relativePath(table: string, file: string): string {
     return path.relative(this.tableFolder(table), file).replaceAll(path.sep, '/');
   }
+}
+
+/** For files that no version names. */
+export async function removeFiles(files: readonly string[]): Promise<void> {
+  await Promise.allSettled(files.map((file) => rm(file, { force: true })));
 }
 
 /** Makes sure that a file and its name are on the disk, before the database says that it exists. */

@@ -1,8 +1,8 @@
 import path from 'node:path';
-import { shortName, TidegateError } from '@tidegate/core';
+import { type Clock, type Place, shortName, TidegateError } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import type { LakeFolder } from './lake.folder.js';
-import type { NewVersion, TableData, TableVersion } from './table.version.js';
+import type { Closure, TableData, TableVersion } from './table.version.js';
 
 export interface TableSummary extends Pick<TableVersion, 'version' | 'columns' | 'comment'> {
   name: string;
@@ -11,11 +11,16 @@ export interface TableSummary extends Pick<TableVersion, 'version' | 'columns' |
   updated_at: Date;
 }
 
+type Summarized = Pick<TableVersion, 'table_name' | 'version' | 'total_rows' | 'columns' | 'comment' | 'committed_at'>;
+
 const NEWEST = 'table_versions v JOIN lake_tables t ON t.name = v.table_name AND t.version = v.version';
 
 /** Table versions. PostgreSQL says which files make a table; the Delta log only repeats it. */
 export class TableStore {
-  constructor(private readonly folder: LakeFolder) {}
+  constructor(
+    private readonly folder: LakeFolder,
+    private readonly clock: Clock,
+  ) {}
 
   newest(sql: Sql, table: string): Promise<TableVersion | undefined> {
     return sql.maybe(`SELECT v.* FROM ${NEWEST} WHERE t.name = $1`, [table]);
@@ -23,6 +28,35 @@ export class TableStore {
 
   version(sql: Sql, table: string, version: number): Promise<TableVersion> {
     return sql.one('SELECT * FROM table_versions WHERE table_name = $1 AND version = $2', [table, version]);
+  }
+
+  /** The version with this number, or the one that was the newest at this moment. It is never one after `latest`. */
+  async asOf(sql: Sql, latest: TableVersion, wanted: number | Date, at?: Place): Promise<TableVersion> {
+    const { table_name: table, version: last } = latest;
+    if (wanted === last) return latest;
+    const found = await sql.maybe<TableVersion>(
+      `SELECT * FROM table_versions WHERE table_name = $1 AND version <= $2
+       AND ${wanted instanceof Date ? 'committed_at <= $3' : 'version = $3::bigint'} ORDER BY version DESC LIMIT 1`,
+      [table, last, wanted],
+    );
+    if (found) return found;
+    const first = await sql.maybe<TableVersion>(
+      'SELECT * FROM table_versions WHERE table_name = $1 ORDER BY version LIMIT 1',
+      [table],
+    );
+    const asked = wanted instanceof Date ? `as of ${wanted.toISOString()}` : wanted;
+    const since = first ? `, the first from ${first.committed_at.toISOString()}` : '';
+    const message = `${shortName(table)} has no version ${asked}. Its versions are ${first?.version ?? 0} to ${last}${since}.`;
+    throw new TidegateError('unknown_version', message, { at });
+  }
+
+  /** The versions whose files make up this one, oldest first. It needn't be committed itself. */
+  async partsOf(sql: Sql, of: TableVersion, after = -1): Promise<TableVersion[]> {
+    const earlier = await sql.rows<TableVersion>(
+      'SELECT * FROM table_versions WHERE table_name = $1 AND version >= $2 AND version < $3 ORDER BY version',
+      [of.table_name, Math.max(of.base_version, after + 1), of.version],
+    );
+    return of.version > after ? [...earlier, of] : [];
   }
 
   async newestNumbers(sql: Sql, tables?: readonly string[]): Promise<Map<string, number>> {
@@ -34,64 +68,63 @@ export class TableStore {
   }
 
   async list(sql: Sql): Promise<TableSummary[]> {
-    const rows = await sql.rows<Omit<TableSummary, 'location'>>(
-      `SELECT t.name, v.version, v.total_rows AS rows, v.columns, v.comment, v.committed_at AS updated_at
-       FROM ${NEWEST} ORDER BY t.name COLLATE "C"`,
+    const rows = await sql.rows<Summarized>(
+      `SELECT table_name, v.version, total_rows, columns, comment, committed_at FROM ${NEWEST} ORDER BY t.name COLLATE "C"`,
     );
-    return rows.map((row) => ({ ...row, location: this.folder.tableFolder(row.name) }));
+    return rows.map((row) => this.summaryOf(row));
+  }
+
+  summaryOf({ table_name: name, version, total_rows: rows, columns, comment, committed_at }: Summarized): TableSummary {
+    return { name, version, rows, columns, comment, updated_at: committed_at, location: this.folder.tableFolder(name) };
   }
 
   /** The rows of a version, or of its quarantine. With `after`, only those that later versions added. */
   async data(sql: Sql, of: TableVersion, options: { quarantine: boolean; after?: number }): Promise<TableData> {
-    const added = await sql.rows<{ width: number; files: TableVersion['files'] }>(
-      `SELECT json_array_length(columns) AS width, ${options.quarantine ? 'quarantine_files' : 'files'} AS files
-       FROM table_versions WHERE table_name = $1 AND version BETWEEN $2 AND $3 ORDER BY version`,
-      [of.table_name, Math.max(of.base_version, (options.after ?? -1) + 1), of.version],
-    );
+    const parts = await this.partsOf(sql, of, options.after);
     const folder = this.folder.tableFolder(of.table_name);
     const groups = new Map<number, string[]>();
     let rows = 0;
-    for (const { width, files } of added) {
-      for (const file of files) {
-        const paths = groups.get(width) ?? [];
+    for (const { columns, files, quarantine_files } of parts) {
+      for (const file of options.quarantine ? quarantine_files : files) {
+        const paths = groups.get(columns.length) ?? [];
         paths.push(path.join(folder, file.path));
-        groups.set(width, paths);
+        groups.set(columns.length, paths);
         rows += file.rows;
       }
     }
-    return { columns: of.columns, groups: [...groups].map(([width, paths]) => ({ width, paths })), rows };
+    const closures = (options.quarantine ? parts : []).flatMap(({ operation, committed_at: at }): Closure[] => {
+      if (!operation) return [];
+      const { kind, by, reason, set, closed_path } = operation;
+      const edit = Object.keys(set).length > 0 ? JSON.stringify(set) : null;
+      return [{ path: path.join(folder, closed_path), status: `${kind}ed`, at, by, reason, edit }];
+    });
+    return { columns: of.columns, groups: [...groups].map(([width, paths]) => ({ width, paths })), closures, rows };
   }
 
-  /** Part of the commit transaction. Returns the new version's number. */
-  async add(sql: Sql, next: NewVersion): Promise<number> {
-    const { table, previous, kind } = next;
-    const version = (previous?.version ?? -1) + 1;
+  /** Part of the commit transaction. A version's time is never before that of the one before, whatever the clock says. */
+  async add(sql: Sql, draft: TableVersion): Promise<void> {
     const won = await sql.won(
       `INSERT INTO lake_tables AS t (name, version) VALUES ($1, $2)
        ON CONFLICT (name) DO UPDATE SET version = $2 WHERE t.version = $2 - 1 RETURNING name`,
-      [table, version],
+      [draft.table_name, draft.version],
     );
     if (!won) {
-      // Only where a table has just moved to another pipeline, while a run of the old one was under way.
-      throw new TidegateError(
-        'write_conflict',
-        `Another pipeline wrote ${shortName(table)} meanwhile. Repair the run.`,
-      );
+      // For a flow, only where its table has just moved to another pipeline, while a run of the old one was under way.
+      const message = `Another pipeline wrote ${shortName(draft.table_name)} meanwhile. Repair the run.`;
+      throw new TidegateError('write_conflict', message);
     }
-    const earlier = kind === 'append' ? previous : undefined;
     await sql.rows(
       `INSERT INTO table_versions (table_name, version, kind, base_version, total_rows, full_refresh, attempt_id,
-         columns, comment, files, quarantine_files, built_from)
-       VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
+         committed_at, columns, comment, files, quarantine_files, built_from, operation)
+       VALUES ($1, $2, $3, $4, $5, $6, $7, greatest($8::timestamptz, $9), $10, $11, $12, $13, $14, $15)`,
       [
-        ...[table, version, kind, earlier?.base_version ?? version],
-        next.files.reduce((sum, file) => sum + file.rows, earlier?.total_rows ?? 0),
-        ...[next.fullRefresh, next.attemptId],
-        ...[next.columns, next.comment, next.files, next.quarantine_files, next.builtFrom].map((value) =>
+        ...[draft.table_name, draft.version, draft.kind, draft.base_version, draft.total_rows, draft.full_refresh],
+        ...[draft.attempt_id, draft.committed_at, this.clock.now()],
+        ...[draft.columns, draft.comment, draft.files, draft.quarantine_files, draft.built_from].map((value) =>
           JSON.stringify(value),
         ),
+        draft.operation && JSON.stringify(draft.operation),
       ],
     );
-    return version;
   }
 }

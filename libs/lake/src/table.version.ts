@@ -23,17 +23,66 @@ export interface TableVersion {
   files: DataFile[];
   quarantine_files: DataFile[];
   total_rows: number;
+  /** The versions of the tables that its flow had come to. */
+  built_from: Record<string, number>;
+  full_refresh: boolean;
+  /** A version is made by an attempt, or else by an operator. */
+  attempt_id: string | null;
+  operation: Operation | null;
   committed_at: Date;
 }
 
-export interface NewVersion extends Pick<TableVersion, 'kind' | 'columns' | 'comment' | 'files' | 'quarantine_files'> {
-  table: string;
-  /** The newest version when the batch began. */
-  previous: TableVersion | undefined;
-  /** The versions of the tables that the batch read. */
-  builtFrom: Record<string, number>;
-  fullRefresh: boolean;
-  attemptId: string;
+/** A replay or a discard of quarantined rows. It is stored as it is. */
+export interface Operation {
+  kind: 'replay' | 'discard';
+  by: string;
+  reason: string | null;
+  where: string | null;
+  /** By column, the expression that replaced its value. */
+  set: Record<string, string>;
+  rows: number;
+  /** The file of those rows' ids, from the table's folder. */
+  closed_path: string;
+  rules: { name: string; condition: string; version: number | null; passed: number; failed: number }[];
+}
+
+/** The quarantined rows that one operation closed. */
+export interface Closure extends Pick<Operation, 'by' | 'reason'> {
+  path: string;
+  status: 'replayed' | 'discarded';
+  at: Date;
+  /** The operation's `set`, as JSON. */
+  edit: string | null;
+}
+
+export type NewVersion = Omit<TableVersion, 'version' | 'base_version' | 'total_rows' | 'committed_at'>;
+
+/** The version that would follow `previous`. Its time is set when it is committed. */
+export function draftVersion(previous: TableVersion | undefined, next: NewVersion): TableVersion {
+  const version = (previous?.version ?? -1) + 1;
+  const earlier = next.kind === 'append' ? previous : undefined;
+  return {
+    ...next,
+    version,
+    base_version: earlier?.base_version ?? version,
+    total_rows: next.files.reduce((sum, file) => sum + file.rows, earlier?.total_rows ?? 0),
+    committed_at: previous?.committed_at ?? new Date(0),
+  };
+}
+
+/** By column, from the files' statistics. With `columns`, one that a file is too old to have is NULL in all its rows. */
+export function nullCounts(
+  files: readonly DataFile[],
+  columns?: readonly string[],
+): { name: string; rows: number; nulls: number }[] {
+  const rows = files.reduce((sum, file) => sum + file.rows, 0);
+  const nullsOf = (name: string, { null_counts, rows: all }: DataFile) =>
+    Object.hasOwn(null_counts, name) ? (null_counts[name] ?? 0) : all;
+  return (columns ?? Object.keys(files[0]?.null_counts ?? {})).map((name) => ({
+    name,
+    rows,
+    nulls: files.reduce((sum, file) => sum + nullsOf(name, file), 0),
+  }));
 }
 
 /** Some of a table's rows, as files. */
@@ -41,5 +90,7 @@ export interface TableData {
   columns: Column[];
   /** Each group's files have the first `width` columns. The others are NULL there. */
   groups: { width: number; paths: string[] }[];
+  /** Empty but for a quarantine. */
+  closures: Closure[];
   rows: number;
 }

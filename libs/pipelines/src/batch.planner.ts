@@ -15,8 +15,15 @@ import {
   streamsOf,
 } from './checkpoint.policy.js';
 import { type FromSource, loadedFiles, readCheckpoints, wasRefreshedBy } from './checkpoint.store.js';
-import type { InputLoader } from './input.loader.js';
+import type { FlowInput } from './flow.report.js';
+import type { InputLoader, LoadOptions } from './input.loader.js';
 import type { UpdateContext } from './update.context.js';
+
+/** The version to read of each table. `drafts` has those that an atomic update has yet to commit. */
+export interface Versions {
+  numbers: ReadonlyMap<string, number>;
+  drafts: ReadonlyMap<string, TableVersion>;
+}
 
 export interface BatchPlan {
   previous: TableVersion | undefined;
@@ -26,6 +33,7 @@ export interface BatchPlan {
   hasWork: boolean;
   columns: Column[];
   inputs: Map<Input, InputData>;
+  reads: FlowInput[];
   /** The checkpoint after this batch. */
   checkpoint: Checkpoint;
   files: FromSource<ListedFile>[];
@@ -57,6 +65,7 @@ export class BatchPlanner {
       hasWork: false,
       columns: [],
       inputs: new Map(),
+      reads: [],
       checkpoint,
       files: [],
       touched: [],
@@ -64,17 +73,22 @@ export class BatchPlanner {
     };
   }
 
-  /** `versions` has the version to read of each table that the flow reads. */
-  async build(versions: ReadonlyMap<string, number>, options: CallOptions): Promise<BatchPlan> {
+  async build(versions: Versions, options: CallOptions): Promise<BatchPlan> {
     const { plan, flow } = this;
+    const loading = { ...options, parameters: this.context.parameters };
     await this.findStart();
     for (const input of flow.query.inputs) {
-      const data =
-        input.kind === 'files'
-          ? await this.files(input, options)
-          : await this.table(input, required(versions.get(input.table), `a version of ${input.table}`));
-      plan.inputs.set(input, data);
+      if (input.kind === 'table') plan.inputs.set(input, await this.table(input, versions, loading));
+      else {
+        const name = input.kind === 'files' ? input.source.path : `system.${input.name}`;
+        plan.reads.push({ kind: input.kind, name, version: null, after: null });
+        plan.inputs.set(
+          input,
+          await (input.kind === 'files' ? this.files(input, options) : this.loader.system(input, loading)),
+        );
+      }
     }
+    plan.reads = [...new Map(plan.reads.map((read) => [JSON.stringify(read), read])).values()];
     if (plan.isFullRefresh) this.refuseLoss();
 
     const { columns } = describeFlow(flow, (input) => shapeOf(dataOf(plan.inputs, input)));
@@ -99,8 +113,10 @@ export class BatchPlanner {
     if (flow.kind === 'streaming_table' && !plan.isFullRefresh) [this.resumed, plan.kind] = [checkpoint, 'append'];
   }
 
-  private async table(input: TableInput, number: number): Promise<InputData> {
-    const version = await this.tables.version(this.database, input.table, number);
+  private async table(input: TableInput, { numbers, drafts }: Versions, options: LoadOptions): Promise<InputData> {
+    const number = required(numbers.get(input.table), `a version of ${input.table}`);
+    const latest = drafts.get(input.table) ?? (await this.tables.version(this.database, input.table, number));
+    const version = await this.loader.version(input, latest, options);
     const after =
       input.stream && this.resumed?.streams.includes(input.table) ? this.resumed.reads[input.table] : undefined;
     if (after !== undefined && version.base_version > after) {
@@ -108,6 +124,8 @@ export class BatchPlanner {
     }
     const data = await this.loader.table(input, version, after);
     this.plan.checkpoint.reads[input.table] = number;
+    const kind = input.quarantine ? 'quarantine' : 'table';
+    this.plan.reads.push({ kind, name: input.table, version: version.version, after: after ?? null });
     this.plan.hasWork ||= input.stream && data.rows > 0;
     return data;
   }

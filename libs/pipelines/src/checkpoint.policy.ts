@@ -17,7 +17,7 @@ export interface Checkpoint {
 
 /** What makes two inputs the same stream, from one deploy to the next. */
 export function streamKey(input: Input): string {
-  if (input.kind === 'table') return input.table;
+  if (input.kind !== 'files') return input.kind === 'table' ? input.table : input.name;
   const { format, path, pathGlobFilter } = input.source;
   return `${format} files in ${path}${pathGlobFilter ? ` named ${pathGlobFilter}` : ''}`;
 }

@@ -1,12 +1,44 @@
-import { counted, type Failure, listed, shortName, showFailure } from '@tidegate/core';
-import type { Flow } from '@tidegate/definitions';
-import type { BatchResult, Rows } from '@tidegate/engine';
-import type { Action } from '@tidegate/sql';
+import { type Failure, showFailure } from '@tidegate/core';
+import type { Dimension, Flow, Rule } from '@tidegate/definitions';
+import type { Rows } from '@tidegate/engine';
+import type { Action, Threshold } from '@tidegate/sql';
 import type { WaiverNote } from './gates/update.record.js';
 
 export const FLOW_STATES = ['QUEUED', 'RUNNING', 'SUCCESS', 'FAILED', 'SKIPPED'] as const;
 
+/** `violated` is broken by some rows, within what the rule allows. `warned` is above its warning threshold. */
+export const RULE_STATUSES = ['not_evaluated', 'passed', 'violated', 'warned', 'waived', 'failed'] as const;
+
 export const VALIDATION_FAILED = 'validation_failed';
+
+/** One rule on one batch. */
+export interface RuleResult {
+  name: string;
+  action: Action;
+  condition: string;
+  /** Its version in the catalog, or null for a pipeline's own. */
+  version: number | null;
+  dimension: Dimension;
+  /** All rows pass a `batch` rule, or none does. A `run` rule, AT LEAST, counts as 1. */
+  scope: 'row' | 'batch' | 'run';
+  warn_above: Threshold | null;
+  fail_above: Threshold | null;
+  status: (typeof RULE_STATUSES)[number];
+  passed: number;
+  failed: number;
+  /** Those of the `failed` rows that a waiver covered. */
+  waived: number;
+  /** Those of the `failed` rows that this rule kept out of a committed batch. */
+  dropped: number;
+}
+
+/** Something that a batch read. A stream read only the versions that came `after` one. */
+export interface FlowInput {
+  kind: 'table' | 'quarantine' | 'files' | 'system';
+  name: string;
+  version: number | null;
+  after: number | null;
+}
 
 /** One flow in one attempt, as it is stored and served. */
 export interface FlowReport {
@@ -20,12 +52,19 @@ export interface FlowReport {
   files_read: number;
   /** The version that it committed, if it made one. */
   version: number | null;
-  /** `waived` counts those of the `failed` rows that a waiver covered. */
-  expectations: { name: string; action: Action; condition: string; passed: number; failed: number; waived: number }[];
+  inputs: FlowInput[];
+  expectations: RuleResult[];
   waivers: WaiverNote[];
   offending_rows: Rows | null;
   error: Failure | null;
   notes: string[];
+}
+
+export function emptyResult({ name, action, text, version, dimension, test, warnAbove, failAbove }: Rule): RuleResult {
+  const scope = test.kind === 'at_least' ? 'run' : test.kind === 'batch' ? 'batch' : 'row';
+  const counts = { passed: 0, failed: 0, waived: 0, dropped: 0 };
+  const limits = { warn_above: warnAbove, fail_above: failAbove };
+  return { name, action, condition: text, version, dimension, scope, ...limits, status: 'not_evaluated', ...counts };
 }
 
 export function emptyReport({ table, expectations }: Flow, state: FlowReport['state']): FlowReport {
@@ -39,14 +78,8 @@ export function emptyReport({ table, expectations }: Flow, state: FlowReport['st
     rescued_example: null,
     files_read: 0,
     version: null,
-    expectations: expectations.map(({ name, action, text }) => ({
-      name,
-      action,
-      condition: text,
-      passed: 0,
-      failed: 0,
-      waived: 0,
-    })),
+    inputs: [],
+    expectations: expectations.map(emptyResult),
     waivers: [],
     offending_rows: null,
     error: null,
@@ -54,55 +87,9 @@ export function emptyReport({ table, expectations }: Flow, state: FlowReport['st
   };
 }
 
-/** A batch's verdict: SUCCESS if it may be committed. `waivers` are those that the batch was given, in that order. */
-export function judgeBatch(
-  flow: Flow,
-  result: Omit<BatchResult, 'data' | 'quarantine'>,
-  waivers: readonly WaiverNote[],
-): FlowReport {
-  const { rowsIn, rowsDropped, violations, waived, offending, rescued } = result;
-  const report = emptyReport(flow, 'SUCCESS');
-  const expectations = report.expectations.map((rule, index) => {
-    const failed = violations[index] ?? 0;
-    const covered = waivers.reduce(
-      (sum, waiver, position) => sum + (waiver.rule === rule.name ? (waived[position] ?? 0) : 0),
-      0,
-    );
-    return { ...rule, passed: rowsIn - failed, failed, waived: covered };
-  });
-  const used = waivers.filter((_, position) => waived[position]);
-  const counts = {
-    ...report,
-    rows_in: rowsIn,
-    rows_rescued: rescued.rows,
-    rescued_example: rescued.example,
-    expectations,
-    waivers: used,
-  };
-
-  const broken = brokenRules(counts);
-  if (broken.length === 0) return { ...counts, rows_written: rowsIn - rowsDropped, rows_dropped: rowsDropped };
-  const rules = listed(
-    broken.map(
-      (rule) => `${rule.name} on ${(rule.failed - rule.waived).toLocaleString('en-US')} of ${counted(rowsIn, 'row')}`,
-    ),
-  );
-  const error = {
-    code: VALIDATION_FAILED,
-    message: `${shortName(flow.table)} broke ${rules}, so nothing was written to it.`,
-  };
-  const notes = broken
-    .filter((rule) => rule.waived === 0 && waivers.some((waiver) => waiver.rule === rule.name))
-    .map(
-      ({ name }) =>
-        `The waiver of ${name} covers none of these rows. They are new, or have a column that changes with the clock.`,
-    );
-  return { ...counts, state: 'FAILED', offending_rows: offending, error, notes };
-}
-
 /** The rules that stopped the batch. */
-export function brokenRules({ expectations }: FlowReport): FlowReport['expectations'] {
-  return expectations.filter(({ action, failed, waived }) => action === 'fail' && failed > waived);
+export function brokenRules({ expectations }: FlowReport): RuleResult[] {
+  return expectations.filter(({ status }) => status === 'failed');
 }
 
 /** The report as it is served: with the values of rows, or with none. */

@@ -19,7 +19,7 @@ export async function startFlow(sql: Sql, attemptId: string, dataset: string): P
 }
 
 /** A flow gets one verdict. A second can only come from a worker that lost the answer to its commit, and is ignored. */
-export async function recordVerdict(sql: Sql, context: UpdateContext, report: FlowReport): Promise<void> {
+export async function recordVerdict(sql: Sql, context: UpdateContext, report: FlowReport): Promise<boolean> {
   const won = await sql.won(
     `UPDATE flows SET state = $3, report = $4
      WHERE attempt_id = $1 AND dataset = $2 AND state IN ('QUEUED', 'RUNNING') RETURNING dataset`,
@@ -29,6 +29,16 @@ export async function recordVerdict(sql: Sql, context: UpdateContext, report: Fl
   const details = showFlow(report, false);
   if (won)
     await recordEvents(sql, [{ type: 'flow_verdict', ...eventSubject(context), dataset: report.dataset, details }]);
+  return won;
+}
+
+/** The rows of the batches that these attempts committed to the table. */
+export async function rowsTakenIn(sql: Sql, dataset: string, attemptIds: readonly string[]): Promise<number> {
+  const rows = await sql.rows<{ report: FlowReport }>(
+    "SELECT report FROM flows WHERE attempt_id = ANY ($1) AND dataset = $2 AND state = 'SUCCESS'",
+    [attemptIds, dataset],
+  );
+  return rows.reduce((sum, { report }) => sum + report.rows_in, 0);
 }
 
 /** Closes the flows that an attempt was stopped before finishing. */

@@ -1,3 +1,5 @@
+export * from './batch.stager.js';
+export { readCheckpoints } from './checkpoint.store.js';
 export * from './fault.points.js';
 export * from './flow.report.js';
 export * from './flow.runner.js';
@@ -7,7 +9,9 @@ export * from './gates/read.policy.js';
 export * from './gates/update.record.js';
 export * from './input.loader.js';
 export * from './lake.query.js';
+export * from './stop.store.js';
 export * from './update.context.js';
 export * from './update.runner.js';
 export * from './update.store.js';
+export * from './verdict.policy.js';
 export * from './waiver.store.js';

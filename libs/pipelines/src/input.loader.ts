@@ -1,19 +1,69 @@
-import { TidegateError } from '@tidegate/core';
+import { type Place, shortName, TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import type { FileSource, TableInput } from '@tidegate/definitions';
-import type { CallOptions, Engine, FilesData, InputData } from '@tidegate/engine';
+import {
+  type FileSource,
+  SYSTEM_TABLES,
+  type SystemInput,
+  type SystemTable,
+  type TableInput,
+} from '@tidegate/definitions';
+import type { CallOptions, Cell, Engine, FilesData, InputData, Read } from '@tidegate/engine';
 import type { TableStore, TableVersion } from '@tidegate/lake';
 import { type DataRoots, type ListedFile, listFiles, withLayouts } from '@tidegate/sources';
-import type { Column } from '@tidegate/sql';
+import {
+  BIGINT,
+  type Column,
+  type DataType,
+  type Expression,
+  queryOf,
+  selectAll,
+  STRING,
+  TIMESTAMP,
+} from '@tidegate/sql';
 
-/** Turns a query's inputs into what the engine takes: lists of files, with their columns. */
+const DAY_MS = 86_400_000;
+
+/** The records that a query can have a use for. To give more is no error. */
+export interface RecordFilter {
+  /** By time column, with both ends included. */
+  times: { column: string; side: 'from' | 'until'; time: Date }[];
+  pipelines: string[] | undefined;
+}
+
+export interface SystemRecords {
+  read(table: SystemTable, filter: RecordFilter): AsyncIterable<readonly object[]>;
+  /** Throws unless there is such a pipeline, or once was. */
+  requirePipeline(name: string, at: Place): Promise<void>;
+}
+
+export interface LoadOptions extends CallOptions {
+  parameters: Read['parameters'];
+}
+
+/** Turns a query's inputs into what the engine takes: lists of files or records, with their columns. */
 export class InputLoader {
   constructor(
     private readonly database: Database,
     private readonly tables: TableStore,
     private readonly roots: DataRoots,
     private readonly engine: Engine,
+    private readonly records: SystemRecords,
   ) {}
+
+  /** The version that the input asks for, where `latest` is the last that its reader may see. */
+  async version({ asOf, at }: TableInput, latest: TableVersion, options: LoadOptions): Promise<TableVersion> {
+    if (!asOf) return latest;
+    const [value] = await this.constants([asOf.value], asOf.by === 'version' ? BIGINT : TIMESTAMP, options);
+    if (typeof value === 'number' || (typeof value === 'string' && Date.parse(value) >= 0 && asOf.by === 'timestamp')) {
+      return this.tables.asOf(this.database, latest, typeof value === 'number' ? value : new Date(value), at);
+    }
+    const example = asOf.by === 'version' ? 'a whole number' : "a time, such as '2026-01-02 03:00:00'";
+    throw new TidegateError(
+      'unknown_version',
+      `That names no version of ${shortName(latest.table_name)}. Give ${example}.`,
+      { at },
+    );
+  }
 
   /** With `after`, only the rows that were appended since that version. */
   async table(
@@ -39,5 +89,49 @@ export class InputLoader {
     if (columns.length > 0) return { kind: 'files', source, files, columns };
     const message = `There are no rows in ${source.path} yet, so its columns are unknown. Deliver a file, or give read_files a schema.`;
     throw new TidegateError('no_input_files', message, { at: source.at });
+  }
+
+  async system({ name, pipeline, bounds, at }: SystemInput, options: LoadOptions): Promise<InputData> {
+    const { columns, times, pipelines } = SYSTEM_TABLES[name];
+    const filter: RecordFilter = { times: [], pipelines: pipeline === undefined ? undefined : [pipeline] };
+    if (pipeline !== undefined) await this.records.requirePipeline(pipeline, at);
+    for (const { column, side, values, slackDays } of bounds) {
+      const isTime = times.includes(column);
+      if (!isTime && !(pipelines.includes(column) && side === 'among' && slackDays === 0)) continue;
+      // What is wrong with a value is for the query itself to say.
+      const known = await this.constants(values, isTime ? TIMESTAMP : STRING, options).catch((): Cell[] => []);
+      const cells = known.filter((cell) => typeof cell === 'string');
+      if (cells.length < values.length) continue;
+      const moments = cells.map((cell) => Date.parse(cell));
+      const slack = slackDays * DAY_MS + 1;
+      if (!isTime)
+        filter.pipelines = cells.filter((cell) => !cell.includes('\0') && (filter.pipelines?.includes(cell) ?? true));
+      if (!isTime || !moments.every((moment) => moment >= 0)) continue;
+      if (side !== 'until') filter.times.push({ column, side: 'from', time: new Date(Math.min(...moments) - slack) });
+      if (side !== 'from') filter.times.push({ column, side: 'until', time: new Date(Math.max(...moments) + slack) });
+    }
+    return { kind: 'records', columns, pages: this.records.read(name, filter) };
+  }
+
+  /** Each is NULL where it can't be cast. */
+  private async constants(
+    values: readonly Expression[],
+    to: DataType,
+    { parameters, signal }: LoadOptions,
+  ): Promise<Cell[]> {
+    const [first] = values;
+    if (!first) return [];
+    const items = values.map((operand) => ({
+      kind: 'expression' as const,
+      expression: { kind: 'cast' as const, operand, to, orNull: true, at: operand.at },
+      alias: undefined,
+    }));
+    const query = {
+      query: queryOf({ ...selectAll(first.at), items }, first.at),
+      bindings: new Map(),
+      inputs: [],
+      parameters: [],
+    };
+    return (await this.engine.query({ query, inputs: new Map(), parameters }, 1, { signal })).rows[0] ?? [];
   }
 }

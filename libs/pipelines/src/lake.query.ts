@@ -1,6 +1,13 @@
 import { DEFAULT_NAMESPACE, qualify, shortName, suggest, TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import { bindQuery, type BoundQuery, type DefinitionStore, type Input, type Revision } from '@tidegate/definitions';
+import {
+  bindQuery,
+  type BoundQuery,
+  type DefinitionStore,
+  type Input,
+  type Revision,
+  type SystemTable,
+} from '@tidegate/definitions';
 import type { Engine, InputData, QueryResult, Read } from '@tidegate/engine';
 import type { TableStore } from '@tidegate/lake';
 import { parseQuery, type TableSource } from '@tidegate/sql';
@@ -16,8 +23,18 @@ export class LakeQuery {
     private readonly engine: Engine,
   ) {}
 
-  async run(sql: string, limit: number, signal: AbortSignal): Promise<QueryResult> {
+  /** `hidden` names the system tables that the caller may not read. */
+  async run(
+    sql: string,
+    limit: number,
+    signal: AbortSignal,
+    hidden: readonly SystemTable[] = [],
+  ): Promise<QueryResult> {
     const parsed = parseQuery(sql);
+    const denied = parsed.sources.find(
+      (source) => source.kind === 'system' && hidden.some((name) => name === source.name),
+    );
+    if (denied) throw new TidegateError('forbidden', 'This table needs the role operator.', { at: denied.at });
     const revision = await this.definitions.current();
     const newest = await this.tables.newestNumbers(this.database);
     const query = bindQuery(parsed, (source) => lookUp(source, revision, newest));
@@ -52,14 +69,18 @@ export class LakeQuery {
     limit: number,
     signal: AbortSignal,
   ): Promise<QueryResult> {
-    const options = { signal };
+    const options = { signal, parameters };
     const inputs = new Map<Input, InputData>();
     for (const input of query.inputs) {
-      const at = input.kind === 'table' ? input.at : input.source.at;
+      const at = input.kind === 'files' ? input.source.at : input.at;
       if (input.stream)
         throw new TidegateError('invalid_sql', 'Only a streaming table can read a STREAM. Remove STREAM.', { at });
       if (input.kind === 'files') {
         inputs.set(input, await this.loader.files(input.source, await this.loader.list(input.source), [], options));
+        continue;
+      }
+      if (input.kind === 'system') {
+        inputs.set(input, await this.loader.system(input, options));
         continue;
       }
       const number = newest.get(input.table);
@@ -71,7 +92,8 @@ export class LakeQuery {
           { at },
         );
       }
-      inputs.set(input, await this.loader.table(input, await this.tables.version(this.database, input.table, number)));
+      const latest = await this.tables.version(this.database, input.table, number);
+      inputs.set(input, await this.loader.table(input, await this.loader.version(input, latest, options)));
     }
     return this.engine.query({ query, inputs, parameters }, limit, options);
   }

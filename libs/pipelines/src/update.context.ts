@@ -4,6 +4,9 @@ import type { Pipeline, Revision } from '@tidegate/definitions';
 /** What an update needs to know of the attempt and the run that it belongs to. */
 export interface UpdateContext {
   runId: string;
+  job: string;
+  /** Whether arriving input started it. Only then does a failed flow stop, and a stopped one stay out. */
+  isContinuous: boolean;
   task: string;
   attemptId: string;
   /** 0 in the run itself, and then the number of the repair. */

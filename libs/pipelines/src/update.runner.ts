@@ -1,14 +1,18 @@
 import { type Failure, listed, shortName } from '@tidegate/core';
 import { type Flow, tablesRead } from '@tidegate/definitions';
-import type { TableStore } from '@tidegate/lake';
+import type { TableStore, TableVersion } from '@tidegate/lake';
+import type { Staged } from './batch.stager.js';
 import type { FaultPoints } from './fault.points.js';
 import { emptyReport, failureOf, type FlowReport } from './flow.report.js';
 import type { FlowRunner } from './flow.runner.js';
 import { queueFlows, recordVerdict } from './flow.store.js';
 import { outcomeOf } from './gates/pass.policy.js';
 import { planReads } from './gates/read.policy.js';
+import { FLOW_STOPPED, loadStops, type Stop } from './stop.store.js';
 import type { UpdateContext } from './update.context.js';
 import { loadSituation, startUpdate, succeedUpdate } from './update.store.js';
+
+const namesOf = (flows: readonly { dataset: string }[]) => listed(flows.map(({ dataset }) => shortName(dataset)));
 
 /** Runs one update of a pipeline. The caller makes sure that it is the pipeline's only one. */
 export class UpdateRunner {
@@ -22,8 +26,9 @@ export class UpdateRunner {
   async run(context: UpdateContext): Promise<Failure | undefined> {
     const { pipeline } = context;
     const own = pipeline.flows.map(({ table }) => table);
+
     await this.faultPoint('before_reads', pipeline.name);
-    const { situation, plan, id, versions } = await context.guarded(async (sql) => {
+    const { situation, plan, id, numbers, stops } = await context.guarded(async (sql) => {
       const situation = await loadSituation(sql, context);
       const plan = planReads(situation);
       const newest = await this.tables.newestNumbers(sql, [...own, ...plan.reads.keys()]);
@@ -32,39 +37,78 @@ export class UpdateRunner {
         context.attemptId,
         pipeline.flows.map((flow) => emptyReport(flow, 'QUEUED')),
       );
-      const versions = new Map([
-        ...newest,
-        ...[...plan.reads].map(([table, { version }]) => [table, version] as const),
-      ]);
-      return { situation, plan, versions, id: await startUpdate(sql, context, plan, newest) };
+      const numbers = new Map([...newest, ...[...plan.reads].map(([table, { version }]) => [table, version] as const)]);
+      const stops = context.isContinuous ? await loadStops(sql, context.revision, pipeline.name) : [];
+      return { situation, plan, numbers, stops, id: await startUpdate(sql, context, plan, newest) };
     });
 
-    const reports: FlowReport[] = [];
-    for (const flow of pipeline.flows) {
-      const unready = reports.filter(({ dataset, state }) => state !== 'SUCCESS' && tablesRead(flow).includes(dataset));
-      const report =
-        unready.length > 0 ? await skip(context, flow, unready) : await this.flows.run(context, flow, versions);
-      if (report.version !== null) versions.set(flow.table, report.version);
-      reports.push(report);
-    }
-
+    const reports = await this.runFlows(context, numbers, stops);
     const failure = failureOf(reports);
     if (failure) return failure;
+    if (stops.length > 0) {
+      const message = `${namesOf(stops)} stopped at a failure. Once that is mended: tidegate resume ${pipeline.name}`;
+      return { code: FLOW_STOPPED, message };
+    }
+
+    const versions = Object.fromEntries([...numbers].filter(([table]) => own.includes(table)));
     const outcome = outcomeOf(
       situation,
       plan,
       id,
-      Object.fromEntries([...versions].filter(([table]) => own.includes(table))),
+      versions,
       reports.flatMap(({ waivers }) => waivers),
     );
     await context.guarded((sql) => succeedUpdate(sql, context, id, outcome));
     return undefined;
   }
+
+  /** Each flow commits at once or, in an atomic pipeline, all do at the end. It moves `numbers` on as they write. */
+  private async runFlows(
+    context: UpdateContext,
+    numbers: Map<string, number>,
+    stops: readonly Stop[],
+  ): Promise<FlowReport[]> {
+    const { flows, atomic } = context.pipeline;
+    const reports: FlowReport[] = [];
+    const drafts = new Map<string, TableVersion>();
+    const pending: Staged[] = [];
+    try {
+      for (const flow of flows) {
+        const obstacle = obstacleOf(flow, reports, stops);
+        const staged = obstacle
+          ? await skip(context, flow, obstacle)
+          : await this.flows.stage(context, flow, { numbers, drafts });
+        reports.push(staged.report);
+        if (staged.report.state !== 'SUCCESS') continue;
+        if (atomic) pending.push(staged);
+        else await this.flows.commit(context, [staged]);
+        if (!staged.written) continue;
+        numbers.set(flow.table, staged.written.version.version);
+        if (atomic) drafts.set(flow.table, staged.written.version);
+      }
+    } catch (error) {
+      await this.flows.discard(context, pending);
+      throw error;
+    }
+
+    const causes = [...reports.filter(({ state }) => state === 'FAILED'), ...stops];
+    if (pending.length === 0) return reports;
+    if (causes.length === 0) await this.flows.commit(context, pending);
+    else
+      await this.flows.holdBack(context, pending, `Held back: the pipeline is atomic, and ${namesOf(causes)} failed.`);
+    return reports;
+  }
 }
 
-async function skip(context: UpdateContext, flow: Flow, unready: readonly FlowReport[]): Promise<FlowReport> {
-  const note = `It reads ${listed(unready.map(({ dataset }) => shortName(dataset)))}, which failed or was skipped.`;
+function obstacleOf(flow: Flow, earlier: readonly FlowReport[], stops: readonly Stop[]): string | undefined {
+  const stop = stops.find(({ dataset }) => dataset === flow.table);
+  if (stop) return `It is stopped, since it failed in the run ${stop.run_id}.`;
+  const unready = earlier.filter(({ dataset, state }) => state !== 'SUCCESS' && tablesRead(flow).includes(dataset));
+  return unready.length > 0 ? `It reads ${namesOf(unready)}, which failed or was skipped.` : undefined;
+}
+
+async function skip(context: UpdateContext, flow: Flow, note: string): Promise<Staged> {
   const report = { ...emptyReport(flow, 'SKIPPED'), notes: [note] };
   await context.guarded((sql) => recordVerdict(sql, context, report));
-  return report;
+  return { flow, report };
 }

@@ -1,5 +1,6 @@
 import type { Sql } from '@tidegate/database';
 import type { Flow } from '@tidegate/definitions';
+import { canFail } from '@tidegate/sql';
 import { parametersOf } from './checkpoint.policy.js';
 import type { WaiverNote } from './gates/update.record.js';
 
@@ -9,6 +10,8 @@ export interface Waiver {
   attemptId: string;
   /** The rule as that attempt ran it. */
   condition: string;
+  /** The size of the batch that failed. */
+  rowsIn: number;
   /** Those of its run. */
   parameters: Record<string, string>;
 }
@@ -32,11 +35,12 @@ export async function waiversInForce(
 ): Promise<Waiver[]> {
   const { table, kind, expectations } = flow;
   const used = Object.entries(parametersOf(flow, parameters));
-  const rules = expectations.filter(({ action }) => action === 'fail');
+  const rules = expectations.filter(canFail);
   if (rules.length === 0) return [];
   const rows = await sql.rows<{ attempt_id: string; waiver: Omit<Waiver, 'attemptId'> }>(
     `SELECT attempt_id, waiver FROM waivers w JOIN attempts a ON a.id = w.attempt_id
-     WHERE table_name = $1 AND ($2 OR NOT EXISTS (SELECT FROM table_versions WHERE table_name = $1 AND committed_at > a.started_at))
+     WHERE table_name = $1 AND ($2 OR NOT EXISTS (SELECT FROM attempts later WHERE later.started_at > a.started_at AND later.id = (
+       SELECT attempt_id FROM table_versions WHERE table_name = $1 AND attempt_id IS NOT NULL ORDER BY version DESC LIMIT 1)))
      ORDER BY w.id DESC`,
     [table, kind === 'materialized_view'],
   );

@@ -96,6 +96,8 @@ export class AttemptRunner {
     const { full_refresh, force } = run.options;
     return {
       runId: run.id,
+      job: run.job,
+      isContinuous: run.trigger === 'continuous' && attempt.repair === 0,
       task: attempt.task,
       attemptId: attempt.id,
       repair: attempt.repair,

@@ -1,7 +1,7 @@
 import { listed, showFailure } from '@tidegate/core';
 import { reachable } from '@tidegate/definitions';
 import { type Alert, Outbox, type Symptom } from '@tidegate/events';
-import { brokenRules } from '@tidegate/pipelines';
+import { brokenRules, FLOW_STOPPED } from '@tidegate/pipelines';
 import { failedValidation } from './policies/task.policy.js';
 import type { Step } from './step.js';
 import { flowsUnder } from './stores/attempt.store.js';
@@ -13,6 +13,9 @@ const ROWS_IN_ALERT = 10;
 export async function outboxOf({ sql, definitions, now }: Step, job: string): Promise<Outbox> {
   return new Outbox(sql, job, (await definitions.current(sql)).jobs.get(job)?.subscriptions ?? [], now);
 }
+
+/** A stopped flow was alerted when it failed. */
+const isOldNews = ({ error }: TaskRow) => error?.code === FLOW_STOPPED;
 
 const hasFailed = (task: TaskRow) => failedValidation(task) || task.state === 'FAILED' || task.state === 'TIMED_OUT';
 
@@ -31,7 +34,7 @@ export async function alertOnTasks(
   for (const task of tasks.filter(({ key }) => ended.includes(key))) {
     const outbox = await outboxOf(step, run.job);
     if (task.state === 'SUCCESS') await outbox.markMended(task.key);
-    if (!hasFailed(task) || (failedValidation(task) && (await holdAlerts(step, run)))) continue;
+    if (!hasFailed(task) || isOldNews(task) || (failedValidation(task) && (await holdAlerts(step, run)))) continue;
 
     const { symptoms, facts, withRows } = await describe(step, run, tasks, [task]);
     const verb = failedValidation(task) ? 'failed validation' : task.state === 'TIMED_OUT' ? 'timed out' : 'failed';
@@ -54,7 +57,12 @@ export async function alertOnRun(step: Step, run: RunRow, tasks: readonly TaskRo
     await outbox.sendRecovery({ ...aboutRun(run), summary: `${run.job} has recovered` }, whole);
   }
   const failed = tasks.filter(hasFailed);
-  if (run.state !== 'FAILED' || (failed.every(failedValidation) && (await holdAlerts(step, run)))) return;
+  if (
+    run.state !== 'FAILED' ||
+    failed.some(isOldNews) ||
+    (failed.every(failedValidation) && (await holdAlerts(step, run)))
+  )
+    return;
   const { symptoms, facts, withRows } = await describe(step, run, tasks, failed);
   const summary = `${run.job} failed${failed.length > 0 ? `, at ${listed(failed.map(({ key }) => key))}` : ''}`;
   await outbox.sendFailure(
@@ -89,6 +97,8 @@ async function describe({ sql }: Step, run: RunRow, tasks: readonly TaskRow[], f
       })),
     );
     const keys = broken.length > 0 ? broken.map(({ dataset, rule }) => `${dataset}.${rule}`) : [error?.code ?? ''];
+    // Each flow that stops is news, even for the reason that another has.
+    if (run.trigger === 'continuous') keys.push(...flows.filter((flow) => flow.error).map(({ dataset }) => dataset));
     symptoms.push(...keys.map((key) => ({ key, task })));
     violations.push(...broken);
     rows.push(

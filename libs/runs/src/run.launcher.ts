@@ -5,8 +5,8 @@ import { stopRun } from './attempt.ending.js';
 import { createRun, lockJob } from './run.admission.js';
 import type { RunCoordinator } from './run.coordinator.js';
 import { type RepairPlan, type RepairRequest, repairRun } from './run.repair.js';
-import { jobOf, type RunRequest } from './run.request.js';
-import { lockRun, type RunRow } from './stores/run.store.js';
+import { jobOf, pipelinesOf, type RunRequest } from './run.request.js';
+import { loadTasks, lockRun, type RunRow } from './stores/run.store.js';
 
 /** What an operator can do to runs. */
 export class RunLauncher {
@@ -31,13 +31,14 @@ export class RunLauncher {
       }
       const revision = await step.definitions.current(sql);
       const idempotency = key === undefined ? undefined : { key, hash };
-      const { id } = await createRun(step, revision, jobOf(revision, jobName), {
+      const job = jobOf(revision, jobName);
+      const { id } = await createRun(step, revision, job, {
         trigger: 'manual',
         by: actor.name,
         request,
         idempotency,
       });
-      await audit(sql, actor, 'run.start', id, { job: jobName, ...request });
+      await audit(sql, actor, 'run.start', id, { job: jobName, ...request }, pipelinesOf(job.tasks, request.only));
       return id;
     });
   }
@@ -53,7 +54,14 @@ export class RunLauncher {
       if (run.state === 'CANCELED') return;
       if (run.ended_at) throw new TidegateError('run_finished', `The run ${runId} has already ended, as ${run.state}.`);
       await stopRun(step, run, 'CANCELED', `Canceled by ${actor.name}${actor.reason ? `: ${actor.reason}` : '.'}`);
-      await audit(step.sql, actor, 'run.cancel', runId, { job: run.job });
+      await audit(
+        step.sql,
+        actor,
+        'run.cancel',
+        runId,
+        { job: run.job },
+        pipelinesOf(await loadTasks(step.sql, [runId])),
+      );
     });
   }
 }

@@ -4,7 +4,7 @@ import { saveWaiver, type WaiverNote } from '@tidegate/pipelines';
 import { planRepair } from './policies/repair.policy.js';
 import { planWaivers, type WaiverRequest } from './policies/waiver.policy.js';
 import { admitRuns, lockJob } from './run.admission.js';
-import { jobOf } from './run.request.js';
+import { jobOf, pipelinesOf } from './run.request.js';
 import { isActive } from './run.states.js';
 import type { Step } from './step.js';
 import { flowsUnder } from './stores/attempt.store.js';
@@ -78,7 +78,14 @@ export async function repairRun(step: Step, runId: string, request: RepairReques
     revision: revision.number,
   };
   await recordEvents(sql, [{ type: 'run_repaired', run_id: runId, details }]);
-  await audit(sql, actor, 'run.repair', runId, { job: job.name, tasks: keys, waivers: plan.waivers });
+  await audit(
+    sql,
+    actor,
+    'run.repair',
+    runId,
+    { job: job.name, tasks: keys, waivers: plan.waivers },
+    pipelinesOf(job.tasks, keys),
+  );
 
   await moveRun(sql, run, 'QUEUED');
   const wasAsked = (key: string) => tasks.some((task) => task.key === key && !task.leftOut);

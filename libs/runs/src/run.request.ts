@@ -1,5 +1,5 @@
-import { DEFAULT_NAMESPACE, qualify, shortName, suggest, TidegateError } from '@tidegate/core';
-import type { Definitions, Job } from '@tidegate/definitions';
+import { findTable, shortName, suggest, TidegateError } from '@tidegate/core';
+import type { Definitions, Job, Task } from '@tidegate/definitions';
 import { requireTasks } from './policies/repair.policy.js';
 import type { RunOptions } from './stores/run.store.js';
 
@@ -14,6 +14,11 @@ export function jobOf({ jobs }: Definitions, name: string): Job {
   const job = jobs.get(name);
   if (job) return job;
   throw new TidegateError('job_not_found', `There is no job "${name}". ${suggest(name, jobs.keys())}`);
+}
+
+/** Those of the tasks with these keys, or of all. */
+export function pipelinesOf(tasks: readonly Pick<Task, 'key' | 'pipeline'>[], keys?: readonly string[]): string[] {
+  return tasks.filter(({ key }) => keys?.includes(key) ?? true).flatMap(({ pipeline }) => pipeline ?? []);
 }
 
 export function parametersOf(job: Job, { parameters = {} }: RunRequest): Record<string, string> {
@@ -31,15 +36,12 @@ export function optionsOf(
   { only, full_refresh = [], force = false }: RunRequest,
 ): RunOptions {
   requireTasks(job, only ?? []);
-  const tables = job.tasks
-    .filter(({ key }) => only?.includes(key) ?? true)
-    .flatMap(({ pipeline }) => pipelines.get(pipeline ?? '')?.flows.map(({ table }) => table) ?? []);
+  const tables = pipelinesOf(job.tasks, only).flatMap(
+    (name) => pipelines.get(name)?.flows.map(({ table }) => table) ?? [],
+  );
   const resolve = (written: string) => {
-    const name = qualify(written.split('.'), DEFAULT_NAMESPACE);
-    const [table, second] = tables.includes(name)
-      ? [name]
-      : tables.filter((each) => each.endsWith(`.${written.toLowerCase()}`));
-    if (table && !second) return table;
+    const table = findTable(written, tables);
+    if (table) return table;
     throw new TidegateError(
       'unknown_table',
       `This run writes no table "${written}". ${suggest(written, tables.map(shortName))}`,

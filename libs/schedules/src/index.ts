@@ -1,3 +1,4 @@
+export * from './continuous.driver.js';
 export * from './deadline.watcher.js';
 export * from './file.watcher.js';
 export * from './schedule.control.js';

@@ -2,10 +2,19 @@ import { BullModule, getQueueToken } from '@nestjs/bullmq';
 import { type DynamicModule, Module, type Provider } from '@nestjs/common';
 import { AlertCourier } from '@tidegate/alerts';
 import type { Clock, ErrorReporter, Settings } from '@tidegate/core';
-import { Database } from '@tidegate/database';
 import { DefinitionStore } from '@tidegate/definitions';
-import { TableStore } from '@tidegate/lake';
-import { type FaultPoints, FlowRunner, InputLoader, LakeQuery, UpdateRunner } from '@tidegate/pipelines';
+import { BatchStager, type FaultPoints, FlowRunner, InputLoader, LakeQuery, UpdateRunner } from '@tidegate/pipelines';
+import {
+  EvidenceBuilder,
+  HealthReader,
+  QualityMonitor,
+  QuarantineCloser,
+  QuarantineReader,
+  RuleReader,
+  RuleTrial,
+  SystemReader,
+  TableFinder,
+} from '@tidegate/quality';
 import { ATTEMPT_QUEUE, AttemptQueue, COMMAND_QUEUE, type Delivery } from '@tidegate/queue';
 import {
   AttemptLifecycle,
@@ -16,11 +25,12 @@ import {
   RunLauncher,
   RunReader,
 } from '@tidegate/runs';
-import { DeadlineWatcher, FileWatcher, ScheduleControl, Scheduler } from '@tidegate/schedules';
+import { ContinuousDriver, DeadlineWatcher, FileWatcher, ScheduleControl, Scheduler } from '@tidegate/schedules';
 import type { Queue } from 'bullmq';
 import type { Storage } from './startup/storage.js';
 
 export const SETTINGS = Symbol('settings');
+export const CLOCK = Symbol('clock');
 export const REPORTER = Symbol('reporter');
 export const QUEUE_CONNECTION = Symbol('queue connection');
 
@@ -57,11 +67,20 @@ export class ServicesModule {
     report,
   }: Foundation): DynamicModule {
     const definitions = new DefinitionStore(database, clock);
-    const loader = new InputLoader(database, lake.tables, roots, engine);
+    const [health, rules] = [new HealthReader(database, definitions, clock), new RuleReader(database, definitions)];
+    const monitor = new QualityMonitor(database, definitions, health, clock);
+    const finder = new TableFinder(database, lake.tables, clock);
+    const loader = new InputLoader(
+      database,
+      lake.tables,
+      roots,
+      engine,
+      new SystemReader(database, definitions, rules, health),
+    );
     const performers = {
       updates: new UpdateRunner(
         lake.tables,
-        new FlowRunner(database, lake, loader, engine, faultPoints, report),
+        new FlowRunner(new BatchStager(database, lake, loader, engine), lake, monitor, faultPoints, report),
         faultPoints,
       ),
       queries: new LakeQuery(database, definitions, lake.tables, loader, engine),
@@ -71,13 +90,17 @@ export class ServicesModule {
       { provide: SETTINGS, useValue: settings },
       { provide: REPORTER, useValue: report },
       { provide: QUEUE_CONNECTION, useValue: queue },
-      { provide: Database, useValue: database },
-      { provide: DefinitionStore, useValue: definitions },
-      { provide: TableStore, useValue: lake.tables },
-      { provide: LakeQuery, useValue: performers.queries },
-      { provide: RunReader, useValue: new RunReader(database) },
-      { provide: ScheduleControl, useValue: new ScheduleControl(database, definitions, clock) },
-      { provide: AlertCourier, useValue: new AlertCourier(database, definitions, settings.secrets, clock, report) },
+      { provide: CLOCK, useValue: clock },
+      ...[
+        ...[database, definitions, lake.tables, performers.queries, health, rules, monitor, finder],
+        new RunReader(database),
+        new ScheduleControl(database, definitions, clock),
+        new AlertCourier(database, definitions, settings.secrets, clock, report),
+        new RuleTrial(database, definitions, lake.tables, finder, engine),
+        new QuarantineReader(finder, engine),
+        new QuarantineCloser(database, definitions, finder, lake, engine, report),
+        new EvidenceBuilder(database, lake.tables, finder, clock),
+      ].map((instance) => ({ provide: instance.constructor, useValue: instance })),
       {
         provide: AttemptQueue,
         inject: [getQueueToken(ATTEMPT_QUEUE), getQueueToken(COMMAND_QUEUE)],
@@ -106,6 +129,11 @@ export class ServicesModule {
         (runs, lifecycle, attempts) => new Reconciler(database, runs, lifecycle, attempts, clock),
       ),
       service(Scheduler, [RunCoordinator], (runs) => new Scheduler(database, definitions, runs, clock, report)),
+      service(
+        ContinuousDriver,
+        [RunCoordinator],
+        (runs) => new ContinuousDriver(database, definitions, runs, roots, clock, report),
+      ),
       service(DeadlineWatcher, [RunCoordinator], (runs) => new DeadlineWatcher(database, runs, clock)),
       service(
         FileWatcher,

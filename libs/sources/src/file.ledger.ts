@@ -55,7 +55,7 @@ export async function sealFile(file: ListedFile): Promise<LoadedFile> {
   const stats = await unlessMissing(stat(file.realPath));
   if (sha256 === undefined || stats?.size !== file.size || stats.mtimeMs !== file.modifiedMs) {
     const message = `${file.path} changed while it was read, so nothing was loaded. Repair the run once the file is complete.`;
-    throw new TidegateError('source_file_changed', message);
+    throw new TidegateError('source_file_growing', message);
   }
   return { path: file.path, size: file.size, modifiedMs: file.modifiedMs, sha256 };
 }

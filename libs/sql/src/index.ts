@@ -1,8 +1,16 @@
 export * from './data-type.js';
 export * from './syntax/ast.js';
-export { parseCondition, parseQuery, parseSchema, parseStatements } from './syntax/statement.parser.js';
+export * from './syntax/ast.walker.js';
+export { parseConstraint } from './syntax/rule.parser.js';
+export {
+  parseCondition,
+  parseExpression,
+  parseQuery,
+  parseSchema,
+  parseStatements,
+} from './syntax/statement.parser.js';
 export { parseWithPattern } from './translation/datetime.pattern.js';
 export * from './translation/duckdb.text.js';
-export { FUNCTION_FAMILIES } from './translation/function.registry.js';
+export { FUNCTION_FAMILIES, isAggregate } from './translation/function.registry.js';
 export { translateQuery, translateRule } from './translation/query.translator.js';
 export type { Relation, Sources } from './translation/scope.js';

@@ -32,11 +32,24 @@ export class ApiClient {
   constructor(private readonly endpoints: EndpointSource) {}
 
   /** Each part of the path is escaped. */
-  async call<Answer>(
+  async call<Answer>(method: string, path: readonly string[], call: Call = {}): Promise<Answer> {
+    const { url, answer } = await this.send(method, path, call, whole);
+    return read(url, answer) as Answer;
+  }
+
+  /** An answer that isn't JSON, and can be of any size. */
+  async download(path: readonly string[], query: Call['query']): Promise<AsyncIterable<Uint8Array>> {
+    const { url, answer: response } = await this.send('GET', path, { query }, (answer) => Promise.resolve(answer));
+    if (response.ok && response.body) return response.body;
+    throw failure(url, await whole(response));
+  }
+
+  private async send<Taken>(
     method: string,
     path: readonly string[],
-    { body, query = {}, headers, once }: Call = {},
-  ): Promise<Answer> {
+    { body, query = {}, headers, once }: Call,
+    take: (response: Response) => Promise<Taken>,
+  ): Promise<{ url: string; answer: Taken }> {
     const search = new URLSearchParams(
       Object.entries(query).flatMap(([key, value]): [string, string][] =>
         value === undefined ? [] : [[key, String(value)]],
@@ -45,7 +58,7 @@ export class ApiClient {
     const route = `/api/v1/${path.map(encodeURIComponent).join('/')}?${search.toString()}`;
     for (let tries = 1; ; tries++) {
       const { url, token } = await this.endpoints.find();
-      let answer: { ok: boolean; status: number; text: string };
+
       try {
         const response = await fetch(url.replace(/\/+$/, '') + route, {
           method,
@@ -57,7 +70,7 @@ export class ApiClient {
           body: body === undefined ? undefined : JSON.stringify(body),
           redirect: 'manual',
         });
-        answer = { ok: response.ok, status: response.status, text: await response.text() };
+        return { url, answer: await take(response) };
       } catch (error) {
         const cause = error instanceof Error ? (error.cause ?? error) : error;
         const mayRepeat = !once || systemCodeOf(cause) === 'ECONNREFUSED';
@@ -67,22 +80,34 @@ export class ApiClient {
           `Can't reach ${url}: ${messageOf(cause)}. Check that it runs, and TIDEGATE_URL.`,
         );
       }
-      return read(url, answer) as Answer;
     }
   }
 }
 
-function read(url: string, { ok, status, text }: { ok: boolean; status: number; text: string }): unknown {
-  let body: unknown;
+interface Answered {
+  ok: boolean;
+  status: number;
+  body: unknown;
+}
+
+async function whole(response: Response): Promise<Answered> {
+  const [{ ok, status }, text] = [response, await response.text()];
   try {
-    body = JSON.parse(text);
+    return { ok, status, body: JSON.parse(text) };
   } catch {
-    body = undefined;
+    return { ok, status, body: undefined };
   }
-  if (ok && body !== undefined) return body;
+}
+
+function read(url: string, answer: Answered): unknown {
+  if (answer.ok && answer.body !== undefined) return answer.body;
+  throw failure(url, answer);
+}
+
+function failure(url: string, { status, body }: Answered): TidegateError {
   if (typeof body === 'object' && body !== null && 'code' in body && 'detail' in body)
-    throw new ApiError(body as ProblemDetails);
-  throw new TidegateError(
+    return new ApiError(body as ProblemDetails);
+  return new TidegateError(
     'server_unreachable',
     `${url} answered ${status}, and not as Tidegate does. Check TIDEGATE_URL.`,
   );

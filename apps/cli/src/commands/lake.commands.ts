@@ -1,9 +1,10 @@
 import { counted, shortName } from '@tidegate/core';
 import type { QueryResult } from '@tidegate/engine';
-import type { TableView } from '@tidegate/server';
+import type { TableDetail, TableView } from '@tidegate/server';
 import type { Context } from '../context.js';
+import { formatHealth } from '../output/rule.formatter.js';
 import { formatRows, formatTable } from '../output/table.formatter.js';
-import { formatCount, formatTime } from '../output/text.js';
+import { formatCount, formatPercent, formatTime, indent, printable } from '../output/text.js';
 
 export async function query(context: Context, sql: string, { limit }: { limit?: number }): Promise<void> {
   context.sources = { query: sql };
@@ -16,7 +17,24 @@ export async function query(context: Context, sql: string, { limit }: { limit?: 
   });
 }
 
-export async function tables(context: Context): Promise<void> {
+function formatDetail({ name, version, rows, updated_at, location, comment, columns, health }: TableDetail): string {
+  const cells = columns.map((column) => [
+    ...[printable(column.name), printable(column.type)],
+    ...(column.null_rate === null ? [] : [formatCount(column.nulls ?? 0), formatPercent(column.null_rate)]),
+  ]);
+  return [
+    `${shortName(name)}: version ${version}, ${counted(rows, 'row')}, updated at ${formatTime(updated_at)} UTC`,
+    ...indent([...(comment ? [printable(comment)] : []), location, ...(health ? formatHealth(health) : [])]),
+    '',
+    ...formatTable(['column', 'type', 'nulls', 'null rate'], cells, [2, 3]),
+  ].join('\n');
+}
+
+export async function tables(context: Context, table: string | undefined): Promise<void> {
+  if (table !== undefined) {
+    context.print(await context.connect().call<TableDetail>('GET', ['tables', table]), formatDetail);
+    return;
+  }
   const answer = await context.connect().call<{ items: TableView[] }>('GET', ['tables']);
   context.print(answer, ({ items }) => {
     if (items.length === 0) return 'There are no tables yet. A run makes them.';

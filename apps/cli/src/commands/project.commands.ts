@@ -13,7 +13,7 @@ interface Options {
 
 /** Reads the folder, and refuses at once what is wrong with `tidegate.yml`. */
 export async function loadProject(context: Context, variables: Record<string, string> = {}) {
-  const files = (context.sources = await readProjectFiles(context.settings));
+  const files = await readProjectFiles(context.settings, context.sources);
   const { checkProject, readProject } = await import('@tidegate/definitions');
   const { name, definitions } = readProject(files, variables);
   // With no state yet there is nothing else that it could refer to, and a wrong project shouldn't make any.
@@ -25,7 +25,7 @@ export async function loadProject(context: Context, variables: Record<string, st
       body: { files, variables },
       query: { dry_run: dryRun, ...context.why },
     });
-  return { name, definitions, send, warningsAlone: alone?.warnings };
+  return { name, definitions, send, alone };
 }
 
 /** Embedded state follows the folder. Any other server changes only by `deploy`. */
@@ -44,12 +44,13 @@ export function sayWarnings(context: Context, warnings: readonly Problem[]): voi
 }
 
 export async function check(context: Context, options: Options): Promise<void> {
-  const { name, definitions, send, warningsAlone } = await loadProject(context, options.var);
+  const { name, definitions, send, alone } = await loadProject(context, options.var);
   const added = definitions.map((each) => `${each.kind} ${each.name}`);
-  const answer = warningsAlone
-    ? { revision: 0, added, changed: [], removed: [], warnings: warningsAlone }
+  const answer = alone
+    ? { revision: 0, added, changed: [], removed: [], warnings: alone.warnings, advice: alone.advice }
     : await send(context.connect(), true);
   sayWarnings(context, answer.warnings);
+  if (answer.advice.length > 0) context.say(formatProblems('advice', answer.advice, context.sources));
   const count = (kind: string) => counted(definitions.filter((each) => each.kind === kind).length, kind);
   context.print(
     answer,

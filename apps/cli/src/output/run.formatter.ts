@@ -1,6 +1,7 @@
 import { counted, listed, shortName } from '@tidegate/core';
 import type { FlowReport, WaiverNote } from '@tidegate/pipelines';
 import type { RunView, TaskView } from '@tidegate/runs';
+import { ruleCells } from './rule.formatter.js';
 import { formatRows, formatTable } from './table.formatter.js';
 import {
   formatCount,
@@ -93,18 +94,7 @@ function taskSection(task: TaskView): string[] {
 }
 
 function flowLines(flow: FlowReport): string[] {
-  const rules = flow.rows_in === 0 ? [] : flow.expectations;
-  const table = rules.map(({ name, action, failed, passed, waived }) => {
-    const word = { warn: 'warned', drop: 'dropped', fail: failed > waived ? 'FAILED' : 'waived' }[action];
-    const mark = failed === 0 ? 'ok' : styled(word === 'FAILED' ? 'red' : 'yellow', word);
-    return [
-      mark,
-      printable(name),
-      `(${action} rule)`,
-      `${formatCount(passed)} passed`,
-      `${formatCount(failed)} failed`,
-    ];
-  });
+  const table = flow.expectations.filter(({ status }) => status !== 'not_evaluated').map(ruleCells);
   const example = flow.rescued_example ? `, such as ${flow.rescued_example.slice(0, 300)}` : '.';
   const rescued =
     flow.rows_rescued > 0
@@ -138,7 +128,7 @@ function failureSection({ key, error, flows }: TaskView, run: RunView, command: 
 }
 
 function flowFailure({ error, expectations, offending_rows }: FlowReport, moreCommand: string): string[] {
-  const broken = expectations.filter(({ action, failed, waived }) => action === 'fail' && failed > waived);
+  const broken = expectations.filter(({ status }) => status === 'failed');
   const rules = broken.map(({ name, condition }) => printable(`${name} expects: ${condition.replace(/\s+/g, ' ')}`));
   const rows = offending_rows
     ? formatRows({ ...offending_rows, rows: offending_rows.rows.slice(0, SHOWN_ROWS) }, 40)
@@ -163,7 +153,7 @@ function nextStepSection(run: RunView, command: string): string[] {
   const flows = run.tasks.filter(hasFailed).flatMap((task) => task.flows);
   const waive = flows.flatMap(({ dataset, expectations }) =>
     expectations
-      .filter(({ action, failed, waived }) => action === 'fail' && failed > waived)
+      .filter(({ status }) => status === 'failed')
       .map(({ name }) => `--waive ${quoteArgument(`${shortName(dataset)}.${name}`)}`),
   );
   if (waive.length > 0) {

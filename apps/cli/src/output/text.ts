@@ -19,6 +19,15 @@ export function quoteArgument(text: string): string {
 
 export const formatCount = (count: number) => count.toLocaleString('en-US');
 
+/** It rounds to neither 0% nor 100% unless it is that. */
+export function formatPercent(percent: number): string {
+  const rounded = Number(percent.toFixed(2));
+  if (rounded === percent || (rounded > 0 && rounded < 100)) return `${rounded}%`;
+  return rounded === 0 ? '<0.01%' : '>99.99%';
+}
+
+export const oneLine = (text: string) => printable(text.replace(/\s+/g, ' '));
+
 export const formatTime = (iso: string) => iso.slice(0, 19).replace('T', ' ');
 
 export function formatDuration(from: string | null | undefined, to: string | null | undefined): string {

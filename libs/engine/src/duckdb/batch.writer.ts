@@ -14,13 +14,13 @@ import {
   typed,
 } from '@tidegate/sql';
 import { z } from 'zod';
-import type { Batch, BatchResult } from '../engine.js';
+import { type Batch, type BatchResult, SAMPLE_ROWS } from '../engine.js';
 import { judge } from './batch.judge.js';
 import { itemsOf, toRows } from './cell.converter.js';
 import type { Session } from './duckdb.session.js';
 import { toStored } from './table.files.js';
 
-const SAMPLE_ROWS = 100;
+const MAX_SAMPLES = 10;
 const FAILED_RULES = QUARANTINE_COLUMNS.slice(0, 1);
 
 type Rescued = BatchResult['rescued'];
@@ -31,15 +31,24 @@ export async function writeBatch(
   batch: Batch,
   relation: Relation,
 ): Promise<Omit<BatchResult, 'rescued'> & { rescued: Rescued | undefined }> {
-  const { steps, canDrop, canFail, isDropped, isFatal, failedRules, violates, isWaived, fingerprints } = judge(
-    batch,
-    relation,
-  );
+  const {
+    steps,
+    canDrop,
+    strictRules,
+    isDropped,
+    isFatal,
+    isOffending,
+    failedRules,
+    violates,
+    isWaived,
+    fingerprints,
+  } = judge(batch, relation);
   const outputOf = (name: string) => {
     const index = relation.columns.findIndex((column) => column.name.toLowerCase() === name.toLowerCase());
     return index < 0 ? undefined : positionalName(index);
   };
-  const copy = (step: string, query: string, path: string) => {
+  const copy = (step: string, query: string, path: string | false | undefined) => {
+    if (!path) return 'NULL';
     steps.push(
       `${step} AS (COPY (${query}) TO ${quoteText(path)} (FORMAT parquet, RETURN_STATS, WRITE_EMPTY_FILE false, USE_TMP_FILE false))`,
     );
@@ -65,22 +74,24 @@ export async function writeBatch(
   );
   // The sample takes turns between the sets of broken rules, so that a rare one isn't crowded out.
   const sample = `(SELECT list(row(${positionalNames(relation.columns.length)}, broken) ORDER BY turn, broken) FROM (
-    SELECT *, row_number() OVER (PARTITION BY broken) AS turn FROM (SELECT *, ${failedRules} AS broken FROM judged WHERE ${isFatal})
-    ORDER BY turn, broken LIMIT ${SAMPLE_ROWS}))`;
+    SELECT *, row_number() OVER (PARTITION BY broken) AS turn FROM (SELECT *, ${failedRules} AS broken FROM judged WHERE ${isOffending})
+    ORDER BY turn, broken LIMIT ${SAMPLE_ROWS * Math.min(strictRules, MAX_SAMPLES)}))`;
+  const { output } = batch;
+  const isKept = `NOT (${isDropped} OR ${isFatal})`;
   const rescuedColumn = keepsEveryRow(batch.query.query) ? outputOf(rescuingInputs(batch)[0]?.name ?? '') : undefined;
 
   const results = [
     `count(*), ${count(isDropped)}`,
     rescuedColumn ? `count(${rescuedColumn}), CAST(any_value(${rescuedColumn}) AS VARCHAR)` : 'NULL, NULL',
-    canFail ? sample : 'NULL',
-    copy('kept', select(batch.columns, values, `NOT (${isDropped} OR ${isFatal})`), batch.dataPath),
-    canDrop && batch.quarantinePath ? copy('dropped', dropped, batch.quarantinePath) : 'NULL',
-    canFail ? copy('rejected', fingerprints, batch.fingerprintsPath) : 'NULL',
+    strictRules > 0 ? sample : 'NULL',
+    copy('kept', select(batch.columns, values, isKept), output.data),
+    copy('dropped', dropped, canDrop && output.quarantine),
+    copy('rejected', fingerprints, strictRules > 0 && output.fingerprints),
+    copy('ids', `SELECT ${outputOf('_row_id') ?? ''} AS _row_id FROM judged WHERE ${isKept}`, output.keptIds),
     ...[...violates, ...isWaived].map(count),
   ];
-  const [rowsIn, rowsDropped, rescuedRows, example, offending, data, quarantine, , ...counts] = await session.firstRow(
-    `WITH ${steps.join(', ')} SELECT ${results.join(', ')} FROM judged`,
-  );
+  const [rowsIn, rowsDropped, rescuedRows, example, offending, data, quarantine, , , ...counts] =
+    await session.firstRow(`WITH ${steps.join(', ')} SELECT ${results.join(', ')} FROM judged`);
   return {
     rowsIn: Number(rowsIn),
     rowsDropped: Number(rowsDropped),
@@ -91,6 +102,23 @@ export async function writeBatch(
     data: toFiles(data, batch.columns),
     quarantine: toFiles(quarantine, []),
   };
+}
+
+/**
+ * A batch with no rows is not judged, but DuckDB runs the subqueries on `stream` even so, and a share of no rows is a
+ * division by zero. This gives the batch to run instead, or throws the error where that is not its cause.
+ */
+export async function withoutBatchRules(
+  session: Session,
+  batch: Batch,
+  { sql }: Relation,
+  error: unknown,
+): Promise<Batch> {
+  const readsBatch = ({ test }: Batch['expectations'][number]) => 'readsBatch' in test && test.readsBatch;
+  if (!batch.expectations.some(readsBatch) || (await session.firstRow(`SELECT true FROM (${sql}) LIMIT 1`))[0])
+    throw error;
+  const test = { kind: 'at_least', rows: 0 } as const;
+  return { ...batch, expectations: batch.expectations.map((rule) => (readsBatch(rule) ? { ...rule, test } : rule)) };
 }
 
 /** Whether the query gives one row for each row of its files. */

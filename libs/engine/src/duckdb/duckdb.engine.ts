@@ -14,13 +14,15 @@ import {
   type InputData,
   type QueryResult,
   type Read,
+  type Rows,
   shapeOf,
 } from '../engine.js';
-import { countRescued, writeBatch } from './batch.writer.js';
+import { countRescued, withoutBatchRules, writeBatch } from './batch.writer.js';
 import { toRows } from './cell.converter.js';
 import { explainError } from './duckdb.errors.js';
 import { Session } from './duckdb.session.js';
 import { discoverColumns, filesSql } from './files.reader.js';
+import { recordsSql } from './records.reader.js';
 import { escapeGlob, tableSql } from './table.files.js';
 
 export class DuckDbEngine implements Engine {
@@ -38,7 +40,9 @@ export class DuckDbEngine implements Engine {
   runBatch(batch: Batch, options: CallOptions): Promise<BatchResult> {
     return this.withSession([...batch.inputs.values()], options, async (session) => {
       const { relation, inputSql } = await translate(session, batch);
-      const { rescued, ...result } = await writeBatch(session, batch, relation);
+      const { rescued, ...result } = await writeBatch(session, batch, relation).catch(async (error: unknown) =>
+        writeBatch(session, await withoutBatchRules(session, batch, relation, error), relation),
+      );
       return { ...result, rescued: rescued ?? (await countRescued(session, batch, inputSql)) };
     });
   }
@@ -48,6 +52,14 @@ export class DuckDbEngine implements Engine {
       const { relation } = await translate(session, read);
       const rows = (await session.read(`SELECT * FROM (${relation.sql}) LIMIT ${limit + 1}`)).getRows();
       return { ...toRows(relation.columns, rows.slice(0, limit)), truncated: rows.length > limit };
+    });
+  }
+
+  scan(read: Read, take: (rows: Rows) => Promise<void>, options: CallOptions): Promise<void> {
+    return this.withSession([...read.inputs.values()], options, async (session) => {
+      const { relation } = await translate(session, read);
+      await take(toRows(relation.columns, []));
+      await session.scan(relation.sql, (rows) => take(toRows(relation.columns, rows)));
     });
   }
 
@@ -93,7 +105,8 @@ export class DuckDbEngine implements Engine {
 async function translate(session: Session, read: Read): Promise<{ relation: Relation; inputSql: Map<Input, string> }> {
   const inputSql = new Map<Input, string>();
   for (const [input, data] of read.inputs) {
-    inputSql.set(input, data.kind === 'files' ? await filesSql(session, data) : tableSql(data));
+    if (data.kind === 'table') inputSql.set(input, tableSql(data));
+    else inputSql.set(input, await (data.kind === 'files' ? filesSql(session, data) : recordsSql(session, data)));
   }
   await session.bind(read.parameters);
   const sources = sourcesOf(read.query, (input) => ({

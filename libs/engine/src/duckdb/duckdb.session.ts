@@ -6,6 +6,8 @@ const INTERRUPT_EVERY_MS = 50;
 
 /** One connection, for one call of the engine. */
 export class Session {
+  private tables = 0;
+
   constructor(
     private readonly connection: DuckDBConnection,
     private readonly signal: AbortSignal,
@@ -17,7 +19,40 @@ export class Session {
     }
   }
 
-  async read(sql: string): Promise<DuckDBResultReader> {
+  /** Makes a table with the one column `text`, which lasts as long as the session, and returns its name. */
+  async load<Row>(pages: AsyncIterable<readonly Row[]>, toText: (row: Row) => string): Promise<string> {
+    const table = `loaded${this.tables++}`;
+    await this.connection.run(`CREATE TEMP TABLE ${table} (text VARCHAR)`);
+    const appender = await this.connection.createAppender(table, 'main', 'temp');
+    try {
+      for await (const page of pages) {
+        this.signal.throwIfAborted();
+        for (const row of page) {
+          appender.appendVarchar(toText(row));
+          appender.endRow();
+        }
+      }
+    } finally {
+      appender.closeSync();
+    }
+    return table;
+  }
+
+  read(sql: string): Promise<DuckDBResultReader> {
+    return this.interruptible(() => this.connection.runAndReadAll(sql));
+  }
+
+  /** Hands over the rows a few thousand at a time, and computes no more until they have been taken. */
+  scan(sql: string, take: (rows: DuckDBValue[][]) => Promise<void>): Promise<void> {
+    return this.interruptible(async () => {
+      for await (const rows of (await this.connection.stream(sql)).yieldRows()) {
+        this.signal.throwIfAborted();
+        await take(rows);
+      }
+    });
+  }
+
+  private async interruptible<T>(work: () => Promise<T>): Promise<T> {
     this.signal.throwIfAborted();
     let timer: NodeJS.Timeout | undefined;
     const interrupt = () => {
@@ -25,7 +60,7 @@ export class Session {
     };
     this.signal.addEventListener('abort', interrupt);
     try {
-      return await this.connection.runAndReadAll(sql);
+      return await work();
     } finally {
       this.signal.removeEventListener('abort', interrupt);
       clearInterval(timer);

@@ -23,6 +23,7 @@ export function planWaivers(
         task,
         dataset: flow.dataset,
         rule: name,
+        rowsIn: flow.rows_in,
         condition,
       })),
     ),

@@ -18,7 +18,7 @@ export interface RunRow {
   position: number;
   job: string;
   state: RunState;
-  trigger: 'manual' | 'schedule' | 'files' | 'job';
+  trigger: 'manual' | 'schedule' | 'files' | 'job' | 'continuous';
   started_by: string;
   scheduled_for: Date | null;
   parameters: Record<string, string>;

@@ -5,7 +5,7 @@ import type { Request } from 'express';
 import { type Identity, type Role, ROLES, TokenStore } from './token.store.js';
 
 /** What a route asks of a token. `rows` is the right to read rows, which any role can have or lack. */
-export type Access = Role | 'rows' | 'open';
+export type Access = Role | 'rows' | `${Role}+rows` | 'open';
 
 export const Needs = Reflector.createDecorator<Access>();
 
@@ -37,8 +37,9 @@ export class AuthGuard implements CanActivate {
         `${problem} Send "Authorization: Bearer TOKEN" or, with the command, set TIDEGATE_TOKEN.`,
       );
     }
-    if (access === 'rows' ? !caller.read_rows : ROLES.indexOf(caller.role) < ROLES.indexOf(access)) {
-      const need = access === 'rows' ? 'the right to read rows' : `the role ${access}`;
+    const role = ROLES.slice(ROLES.indexOf(caller.role) + 1).find((higher) => access.startsWith(higher));
+    if (role ?? (access.endsWith('rows') && !caller.read_rows)) {
+      const need = role ? `the role ${role}` : 'the right to read rows';
       throw new TidegateError(
         'forbidden',
         `This needs ${need}, which the token ${caller.name} lacks. Ask an admin for one that has it.`,

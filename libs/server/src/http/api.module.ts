@@ -1,12 +1,17 @@
 import { Module } from '@nestjs/common';
 import { APP_FILTER, APP_GUARD, APP_PIPE } from '@nestjs/core';
 import { AuthGuard } from '../auth/auth.guard.js';
+import { DefinitionWriter } from './definition.writer.js';
 import { ProblemFilter } from './problem.filter.js';
 import { AccessController } from './routes/access.controller.js';
 import { AlertsController } from './routes/alerts.controller.js';
 import { DefinitionsController } from './routes/definitions.controller.js';
 import { HealthController } from './routes/health.controller.js';
+import { QualityController } from './routes/quality.controller.js';
+import { QuarantineController } from './routes/quarantine.controller.js';
+import { RulesController } from './routes/rules.controller.js';
 import { RunsController } from './routes/runs.controller.js';
+import { SchedulesController } from './routes/schedules.controller.js';
 import { TablesController } from './routes/tables.controller.js';
 import { SchemaPipe } from './schema.pipe.js';
 import { TokenStore } from '../auth/token.store.js';
@@ -14,14 +19,19 @@ import { TokenStore } from '../auth/token.store.js';
 @Module({
   controllers: [
     DefinitionsController,
+    SchedulesController,
+    RulesController,
     RunsController,
     TablesController,
+    QuarantineController,
+    QualityController,
     AlertsController,
     AccessController,
     HealthController,
   ],
   providers: [
     TokenStore,
+    DefinitionWriter,
     { provide: APP_GUARD, useClass: AuthGuard },
     { provide: APP_PIPE, useClass: SchemaPipe },
     { provide: APP_FILTER, useClass: ProblemFilter },

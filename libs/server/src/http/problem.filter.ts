@@ -14,9 +14,19 @@ const STATUSES = new Map(
     400: ['invalid_request'],
     401: ['unauthorized'],
     403: ['forbidden'],
-    404: ['job', 'pipeline', 'run', 'destination', 'alert', 'token'].map((noun) => `${noun}_not_found`),
+    404: ['job', 'pipeline', 'run', 'destination', 'alert', 'token', 'rule', 'table'].map(
+      (noun) => `${noun}_not_found`,
+    ),
     502: ['delivery_failed'],
-    409: ['owned_elsewhere', 'token_exists', 'run_finished', 'run_not_finished', 'nothing_to_repair', 'repair_blocked'],
+    409: [
+      'owned_elsewhere',
+      'token_exists',
+      'run_finished',
+      'run_not_finished',
+      'nothing_to_repair',
+      'repair_blocked',
+      'pipeline_busy',
+    ],
     500: ['storage_failed', 'out_of_memory'],
     503: ['not_ready'],
   }).flatMap(([status, codes]) => codes.map((code) => [code, Number(status)])),
@@ -40,6 +50,8 @@ export class ProblemFilter implements ExceptionFilter {
     if (response.destroyed) return;
     const problem = describe(error);
     if (problem.code === 'internal_error') this.report(`answering ${request.method} ${request.path}`, error);
+    // An answer that is under way can only be cut off, which tells the client that it is not whole.
+    if (response.headersSent) return void response.destroy();
     if (problem.status === 401) response.setHeader('WWW-Authenticate', 'Bearer');
     const body: ProblemDetails = { type: 'about:blank', title: STATUS_CODES[problem.status] ?? 'Error', ...problem };
     response.status(problem.status).type('application/problem+json').json(body);

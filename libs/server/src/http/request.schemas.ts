@@ -9,7 +9,7 @@ export const MAX_QUERY_ROWS = 100_000;
 /** A name or id to look up. PostgreSQL takes any text but the NUL character. */
 export const lookupSchema = z
   .string()
-  .max(200)
+  .max(300)
   .regex(/^[^\0]*$/, 'must be plain text');
 
 /** One name stands for a list of one. */
@@ -45,6 +45,7 @@ export const pipelineRequestSchema = pipelineSettingsSchema.extend({
   ...readOnly,
   sql: z.string(),
   variables: valuesSchema.optional(),
+  continuous: z.looseObject({}).nullish(),
 });
 
 export const jobRequestSchema = jobSchema.extend({

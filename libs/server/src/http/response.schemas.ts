@@ -1,6 +1,13 @@
 import { DELIVERY_STATES } from '@tidegate/alerts';
-import { type Deployed, destinationFields, pipelineSettingsSchema, RUN_IF, TASK_KINDS } from '@tidegate/definitions';
-import { FLOW_STATES } from '@tidegate/pipelines';
+import {
+  type Deployed,
+  destinationFields,
+  DIMENSIONS,
+  pipelineSettingsSchema,
+  RUN_IF,
+  TASK_KINDS,
+} from '@tidegate/definitions';
+import { FLOW_STATES, RULE_STATUSES } from '@tidegate/pipelines';
 import { ATTEMPT_STATES, RUN_STATES, type RunView, TASK_STATES } from '@tidegate/runs';
 import { z } from 'zod';
 import { ROLES } from '../auth/token.store.js';
@@ -42,13 +49,27 @@ export const deployedSchema = z
     changed: z.array(z.string()),
     removed: z.array(z.string()),
     warnings: z.array(problemSchema),
+    advice: z.array(problemSchema),
   })
   .meta({ id: 'Deployed' }) satisfies z.ZodType<Deployed>;
 
 const owned = { name: z.string(), project: z.string().nullable().describe('Null where the API owns it.') };
 
+export const continuousSchema = z
+  .object({
+    job: z.string().describe("The job whose runs are the pipeline's updates."),
+    paused: z.boolean(),
+    stopped: z.array(z.object({ dataset: z.string(), run_id: z.string(), code: z.string(), stopped_at: time })),
+  })
+  .meta({ id: 'ContinuousStatus' });
+
 export const pipelineViewSchema = pipelineSettingsSchema
-  .extend({ ...owned, sql: z.string(), variables: z.record(z.string(), z.string()) })
+  .extend({
+    ...owned,
+    sql: z.string(),
+    variables: z.record(z.string(), z.string()),
+    continuous: continuousSchema.nullable(),
+  })
   .meta({ id: 'Pipeline' });
 
 export const jobViewSchema = z
@@ -60,7 +81,7 @@ export const destinationViewSchema = destinationFields.extend(owned).meta({ id: 
 
 export const missedSlotSchema = z.object({ slot: time, reason: z.enum(['late', 'paused']) });
 
-const waiversSchema = z.array(
+export const waiversSchema = z.array(
   z
     .object({
       dataset: z.string(),
@@ -78,8 +99,8 @@ export const repairPlanSchema = z
 
 export const taskLogSchema = z.object({ attempt: count, state: z.enum(ATTEMPT_STATES), text: z.string() });
 
-const columnsSchema = z.array(z.object({ name: z.string(), type: z.string() }));
-const rowsSchema = z.object({ columns: columnsSchema, rows: z.array(z.array(z.json())) });
+export const columnsSchema = z.array(z.object({ name: z.string(), type: z.string() }));
+export const rowsSchema = z.object({ columns: columnsSchema, rows: z.array(z.array(z.json())) });
 
 export const queryResultSchema = rowsSchema.extend({ truncated: z.boolean() }).meta({ id: 'QueryResult' });
 
@@ -106,6 +127,30 @@ const failureSchema = z
   })
   .meta({ id: 'Failure' });
 
+export const thresholdSchema = z.object({ amount: z.number(), unit: z.enum(['percent', 'rows']) }).nullable();
+
+export const ruleResultSchema = z
+  .object({
+    name: z.string(),
+    action: z.enum(['warn', 'drop', 'fail']),
+    condition: z.string(),
+    version: count.nullable().describe("Its version in the catalog. Null for a pipeline's own rule."),
+    dimension: z.enum(DIMENSIONS),
+    scope: z.enum(['row', 'batch', 'run']),
+    warn_above: thresholdSchema,
+    fail_above: thresholdSchema,
+    status: z.enum(RULE_STATUSES),
+    ...{ passed: count, failed: count, waived: count, dropped: count },
+  })
+  .meta({ id: 'RuleResult' });
+
+export const flowInputSchema = z.object({
+  kind: z.enum(['table', 'quarantine', 'files', 'system']),
+  name: z.string(),
+  version: count.nullable(),
+  after: count.nullable(),
+});
+
 const flowSchema = z
   .object({
     dataset: z.string(),
@@ -118,16 +163,8 @@ const flowSchema = z
     waivers: waiversSchema,
     files_read: count,
     version: count.nullable(),
-    expectations: z.array(
-      z.object({
-        name: z.string(),
-        action: z.enum(['warn', 'drop', 'fail']),
-        condition: z.string(),
-        passed: count,
-        failed: count,
-        waived: count,
-      }),
-    ),
+    inputs: z.array(flowInputSchema),
+    expectations: z.array(ruleResultSchema),
     offending_rows: rowsSchema.nullable(),
     error: failureSchema.nullable(),
     notes: z.array(z.string()),
@@ -217,6 +254,8 @@ export const eventSchema = z
   })
   .meta({ id: 'Event' });
 
+const measure = z.union([z.number(), z.string()]).nullable();
+
 export const alertSchema = z
   .object({
     id: z.string(),
@@ -229,6 +268,8 @@ export const alertSchema = z
     scheduled_for: time.nullable(),
     task: optionalText,
     error: z.object({ code: z.string(), message: z.string() }).nullable(),
+    dataset: optionalText,
+    expected: z.object({ actual: measure, min: measure, max: measure }).nullable(),
     violations: z.array(z.object({ dataset: z.string(), rule: z.string(), failed: count, passed: count })),
     blocked_tasks: z.array(z.string()),
     repair_command: optionalText,

@@ -4,8 +4,9 @@ import { NestFactory } from '@nestjs/core';
 import { AlertCourier, type DeliveryAttempt } from '@tidegate/alerts';
 import { type Clock, type ErrorReporter, messageOf, type Settings, systemClock } from '@tidegate/core';
 import type { FaultPoints } from '@tidegate/pipelines';
+import { QualityMonitor } from '@tidegate/quality';
 import { Reconciler } from '@tidegate/runs';
-import { DeadlineWatcher, FileWatcher, Scheduler } from '@tidegate/schedules';
+import { ContinuousDriver, DeadlineWatcher, FileWatcher, Scheduler } from '@tidegate/schedules';
 import { TokenStore } from '../auth/token.store.js';
 import { ApiModule } from '../http/api.module.js';
 import { createHttpApp, listen } from '../http/http.app.js';
@@ -21,7 +22,7 @@ export interface Roles {
   /** The API, and the delivery of alerts. */
   api: boolean;
   worker: boolean;
-  /** Schedules, deadlines and watching for files. A server that lasts for one command has none. */
+  /** Schedules, deadlines, continuous pipelines, and watching files and tables. A server that lasts for one command has none. */
   schedules?: boolean;
   allowCommands?: boolean;
 }
@@ -57,7 +58,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const every = (ticks: number, doing: string, duty: { pass(): Promise<void> }) =>
     teardown.add(repeat(doing, ticks * TICK_MS, () => duty.pass(), report));
   try {
-    const storage = await openStorage(settings, teardown, report);
+    const storage = await openStorage(settings, clock, teardown, report);
     const root: DynamicModule = {
       module: RootModule,
       imports: [
@@ -91,6 +92,8 @@ export async function startServer(options: ServerOptions): Promise<Server> {
       every(1, 'scheduling', app.get(Scheduler));
       every(2, 'checking deadlines', app.get(DeadlineWatcher));
       every(1, 'watching for files', app.get(FileWatcher));
+      every(1, 'driving continuous pipelines', app.get(ContinuousDriver));
+      every(10, "checking tables' health", app.get(QualityMonitor));
     }
     return {
       api: url === undefined ? undefined : { url, token: app.get(TokenStore).processToken },

@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import type { ErrorReporter, Settings } from '@tidegate/core';
+import type { Clock, ErrorReporter, Settings } from '@tidegate/core';
 import { Database, readInstallation } from '@tidegate/database';
 import { DuckDbEngine, type Engine } from '@tidegate/engine';
 import { DeltaPublisher, LakeFolder, TableStore, verifyLake } from '@tidegate/lake';
@@ -25,7 +25,12 @@ export async function makeStateFolder({ stateFolder }: Settings): Promise<void> 
 }
 
 /** The only place where the two modes differ. */
-export async function openStorage(settings: Settings, teardown: Teardown, report: ErrorReporter): Promise<Storage> {
+export async function openStorage(
+  settings: Settings,
+  clock: Clock,
+  teardown: Teardown,
+  report: ErrorReporter,
+): Promise<Storage> {
   const { databaseUrl, redisUrl, stateFolder, leaseSeconds } = settings;
   if (!databaseUrl || settings.lake.startsWith(stateFolder)) await makeStateFolder(settings);
   if (!databaseUrl) teardown.add(await lockFolder(stateFolder));
@@ -39,7 +44,7 @@ export async function openStorage(settings: Settings, teardown: Teardown, report
 
   const folder = new LakeFolder(await realPathOf(settings.lake));
   await verifyLake(database, folder, installation);
-  const tables = new TableStore(folder);
+  const tables = new TableStore(folder, clock);
   const publisher = new DeltaPublisher(database, folder, tables);
   await publisher.publish();
 

@@ -8,6 +8,7 @@ export type Expression = { at: Place } & (
   | { kind: 'column'; parts: string[] }
   | { kind: 'parameter'; name: string }
   | { kind: 'field'; operand: Expression; name: string }
+  | { kind: 'json'; operand: Expression; path: JsonStep[] }
   | { kind: 'cast'; operand: Expression; to: DataType; orNull: boolean }
   | { kind: 'call'; name: string; args: Expression[]; distinct?: boolean; filter?: Expression; over?: Window }
   | { kind: 'subquery'; form: 'scalar' | 'exists'; query: Query }
@@ -15,6 +16,10 @@ export type Expression = { at: Place } & (
 );
 
 export type ExpressionOf<Kind extends Expression['kind']> = Extract<Expression, { kind: Kind }>;
+
+/** A field's name ignores case, unless it is `exact`. */
+export type JsonStep =
+  { kind: 'field'; name: string; exact: boolean } | { kind: 'index'; index: number } | { kind: 'all' };
 
 export interface Window {
   partitionBy: Expression[];
@@ -36,6 +41,11 @@ export interface Query {
   limit: string | undefined;
   offset: string | undefined;
   at: Place;
+}
+
+/** The query that is nothing but this body. */
+export function queryOf(body: Query['body'], at: Place): Query {
+  return { ctes: [], body, orderBy: [], limit: undefined, offset: undefined, at };
 }
 
 export interface Cte {
@@ -85,7 +95,7 @@ export type From = Join | FromItem;
 
 export interface FromItem {
   kind: 'item';
-  source: Source | { kind: 'cte'; cte: Cte } | { kind: 'query'; query: Query } | Range;
+  source: Source | { kind: 'cte'; cte: Cte } | { kind: 'query'; query: Query } | Range | { kind: 'batch' };
   alias: string | undefined;
   columns: string[] | undefined;
   at: Place;
@@ -107,14 +117,42 @@ export interface Join {
 }
 
 /** Data from outside the query. */
-export type Source = TableSource | FilesSource;
+export type Source = TableSource | FilesSource | SystemSource;
 
 export interface TableSource {
   kind: 'table';
   parts: string[];
   stream: boolean;
   quarantine: boolean;
+  asOf?: AsOf;
   at: Place;
+}
+
+export interface AsOf {
+  by: 'version' | 'timestamp';
+  value: Expression;
+}
+
+/** `system.NAME`, or `event_log('pipeline')`. */
+export interface SystemSource {
+  kind: 'system';
+  name: string;
+  /** The argument of `event_log`. */
+  pipeline: string | undefined;
+  /** Rows outside these play no part in the query, and needn't be fetched. */
+  bounds: Bound[];
+  stream: false;
+  at: Place;
+}
+
+export interface Bound {
+  /** In lower case, with any fields after dots. */
+  column: string;
+  /** Ends are included. */
+  side: 'from' | 'until' | 'among';
+  values: Expression[];
+  /** How far a time can lie outside, where the query rounds it before comparing. */
+  slackDays: number;
 }
 
 export interface FilesSource {
@@ -142,20 +180,46 @@ export interface ParsedQuery {
 
 export type Action = 'warn' | 'drop' | 'fail';
 
-export interface Expectation {
-  name: string;
-  condition: Expression;
-  /** The condition as it was written. */
-  text: string;
+export interface Threshold {
+  amount: number;
+  unit: 'percent' | 'rows';
+}
+
+export interface Enforcement {
   action: Action;
+  warnAbove: Threshold | null;
+  failAbove: Threshold | null;
+}
+
+/** A `batch` condition is the same for all rows: it reads columns only in subqueries on `stream`. */
+export type RuleTest =
+  | { kind: 'row' | 'batch'; condition: Expression; readsBatch: boolean }
+  | { kind: 'unique'; keys: Expression[] }
+  | { kind: 'at_least'; rows: number };
+
+export interface Expectation extends Enforcement {
+  name: string;
+  test: RuleTest;
+  /** The test as it was written. */
+  text: string;
+  parameters: ParameterUse[];
   at: Place;
 }
+
+/** `EXPECT ALL RULES (...)`. */
+export interface RuleGroup extends Enforcement {
+  tags: string[];
+  at: Place;
+}
+
+/** Whether breaking the rule can stop a batch. */
+export const canFail = ({ action, failAbove }: Enforcement) => action === 'fail' || failAbove !== null;
 
 export interface CreateStatement extends ParsedQuery {
   kind: 'streaming_table' | 'materialized_view' | 'view';
   parts: string[];
   private: boolean;
-  expectations: Expectation[];
+  expectations: (Expectation | RuleGroup)[];
   comment: string | undefined;
   properties: { name: string; value: string; at: Place }[];
   /** The statement's tokens, so that spacing, comments and the case of words change nothing. */

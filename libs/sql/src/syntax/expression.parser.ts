@@ -1,7 +1,7 @@
 import type { Place } from '@tidegate/core';
 import { INT, VOID } from '../data-type.js';
 import { unsupported } from '../sql.errors.js';
-import type { Expression, ExpressionOf, ParameterUse, Query, SortKey, Window } from './ast.js';
+import type { Expression, ExpressionOf, JsonStep, ParameterUse, Query, SortKey, Window } from './ast.js';
 import { literal, parseLiteral } from './literal.parser.js';
 import type { TokenCursor } from './token.cursor.js';
 import { parseType } from './type.parser.js';
@@ -12,7 +12,7 @@ const COMPARISONS = ['<=>', '<>', '!=', '<=', '>=', '==', '=', '<', '>'];
 
 /** Words that end an expression, and so name a column only in backticks. */
 const RESERVED = new Set(
-  'SELECT FROM WHERE GROUP HAVING ORDER UNION AND OR WHEN THEN ELSE AS ON JOIN CREATE CONSTRAINT'.split(' '),
+  'SELECT FROM WHERE GROUP HAVING ORDER UNION AND OR WHEN THEN ELSE AS ON JOIN CREATE'.split(' '),
 );
 
 const call = (name: string, at: Place, ...args: Expression[]): Expression => ({
@@ -28,6 +28,8 @@ export class ExpressionParser {
   constructor(
     private readonly cursor: TokenCursor,
     private readonly subquery: () => Query,
+    /** Published rules write `COUNT()` for `COUNT(*)`. Spark refuses that in a query. */
+    private readonly takesEmptyCount = false,
   ) {}
 
   expression(): Expression {
@@ -125,10 +127,25 @@ export class ExpressionParser {
       cursor.expect(']');
       return continued(call('[]', at, operand, index));
     }
-    if (cursor.sees(':')) throw unsupported(at, 'A JSON path');
+    if (cursor.accept(':')) return continued({ kind: 'json', operand, path: this.jsonPath(), at });
     if (cursor.sees('->')) throw unsupported(at, 'A lambda');
     cursor.refuse('COLLATE');
     return operand;
+  }
+
+  /** What follows the first colon of `col:field[0].x`. Further colons are the same as dots. */
+  private jsonPath(): JsonStep[] {
+    const { cursor } = this;
+    const path: JsonStep[] = [];
+    do {
+      if (cursor.accept('[')) {
+        if (cursor.accept('*')) path.push({ kind: 'all' });
+        else if (cursor.peek().kind === 'string') path.push({ kind: 'field', name: cursor.string(), exact: true });
+        else path.push({ kind: 'index', index: Number(cursor.wholeNumber()) });
+        cursor.expect(']');
+      } else path.push({ kind: 'field', name: cursor.name('a JSON field'), exact: false });
+    } while (cursor.sees('[') || cursor.accept('.', ':'));
+    return path;
   }
 
   private primary(): Expression {
@@ -188,7 +205,8 @@ export class ExpressionParser {
     if (cursor.accept('DISTINCT')) node.distinct = true;
     if (name === 'position') throw unsupported(at, 'The function position', 'Use instr(text, part).');
     if (name === 'trim') cursor.refuse('BOTH', 'LEADING', 'TRAILING');
-    if (name === 'count' && cursor.accept('*')) node.args = [literal(INT, '1', at)];
+    if (name === 'count' && (cursor.accept('*') ?? (this.takesEmptyCount && cursor.sees(')'))))
+      node.args = [literal(INT, '1', at)];
     else if (cursor.sees('*')) throw unsupported(cursor.at, `${name}(*)`, 'List the columns.');
     else if (!cursor.sees(')')) node.args = this.arguments(name);
     cursor.expect(')');

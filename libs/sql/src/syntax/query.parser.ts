@@ -1,18 +1,21 @@
 import { findColumn } from '../data-type.js';
-import { syntaxError, unsupported } from '../sql.errors.js';
+import { invalidSql, syntaxError, unsupported } from '../sql.errors.js';
 import {
   type Cte,
   type From,
   type FromItem,
   type Join,
   type Query,
+  queryOf,
   type Select,
   selectAll,
   type SelectItem,
   type Source,
   type Values,
 } from './ast.js';
+import { isConstant } from './ast.walker.js';
 import { ExpressionParser } from './expression.parser.js';
+import { noteBounds } from './source.bounds.js';
 import { parseSource } from './source.parser.js';
 import type { TokenCursor } from './token.cursor.js';
 
@@ -47,8 +50,14 @@ export class QueryParser {
   /** Innermost first. */
   private ctesInScope: Cte[] = [];
 
-  constructor(private readonly cursor: TokenCursor) {
-    this.expressions = new ExpressionParser(cursor, () => this.query());
+  /** Whether a subquery has read `stream`, which in a rule is the batch that it judges. */
+  readsBatch = false;
+
+  constructor(
+    private readonly cursor: TokenCursor,
+    private readonly use: 'query' | 'rule' = 'query',
+  ) {
+    this.expressions = new ExpressionParser(cursor, () => this.query(), use === 'rule');
   }
 
   query(): Query {
@@ -117,7 +126,9 @@ export class QueryParser {
     const groupBy = cursor.accept('GROUP BY') && this.groupBy();
     const having = cursor.accept('HAVING') && expressions.expression();
     const qualify = cursor.accept('QUALIFY') && expressions.expression();
-    return { kind: 'select', distinct, items, from, where, groupBy, having, qualify, at };
+    const select: Select = { kind: 'select', distinct, items, from, where, groupBy, having, qualify, at };
+    noteBounds(select);
+    return select;
   }
 
   private groupBy(): Select['groupBy'] {
@@ -160,28 +171,35 @@ export class QueryParser {
     const { cursor } = this;
     const at = cursor.at;
     const source = this.source();
-    cursor.refuse('VERSION AS OF', 'TIMESTAMP AS OF', 'WATERMARK');
+    this.timeTravel(source);
+    cursor.refuse('WATERMARK');
     const alias = this.alias();
     return { kind: 'item', source, alias, columns: alias ? this.optionalNames() : undefined, at };
+  }
+
+  private timeTravel(source: FromItem['source']): void {
+    const at = this.cursor.at;
+    const phrase = this.cursor.accept('VERSION AS OF', 'TIMESTAMP AS OF', 'FOR VERSION AS OF', 'FOR TIMESTAMP AS OF');
+    if (!phrase) return;
+    if (source.kind !== 'table' || source.stream) throw invalidSql(at, `Only a table, read whole, takes ${phrase}.`);
+    const value = this.expressions.expression();
+    if (!isConstant(value)) throw invalidSql(value.at, `${phrase} takes a value without columns or subqueries.`);
+    source.asOf = { by: phrase.includes('VERSION') ? 'version' : 'timestamp', value };
   }
 
   private source(): FromItem['source'] {
     const { cursor } = this;
     const at = cursor.at;
     cursor.refuse('LATERAL');
-    const bare = (body: Query['body']): Query => ({
-      ctes: [],
-      body,
-      orderBy: [],
-      limit: undefined,
-      offset: undefined,
-      at,
-    });
-    if (cursor.sees('VALUES')) return { kind: 'query', query: bare(this.values()) };
+    if (this.use === 'rule' && !cursor.sees('(', 1) && cursor.accept('STREAM')) {
+      this.readsBatch = true;
+      return { kind: 'batch' };
+    }
+    if (cursor.sees('VALUES')) return { kind: 'query', query: queryOf(this.values(), at) };
     if (cursor.sees('( VALUES')) {
       // Spark lets the alias stand inside the parentheses too: (VALUES (1), (2) AS t(n)).
       const from = cursor.parenthesized(() => this.fromItem());
-      return { kind: 'query', query: bare(selectAll(at, from)) };
+      return { kind: 'query', query: queryOf(selectAll(at, from), at) };
     }
     if (cursor.sees('(')) return { kind: 'query', query: cursor.parenthesized(() => this.query()) };
     if (cursor.accept('RANGE (')) {

@@ -1,9 +1,10 @@
 import { TidegateError } from '@tidegate/core';
 import type { Column } from '../data-type.js';
 import { syntaxError, unsupported } from '../sql.errors.js';
-import type { Action, CreateStatement, Expectation, ParsedQuery } from './ast.js';
+import type { CreateStatement, Expression, ParsedQuery } from './ast.js';
 import { tokenize, type Variables } from './lexer.js';
 import { QueryParser } from './query.parser.js';
+import { type Excerpt, RuleParser } from './rule.parser.js';
 import { parseSettingValue } from './source.parser.js';
 import { TokenCursor } from './token.cursor.js';
 import { parseColumns } from './type.parser.js';
@@ -25,6 +26,8 @@ export function parseStatements(
 ): { statements: CreateStatement[]; errors: TidegateError[] } {
   const statements: CreateStatement[] = [];
   const errors: TidegateError[] = [];
+  const excerpt: Excerpt = (start, end) =>
+    source.slice(start, end).replace(/\$\{([^}\n]*)\}/g, (whole, name: string) => variables.get(name) ?? whole);
   const attempt = (work: () => void) => {
     try {
       work();
@@ -40,7 +43,7 @@ export function parseStatements(
       if (token.kind !== 'end' && !(token.kind === 'symbol' && token.text === ';')) return;
       const cursor = new TokenCursor([...tokens.slice(start, index), { ...token, kind: 'end' }]);
       start = index + 1;
-      if (!cursor.ended) attempt(() => statements.push(new StatementParser(cursor, source).create()));
+      if (!cursor.ended) attempt(() => statements.push(new StatementParser(cursor, excerpt).create()));
     });
   });
   return { statements, errors };
@@ -65,6 +68,17 @@ export function parseCondition(source: string): ParsedQuery {
   return parseQuery(cursor.sees('SELECT') || cursor.sees('WITH') ? source : `SELECT ${source}`);
 }
 
+/** Parses an expression over one row, which reads no table and no parameter. `file` is what errors call it. */
+export function parseExpression(source: string, file: string): Expression {
+  const cursor = new TokenCursor(tokenize(source, file));
+  const parser = new QueryParser(cursor);
+  const expression = parser.expressions.expression();
+  cursor.expectEnd('the end of the expression');
+  const [outside] = [...parser.sources, ...parser.expressions.parameters];
+  if (outside) throw unsupported(outside.at, 'A table or a parameter, here,', "Use the row's own columns, and values.");
+  return expression;
+}
+
 /** Parses `name type, ...`. */
 export function parseSchema(source: string): Column[] {
   const cursor = new TokenCursor(tokenize(source, 'schema'));
@@ -78,7 +92,7 @@ class StatementParser {
 
   constructor(
     private readonly cursor: TokenCursor,
-    private readonly source: string,
+    private readonly excerpt: Excerpt,
   ) {
     this.queries = new QueryParser(cursor);
   }
@@ -111,48 +125,23 @@ class StatementParser {
   }
 
   /** In parentheses or not, and with or without commas. */
-  private expectations(): Expectation[] {
+  private expectations(): CreateStatement['expectations'] {
     const { cursor } = this;
+    const rules = new RuleParser(cursor, this.excerpt);
     const enclosed = cursor.accept('(');
-    const expectations: Expectation[] = [];
-    while (cursor.accept('CONSTRAINT')) {
-      expectations.push(this.expectation());
-      cursor.accept(',');
+    const expectations: CreateStatement['expectations'] = [];
+    for (let word; (word = cursor.accept('CONSTRAINT', 'EXPECT ALL RULES')); cursor.accept(',')) {
+      const at = cursor.at;
+      const name = word === 'CONSTRAINT' ? cursor.name('a name for the rule') : undefined;
+      cursor.refuse('PRIMARY KEY', 'FOREIGN KEY');
+      expectations.push(name === undefined ? rules.group(at) : rules.expectation(name, at));
     }
-    if (cursor.sees('EXPECT (')) throw syntaxError(cursor.at, 'A rule needs a name: CONSTRAINT name EXPECT (...).');
-    cursor.refuse('EXPECT ALL RULES');
+    if (cursor.sees('EXPECT')) throw syntaxError(cursor.at, 'A rule needs a name: CONSTRAINT name EXPECT (...).');
     if (enclosed && cursor.seesName() && !cursor.sees('AS') && !cursor.sees('EXPECT', 2)) {
       throw unsupported(cursor.at, 'A column list', 'Name and cast the columns in the query.');
     }
     if (enclosed) cursor.expect(')', 'CONSTRAINT');
     return expectations;
-  }
-
-  private expectation(): Expectation {
-    const { cursor, queries } = this;
-    const at = cursor.at;
-    const name = cursor.name('a name for the rule');
-    cursor.refuse('PRIMARY KEY', 'FOREIGN KEY', 'EXPECT UNIQUE', 'EXPECT AT LEAST');
-    cursor.expect('EXPECT');
-    cursor.expect('(');
-    const start = cursor.peek().start;
-    const condition = queries.expressions.expression();
-    const text = this.source.slice(start, cursor.peek(-1).end);
-    cursor.expect(')');
-
-    const [read] = queries.sources;
-    if (read) {
-      const fix = 'A rule judges one row. Check whole tables in a validation table: a materialized view with rules.';
-      throw unsupported(read.at, `A subquery on a table, in the rule ${name},`, fix);
-    }
-    let action: Action = 'warn';
-    if (cursor.accept('ON')) {
-      cursor.expect('VIOLATION');
-      action = cursor.expect('DROP', 'FAIL') === 'DROP' ? 'drop' : 'fail';
-      cursor.expect(action === 'drop' ? 'ROW' : 'UPDATE');
-    }
-    cursor.refuse('WARN ABOVE', 'FAIL ABOVE');
-    return { name, condition, text, action, at };
   }
 
   private clauses(): Pick<CreateStatement, 'comment' | 'properties'> {

@@ -8,8 +8,10 @@ import { type Expression, type ExpressionOf, type Query, RUN_DATE, type SortKey,
 import { cast } from './cast.js';
 import { isVolatile, parameterVariable, positionalName, quoteText, typed } from './duckdb.text.js';
 import { findFunction } from './function.registry.js';
+import { extractJson } from './json.path.js';
 import type { Relation, Scope } from './scope.js';
 import { Call, type SparkFunction } from './spark.function.js';
+import { coerce } from './type.coercion.js';
 import { driftOf, findRole, type Result, type Value } from './value.js';
 
 /** The select list's aliases, for the clauses that can use them. */
@@ -90,9 +92,15 @@ export class ExpressionTranslator {
         return this.column(node.parts, at);
       case 'field':
         return field(this.translate(node.operand), node.name, at);
+      case 'json': {
+        const operand = this.translate(node.operand);
+        const label = node.path.findLast((step) => step.kind === 'field')?.name ?? operand.label;
+        const sql = extractJson(coerce(operand, STRING, 'A JSON path'), node.path);
+        return { sql, type: STRING, label, isJsonText: true, operands: [operand], at };
+      }
       case 'cast': {
         const operand = this.translate(node.operand);
-        const keepsName = ['column', 'field', 'cast'].includes(node.operand.kind);
+        const keepsName = ['column', 'field', 'json', 'cast'].includes(node.operand.kind);
         const label = keepsName ? operand.label : `CAST(${operand.label} AS ${typeName(node.to).toUpperCase()})`;
         return { sql: cast(operand, node.to, node.orNull), type: node.to, label, operands: [operand], at };
       }

@@ -28,6 +28,8 @@ const FUNCTIONS = new Map(
     .flatMap(([names, definition]) => names.split(', ').map((name) => [name, definition] as const)),
 );
 
+export const isAggregate = (name: string) => FUNCTIONS.get(name)?.kind === 'aggregate';
+
 /** A name that is in no table is refused. It never reaches a DuckDB function that merely has the same name. */
 export function findFunction(name: string, at: Place): SparkFunction {
   const found = FUNCTIONS.get(name);

@@ -26,13 +26,27 @@ export function translateQuery(query: Query, sources: Sources): Relation {
   return new QueryTranslator(sources).query(query);
 }
 
-/** A DuckDB test that is true where a row passes the rule, and never NULL. `table` has the columns by position. */
-export function translateRule(rule: Expectation, rows: Pick<Relation, 'columns' | 'open'>, table: string): string {
-  const translator = new QueryTranslator(() => {
+/**
+ * A rule's expressions in DuckDB's SQL: the keys of UNIQUE, or else one test that is true where a row passes, and never
+ * NULL. `table` has the row's columns by position, and `batchSql` gives the rows of `stream`.
+ */
+export function translateRule(
+  { name, test }: Expectation,
+  { columns, open }: Pick<Relation, 'columns' | 'open'>,
+  table: string,
+  batchSql = '',
+): string[] {
+  const noSources = () => {
     throw new Error('The parser lets no rule read a table');
-  });
-  const scope = scopeOf(rows, table, []);
-  return `coalesce(${translator.expressions(scope).rowCondition(rule.condition, `The rule ${rule.name}`)}, false)`;
+  };
+  const translator = new QueryTranslator(noSources, { sql: batchSql, columns, open, streaming: false });
+  const expressions = translator.expressions(scopeOf({ columns, open }, table, []));
+  const clause = `The rule ${name}`;
+  if (test.kind === 'at_least') return ['true'];
+  if (test.kind === 'unique') {
+    return test.keys.map((key) => forbid(expressions.translate(key), clause, 'aggregate', 'window').sql);
+  }
+  return [`coalesce(${expressions.rowCondition(test.condition, clause)}, false)`];
 }
 
 function scopeOf(rows: Pick<Relation, 'columns' | 'hidden' | 'open'>, table: string, qualifier: string[]): Scope {
@@ -58,7 +72,10 @@ class QueryTranslator {
   private names = 0;
   private readonly ctes = new Map<Cte, Relation>();
 
-  constructor(private readonly sources: Sources) {}
+  constructor(
+    private readonly sources: Sources,
+    private readonly batch?: Relation,
+  ) {}
 
   query(query: Query, outer?: Scope): Relation {
     const definitions = query.ctes.map((cte) => {
@@ -148,7 +165,16 @@ class QueryTranslator {
       );
     }
     const { source, alias, columns, at } = from;
-    const ownName = source.kind === 'table' ? source.parts : source.kind === 'cte' ? [source.cte.name] : [];
+    const ownName =
+      source.kind === 'table'
+        ? source.parts
+        : source.kind === 'cte'
+          ? [source.cte.name]
+          : source.kind === 'system'
+            ? ['system', source.name]
+            : source.kind === 'batch'
+              ? ['stream']
+              : [];
     return this.rows(renamed(this.relation(source, outer), columns, at), alias === undefined ? ownName : [alias]);
   }
 
@@ -158,6 +184,8 @@ class QueryTranslator {
         return this.query(source.query, outer);
       case 'cte':
         return required(this.ctes.get(source.cte), 'the WITH query');
+      case 'batch':
+        return required(this.batch, 'the batch of a rule');
       case 'range': {
         const sql = `SELECT * FROM range(${source.bounds.join(', ')})`;
         return { sql, columns: [{ name: 'id', type: BIGINT }], open: false, streaming: false };

@@ -15,6 +15,8 @@ export interface Value {
   role?: 'column' | 'aggregate' | 'window';
   operands?: readonly Value[];
   drift?: Drift;
+  /** It is the text that a JSON path gave. Arithmetic on two such texts is on doubles, where other text is refused. */
+  isJsonText?: boolean;
 }
 
 /**

@@ -42,7 +42,7 @@ export class AccessController {
 
   @Get('audit')
   @Answers('operator', 'List who changed what, when and why, newest first', listOf(auditEntrySchema))
-  listAudit(@Query({ schema: pageSchema }) page: PageRequest) {
-    return readAudit(this.database, page);
+  listAudit(@Query({ schema: pageSchema }) page: PageRequest, @Caller() caller: Identity) {
+    return readAudit(this.database, page, caller.read_rows);
   }
 }

@@ -1,62 +1,37 @@
-import { Body, Controller, Delete, Get, Inject, Param, Post, Put, Query } from '@nestjs/common';
+import { Body, Controller, Delete, Get, Inject, Put } from '@nestjs/common';
 import { TidegateError } from '@tidegate/core';
-import type { PageRequest } from '@tidegate/database';
-import {
-  type Change,
-  type Definition,
-  type DefinitionOf,
-  DefinitionStore,
-  nameSchema,
-  readProject,
-} from '@tidegate/definitions';
-import { audit } from '@tidegate/events';
-import { ScheduleControl } from '@tidegate/schedules';
+import { type DefinitionOf, DefinitionStore, readProject } from '@tidegate/definitions';
+import { ContinuousDriver, ScheduleControl } from '@tidegate/schedules';
 import type { z } from 'zod';
 import { Caller } from '../../auth/auth.guard.js';
 import type { Identity } from '../../auth/token.store.js';
 import { Answers } from '../answers.decorator.js';
+import { DefinitionWriter } from '../definition.writer.js';
 import {
   type ChangeQuery,
-  changeQuerySchema,
   destinationRequestSchema,
   jobRequestSchema,
-  lookupSchema,
-  pageSchema,
   pipelineRequestSchema,
   projectRequestSchema,
-  type Reasoned,
-  reasonSchema,
 } from '../request.schemas.js';
 import {
   deployedSchema,
   destinationViewSchema,
   jobViewSchema,
   listOf,
-  missedSlotSchema,
   pipelineViewSchema,
 } from '../response.schemas.js';
+import { How, Name, NewName } from '../route.params.js';
 
-const NewName = () => Param('name', { schema: nameSchema });
-const Name = () => Param('name', { schema: lookupSchema });
-const How = () => Query({ schema: changeQuerySchema });
-
-function pipelineView({ name, project, body }: DefinitionOf<'pipeline'>): z.output<typeof pipelineViewSchema> {
-  return {
-    name,
-    project,
-    sql: body.files.map(({ text }) => text).join('\n;\n'),
-    variables: body.variables,
-    ...body.settings,
-  };
-}
-
-const plainView = ({ name, project, body }: DefinitionOf<'job' | 'destination'>) => ({ name, project, ...body });
+export const plainView = ({ name, project, body }: DefinitionOf<'job' | 'destination'>) => ({ name, project, ...body });
 
 @Controller()
 export class DefinitionsController {
   constructor(
     @Inject(DefinitionStore) private readonly store: DefinitionStore,
     @Inject(ScheduleControl) private readonly schedules: ScheduleControl,
+    @Inject(ContinuousDriver) private readonly continuous: ContinuousDriver,
+    @Inject(DefinitionWriter) private readonly writer: DefinitionWriter,
   ) {}
 
   @Put('projects/:name')
@@ -78,7 +53,7 @@ export class DefinitionsController {
         `The project is named ${project.name} in tidegate.yml, and ${name} in the URL.`,
       );
     }
-    return this.apply(
+    return this.writer.apply(
       { project: name, put: definitions, removes: (each) => each.project === name, locate },
       'project.deploy',
       name,
@@ -90,13 +65,16 @@ export class DefinitionsController {
   @Get('pipelines')
   @Answers('viewer', 'List the pipelines', listOf(pipelineViewSchema))
   async listPipelines() {
-    return { items: (await this.store.list('pipeline')).map(pipelineView), next_cursor: null };
+    return {
+      items: await Promise.all((await this.store.list('pipeline')).map((each) => this.pipelineView(each))),
+      next_cursor: null,
+    };
   }
 
   @Get('pipelines/:name')
   @Answers('viewer', "Get a pipeline's SQL and settings", pipelineViewSchema)
   async getPipeline(@Name() name: string) {
-    return pipelineView(await this.store.get('pipeline', name));
+    return this.pipelineView(await this.store.get('pipeline', name));
   }
 
   @Put('pipelines/:name')
@@ -107,15 +85,15 @@ export class DefinitionsController {
     @How() how: ChangeQuery,
     @Caller() caller: Identity,
   ) {
-    const { sql, variables = {}, name: _name, project: _project, ...settings } = request;
+    const { sql, variables = {}, name: _name, project: _project, continuous: _status, ...settings } = request;
     const body = { files: [{ path: `pipelines/${name}.sql`, text: sql }], variables, settings };
-    return this.put({ kind: 'pipeline', name, project: null, body }, how, caller);
+    return this.writer.put({ kind: 'pipeline', name, project: null, body }, how, caller);
   }
 
   @Delete('pipelines/:name')
   @Answers('admin', 'Delete a pipeline. Its tables and history stay.', deployedSchema)
   deletePipeline(@Name() name: string, @How() how: ChangeQuery, @Caller() caller: Identity) {
-    return this.remove('pipeline', name, how, caller);
+    return this.writer.remove('pipeline', name, how, caller);
   }
 
   @Get('jobs')
@@ -150,41 +128,13 @@ export class DefinitionsController {
       next_runs: _next,
       ...body
     } = request;
-    return this.put({ kind: 'job', name, project: null, body }, how, caller);
+    return this.writer.put({ kind: 'job', name, project: null, body }, how, caller);
   }
 
   @Delete('jobs/:name')
   @Answers('admin', 'Delete a job. Its runs stay.', deployedSchema)
   deleteJob(@Name() name: string, @How() how: ChangeQuery, @Caller() caller: Identity) {
-    return this.remove('job', name, how, caller);
-  }
-
-  @Post('jobs/:name/pause')
-  @Answers('operator', 'Stop starting the job by its schedule or by new files', jobViewSchema)
-  async pauseJob(
-    @Name() name: string,
-    @Body({ schema: reasonSchema }) { reason }: Reasoned,
-    @Caller() caller: Identity,
-  ) {
-    await this.schedules.setPaused(name, true, { name: caller.name, reason });
-    return this.getJob(name);
-  }
-
-  @Post('jobs/:name/resume')
-  @Answers('operator', 'Go on from the next slot', jobViewSchema)
-  async resumeJob(
-    @Name() name: string,
-    @Body({ schema: reasonSchema }) { reason }: Reasoned,
-    @Caller() caller: Identity,
-  ) {
-    await this.schedules.setPaused(name, false, { name: caller.name, reason });
-    return this.getJob(name);
-  }
-
-  @Get('jobs/:name/missed')
-  @Answers('viewer', 'List the slots that got no run, newest first', listOf(missedSlotSchema))
-  listMissedSlots(@Name() name: string, @Query({ schema: pageSchema }) page: PageRequest) {
-    return this.schedules.missedSlots(name, page);
+    return this.writer.remove('job', name, how, caller);
   }
 
   @Get('destinations')
@@ -208,41 +158,24 @@ export class DefinitionsController {
     @Caller() caller: Identity,
   ) {
     const { name: _name, project: _project, ...body } = request;
-    return this.put({ kind: 'destination', name, project: null, body }, how, caller);
+    return this.writer.put({ kind: 'destination', name, project: null, body }, how, caller);
   }
 
   @Delete('destinations/:name')
   @Answers('admin', 'Delete a destination', deployedSchema)
   deleteDestination(@Name() name: string, @How() how: ChangeQuery, @Caller() caller: Identity) {
-    return this.remove('destination', name, how, caller);
+    return this.writer.remove('destination', name, how, caller);
   }
 
-  private put(definition: Definition, how: ChangeQuery, caller: Identity) {
-    return this.apply(
-      { project: null, put: [definition], removes: () => false },
-      `${definition.kind}.put`,
-      definition.name,
-      how,
-      caller,
-    );
-  }
-
-  private async remove(kind: Definition['kind'], name: string, how: ChangeQuery, caller: Identity) {
-    await this.store.get(kind, name);
-    return this.apply(
-      { project: null, put: [], removes: (each) => each.kind === kind && each.name === name },
-      `${kind}.delete`,
+  private async pipelineView({ name, project, body }: DefinitionOf<'pipeline'>) {
+    const sql = body.files.map(({ text }) => text).join('\n;\n');
+    return {
       name,
-      how,
-      caller,
-    );
-  }
-
-  private apply(change: Change, action: string, subject: string, { dry_run, reason }: ChangeQuery, { name }: Identity) {
-    return this.store.apply({
-      ...change,
-      dryRun: dry_run,
-      onMade: (sql, { warnings: _warnings, ...details }) => audit(sql, { name, reason }, action, subject, details),
-    });
+      project,
+      sql,
+      variables: body.variables,
+      ...body.settings,
+      continuous: await this.continuous.status(name),
+    };
   }
 }

@@ -1,0 +1,14 @@
+import { InvalidArgumentError } from 'commander';
+
+export const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+
+export function keyValue(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const at = text.indexOf('=');
+  if (at < 1) throw new InvalidArgumentError('Write it as name=value.');
+  return { ...earlier, [text.slice(0, at).trim()]: text.slice(at + 1) };
+}
+
+export function wholeNumber(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
+  return Number(text);
+}

@@ -1,0 +1,98 @@
+import { listed, type Problem, shortName } from '@tidegate/core';
+import { canFail, type Expression, flatten, isAggregate, itemsOf, type Select, selectsOf } from '@tidegate/sql';
+import { type Definitions, type Flow, tablesRead } from './definitions.js';
+import { columnThatNulls } from './null.analysis.js';
+
+const VALIDATION_NAME = /(?:^|_)(?:checks?|validations?|validate|verif\w+|audits?|recon\w*|tests?|assert\w*)(?:_|$)/;
+const QUARANTINE_NAME = /quarantin|reject|invalid|(?:^|_)(?:is_)?(?:valid|bad)(?:_|$)/i;
+
+type Advise = (flow: Flow, definitions: Definitions) => Problem[];
+
+/** Where the rules of these pipelines probably don't do what their author wants. It only reads their text. */
+export function adviseOnQuality(definitions: Definitions, pipelines: readonly string[]): Problem[] {
+  const flows = [...definitions.flows.values()].filter(({ pipeline }) => pipelines.includes(pipeline));
+  return flows.flatMap((flow) => ADVICE.flatMap((advise) => advise(flow, definitions)));
+}
+
+const readsOutside = ({ query }: Flow) => query.inputs.some(({ kind }) => kind !== 'table' && kind !== 'system');
+
+const blocks = (rule: Flow['expectations'][number]) =>
+  rule.test.kind !== 'at_least' && (rule.action === 'drop' || canFail(rule));
+
+const noRules: Advise = (flow, { flows, pipelines }) => {
+  if (flow.expectations.length > 0) return [];
+  const gates = [...(pipelines.get(flow.pipeline)?.behind ?? [])];
+  const raw = tablesRead(flow).find((table) => {
+    const source = flows.get(table);
+    const isHeld = gates.some((gate) => pipelines.get(gate)?.holds.has(table));
+    return source && readsOutside(source) && !source.expectations.some(blocks) && !isHeld;
+  });
+  if (!raw && !readsOutside(flow)) return [];
+  const origin = raw ? `${shortName(raw)}, which keeps whatever arrives` : 'outside Tidegate';
+  const message = `${shortName(flow.table)} takes rows from ${origin}, and has no rule. Add one, even if it only warns.`;
+  return [{ code: 'no_rules', message, ...flow.at }];
+};
+
+const strictBronze: Advise = (flow) => {
+  const strict = flow.expectations.filter(blocks);
+  const isRaw = selectsOf(flow.query.query)[0]?.items.some(({ kind }) => kind === 'star');
+  const isBronze = readsOutside(flow) && (isRaw === true || /bronze|raw/.test(flow.table));
+  if (!isBronze || !strict[0]) return [];
+  const message =
+    `${shortName(flow.table)} is the raw copy of its source, which ${listed(strict.slice(0, 5).map(({ name }) => name))} can drop or stop. ` +
+    'Let it only warn, so that the original is kept, and drop or fail in the next table.';
+  return [{ code: 'strict_bronze', message, ...strict[0].at }];
+};
+
+/** It gives one row of totals. */
+function isSummary({ groupBy, items, from }: Select): boolean {
+  const nodes = items.flatMap((item) => (item.kind === 'expression' ? flatten(item.expression) : []));
+  const aggregates = nodes.some((node) => node.kind === 'call' && isAggregate(node.name) && !node.over);
+  const inner = itemsOf(from).map(({ source }) => {
+    const query = source.kind === 'query' ? source.query : source.kind === 'cte' ? source.cte.query : undefined;
+    return query && selectsOf(query)[0];
+  });
+  if (!from) return nodes.some(({ kind }) => kind === 'subquery');
+  return !groupBy && (aggregates || inner.every((select) => select && isSummary(select)));
+}
+
+const holdsNothingBack: Advise = (flow, { pipelines }) => {
+  const [select] = selectsOf(flow.query.query);
+  const isValidation = VALIDATION_NAME.test(flow.table.split('.').at(-1) ?? '') || (select && isSummary(select));
+  if (flow.kind !== 'materialized_view' || flow.expectations.length === 0 || !isValidation) return [];
+
+  const { atomic, flows = [] } = pipelines.get(flow.pipeline) ?? {};
+  const holdsOwn = flows.some((other) => other !== flow && (atomic === true || tablesRead(other).includes(flow.table)));
+  const holdsOthers = [...pipelines.values()].some(({ behind }) => behind.has(flow.pipeline));
+  const isStrict = flow.expectations.some(canFail);
+  if (isStrict && (holdsOwn || holdsOthers)) return [];
+  const fix = isStrict
+    ? `Make a task depend on that of ${flow.pipeline}, or set atomic: true to hold back the other tables of ${flow.pipeline}.`
+    : 'None of its rules can fail: add ON VIOLATION FAIL UPDATE.';
+  const message = `${shortName(flow.table)} looks like a validation table, and holds nothing back. ${fix}`;
+  return [{ code: 'holds_nothing_back', message, ...flow.at }];
+};
+
+/** A test that is to split good rows from bad ones, and is NULL for some, puts those on neither side. */
+const nullableFlag: Advise = ({ table, query }) => {
+  const views = [...query.bindings.values()].flatMap((binding) => (binding.kind === 'view' ? [binding.query] : []));
+  const tests = [query.query, ...views].flatMap(selectsOf).flatMap(({ items, where }): [string, Expression][] => {
+    const flags = items.flatMap((item): [string, Expression][] =>
+      item.kind === 'expression' && QUARANTINE_NAME.test(item.alias ?? '')
+        ? [[`The flag ${item.alias ?? ''}`, item.expression]]
+        : [],
+    );
+    const takesBadRows = where && /quarantin|reject|invalid/.test(table) && flags.length === 0;
+    return takesBadRows ? [[`The filter of ${shortName(table)}`, where]] : flags;
+  });
+  return tests.flatMap(([what, test]) => {
+    const column = columnThatNulls(test, (name) => !QUARANTINE_NAME.test(name));
+    if (column === undefined) return [];
+    const message =
+      `${what} is NULL where ${column} is, so such a row counts as neither good nor bad, and is lost. ` +
+      'Write (rule) IS NOT TRUE, or use DROP ROW and read quarantine(table).';
+    return [{ code: 'nullable_flag', message, ...test.at }];
+  });
+};
+
+const ADVICE = [noRules, strictBronze, holdsNothingBack, nullableFlag];

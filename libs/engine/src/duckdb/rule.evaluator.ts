@@ -1,0 +1,61 @@
+import { findColumn, positionalName, positionalNames, type Relation, translateRule, typed } from '@tidegate/sql';
+import type { Batch } from '../engine.js';
+import { tableSql } from './table.files.js';
+
+export const allOf = (tests: string[]) => `(${['true', ...tests].join(' AND ')})`;
+
+/** The column that says whether a row has passed the rule at this index. */
+export const passedColumn = (index: number) => `k${index}`;
+
+/**
+ * The SQL that gives the batch's rows with a column for each rule. `steps` are the WITH queries that it needs. The batch
+ * is held whole only where a rule looks beyond its own row.
+ */
+export function evaluateRules(batch: Batch, relation: Relation): { steps: string[]; sql: string } {
+  const rules = batch.expectations.map((rule, index) => ({
+    ...rule,
+    passed: passedColumn(index),
+    values: translateRule(rule, relation, 'r', `SELECT ${positionalNames(relation.columns.length)} FROM input`),
+  }));
+  const plain = rules.filter(({ test }) => test.kind !== 'unique');
+  const tests = plain.map(({ values, passed }) => `, ${values.join()} AS ${passed}`).join('');
+  const rows = `(${relation.sql}) AS r(${positionalNames(relation.columns.length)})`;
+  if (rules.every(({ test }) => test.kind === 'at_least' || (test.kind === 'row' && !test.readsBatch))) {
+    return { steps: [], sql: `SELECT r.*${tests} FROM ${rows}` };
+  }
+
+  const steps = [`input AS MATERIALIZED (SELECT r.*, row_number() OVER () AS place FROM ${rows})`];
+  let sql = `SELECT r.*${tests} FROM input AS r`;
+  // A row that another rule drops doesn't take its key, so the result is the same however rows are split into batches.
+  const drops = ({ name, action }: (typeof rules)[number]) =>
+    action === 'drop' && !batch.waivers.some((waiver) => waiver.rule === name && waiver.rows === 'accept');
+  const stays = plain.filter(drops).map(({ passed }) => `r.${passed}`);
+  const unique = rules.filter(({ test }) => test.kind === 'unique');
+  for (const rule of [...unique.filter(drops), ...unique.filter((each) => !drops(each))]) {
+    const { values: keys, passed } = rule;
+    const same = (table: string) =>
+      keys.map((key, index) => `${table}.u${index} IS NOT DISTINCT FROM ${key}`).join(' AND ');
+    const keysOf = (from: string) =>
+      `SELECT ${keys.map((key, index) => `${key} AS u${index}`).join(', ')} FROM ${from}`;
+    const taken = `SELECT DISTINCT ${keys.map((key, index) => `${key} AS u${index}`).join(', ')}, true AS taken
+      FROM ${existingRows(batch, relation)} SEMI JOIN (${keysOf('input AS r')}) AS fresh ON ${same('fresh')}`;
+    const first = `min(CASE WHEN ${allOf(stays)} THEN r.place END) OVER (PARTITION BY ${keys.join(', ')})`;
+    sql = `SELECT r.*, (old.taken IS NULL AND coalesce(r.place <= ${first}, true)) AS ${passed}
+      FROM (${sql}) AS r LEFT JOIN (${taken}) AS old ON ${same('old')}`;
+    if (drops(rule)) stays.push(`r.${passed}`);
+  }
+  return { steps, sql: `SELECT * FROM (${sql}) ORDER BY place` };
+}
+
+/** The rows that the table has already, with the batch's columns. */
+function existingRows({ existing }: Batch, { columns }: Relation): string {
+  const stored = existing?.columns ?? [];
+  const values = columns.map(({ name, type }) => {
+    const column = findColumn(stored, name);
+    return column ? positionalName(stored.indexOf(column)) : typed('NULL', type);
+  });
+  const from = existing
+    ? `FROM (${tableSql({ kind: 'table', quarantine: false, ...existing })}) AS t(${positionalNames(stored.length)})`
+    : 'WHERE false';
+  return `(SELECT ${values.join(', ')} ${from}) AS r(${positionalNames(columns.length)})`;
+}

@@ -1,0 +1,192 @@
+import { type Clock, required } from '@tidegate/core';
+import type { Database } from '@tidegate/database';
+import type { TableStore, TableVersion } from '@tidegate/lake';
+import { type FlowReport, flowsOfAttempts, type InputReport, type Outcome, type WaiverNote } from '@tidegate/pipelines';
+import type { TableFinder } from '../table.finder.js';
+import type { Balance, BatchEvidence, Evidence, PassEvidence, TableEvidence } from './evidence.js';
+
+interface UpdateRow {
+  id: number;
+  attempt_id: string;
+  run_id: string;
+  pipeline: string;
+  /** By pipeline, the update that it read or ran under. */
+  saw: Record<string, number>;
+  inputs: InputReport[];
+  outcome: Outcome | null;
+  succeeded_at: Date | null;
+}
+
+const distinct = <Item>(items: readonly Item[]) => [
+  ...new Map(items.map((item) => [JSON.stringify(item), item])).values(),
+];
+
+export class EvidenceBuilder {
+  constructor(
+    private readonly database: Database,
+    private readonly tables: TableStore,
+    private readonly finder: TableFinder,
+    private readonly clock: Clock,
+  ) {}
+
+  /** `asOf` is a version's number or a moment. All that it reads is history, which never changes. */
+  async build(table: string, asOf: number | Date | undefined, withValues: boolean): Promise<Evidence> {
+    const newest = await this.finder.newest(table);
+    const version = asOf === undefined ? newest : await this.tables.asOf(this.database, newest, asOf);
+    const walk = new Walk(this.database, this.tables, withValues);
+    await walk.visit(version, false);
+    const passes = await walk.passes();
+    return {
+      table: version.table_name,
+      version: version.version,
+      committed_at: version.committed_at.toISOString(),
+      generated_at: this.clock.now().toISOString(),
+      tables: [...walk.found.values()],
+      passes,
+      waivers: distinct(walk.waivers),
+      unchecked_inputs: distinct(walk.unchecked),
+    };
+  }
+}
+
+/** Goes from a version back to the source files. */
+class Walk {
+  /** By table and base version: the latest of that line of appends that went in. */
+  readonly found = new Map<string, TableEvidence>();
+  readonly waivers: WaiverNote[] = [];
+  readonly unchecked: Evidence['unchecked_inputs'] = [];
+  private readonly passIds = new Set<number>();
+  private readonly visited: { table: string; from: number; to: number; isHeld: boolean }[] = [];
+
+  constructor(
+    private readonly database: Database,
+    private readonly tables: TableStore,
+    private readonly withValues: boolean,
+  ) {}
+
+  /** Whatever went into a table that a gate held has been judged with it, and is not unchecked. */
+  async visit(version: TableVersion, isHeld: boolean): Promise<void> {
+    const { table_name: table, base_version: from, version: to } = version;
+    this.visited.push({ table, from, to, isHeld });
+    const parts = await this.tables.partsOf(this.database, version);
+    const { batches, reads } = await this.batchesOf(version, parts);
+    const key = `${table} ${from}`;
+    if ((this.found.get(key)?.version ?? -1) < to) {
+      this.found.set(key, {
+        table,
+        version: to,
+        balance: balanceOf(version, parts, batches),
+        batches,
+        operations: this.operationsOf(parts),
+      });
+    }
+
+    for (const { name, number, pipeline, report } of reads.toReversed()) {
+      const held = isHeld || Boolean(report?.held_by);
+      if (report && !held)
+        this.unchecked.push({ table: name, version: number, read_by: pipeline, declared: report.unchecked });
+      const isDone = this.visited.some(
+        (each) => each.table === name && each.from <= number && number <= each.to && (held || !each.isHeld),
+      );
+      if (!isDone) await this.visit(await this.tables.version(this.database, name, number), held);
+    }
+  }
+
+  /** The passes that the batches ran under, and those that these ran under, oldest first. */
+  async passes(): Promise<PassEvidence[]> {
+    const updates: UpdateRow[] = [];
+    for (let wanted = [...this.passIds]; wanted.length > 0;) {
+      const rows = await this.database.rows<UpdateRow>('SELECT * FROM updates WHERE id = ANY ($1)', [wanted]);
+      updates.push(...rows);
+      wanted = [...new Set(rows.flatMap(passesUnder))].filter((id) => !this.passIds.has(id));
+      for (const id of wanted) this.passIds.add(id);
+    }
+    const flows = await flowsOfAttempts(
+      this.database,
+      updates.map(({ attempt_id }) => attempt_id),
+    );
+    this.waivers.push(...updates.flatMap(({ outcome }) => outcome?.waivers ?? []));
+    return updates
+      .sort((a, b) => a.id - b.id)
+      .map(({ pipeline, run_id, succeeded_at, outcome, attempt_id }) => ({
+        gate: pipeline,
+        run_id,
+        passed_at: required(succeeded_at, 'the time of a pass').toISOString(),
+        holds: Object.fromEntries(
+          Object.entries(outcome?.pass?.holds ?? {}).map(([name, seen]) => [name, seen.version]),
+        ),
+        checks: (flows.get(attempt_id) ?? [])
+          .filter(({ expectations }) => expectations.length > 0)
+          .map(({ dataset, rows_in, expectations }) => ({ dataset, rows_in, rules: expectations })),
+      }));
+  }
+
+  private async batchesOf({ table_name, base_version, version }: TableVersion, parts: readonly TableVersion[]) {
+    const rows = await this.database.rows<UpdateRow & { job: string; report: FlowReport }>(
+      `SELECT u.*, r.job, f.report FROM updates u JOIN runs r ON r.id = u.run_id
+       JOIN flows f ON f.attempt_id = u.attempt_id AND f.dataset = $1 WHERE u.attempt_id = ANY ($2)`,
+      [table_name, parts.flatMap(({ attempt_id }) => attempt_id ?? [])],
+    );
+    const updates = new Map(rows.map((row) => [row.attempt_id, row]));
+    const files = new Map<number, BatchEvidence['files']>(parts.map((part) => [part.version, []]));
+    const loaded = await this.database.rows<BatchEvidence['files'][number] & { version: number }>(
+      'SELECT DISTINCT version, path, size, sha256 FROM source_files WHERE table_name = $1 AND version BETWEEN $2 AND $3 ORDER BY path',
+      [table_name, base_version, version],
+    );
+    for (const { version: number, ...file } of loaded) files.get(number)?.push(file);
+
+    const batches: BatchEvidence[] = [];
+    const reads: { name: string; number: number; pipeline: string; report: InputReport | undefined }[] = [];
+    for (const part of parts) {
+      const update = updates.get(part.attempt_id ?? '');
+      if (!update) continue;
+      const { pipeline, job, run_id, report } = update;
+      const reportOf = (name: string) => update.inputs.find((input) => input.table === name);
+      for (const id of passesUnder(update)) this.passIds.add(id);
+      this.waivers.push(...report.waivers);
+      for (const { name, version: number } of report.inputs) {
+        if (number !== null) reads.push({ name, number, pipeline, report: reportOf(name) });
+      }
+      batches.push({
+        ...{ version: part.version, committed_at: part.committed_at.toISOString(), pipeline, job, run_id },
+        ...{ rows_in: report.rows_in, rows_written: report.rows_written, rows_dropped: report.rows_dropped },
+        rules: report.expectations,
+        inputs: report.inputs.map((input) => ({ ...input, held_by: reportOf(input.name)?.held_by?.gate ?? null })),
+        files: files.get(part.version) ?? [],
+      });
+    }
+    return { batches, reads };
+  }
+
+  private operationsOf(parts: readonly TableVersion[]): TableEvidence['operations'] {
+    return parts.flatMap(({ operation, version, committed_at }) => {
+      if (!operation) return [];
+      const { closed_path: _path, ...facts } = operation;
+      return [
+        { version, at: committed_at.toISOString(), ...facts, ...(!this.withValues && { where: null, set: null }) },
+      ];
+    });
+  }
+}
+
+/** An update that failed in another flow has no outcome, but its inputs still name their gates. */
+function passesUnder({ saw, outcome, inputs }: UpdateRow): number[] {
+  const gates = outcome?.under ?? inputs.flatMap(({ held_by }) => held_by?.gate ?? []);
+  return gates.flatMap((gate) => saw[gate] ?? []);
+}
+
+function balanceOf(
+  { total_rows }: TableVersion,
+  parts: readonly TableVersion[],
+  batches: readonly BatchEvidence[],
+): Balance {
+  const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
+  const of = (key: 'rows_in' | 'rows_written' | 'rows_dropped') => sum(batches.map((batch) => batch[key]));
+  const closed = (kind: string) => sum(parts.map(({ operation }) => (operation?.kind === kind ? operation.rows : 0)));
+  const [rows_in, written, dropped] = [of('rows_in'), of('rows_written'), of('rows_dropped')];
+  const [replayed, discarded] = [closed('replay'), closed('discard')];
+  const in_quarantine = sum(parts.flatMap(({ quarantine_files }) => quarantine_files.map(({ rows }) => rows)));
+  const adds_up = rows_in === written + dropped && total_rows === written + replayed && in_quarantine <= dropped;
+  const open = in_quarantine - replayed - discarded;
+  return { rows_in, written, dropped, replayed, discarded, open, in_table: total_rows, in_quarantine, adds_up };
+}

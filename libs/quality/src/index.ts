@@ -1,0 +1,14 @@
+export type * from './evidence/evidence.js';
+export * from './evidence/evidence.builder.js';
+export * from './evidence/evidence.page.js';
+export * from './monitoring/health.policy.js';
+export * from './monitoring/health.reader.js';
+export * from './monitoring/quality.monitor.js';
+export { passRates, type RuleTrend } from './monitoring/result.store.js';
+export * from './quarantine/quarantine.closer.js';
+export * from './quarantine/quarantine.reader.js';
+export { QUARANTINE_STATUSES, type RowFilter } from './quarantine/quarantine.query.js';
+export * from './rules/rule.reader.js';
+export * from './rules/rule.trial.js';
+export * from './system/system.reader.js';
+export * from './table.finder.js';

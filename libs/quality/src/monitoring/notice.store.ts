@@ -1,0 +1,39 @@
+import type { NoticeEvent } from '@tidegate/core';
+import type { Sql } from '@tidegate/database';
+import { REMIND_AFTER_MS } from '@tidegate/events';
+import { storedName } from './result.store.js';
+
+/** Something that is wrong with a table, or with one of its rules, and has been alerted. */
+export interface Notice {
+  dataset: string;
+  event: NoticeEvent;
+  rule?: string;
+}
+
+/** Says whether to alert: it is new, it has lasted another day, or it has become twice as bad. */
+export function raiseNotice(
+  sql: Sql,
+  { dataset, event, rule = '' }: Notice,
+  severity: number,
+  now: Date,
+): Promise<boolean> {
+  return sql.won(
+    `INSERT INTO notices AS n (dataset, event, rule, severity, alerted_at) VALUES ($1, $2, $3, $4, $5)
+     ON CONFLICT (dataset, event, rule) DO UPDATE SET severity = $4, alerted_at = $5
+     WHERE n.alerted_at <= $6 OR $4 >= 2 * n.severity RETURNING dataset`,
+    [dataset, event, storedName(rule), severity, now, new Date(now.getTime() - REMIND_AFTER_MS)],
+  );
+}
+
+export async function clearNotices(
+  sql: Sql,
+  { dataset, event }: Notice,
+  rules: readonly string[] = [''],
+): Promise<void> {
+  if (rules.length === 0) return;
+  await sql.rows('DELETE FROM notices WHERE dataset = $1 AND event = $2 AND rule = ANY ($3)', [
+    dataset,
+    event,
+    rules.map(storedName),
+  ]);
+}

@@ -1,0 +1,185 @@
+import { type Clock, counted, listed, type NoticeEvent, shortName } from '@tidegate/core';
+import type { Database, Sql } from '@tidegate/database';
+import type { DefinitionStore, Flow, Revision } from '@tidegate/definitions';
+import { type AlertFacts, Outbox, REMIND_AFTER_MS } from '@tidegate/events';
+import {
+  describeBreach,
+  type FlowReport,
+  type RuleResult,
+  type UpdateContext,
+  type VerdictListener,
+} from '@tidegate/pipelines';
+import type { HealthReader, TableHealth } from './health.reader.js';
+import { clearNotices, raiseNotice } from './notice.store.js';
+import { passRateDrop } from './pass-rate.policy.js';
+import { recentResults, saveResults } from './result.store.js';
+
+type Facts = Omit<AlertFacts, 'job' | 'event'>;
+
+const percent = (rate: number) => `${Number(rate.toFixed(2))}%`;
+const minute = (iso: string | null) => `${iso?.slice(0, 16).replace('T', ' ') ?? ''} UTC`;
+const violationOf = (dataset: string, { name, failed, passed }: RuleResult) => ({
+  dataset,
+  rule: name,
+  failed,
+  passed,
+});
+
+/** Raises the alerts about data that was let through, or didn't come. */
+export class QualityMonitor implements VerdictListener {
+  constructor(
+    private readonly database: Database,
+    private readonly definitions: DefinitionStore,
+    private readonly health: HealthReader,
+    private readonly clock: Clock,
+  ) {}
+
+  async onVerdict(sql: Sql, context: UpdateContext, report: FlowReport): Promise<void> {
+    await saveResults(sql, context, report, this.clock.now());
+    if (report.state !== 'SUCCESS') return;
+    const revision = await this.definitions.current(sql);
+    const subscriptions = revision.jobs.get(context.job)?.subscriptions ?? [];
+    const outbox = new Outbox(sql, context.job, subscriptions, this.clock.now());
+    const about = { run_id: context.runId, task: context.task, dataset: report.dataset };
+    const sender = (event: NoticeEvent) => (facts: Facts) => outbox.send({ ...about, ...facts, event });
+    const isHeard = (wanted: NoticeEvent) => subscriptions.some(({ event }) => event === wanted);
+
+    if (isHeard('quality_warning')) await this.checkThresholds(sql, report, sender('quality_warning'));
+    if (isHeard('pass_rate_dropped')) await this.checkPassRates(sql, context, report, sender('pass_rate_dropped'));
+    const flow = revision.flows.get(report.dataset);
+    if (flow && report.version !== null && !context.isContinuous) await this.checkHealth(sql, revision, flow);
+  }
+
+  /** Finds the tables that have become late or incomplete as time has passed. Any number can run at once. */
+  async pass(): Promise<void> {
+    const revision = await this.definitions.current();
+    for (const flow of [...revision.flows.values()].filter((each) => listenersOf(revision, each).length > 0)) {
+      await this.database.transaction((sql) => this.checkHealth(sql, revision, flow));
+    }
+  }
+
+  private async checkThresholds(
+    sql: Sql,
+    { dataset, expectations, rows_in }: FlowReport,
+    send: (facts: Facts) => Promise<void>,
+  ) {
+    const notice = { dataset, event: 'quality_warning' } as const;
+    const judged = expectations.filter(({ warn_above, status }) => warn_above && status !== 'not_evaluated');
+    const warned = judged.filter(({ status }) => status === 'warned');
+    await clearNotices(
+      sql,
+      notice,
+      judged.filter((rule) => !warned.includes(rule)).map(({ name }) => name),
+    );
+    let isNews = false;
+    for (const { name, failed, passed } of warned) {
+      if (await raiseNotice(sql, { ...notice, rule: name }, failed / (failed + passed), this.clock.now()))
+        isNews = true;
+    }
+    if (!isNews) return;
+    const message = `${shortName(dataset)} broke ${listed(warned.map((rule) => describeBreach(rule, rows_in)))}. The batch was committed.`;
+    await send({
+      summary: `${shortName(dataset)}: ${listed(warned.map(({ name }) => name))} crossed the warning threshold`,
+      error: { code: notice.event, message },
+      violations: warned.map((rule) => violationOf(dataset, rule)),
+    });
+  }
+
+  private async checkPassRates(
+    sql: Sql,
+    { pipeline }: UpdateContext,
+    { dataset, expectations }: FlowReport,
+    send: (facts: Facts) => Promise<void>,
+  ) {
+    const notice = { dataset, event: 'pass_rate_dropped' } as const;
+    const judged = expectations.filter(({ scope, status }) => scope === 'row' && status !== 'not_evaluated');
+    const steady: string[] = [];
+    for (const rule of judged) {
+      const isClean = rule.failed === 0 && rule.passed >= pipeline.monitor.minRows;
+      const drop = isClean ? 'steady' : passRateDrop(await recentResults(sql, dataset, rule), pipeline.monitor);
+      if (drop === 'steady') steady.push(rule.name);
+      if (typeof drop === 'string') continue;
+      if (!(await raiseNotice(sql, { ...notice, rule: rule.name }, drop.level - drop.rate, this.clock.now()))) continue;
+      await send({
+        summary: `${shortName(dataset)}: the pass rate of ${rule.name} fell from ${percent(drop.level)} to ${percent(drop.rate)}`,
+        error: {
+          code: notice.event,
+          message: `More than ${percent(drop.floor)} of the rows were expected to pass ${rule.name}.`,
+        },
+        expected: { actual: drop.rate, min: drop.floor, max: 100 },
+        violations: [violationOf(dataset, rule)],
+      });
+    }
+    await clearNotices(sql, notice, steady);
+  }
+
+  private async checkHealth(sql: Sql, revision: Revision, flow: Flow): Promise<void> {
+    const listeners = listenersOf(revision, flow);
+    if (listeners.length === 0) return;
+    const health = await this.health.of(flow, sql);
+    for (const event of new Set(listeners.map((listener) => listener.event))) {
+      const notice = { dataset: flow.table, event };
+      const facts = event === 'table_late' ? lateness(health) : shortfall(health);
+      if (!facts) await clearNotices(sql, notice);
+      // A thin day stays the last one judged until the next update, and is no news a day later.
+      const isOld =
+        event === 'table_incomplete' &&
+        this.clock.now().getTime() - Date.parse(health.updated_at ?? '') >= REMIND_AFTER_MS;
+      if (!facts || isOld || !(await raiseNotice(sql, notice, 1, this.clock.now()))) continue;
+      const own = listeners.filter((listener) => listener.event === event);
+      for (const job of new Set(own.map((listener) => listener.job))) {
+        const outbox = new Outbox(
+          sql,
+          job,
+          own.filter((listener) => listener.job === job),
+          this.clock.now(),
+        );
+        await outbox.send({ ...facts, ...notice });
+      }
+    }
+  }
+}
+
+/** Those of the jobs that run the table's pipeline. A destination hears from the first of them only. */
+function listenersOf({ jobs }: Revision, { pipeline }: Flow) {
+  const all = [...jobs.values()]
+    .filter(({ tasks }) => tasks.some((task) => task.pipeline === pipeline))
+    .flatMap(({ name, subscriptions }) =>
+      subscriptions.flatMap(({ event, ...rest }) =>
+        event === 'table_late' || event === 'table_incomplete' ? [{ ...rest, event, job: name }] : [],
+      ),
+    );
+  return all.filter(
+    (each) => each === all.find(({ destination, event }) => destination === each.destination && event === each.event),
+  );
+}
+
+function lateness({ is_late, table_name, updated_at, next_update_at, late_after }: TableHealth): Facts | undefined {
+  if (!is_late) return undefined;
+  const message = `Its next update was expected at ${minute(next_update_at)}, and by ${minute(late_after)} at the latest.`;
+  return {
+    summary: `${table_name} is late: it was last updated at ${minute(updated_at)}`,
+    error: { code: 'table_late', message },
+    expected: { actual: updated_at, min: next_update_at, max: late_after },
+  };
+}
+
+function shortfall({
+  is_incomplete,
+  table_name,
+  day_start,
+  row_count,
+  expected_min,
+  expected_max,
+}: TableHealth): Facts | undefined {
+  if (!is_incomplete) return undefined;
+  const range = `${(expected_min ?? 0).toLocaleString('en-US')} to ${(expected_max ?? 0).toLocaleString('en-US')}`;
+  return {
+    summary: `${table_name} is incomplete: it got ${counted(row_count ?? 0, 'row')}, where ${range} were expected`,
+    error: {
+      code: 'table_incomplete',
+      message: `That is for the 24 hours from ${minute(day_start)}, compared with the same weekday of earlier weeks.`,
+    },
+    expected: { actual: row_count, min: expected_min, max: expected_max },
+  };
+}

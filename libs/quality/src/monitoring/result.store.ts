@@ -1,0 +1,78 @@
+import type { Sql } from '@tidegate/database';
+import type { FlowReport, RuleResult, UpdateContext } from '@tidegate/pipelines';
+
+const RECENT_BATCHES = 50;
+
+/** One row for each rule that was judged, so that trends needn't read whole verdicts. */
+export async function saveResults(sql: Sql, context: UpdateContext, report: FlowReport, at: Date): Promise<void> {
+  const results = report.expectations.filter(({ status }) => status !== 'not_evaluated');
+  if (results.length === 0) return;
+  await sql.rows(
+    `INSERT INTO rule_results (at, job, run_id, attempt_id, pipeline, dataset, table_version, committed, batch_dropped, rule, passed, failed, result)
+     SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, r.* FROM unnest($10::text[], $11::bigint[], $12::bigint[], $13::json[]) AS r`,
+    [
+      ...[at, context.job, context.runId, context.attemptId, context.pipeline.name, report.dataset, report.version],
+      ...[report.state === 'SUCCESS', report.rows_dropped],
+      results.map(({ name }) => storedName(name)),
+      results.map(({ passed }) => passed),
+      results.map(({ failed }) => failed),
+      results.map((result) => JSON.stringify(result)),
+    ],
+  );
+}
+
+/** PostgreSQL's text has no room for NUL. */
+export const storedName = (rule: string) => rule.replaceAll('\0', '\uFFFD');
+
+/** The rule's committed batches since it last changed, newest first. */
+export async function recentResults(sql: Sql, dataset: string, { name, condition }: RuleResult): Promise<RuleResult[]> {
+  const rows = await sql.rows<{ result: RuleResult }>(
+    'SELECT result FROM rule_results WHERE dataset = $1 AND rule = $2 AND committed ORDER BY id DESC LIMIT $3',
+    [dataset, storedName(name), RECENT_BATCHES],
+  );
+  const changed = rows.findIndex(({ result }) => result.condition !== condition);
+  return rows.slice(0, changed < 0 ? undefined : changed).map(({ result }) => result);
+}
+
+interface Rated {
+  passed: number;
+  failed: number;
+  /** In percent. */
+  pass_rate: number;
+}
+
+export interface RuleTrend extends Rated {
+  dataset: string;
+  rule: string;
+  /** Its latest batch. */
+  last: RuleResult;
+  /** In UTC, oldest first. */
+  days: (Rated & { day: string })[];
+}
+
+const rated = (passed: number, failed: number): Rated => ({
+  passed,
+  failed,
+  pass_rate: (100 * passed) / (passed + failed),
+});
+
+/** Each rule's pass rate, worst first. Batches that failed count too, as often as they were judged. */
+export async function passRates(sql: Sql, since: Date, dataset?: string): Promise<RuleTrend[]> {
+  const rows = await sql.rows<Pick<RuleTrend, 'dataset' | 'rule' | 'last'> & { days: [string, number, number][] }>(
+    `SELECT t.dataset, t.rule, days, result AS last FROM (
+       SELECT dataset, rule, max(id) AS id, json_agg(json_build_array(day, passed, failed) ORDER BY day) AS days FROM (
+         SELECT dataset, rule, (at AT TIME ZONE 'UTC')::date AS day, sum(passed) AS passed, sum(failed) AS failed, max(id) AS id
+         FROM rule_results WHERE at >= $1 AND ($2::text IS NULL OR dataset = $2) GROUP BY 1, 2, 3) d GROUP BY 1, 2) t
+     JOIN rule_results USING (id) ORDER BY 1, 2`,
+    [since, dataset],
+  );
+  const trends = rows.map(({ days, ...rule }) => {
+    const sum = (index: 1 | 2) => days.reduce((total, day) => total + day[index], 0);
+    return {
+      ...rule,
+      ...rated(sum(1), sum(2)),
+      days: days.map(([day, passed, failed]) => ({ day, ...rated(passed, failed) })),
+    };
+  });
+  return trends.sort((a, b) => a.pass_rate - b.pass_rate);
+}

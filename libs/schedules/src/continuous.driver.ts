@@ -1,0 +1,134 @@
+import { createHash } from 'node:crypto';
+import { type Clock, type ErrorReporter, messageOf, required, TidegateError } from '@tidegate/core';
+import type { Database } from '@tidegate/database';
+import {
+  continuousJobName,
+  type DefinitionStore,
+  type Pipeline,
+  reachable,
+  type Revision,
+  tablesRead,
+} from '@tidegate/definitions';
+import { type Actor, audit } from '@tidegate/events';
+import { clearStops, loadStops, type Outcome, type Stop } from '@tidegate/pipelines';
+import { countWaitingRuns, createRun, type RunCoordinator } from '@tidegate/runs';
+import { type DataRoots, listFiles } from '@tidegate/sources';
+import { loadSchedules, lockSchedule } from './schedule.store.js';
+
+/** Input that keeps changing is taken after this many looks, without waiting for it to settle. */
+const MAX_LOOKS = 5;
+
+export interface ContinuousStatus {
+  /** The job whose runs its updates are. */
+  job: string;
+  paused: boolean;
+  stopped: Stop[];
+}
+
+/** Starts an update of a continuous pipeline whenever its input has changed. Any number can run at once. */
+export class ContinuousDriver {
+  private readonly looks = new Map<string, { at: number; signature: string; changes: number }>();
+
+  constructor(
+    private readonly database: Database,
+    private readonly definitions: DefinitionStore,
+    private readonly coordinator: RunCoordinator,
+    private readonly roots: DataRoots,
+    private readonly clock: Clock,
+    private readonly report: ErrorReporter,
+  ) {}
+
+  async pass(): Promise<void> {
+    const revision = await this.definitions.current();
+    const continuous = [...revision.pipelines.values()].filter(({ intervalMs }) => intervalMs !== undefined);
+    const schedules = continuous.length > 0 ? await loadSchedules(this.database) : undefined;
+    for (const pipeline of continuous.filter(({ name }) => !schedules?.get(continuousJobName(name))?.paused)) {
+      await this.look(revision, pipeline).catch((error: unknown) =>
+        this.report(`watching the input of ${pipeline.name}`, error),
+      );
+    }
+  }
+
+  /** Null for a pipeline that isn't continuous. */
+  async status(name: string): Promise<ContinuousStatus | null> {
+    const [revision, job] = [await this.definitions.current(), continuousJobName(name)];
+    if (revision.pipelines.get(name)?.intervalMs === undefined) return null;
+    const paused = (await loadSchedules(this.database)).get(job)?.paused ?? false;
+    return { job, paused, stopped: await loadStops(this.database, revision, name) };
+  }
+
+  /** To resume also gives the stopped flows another go, whether or not there is new input. */
+  async setPaused(name: string, paused: boolean, actor: Actor): Promise<void> {
+    await this.definitions.get('pipeline', name);
+    const status = await this.status(name);
+    if (!status)
+      throw new TidegateError(
+        'not_continuous',
+        `The pipeline ${name} has no mode: continuous. Pause or resume its job.`,
+      );
+    await this.database.transaction(async (sql) => {
+      await lockSchedule(sql, status.job);
+      await sql.rows('UPDATE schedules SET paused = $2 WHERE job = $1', [status.job, paused]);
+      if (!paused) {
+        await clearStops(sql, name);
+        await sql.rows('DELETE FROM continuous_inputs WHERE pipeline = $1', [name]);
+      }
+      const details = { stopped: status.stopped.map(({ dataset }) => dataset) };
+      await audit(sql, actor, paused ? 'pipeline.pause' : 'pipeline.resume', name, details, [name]);
+    });
+  }
+
+  private async look(revision: Revision, pipeline: Pipeline): Promise<void> {
+    const { name, intervalMs = 0 } = pipeline;
+    const [at, last] = [this.clock.now().getTime(), this.looks.get(name)];
+    if (last && Math.abs(at - last.at) < intervalMs) return;
+    const signature = await this.signatureOf(revision, pipeline);
+    const changes = signature === last?.signature ? 0 : (last?.changes ?? 0) + 1;
+    this.looks.set(name, { at, signature: signature ?? '', changes: changes % MAX_LOOKS });
+    if (signature === undefined || changes % MAX_LOOKS > 0) return;
+
+    const job = required(revision.jobs.get(continuousJobName(name)), `the job of ${name}`);
+    await this.coordinator.step(async (step) => {
+      if ((await countWaitingRuns(step.sql, job)) > 0) return;
+      // The input is noted together with the run, so a restart neither repeats it nor passes over it.
+      const isNew = await step.sql.won(
+        `INSERT INTO continuous_inputs AS c VALUES ($1, $2)
+         ON CONFLICT (pipeline) DO UPDATE SET signature = $2 WHERE c.signature <> $2 RETURNING pipeline`,
+        [name, signature],
+      );
+      if (isNew) await createRun(step, revision, job, { trigger: 'continuous', by: 'new input' });
+    });
+  }
+
+  /** Changes when there may be something to do. Undefined where every flow is stopped. */
+  private async signatureOf(revision: Revision, pipeline: Pipeline): Promise<string | undefined> {
+    const { database } = this;
+    const stopped = (await loadStops(database, revision, pipeline.name)).map(({ dataset }) => dataset);
+    const readers = (table: string) =>
+      pipeline.flows.filter((flow) => tablesRead(flow).includes(table)).map((flow) => flow.table);
+    const idle = new Set([...stopped, ...reachable(stopped, readers)]);
+    if (idle.size === pipeline.flows.length || (pipeline.atomic && idle.size > 0)) return undefined;
+
+    const facts: unknown[] = [revision.changedIn.get(pipeline.name)];
+    const inputs = pipeline.flows.flatMap(({ table, query }) => (idle.has(table) ? [] : query.inputs));
+    for (const input of inputs.filter((each) => each.kind === 'files')) {
+      // A folder that can't be listed is for the update to report.
+      facts.push(await listFiles(input.source, this.roots).catch(messageOf));
+    }
+    const lastUpdate = (of: string | undefined) =>
+      database.maybe<{ id: number; outcome: Outcome }>(
+        'SELECT id, outcome FROM updates WHERE pipeline = $1 AND outcome IS NOT NULL ORDER BY id DESC LIMIT 1',
+        [of],
+      );
+    for (const table of pipeline.inputs.keys())
+      facts.push((await lastUpdate(revision.flows.get(table)?.pipeline))?.outcome.versions[table]);
+    for (const gate of pipeline.deciding) facts.push((await lastUpdate(gate))?.id);
+    const replays = await database.one(
+      'SELECT count(*) FROM table_versions WHERE table_name = ANY ($1) AND attempt_id IS NULL',
+      [pipeline.flows.map(({ table }) => table)],
+    );
+    return createHash('sha256')
+      .update(JSON.stringify([facts, replays]))
+      .digest('hex');
+  }
+}

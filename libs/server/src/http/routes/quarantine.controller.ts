@@ -1,0 +1,77 @@
+import { once } from 'node:events';
+import { Body, Controller, Get, Inject, Post, Query, Res } from '@nestjs/common';
+import { ApiProduces } from '@nestjs/swagger';
+import type { PageRequest } from '@tidegate/database';
+import { type CloseRequest, QuarantineCloser, QuarantineReader, type RowFilter } from '@tidegate/quality';
+import type { Response } from 'express';
+import { z } from 'zod';
+import { Caller } from '../../auth/auth.guard.js';
+import type { Identity } from '../../auth/token.store.js';
+import { Answers } from '../answers.decorator.js';
+import {
+  closeResultSchema,
+  discardRequestSchema,
+  quarantinePageRequestSchema,
+  quarantinePageSchema,
+  replayRequestSchema,
+  rowFilterSchema,
+} from '../quality.schemas.js';
+import type { Reasoned } from '../request.schemas.js';
+import { Name, WhileConnected } from '../route.params.js';
+
+@Controller('tables/:name/quarantine')
+export class QuarantineController {
+  constructor(
+    @Inject(QuarantineReader) private readonly reader: QuarantineReader,
+    @Inject(QuarantineCloser) private readonly closer: QuarantineCloser,
+  ) {}
+
+  @Get()
+  @Answers('rows', "List a table's quarantined rows, newest first, with their counts by rule", quarantinePageSchema)
+  listQuarantine(
+    @Name() table: string,
+    @Query({ schema: quarantinePageRequestSchema }) request: RowFilter & PageRequest,
+    @WhileConnected() signal: AbortSignal,
+  ) {
+    return this.reader.list(table, request, signal);
+  }
+
+  @Get('export')
+  @ApiProduces('text/csv')
+  @Answers('rows', "Get quarantined rows as CSV that a spreadsheet can't run as formulas", z.string())
+  async exportQuarantine(
+    @Name() table: string,
+    @Query({ schema: rowFilterSchema }) filter: RowFilter,
+    @WhileConnected() signal: AbortSignal,
+    @Res() response: Response,
+  ) {
+    const write = async (text: string) => {
+      if (!response.headersSent) response.attachment(`${table}-quarantine.csv`);
+      if (!response.write(text)) await once(response, 'drain', { signal });
+    };
+    await this.reader.export(table, filter, write, signal);
+    response.end();
+  }
+
+  @Post('replay')
+  @Answers('operator+rows', "Judge open rows by today's rules, and append those that pass", closeResultSchema)
+  replayQuarantine(
+    @Name() table: string,
+    @Body({ schema: replayRequestSchema }) { reason, ...request }: CloseRequest & Reasoned,
+    @Caller() { name }: Identity,
+    @WhileConnected() signal: AbortSignal,
+  ) {
+    return this.closer.close('replay', table, request, { name, reason }, signal);
+  }
+
+  @Post('discard')
+  @Answers('operator+rows', 'Close open rows, with a reason. They stay on record.', closeResultSchema)
+  discardQuarantine(
+    @Name() table: string,
+    @Body({ schema: discardRequestSchema }) { reason, ...request }: CloseRequest & Reasoned,
+    @Caller() { name }: Identity,
+    @WhileConnected() signal: AbortSignal,
+  ) {
+    return this.closer.close('discard', table, request, { name, reason }, signal);
+  }
+}

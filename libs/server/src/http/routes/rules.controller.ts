@@ -1,0 +1,72 @@
+import { Body, Controller, Delete, Get, Inject, Post, Put, Query } from '@nestjs/common';
+import { RuleReader, RuleTrial, type TrialRequest } from '@tidegate/quality';
+import type { z } from 'zod';
+import { Caller } from '../../auth/auth.guard.js';
+import type { Identity } from '../../auth/token.store.js';
+import { Answers } from '../answers.decorator.js';
+import { DefinitionWriter } from '../definition.writer.js';
+import {
+  pastRuleSchema,
+  ruleFilterSchema,
+  ruleRequestSchema,
+  ruleViewSchema,
+  trialRequestSchema,
+  trialSchema,
+} from '../quality.schemas.js';
+import type { ChangeQuery } from '../request.schemas.js';
+import { deployedSchema, listOf } from '../response.schemas.js';
+import { How, Name, NewName, WhileConnected } from '../route.params.js';
+
+@Controller('rules')
+export class RulesController {
+  constructor(
+    @Inject(RuleReader) private readonly rules: RuleReader,
+    @Inject(RuleTrial) private readonly trial: RuleTrial,
+    @Inject(DefinitionWriter) private readonly writer: DefinitionWriter,
+  ) {}
+
+  @Get()
+  @Answers('viewer', "List the catalog's rules, with where each is used", listOf(ruleViewSchema))
+  async listRules(@Query({ schema: ruleFilterSchema }) { tag }: z.output<typeof ruleFilterSchema>) {
+    return { items: await this.rules.list(tag), next_cursor: null };
+  }
+
+  @Post('try')
+  @Answers('rows', "Count what a new or changed rule would reject in today's data. It writes nothing.", trialSchema)
+  tryRule(@Body({ schema: trialRequestSchema }) request: TrialRequest, @WhileConnected() signal: AbortSignal) {
+    return this.trial.run(request, signal);
+  }
+
+  @Get(':name')
+  @Answers('viewer', 'Get a rule', ruleViewSchema)
+  getRule(@Name() name: string) {
+    return this.rules.get(name);
+  }
+
+  @Get(':name/versions')
+  @Answers('viewer', "List a rule's versions, newest first", listOf(pastRuleSchema))
+  async listRuleVersions(@Name() name: string) {
+    return { items: await this.rules.history(name), next_cursor: null };
+  }
+
+  @Put(':name')
+  @Answers('admin', 'Create or change a rule that the API owns. The next run of each pipeline uses it.', deployedSchema)
+  putRule(
+    @NewName() name: string,
+    @Body({ schema: ruleRequestSchema }) request: z.output<typeof ruleRequestSchema>,
+    @How() how: ChangeQuery,
+    @Caller() caller: Identity,
+  ) {
+    const { constraint, tags, description, dimension } = request;
+    const body = { constraint, tags, description: description ?? undefined, dimension };
+    // An answer that is PUT back has the reason of the version that it shows.
+    const reason = how.reason ?? (request.version === undefined ? request.reason : null) ?? undefined;
+    return this.writer.put({ kind: 'rule', name, project: null, body }, { ...how, reason }, caller);
+  }
+
+  @Delete(':name')
+  @Answers('admin', 'Delete a rule. Its history stays.', deployedSchema)
+  deleteRule(@Name() name: string, @How() how: ChangeQuery, @Caller() caller: Identity) {
+    return this.writer.remove('rule', name, how, caller);
+  }
+}

@@ -1,0 +1,51 @@
+import type { Expression, From, FromItem, Query, Select } from './ast.js';
+
+/** The expressions directly inside this one. It does not look into subqueries. */
+export function operandsOf(node: Expression): Expression[] {
+  if (node.kind === 'call') return node.args;
+  return 'operand' in node ? [node.operand] : [];
+}
+
+export function flatten(node: Expression): Expression[] {
+  return [node, ...operandsOf(node).flatMap(flatten)];
+}
+
+export function someExpression(node: Expression, test: (node: Expression) => boolean): boolean {
+  return flatten(node).some(test);
+}
+
+export const readsColumns = (node: Expression) => someExpression(node, ({ kind }) => kind === 'column');
+
+const RANDOM = ['rand', 'random', 'randn', 'uuid'];
+
+/** Whether it has one value for the whole query, which can be worked out before the query runs. */
+export function isConstant(expression: Expression): boolean {
+  return !someExpression(
+    expression,
+    (node) =>
+      node.kind === 'column' || node.kind.endsWith('subquery') || (node.kind === 'call' && RANDOM.includes(node.name)),
+  );
+}
+
+export function conjunctsOf(node: Expression | undefined): Expression[] {
+  if (!node) return [];
+  return node.kind === 'call' && node.name === 'and' ? node.args.flatMap(conjunctsOf) : [node];
+}
+
+export function itemsOf(from: From | undefined): FromItem[] {
+  if (!from) return [];
+  return from.kind === 'item' ? [from] : [...itemsOf(from.left), ...itemsOf(from.right)];
+}
+
+/** The SELECTs that make the query's rows, outermost first. Those of subqueries in expressions are left out. */
+export function selectsOf({ body, ctes }: Query): Select[] {
+  const ofBody = (part: Query['body']): Select[] => {
+    if (part.kind === 'set') return [...ofBody(part.left), ...ofBody(part.right)];
+    if (part.kind !== 'select') return part.kind === 'nested' ? selectsOf(part.query) : [];
+    return [
+      part,
+      ...itemsOf(part.from).flatMap(({ source }) => (source.kind === 'query' ? selectsOf(source.query) : [])),
+    ];
+  };
+  return [...ofBody(body), ...ctes.flatMap(({ query }) => selectsOf(query))];
+}

@@ -1,0 +1,61 @@
+import { sameName } from '@tidegate/core';
+import type { Bound, Expression, Select } from './ast.js';
+import { conjunctsOf, isConstant, itemsOf } from './ast.walker.js';
+
+type Side = Bound['side'];
+
+const SIDES = new Map<string, Side>([
+  ['=', 'among'],
+  ['==', 'among'],
+  ['in', 'among'],
+  ['>', 'from'],
+  ['>=', 'from'],
+  ['<', 'until'],
+  ['<=', 'until'],
+]);
+const MIRRORED = { among: 'among', from: 'until', until: 'from' } as const;
+
+/** Tells each system table in the FROM what the WHERE asks of its columns, so that less of it is fetched. */
+export function noteBounds({ from, where }: Select): void {
+  const items = itemsOf(from);
+  for (const { source, alias, columns } of items) {
+    if (source.kind !== 'system' || columns) continue;
+    for (const { side, subject, values } of conjunctsOf(where).flatMap(comparisons)) {
+      const { operand, slackDays } = unrounded(subject);
+      if (operand.kind !== 'column' || !values.every(isConstant)) continue;
+      const isQualified = operand.parts.length > 1 && sameName(operand.parts[0] ?? '', alias ?? source.name);
+      if (!isQualified && items.length > 1) continue;
+      const column = operand.parts.slice(isQualified ? 1 : 0).join('.');
+      source.bounds.push({ column: column.toLowerCase(), side, values, slackDays });
+    }
+  }
+}
+
+function comparisons(test: Expression): { side: Side; subject: Expression; values: Expression[] }[] {
+  if (test.kind !== 'call') return [];
+  const [subject, ...values] = test.args;
+  const [first] = values;
+  if (!subject || !first) return [];
+  if (test.name === 'between') {
+    return [
+      { side: 'from', subject, values: [first] },
+      { side: 'until', subject, values: values.slice(1) },
+    ];
+  }
+  const side = SIDES.get(test.name);
+  if (!side) return [];
+  const mirrored = test.name === 'in' ? [] : [{ side: MIRRORED[side], subject: first, values: [subject] }];
+  return [{ side, subject, values }, ...mirrored];
+}
+
+/** Sees through `date(t)` and `date_trunc('month', t)`, which differ from `t` by no more than the slack. */
+function unrounded(node: Expression): { operand: Expression; slackDays: number } {
+  if (node.kind === 'cast' && node.to.kind === 'date') return { operand: node.operand, slackDays: 1 };
+  const [first, second] = node.kind === 'call' ? node.args : [];
+  const name = node.kind === 'call' ? node.name : '';
+  if (['date', 'to_date'].includes(name) && first && !second) return { operand: first, slackDays: 1 };
+  if (name === 'date_trunc' && first?.kind === 'literal' && second) {
+    return { operand: second, slackDays: /^[yq]/i.test(first.text ?? '') ? 366 : 31 };
+  }
+  return { operand: node, slackDays: 0 };
+}

@@ -19,7 +19,7 @@ const LAYERS = [
 const TECHNOLOGIES = [
   { group: ['@nestjs/*', 'express'], users: ['server'] },
   { group: ['typeorm', '@electric-sql/*'], users: ['database'] },
-  { group: ['pg'], users: ['database', 'queue'] },
+  { group: ['pg', 'pg-copy-streams'], users: ['database', 'queue', 'sources'] },
   { group: ['bullmq', 'ioredis'], users: ['queue', 'server'] },
   { group: ['@duckdb/*'], users: ['engine', 'server'] },
 ];

@@ -74,6 +74,7 @@ inBothModes('the API', (mode) => {
       changed: [],
       removed: [],
       warnings: [],
+      tables: [],
     });
 
     const broken = await world.api.request('PUT', '/projects/test', {

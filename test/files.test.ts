@@ -4,6 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { describe, expect, it } from 'vitest';
 import { flowOf } from './support/api.js';
+import { readFiles, rescued } from './support/files.js';
 import { hasShared, ProjectFolder, SHARED } from './support/project.folder.js';
 import { useWorld } from './support/world.js';
 
@@ -11,21 +12,8 @@ describe('read_files', () => {
   const world = useWorld('embedded');
   const query = async (sql: string) => (await world.api.request('POST', '/query', { sql })).body;
 
-  async function read(format: string, contents: (string | Buffer)[], options = '') {
-    world.folder.write(Object.fromEntries(contents.map((content, index) => [`in/${index}.${format}`, content])));
-    const { columns, rows, code, detail } = await query(
-      `SELECT * FROM read_files('in', format => '${format}'${options && `, ${options}`})`,
-    );
-    return code
-      ? { code, detail }
-      : {
-          types: columns
-            .map(({ name, type }) => `${name} ${type}`)
-            .slice(0, -1)
-            .join(', '),
-          rows,
-        };
-  }
+  const read = (format: string, contents: (string | Buffer)[], options = '') =>
+    readFiles(world, format, contents, options);
 
   async function writeParquet(files: Record<string, string>) {
     world.folder.write({ 'in/.keep': '' });
@@ -36,8 +24,6 @@ describe('read_files', () => {
     connection.closeSync();
     duckdb.closeSync();
   }
-
-  const rescued = (values, file = 'in/0.csv') => JSON.stringify({ ...values, _file_path: file });
 
   it('infers types without losing anything', async () => {
     const csv = `n,x,zip,long,flag,day,at,none,phone
@@ -108,23 +94,9 @@ describe('read_files', () => {
   });
 
   it.each([
-    [
-      'a line with too many fields',
-      'csv',
-      ['a,b\n1,2\n1,2,3\n'],
-      /in\/0\.csv, line 3: It has 3 fields where 2 are expected/,
-    ],
-    ['a file that is cut short', 'csv', ['a,b\n1,2\n3'], /in\/0\.csv, line 3: It has 1 fields/],
+    ['a file that is cut short', 'csv', ['a,b\n1,2\n3'], /in\/0\.csv: it ends in the middle of line 3/],
     ['a quote that is not closed', 'csv', ['a,b\n1,"x\n2,y\n'], /in\/0\.csv.*quote/],
-    ['a title above the header', 'csv', ['Orders\na;b;c\n1;2;3\n'], /in\/0\.csv.*skipRows/],
-    ['a title that a spreadsheet padded', 'csv', ['Orders,,\na,b,c\n1,2,3\n'], /in\/0\.csv.*skipRows/],
-    ['another encoding', 'csv', [Buffer.from('a,b\nZoë,x\n', 'latin1')], /in\/0\.csv.*encoding/],
-    [
-      'another encoding, far down',
-      'csv',
-      [Buffer.from(`a,b\n${'x,y\n'.repeat(100_000)}Zoë,x\n`, 'latin1')],
-      /in\/0\.csv, line 100002.*encoding/,
-    ],
+    ['a title that could be a header', 'csv', ['Orders\na;b;c\nx;y;z\n'], /in\/0\.csv.*skipRows/],
     ['a repeated column', 'csv', ['a,A\n1,2\n'], /in\/0\.csv.*"A" twice/],
     ['a later file without its header', 'csv', ['a,b\n1,2\n', 'x,y\nz,z\n'], /in\/1\.csv.*header/],
     ['a first file without its header', 'csv', ['1,Bob\n2,Ann\n'], /in\/0\.csv.*header => false/],

@@ -106,6 +106,18 @@ inEachMode('a continuous pipeline', (mode) => {
     expect(await world.api.values('t')).toEqual([2]);
   });
 
+  it('alerts on a stop even where the worker dies just after it', async () => {
+    const p = loads('bronze') + copies('broken', '(SELECT 1 / amount AS x FROM bronze)') + streams('other', 'bronze');
+    await world.deploy({ pipelines: { p }, settings: { p: { mode: 'continuous', alerts } }, extra });
+    world.deliver('a', [[1, 0]]);
+    const paused = world.pauseAt('after_rejection', 'broken').then(() => world.expireLeases());
+    await Promise.all([settle(), paused]);
+    expect(await world.alerts()).toMatchObject([
+      { event: 'task_failed', error: { code: 'divide_by_zero' } },
+      { event: 'run_failed' },
+    ]);
+  });
+
   it('follows the passes of a gate that it is behind', async () => {
     await world.deploy(
       medallion({
@@ -113,6 +125,7 @@ inEachMode('a continuous pipeline', (mode) => {
         settings: { publish: { mode: 'continuous', behind: ['validate'] } },
       }),
     );
+    expect(await settle()).toEqual([]);
     world.deliver('a', [[1, 5]]);
     await world.api.runGreen('nightly');
     world.deliver('b', [[2, -9]]);

@@ -152,6 +152,7 @@ inEachMode('tokens', (mode) => {
         'pipelines/{name}/resume',
         'runs/{id}/cancel',
         'runs/{id}/repair',
+        'tables/{name}/retract',
       ].map((route) => `POST /${route}`),
     ]);
     expect(await openTo(await withToken('a', 'admin'))).toHaveLength(routes.length);

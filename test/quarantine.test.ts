@@ -68,6 +68,24 @@ inEachMode('quarantine', (mode) => {
     ]);
   });
 
+  it('measures a replayed row by the table, and not by the other outliers', async () => {
+    await deploy(
+      loads(
+        't',
+        'in',
+        'CONSTRAINT usual EXPECT (amount < 5 * (SELECT median(amount) FROM stream)) ON VIOLATION DROP ROW',
+      ),
+    );
+    world.deliver('a', [
+      [1, 10],
+      [2, 11],
+      [3, 12],
+      [4, 9999],
+    ]);
+    await world.api.runGreen('job');
+    expect([(await replay()).replayed, (await replay({ set: { amount: '13' } })).replayed]).toEqual([0, 1]);
+  });
+
   it('waits for an update that is under way, and loses neither', async () => {
     await threeBad();
     world.deliver('b', [[5, 5]]);
@@ -115,6 +133,8 @@ inEachMode('quarantine', (mode) => {
       await code('t/quarantine/replay', { set: { amuont: '1' } }),
       await code('t/quarantine/replay', { set: { _row_id: "'x'" } }),
       await code('t/quarantine/replay', { set: { amount: "'abc'" } }),
+      await code('t/quarantine/replay', { set: { amount: '1.7' } }),
+      await code('t/quarantine/replay', { rule: 'positiv' }),
       await code('v/quarantine/replay', {}),
       await code('u/quarantine/replay', {}),
     ]).toEqual([
@@ -124,6 +144,8 @@ inEachMode('quarantine', (mode) => {
       'unknown_column',
       'unknown_column',
       'cast_failed',
+      'invalid_value',
+      'unknown_rule',
       'not_replayable',
       'table_not_found',
     ]);

@@ -36,8 +36,8 @@ inEachMode('rules', (mode) => {
     }
     expect(seen).toEqual([
       ['SUCCESS', 'violated', undefined],
-      ['SUCCESS', 'warned', undefined],
-      ['SUCCESS', 'warned', undefined],
+      ['SUCCESS', 'warning', undefined],
+      ['SUCCESS', 'warning', undefined],
       ['FAILED', 'failed', 51],
     ]);
     expect((await world.alerts()).map(({ event, violations: [{ failed }] }) => [event, failed])).toEqual([
@@ -167,6 +167,28 @@ inEachMode('rules', (mode) => {
     ]);
     const flow = flowOf(await world.api.repair(tuesday, waive('t.positive', 'accept')), 't');
     expect(flow).toMatchObject({ rows_written: 200, expectations: [{ status: 'waived', dropped: 0 }] });
+  });
+
+  it("doesn't let later runs thin out a rejected stretch, nor count its rows twice", async () => {
+    await deploy(loads('t', 'in', `(${DROP} FAIL ABOVE 5 PERCENT)`));
+    await load(rows(100, 20));
+    const later = await load(rows(900, 0, 100));
+    expect(flowOf(later, 't').error.message).toContain('(2%, but with the rows that an earlier run found above 5%)');
+    expect((await world.api.repair(later, waive('t.positive', 'quarantine'))).state).toBe('SUCCESS');
+    expect((await world.api.ok('GET', '/quality/pass-rates')).items).toMatchObject([{ passed: 980, failed: 20 }]);
+  });
+
+  it('waives a rule on the whole batch for that very batch, and not for a part of it', async () => {
+    const view = (count: number) =>
+      copies(
+        't',
+        `range(${count})`,
+        'CONSTRAINT many EXPECT ((SELECT count(*) FROM stream) > 9) ON VIOLATION FAIL UPDATE',
+      );
+    await deploy(view(9));
+    expect((await world.api.repair(await world.api.run('job'), waive('t.many', 'accept'))).state).toBe('SUCCESS');
+    await deploy(view(2));
+    expect(statuses(await world.api.run('job'))).toEqual(['failed']);
   });
 
   it('judges 500 rules, each with its own counts', async () => {

@@ -32,14 +32,27 @@ inEachMode('tables', (mode) => {
     expect([await versions(), await world.api.values('b')]).toEqual([{ a: 1, b: 1 }, [1, 2, 3]]);
   });
 
-  it('makes empty tables from an absent folder where the schema is declared, and says why not where it is not', async () => {
+  it('makes empty tables from an absent folder where the schema is declared, and waits for the first file where it is not', async () => {
     await deploy(CHAIN);
     expect(flowOf(await world.api.runGreen('job'), 'a').notes).toEqual([
       'There are no files in in. If there should be, check the path.',
     ]);
     expect(await world.api.values('b')).toEqual([]);
-    await deploy("CREATE STREAMING TABLE c AS SELECT * FROM STREAM read_files('in', format => 'csv')");
-    expect((await errorOf()).code).toBe('no_input_files');
+    const open = `CREATE STREAMING TABLE c AS SELECT * FROM STREAM read_files('in', format => 'csv');
+      CREATE STREAMING TABLE d AS SELECT id FROM STREAM(c);`;
+    await deploy(open);
+    const run = await world.api.runGreen('job');
+    expect(flowOf(run, 'c')).toMatchObject({
+      version: null,
+      notes: [expect.anything(), expect.stringContaining('are unknown until')],
+    });
+    expect(flowOf(run, 'd').notes).toEqual(['It waits for c, which has had no input yet.']);
+    await deploy(
+      `${open} CREATE MATERIALIZED VIEW e (CONSTRAINT r EXPECT (n > 0) ON VIOLATION FAIL UPDATE) AS SELECT count(*) AS n FROM d`,
+    );
+    expect((await errorOf()).code).toBe('input_not_ready');
+    await load('one', 1);
+    expect(await world.api.values('e', 'n')).toEqual([1]);
   });
 
   it('neither ignores nor doubles a loaded file that changes', async () => {

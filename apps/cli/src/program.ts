@@ -6,7 +6,7 @@ import { createToken, listAudit, listTokens, revokeToken } from './commands/acce
 import { listAlerts, resendAlert, testDestination } from './commands/alert.commands.js';
 import { init } from './commands/init.command.js';
 import { jobs, pauseOrResume } from './commands/job.commands.js';
-import { query, tables } from './commands/lake.commands.js';
+import { query, retract, tables } from './commands/lake.commands.js';
 import { check, deploy } from './commands/project.commands.js';
 import { cancel, logs, repair, run, runs } from './commands/run.commands.js';
 import { serve, worker } from './commands/server.commands.js';
@@ -54,7 +54,10 @@ export async function runProgram(args: string[]): Promise<number> {
 
   command('init [folder]', 'write a working example project', init);
   withVariables(command('check', 'check the project without running it', check));
-  withVariables(command('deploy', 'send the project to the server, all or nothing', deploy));
+  withVariables(command('deploy', 'send the project to the server, all or nothing', deploy)).option(
+    '--dry-run',
+    'only say what would change, and what that means for each table',
+  );
   withWorker(command('run <job>', 'start a run and follow it', run))
     .option('--only <task>', 'run just this task (repeatable)', collect)
     .option('--param <name=value>', "set one of the job's parameters (repeatable)", keyValue)
@@ -107,6 +110,9 @@ export async function runProgram(args: string[]): Promise<number> {
     wholeNumber,
   );
   command('tables [table]', "list the tables, or show one's columns, null rates and health", tables);
+  command('retract <table>', "take a source file's rows out again (needs --reason)", retract)
+    .requiredOption('--file <path>', 'the file, as the table loaded it')
+    .option('--dry-run', 'only count its rows');
   addQualityCommands(program, command);
   withWorker(command('serve', 'run the control plane and its schedules, with a worker', serve))
     .option('--port <n>', 'the port to listen on')

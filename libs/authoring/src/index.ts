@@ -48,10 +48,10 @@ export function view(name: string, query: string, options?: DatasetOptions): Dat
 
 /**
  * Stands for the catalog's rules with this tag. The server looks them up, so a change to them needs no deploy. The result
- * can be spread into other rules, but has no entries to list.
+ * has one entry, for all of them, which can be spread or passed on like any rule.
  */
 export function getRules(tag: string): Rules {
-  return { [Symbol('tag')]: text(tag, "getRules's tag") };
+  return { [`tagged ${tag}`]: `ALL RULES (${quoted(text(tag, "getRules's tag"))})` };
 }
 
 /** The statements of all the datasets that have been declared. */
@@ -89,16 +89,13 @@ function clausesOf(rules: unknown, action: string, thresholds: Thresholds): stri
   }
   const { warnAbove, failAbove } = known(thresholds, action.includes('FAIL') ? [] : ['warnAbove', 'failAbove']);
   const enforcement = action + limit('WARN', warnAbove) + limit('FAIL', failAbove);
-  const own = Object.entries(rules).map(([name, value]) => {
+  return Object.entries(rules).map(([name, value]) => {
     const constraint = text(value, `The constraint of ${name}`);
     // A comment runs to the end of its line.
     const closed = constraint.includes('--') ? `${constraint}\n` : constraint;
-    return `CONSTRAINT ${identifier(name)} EXPECT ${/^\s*(?:UNIQUE\s*\(|AT\s+LEAST\s)/i.test(constraint) ? closed : `(${closed})`}`;
+    const test = /^\s*(?:UNIQUE\s*\(|AT\s+LEAST\s|ALL RULES \()/i.test(constraint) ? closed : `(${closed})`;
+    return `  ${constraint.startsWith('ALL RULES (') ? '' : `CONSTRAINT ${identifier(name)} `}EXPECT ${test}${enforcement}`;
   });
-  const tags = Object.getOwnPropertySymbols(rules).map((key) => quoted(String(Reflect.get(rules, key))));
-  return [...own, ...(tags.length > 0 ? [`EXPECT ALL RULES (${tags.join(', ')})`] : [])].map(
-    (rule) => `  ${rule}${enforcement}`,
-  );
 }
 
 function declare(kind: string, name: string, query: string, options: DatasetOptions = {}): Dataset {

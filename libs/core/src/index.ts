@@ -1,5 +1,6 @@
 export * from './clock.js';
 export * from './errors.js';
+export * from './limits.js';
 export * from './names.js';
 export * from './secrets.js';
 export * from './settings.js';

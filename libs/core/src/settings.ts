@@ -18,6 +18,8 @@ export interface Settings {
   adminToken: string | undefined;
   workerConcurrency: number;
   leaseSeconds: number;
+  /** How long a source file must stay unchanged before a stream takes it. */
+  settleMs: number;
   /** Where the links in alerts lead. Unset means the server's own address. */
   publicUrl: string | undefined;
   secrets: Secrets;
@@ -72,6 +74,7 @@ export function readSettings(projectFolder: string, env: Environment): Settings 
     adminToken: text('ADMIN_TOKEN'),
     workerConcurrency: integer('WORKER_CONCURRENCY', 4, 1, 1000),
     leaseSeconds: integer('LEASE_SECONDS', 30, 1, 3600),
+    settleMs: integer('SETTLE_MS', 1000, 0, 3_600_000),
     publicUrl: url('PUBLIC_URL', 'http://', 'https://')?.replace(/\/+$/, ''),
     secrets: new Secrets(env),
     url: url('URL', 'http://', 'https://'),

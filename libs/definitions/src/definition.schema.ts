@@ -1,9 +1,10 @@
-import { ALERT_EVENTS, NAME_PATTERN, NAME_RULE, TABLE_PART_PATTERN } from '@tidegate/core';
+import { ALERT_EVENTS, MAX_TASKS, NAME_PATTERN, NAME_RULE, TABLE_PART_PATTERN } from '@tidegate/core';
 import { RUN_DATE } from '@tidegate/sql';
 import { z } from 'zod';
 import { isTimezone } from './calendar.js';
 import { DURATION, TIME_OF_DAY } from './duration.js';
 import { RUN_IF, TASK_KINDS } from './job.js';
+import { POSTGRES_TABLE, POSTGRES_TABLE_RULE } from './postgres-source.js';
 
 // A body is stored as these schemas give it, so defaults belong to the linker, and not here.
 
@@ -88,6 +89,14 @@ const taskSchema = z
     condition: textSchema.optional(),
     job: nameSchema.optional(),
     command: z.array(textSchema).min(1).optional(),
+    export: z
+      .strictObject({
+        table: z.string(),
+        connection: nameSchema,
+        to: z.string().regex(POSTGRES_TABLE, `must be ${POSTGRES_TABLE_RULE}`).optional(),
+        unchecked: z.boolean().optional(),
+      })
+      .optional(),
     parameters: valuesSchema.optional(),
     env: z
       .record(z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable'), textSchema)
@@ -126,7 +135,13 @@ export const jobSchema = z.strictObject({
   max_queued_runs: z.int().min(1).max(10_000).optional(),
   timeout: duration.optional(),
   parameters: z.record(parameterName, textSchema).optional(),
-  tasks: z.record(nameSchema, taskSchema).refine((tasks) => Object.keys(tasks).length > 0, 'needs at least one task'),
+  tasks: z
+    .record(nameSchema, taskSchema)
+    .refine((tasks) => Object.keys(tasks).length > 0, 'needs at least one task')
+    .refine(
+      (tasks) => Object.keys(tasks).length <= MAX_TASKS,
+      `can have at most ${MAX_TASKS.toLocaleString('en-US')}. Split the job`,
+    ),
   alerts: alertsSchema.optional(),
 });
 
@@ -152,6 +167,17 @@ export const destinationFields = z.strictObject({
   include_rows: z.boolean().optional(),
 });
 
+/** A definition is stored and shown, so it can't hold a password itself. */
+const secretOnly = z.string().regex(/^\$\{secret\.\w+\}$/, 'must be a secret, as in "${secret.APP_PASSWORD}"');
+
+export const connectionSchema = z.strictObject({
+  postgres: urlOrSecret('postgres://', 'postgresql://').refine(
+    (url) => !/^[^/]*\/\/[^/@:]*:(?!\$\{secret\.\w+\}@)[^/@]+@|[?&]password=/.test(url),
+    'must not hold a password. Put it under "password", as a secret',
+  ),
+  password: secretOnly.optional(),
+});
+
 export const projectSchema = z.strictObject({
   name: nameSchema,
   variables: valuesSchema.nullish(),
@@ -159,10 +185,12 @@ export const projectSchema = z.strictObject({
   destinations: z.record(nameSchema, destinationFields).nullish(),
   jobs: z.record(nameSchema, jobSchema).nullish(),
   rules: z.record(nameSchema, ruleSchema).nullish(),
+  connections: z.record(nameSchema, connectionSchema).nullish(),
 });
 
 export type PipelineSettings = z.output<typeof pipelineSettingsSchema>;
 export type JobBody = z.output<typeof jobSchema>;
+export type Connection = z.output<typeof connectionSchema>;
 export type RuleBody = z.output<typeof ruleSchema>;
 export type Dimension = (typeof DIMENSIONS)[number];
 export type TaskBody = z.output<typeof taskSchema>;
@@ -180,6 +208,7 @@ export type Definition = { name: string; project: string | null; version?: numbe
   | { kind: 'job'; body: JobBody }
   | { kind: 'destination'; body: Destination }
   | { kind: 'rule'; body: RuleBody }
+  | { kind: 'connection'; body: Connection }
 );
 
 export type DefinitionOf<Kind extends Definition['kind']> = Extract<Definition, { kind: Kind }>;

@@ -28,6 +28,8 @@ export interface Change {
   locate?: Locator;
   dryRun?: boolean;
   actor?: { name: string; reason?: string };
+  /** Hears what the change would make of the definitions, once they are found to fit together. */
+  onLinked?: (before: Definitions, after: Definitions) => void;
   /** Runs in the transaction of a change that was made. */
   onMade?: (sql: Sql, deployed: Deployed) => Promise<void>;
 }
@@ -109,6 +111,7 @@ export class DefinitionStore {
       const after = linkDefinitions(all, findings);
       findings.throwIfAny();
 
+      change.onLinked?.(before, after);
       const number = before.number + 1;
       const old = new Map(before.stored.map((row) => [keyOf(row), row]));
       const rows = all.map((definition): Stored => {

@@ -1,4 +1,4 @@
-import { suggest } from '@tidegate/core';
+import { type Place, suggest } from '@tidegate/core';
 import { linkContinuous } from './continuous.linker.js';
 import { DatasetLinker } from './dataset.linker.js';
 import type { Definition, DefinitionOf } from './definition.schema.js';
@@ -16,8 +16,13 @@ import { RuleCatalog } from './rule.catalog.js';
 export function linkDefinitions(all: readonly Definition[], findings = new Findings()): Definitions {
   const ofKind = <Kind extends Definition['kind']>(kind: Kind) =>
     all.filter((each): each is DefinitionOf<Kind> => each.kind === kind);
+  const connections = new Map(ofKind('connection').map(({ name, body }) => [name, body]));
   const catalog = new RuleCatalog(ofKind('rule'), findings);
-  const datasets = new DatasetLinker(catalog, findings);
+  const datasets = new DatasetLinker(
+    catalog,
+    { pipelines: ofKind('pipeline').map(({ name }) => name), connections: [...connections.keys()] },
+    findings,
+  );
   const pipelines = new Map(datasets.link(ofKind('pipeline')).map((pipeline) => [pipeline.name, pipeline]));
   // Where a pipeline didn't parse, each task that runs it would be reported too.
   const jobBodies = pipelines.size < ofKind('pipeline').length ? [] : ofKind('job');
@@ -27,7 +32,9 @@ export function linkDefinitions(all: readonly Definition[], findings = new Findi
   const known = {
     pipelines,
     jobs: new Map(jobBodies.map(({ name, body }) => [name, body])),
+    connections,
     bindCondition: (sql: string) => datasets.bindCondition(sql),
+    findTable: (name: string, at: Place | undefined) => datasets.findTable(name, at),
   };
   const jobs = childrenFirst(
     jobBodies.map((job) => linkJob(job, known, destinations, findings)),
@@ -46,6 +53,7 @@ export function linkDefinitions(all: readonly Definition[], findings = new Findi
     pipelines: new Map([...pipelines].map(([name, pipeline]) => [name, { ...pipeline, ...graph.gating(name) }])),
     jobs: new Map([...jobs, ...continuous].map((job) => [job.name, job])),
     rules: catalog.rules,
+    connections,
     destinations,
     flows: datasets.flows,
     views: datasets.views,

@@ -1,8 +1,8 @@
 import type { Place } from '@tidegate/core';
-import { arrayOf, type Column, findColumn, STRING, TIMESTAMP } from '@tidegate/sql';
-import type { Destination } from './definition.schema.js';
+import { arrayOf, type Cdc, type Column, type ColumnSpec, findColumn, STRING, TIMESTAMP } from '@tidegate/sql';
+import type { Connection, Destination } from './definition.schema.js';
 import type { Job } from './job.js';
-import type { BoundQuery } from './query.binder.js';
+import type { BoundQuery, FlowQuery } from './query.binder.js';
 import type { CatalogRule, Rule } from './rule.catalog.js';
 
 /** All that a server holds at one revision, checked and linked. */
@@ -10,6 +10,7 @@ export interface Definitions {
   pipelines: ReadonlyMap<string, Pipeline>;
   jobs: ReadonlyMap<string, Job>;
   destinations: ReadonlyMap<string, Destination>;
+  connections: ReadonlyMap<string, Connection>;
   rules: ReadonlyMap<string, CatalogRule>;
   /** By the full name of the table that each writes. */
   flows: ReadonlyMap<string, Flow>;
@@ -22,7 +23,13 @@ export interface Flow {
   pipeline: string;
   /** A view with rules is stored, as one or the other. */
   kind: 'streaming_table' | 'materialized_view';
-  query: BoundQuery;
+  query: FlowQuery;
+  /** Its column list. Empty where it has none. */
+  declared: ColumnSpec[];
+  /** Where its query gives change events, how they make its rows. */
+  cdc: Cdc | undefined;
+  /** Changes when its SQL or rules do. */
+  fingerprint: string;
   expectations: Rule[];
   /** Those by which it takes rules from the catalog. */
   tags: string[];
@@ -40,6 +47,8 @@ export interface PipelineFlows {
   inputs: ReadonlyMap<string, Place>;
   unchecked: ReadonlySet<string>;
   isGate: boolean;
+  /** An export is gated as a pipeline that reads one table and has no flows. */
+  exported?: Export;
   /** Its flows commit together, or not at all. */
   atomic: boolean;
   /** For a continuous pipeline, how often it looks for new input. */
@@ -50,6 +59,12 @@ export interface PipelineFlows {
   parameters: string[];
   /** Changes when, and only when, its SQL or rules change in more than spacing and comments. */
   fingerprint: string;
+}
+
+export interface Export {
+  table: string;
+  connection: string;
+  to: string;
 }
 
 export interface Gating {
@@ -88,6 +103,6 @@ export function quarantineColumns(columns: readonly Column[]): Column[] {
   return [...columns.filter(({ name }) => !findColumn(QUARANTINE_COLUMNS, name)), ...QUARANTINE_COLUMNS];
 }
 
-export function tablesRead(flow: Flow): string[] {
+export function tablesRead(flow: Pick<Flow, 'query'>): string[] {
   return [...new Set(flow.query.inputs.flatMap((input) => (input.kind === 'table' ? [input.table] : [])))];
 }

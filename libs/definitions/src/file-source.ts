@@ -1,11 +1,12 @@
 import path from 'node:path';
-import { type Place, suggest, TidegateError } from '@tidegate/core';
-import { type Column, type FilesSource, findColumn, parseSchema, parseWithPattern } from '@tidegate/sql';
+import { type Place, TidegateError } from '@tidegate/core';
+import { type Column, type FilesSource, parseSchema, parseWithPattern } from '@tidegate/sql';
+import iconv from 'iconv-lite';
+import { OptionReader } from './option.reader.js';
 
 export type FileFormat = 'csv' | 'json' | 'parquet';
-export type Encoding = 'utf-8' | 'utf-16' | 'latin-1';
 
-/** A call of `read_files`, checked. */
+/** A call of `read_files`, checked. What is undefined is judged for each file. */
 export interface FileSource {
   path: string;
   format: FileFormat;
@@ -13,111 +14,121 @@ export interface FileSource {
   schema: Column[] | undefined;
   schemaHints: Column[];
   inferColumnTypes: boolean;
-  /** Parquet has none: its values have their types already. */
+  /** What becomes of a column that the table doesn't have. */
+  evolution: 'addNewColumns' | 'rescue' | 'failOnNewColumns' | 'none';
+  /** What a stream does about a file that has changed since it was loaded. */
+  onChange: 'fail' | 'replace' | 'append';
+  /** Parquet has one only if it is asked for: its values have their types already. */
   rescuedDataColumn: string | undefined;
   dateFormat: string | undefined;
   timestampFormat: string | undefined;
+  decimalSeparator: '.' | ',' | undefined;
+  encoding: string | undefined;
   /** Undefined means that a header is assumed. */
   header: boolean | undefined;
   separator: string | undefined;
   quote: string;
-  escape: string;
+  escape: string | undefined;
+  comment: string | undefined;
+  trim: { start: boolean | undefined; end: boolean };
   nullValue: string | undefined;
-  skipRows: number;
-  encoding: Encoding | undefined;
+  skipRows: number | undefined;
+  skipFooter: number | undefined;
   at: Place;
 }
 
-const TEXT_OPTIONS = [
-  'schemaHints',
-  'inferColumnTypes',
-  'rescuedDataColumn',
-  'dateFormat',
-  'timestampFormat',
-  'multiLine',
+/** These say how Lakeflow is to find and pace its files, or what Tidegate does anyway. They change no row. */
+const HINTS =
+  'maxFilesPerTrigger maxBytesPerTrigger schemaLocation useNotifications mergeSchema inferSchema multiLine'.split(' ');
+const COMMON = [
+  ...'format schema schemaHints inferColumnTypes schemaEvolutionMode rescuedDataColumn pathGlobFilter'.split(' '),
+  ...'on_change allowOverwrites includeExistingFiles mode'.split(' '),
+  ...HINTS,
 ];
-const CSV_OPTIONS = ['header', 'sep', 'delimiter', 'quote', 'escape', 'nullValue', 'skipRows', 'encoding'];
+const TEXT = [...COMMON, 'dateFormat', 'timestampFormat', 'encoding', 'charset'];
+const CSV =
+  'header sep delimiter quote escape comment nullValue skipRows skipFooter decimalSeparator ignoreLeadingWhiteSpace ignoreTrailingWhiteSpace';
 const OPTIONS: Readonly<Record<FileFormat, string[]>> = {
-  csv: ['format', 'schema', 'pathGlobFilter', ...TEXT_OPTIONS, ...CSV_OPTIONS],
-  json: ['format', 'schema', 'pathGlobFilter', ...TEXT_OPTIONS],
-  parquet: ['format', 'schema', 'pathGlobFilter'],
+  csv: [...TEXT, ...CSV.split(' ')],
+  json: TEXT,
+  parquet: COMMON,
 };
 
-const FORMATS = new Map<string, FileFormat>([
-  ['csv', 'csv'],
-  ['json', 'json'],
-  ['parquet', 'parquet'],
-]);
-const EXTENSIONS = new Map<string, FileFormat>([...FORMATS, ['tsv', 'csv'], ['jsonl', 'json'], ['ndjson', 'json']]);
-const TRUTHS = new Map([
-  ['true', true],
-  ['false', false],
-]);
-const ENCODINGS = new Map<string, Encoding>([
-  ['utf-8', 'utf-8'],
-  ['utf8', 'utf-8'],
-  ['utf-16', 'utf-16'],
-  ['iso-8859-1', 'latin-1'],
-  ['latin-1', 'latin-1'],
-  ['latin1', 'latin-1'],
-]);
+const FORMATS = { csv: 'csv', tsv: 'csv', json: 'json', parquet: 'parquet' } as const;
+const EXTENSIONS = new Map<string, FileFormat>([...Object.entries(FORMATS), ['jsonl', 'json'], ['ndjson', 'json']]);
+
+const sameAsNames = <Name extends string>(...names: Name[]) => Object.fromEntries(names.map((name) => [name, name]));
 
 export function readFileSource({ path: location, options, at }: FilesSource): FileSource {
-  const option = <T>(name: string, read: (value: string, at: Place) => T | undefined, rule: string): T | undefined => {
-    const given = findColumn(options, name);
-    const value = given && read(given.value, given.at);
-    if (!given || value !== undefined) return value;
-    throw new TidegateError('invalid_option', `${name} is "${given.value}". ${rule}`, { at: given.at });
-  };
-  const text = (name: string) => findColumn(options, name)?.value;
-  const choice = <T>(name: string, choices: Map<string, T>) =>
-    option(name, (value) => choices.get(value.toLowerCase()), `Use one of: ${[...choices.keys()].join(', ')}.`);
-  const matching = (name: string, pattern: RegExp, rule: string) =>
-    option(name, (value) => pattern.exec(value)?.[0], rule);
-  const columns = (name: string) => option(name, (value, place) => readColumns(name, value, place), '');
-  const pattern = (name: string) => option(name, (value, place) => parseWithPattern("''", value, place) && value, '');
-
   if (!location || location.includes('://') || location.includes('\0')) {
     throw new TidegateError('invalid_option', `"${location}" is not a path. Give a file, a folder or a glob.`, { at });
   }
+  const reader = new OptionReader(options);
   const format =
-    choice('format', FORMATS) ?? EXTENSIONS.get(path.extname(location.replace(/\.gz$/, '')).slice(1).toLowerCase());
+    reader.choice('format', FORMATS) ??
+    EXTENSIONS.get(path.extname(location.replace(/\.gz$/i, '')).slice(1).toLowerCase());
   if (!format) throw new TidegateError('invalid_option', "Add format => 'csv', 'json' or 'parquet'.", { at });
-  for (const given of options) {
-    const known = OPTIONS[format];
-    if (findColumn(options, given.name) !== given) {
-      throw new TidegateError('invalid_option', `${given.name} is given twice. Remove one.`, { at: given.at });
-    }
-    if (known.some((name) => name.toLowerCase() === given.name.toLowerCase())) continue;
-    const message = `The option ${given.name} is not supported for ${format}. ${suggest(given.name, known)}`;
-    throw new TidegateError('unsupported_sql', message, { at: given.at });
-  }
-  // Values that span lines are always read, so this only has to be well formed.
-  choice('multiLine', TRUTHS);
+  reader.allowOnly(OPTIONS[format], format);
+  reader.flag('multiLine');
+  reader.choice('includeExistingFiles', { true: true });
+  reader.choice('mode', { PERMISSIVE: true });
 
-  const separator = (name: string) => matching(name, /^[^\r\n\0]{1,4}$/, 'Give 1 to 4 characters.');
-  const quote = matching('quote', /^[!-~]?$/, 'Give one character, or none.') ?? '"';
-  const rescued = matching('rescuedDataColumn', /^.+$/, "Give a column's name.") ?? '_rescued_data';
+  const columns = (name: string) => reader.read(name, (value, place) => readColumns(name, value, place));
+  const pattern = (name: string) => reader.read(name, (value, place) => parseWithPattern("''", value, place) && value);
+  const separator = (name: string) =>
+    reader.matching(name, /^[^\r\n\0]{1,4}$/, 'Give 1 to 4 characters.')?.replace(/^\\t$/, '\t');
+  const encoding = (name: string) =>
+    reader.read(
+      name,
+      (value) => (isEncoding(value) ? value.toLowerCase() : undefined),
+      "Name one such as 'utf-8', 'windows-1252' or 'shift_jis'.",
+    );
+  const count = (name: string) =>
+    reader.read(
+      name,
+      (value) => (/^\d{1,4}$/.test(value) ? Number(value) : undefined),
+      'Give a whole number under 10000.',
+    );
+
+  const schema = columns('schema');
+  const evolution = reader.choice(
+    'schemaEvolutionMode',
+    sameAsNames('addNewColumns', 'rescue', 'failOnNewColumns', 'none'),
+  );
+  const rescues = format !== 'parquet' || evolution === 'rescue';
+  const rescued =
+    reader.matching('rescuedDataColumn', /^.+$/, "Give a column's name.") ?? (rescues ? '_rescued_data' : undefined);
+  const isTsv = reader.read('format', (value) => value.toLowerCase() === 'tsv');
   return {
     path: path.posix.normalize(location).replace(/(?<=.)\/$/, ''),
     format,
-    pathGlobFilter: matching('pathGlobFilter', /^.+$/, "Give a glob, such as '*.csv'."),
-    schema: columns('schema')?.filter(({ name }) => name !== rescued),
+    pathGlobFilter: reader.matching('pathGlobFilter', /^.+$/, "Give a glob, such as '*.csv'."),
+    schema: schema?.filter(({ name }) => name !== rescued),
     schemaHints: columns('schemaHints') ?? [],
-    inferColumnTypes: choice('inferColumnTypes', TRUTHS) ?? true,
-    rescuedDataColumn: format === 'parquet' ? undefined : rescued,
+    inferColumnTypes: reader.flag('inferColumnTypes') ?? true,
+    evolution: evolution ?? (schema ? 'rescue' : 'addNewColumns'),
+    onChange:
+      reader.choice('on_change', sameAsNames('fail', 'replace', 'append')) ??
+      (reader.flag('allowOverwrites') ? 'append' : 'fail'),
+    rescuedDataColumn: rescued,
     dateFormat: pattern('dateFormat'),
     timestampFormat: pattern('timestampFormat'),
-    header: choice('header', TRUTHS),
-    separator: separator('sep') ?? separator('delimiter'),
-    quote,
-    escape: matching('escape', /^[!-~]$/, 'Give one character.') ?? quote,
-    nullValue: text('nullValue'),
-    skipRows: Number(matching('skipRows', /^\d{1,4}$/, 'Give a whole number under 10000.') ?? 0),
-    encoding: choice('encoding', ENCODINGS),
+    decimalSeparator: reader.choice('decimalSeparator', sameAsNames('.', ',')),
+    encoding: encoding('encoding') ?? encoding('charset'),
+    header: reader.flag('header'),
+    separator: separator('sep') ?? separator('delimiter') ?? (isTsv ? '\t' : undefined),
+    quote: reader.matching('quote', /^[!-~]?$/, 'Give one character, or none.') ?? '"',
+    escape: reader.matching('escape', /^[!-~]$/, 'Give one character.'),
+    comment: reader.matching('comment', /^[!-~]$/, 'Give one character.'),
+    trim: { start: reader.flag('ignoreLeadingWhiteSpace'), end: reader.flag('ignoreTrailingWhiteSpace') ?? false },
+    nullValue: reader.read('nullValue', String),
+    skipRows: count('skipRows'),
+    skipFooter: count('skipFooter'),
     at,
   };
 }
+
+const isEncoding = (name: string): boolean => iconv.encodingExists(name) && !/^(?:hex|base64|binary)$/i.test(name);
 
 /** Whether two calls could read the same file, as far as their text tells. */
 export function mayOverlap(a: FileSource, b: FileSource): boolean {

@@ -4,18 +4,23 @@ import {
   type Column,
   containsKind,
   findColumn,
-  findRepeated,
+  type NativeTypes,
   type Relation,
   STRING,
   TIMESTAMP,
-  translateQuery,
   translateRule,
 } from '@tidegate/sql';
+import { currentRows } from './change.queries.js';
 import { type Flow, QUARANTINE_COLUMNS } from './definitions.js';
 import type { FileSource } from './file-source.js';
-import { type Input, sourcesOf } from './query.binder.js';
+import { type BoundQuery, flowQuery, type FlowQuery, type Input, translateBound } from './query.binder.js';
 
 export type Shape = Pick<Relation, 'columns' | 'hidden' | 'open'>;
+
+export interface FlowShape extends Shape {
+  /** The columns of the rows that its rules judge. For AUTO CDC they are those of the events, and not the table's. */
+  judged: Column[];
+}
 
 const METADATA: Column = {
   name: '_metadata',
@@ -30,43 +35,68 @@ const METADATA: Column = {
   },
 };
 
-/** What `read_files` gives, where the files have these columns. Undefined means that they aren't known yet. */
-export function fileRelation({ rescuedDataColumn }: FileSource, columns: Column[] | undefined): Shape {
+/** What `read_files` gives, where the files have these columns. Without them, only a schema that can't grow tells. */
+export function fileRelation({ rescuedDataColumn, schema, evolution }: FileSource, columns?: Column[]): Shape {
   const rescued = rescuedDataColumn === undefined ? [] : [{ name: rescuedDataColumn, type: STRING }];
-  return { columns: [...(columns ?? []), ...rescued], hidden: [METADATA], open: !columns };
+  const open = !columns && (!schema || evolution === 'addNewColumns');
+  return { columns: [...(columns ?? schema ?? []), ...rescued], hidden: [METADATA], open };
 }
 
-/** The columns that a flow gives for inputs of these shapes. It throws whatever is wrong with the query or a rule. */
-export function describeFlow(flow: Flow, shapeOf: (input: Input) => Shape): Shape {
-  const name = shortName(flow.table);
-  const refuse = (message: string) => new TidegateError('invalid_sql', message, { at: flow.at });
-  const sources = sourcesOf(flow.query, (input) => ({ ...shapeOf(input), sql: '' }));
-  const { columns, open, streaming } = translateQuery(flow.query.query, sources);
+const plain = (columns: readonly Column[]) => columns.map(({ name, type }) => ({ name, type }));
 
-  if (streaming && flow.kind === 'materialized_view') {
-    throw refuse(`The materialized view ${name} reads a STREAM. Remove STREAM, or make it a STREAMING TABLE.`);
-  }
-  if (!streaming && flow.kind === 'streaming_table') {
+/** The query that makes a CDC table of its events. */
+export function changeQuery({ cdc, declared, at }: Flow, events: readonly Column[]): FlowQuery | undefined {
+  return (
+    cdc && flowQuery([{ ...currentRows(cdc, events), name: '', once: false }], { declared, allowsGaps: false, at })
+  );
+}
+
+/** The columns that a flow gives for inputs of these shapes. It throws whatever is wrong with a query or a rule. */
+export function describeFlow(flow: Flow, shapeOf: (input: Input) => Shape, natives?: NativeTypes): FlowShape {
+  const name = shortName(flow.table);
+  const refuse = (message: string, at = flow.at) => new TidegateError('invalid_sql', message, { at });
+  const describe = (query: BoundQuery | FlowQuery, of = shapeOf) =>
+    translateBound(query, (input) => ({ ...of(input), sql: '' }), natives);
+
+  for (const feed of flow.query.feeds) {
+    const { streaming } = describe(feed);
+    if (streaming && flow.kind === 'materialized_view')
+      throw refuse(`The materialized view ${name} reads a STREAM. Remove STREAM, or make it a STREAMING TABLE.`);
+    if (streaming || feed.once || flow.kind !== 'streaming_table') continue;
+    if (feed.name)
+      throw refuse(
+        `The flow ${feed.name} reads no stream. Write FROM STREAM(...), or INSERT INTO ONCE.`,
+        feed.query.at,
+      );
     throw refuse(
       `The streaming table ${name} reads no stream. Write FROM STREAM(...), or make it a MATERIALIZED VIEW.`,
     );
   }
-  const repeated = findRepeated(columns);
-  if (repeated) throw refuse(`${name} would have two columns named "${repeated.name}". Rename one with AS.`);
+  const { columns, open } = describe(flow.query);
   const untyped = columns.find(({ type }) => containsKind(type, 'void'));
   if (untyped) throw refuse(`The column "${untyped.name}" of ${name} has no type. Write CAST(NULL AS type).`);
   const reserved = columns.find((column) => findColumn(QUARANTINE_COLUMNS, column.name));
   if (reserved && flow.expectations.some(({ action }) => action === 'drop')) {
     throw refuse(`The quarantine of ${name} needs the column name "${reserved.name}" for itself. Rename it with AS.`);
   }
+  const taken = columns.find((column) => /^_tidegate_/i.test(column.name));
+  if (taken)
+    throw refuse(
+      `Column names such as "${taken.name}" are for Tidegate's own use. Rename it, or leave it out with * EXCEPT.`,
+    );
   for (const rule of flow.expectations) {
     try {
-      translateRule(rule, { columns, open }, 'r');
+      translateRule(rule, { columns, open }, 'r', natives);
     } catch (error) {
       if (rule.version === null || !(error instanceof TidegateError)) throw error;
-      const message = `The catalog's rule ${rule.name} doesn't fit ${name}: ${error.reason}`;
-      throw new TidegateError(error.code, message, { at: rule.at });
+      throw new TidegateError(error.code, `The catalog's rule ${rule.name} doesn't fit ${name}: ${error.reason}`, {
+        at: rule.at,
+      });
     }
   }
-  return { columns: columns.map((column) => ({ name: column.name, type: column.type })), open };
+
+  const judged = plain(columns);
+  const changes = open ? undefined : changeQuery(flow, judged);
+  const stored = changes ? plain(describe(changes, () => ({ columns: judged, open })).columns) : flow.cdc ? [] : judged;
+  return { columns: stored, judged, open };
 }

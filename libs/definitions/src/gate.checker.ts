@@ -3,7 +3,8 @@ import type { PipelineFlows } from './definitions.js';
 import type { Findings } from './findings.js';
 import type { GateGraph } from './gate.graph.js';
 import { findPath } from './graph.js';
-import { type FileSource, mayOverlap } from './file-source.js';
+import { mayOverlap } from './file-source.js';
+import { isOutside, nameOf, type OutsideInput } from './query.binder.js';
 import { adviseOnOrder } from './order.advisor.js';
 
 /** Refuses arrangements of gates that could never run, or that would let unchecked rows round a gate. */
@@ -21,7 +22,7 @@ export class GateChecker {
       for (const [table, at] of pipeline.inputs) {
         if (!pipeline.unchecked.has(table)) this.checkInput(pipeline, table, at);
       }
-      this.checkFiles(pipeline);
+      this.checkOutside(pipeline);
       this.checkTimeTravel(pipeline);
     }
     for (const job of this.graph.jobs) adviseOnOrder(job, this.graph, this.findings);
@@ -58,13 +59,13 @@ export class GateChecker {
     return true;
   }
 
-  private checkInput({ name }: PipelineFlows, table: string, at: Place): void {
+  private checkInput({ name, exported }: PipelineFlows, table: string, at: Place): void {
     const { graph } = this;
     const { behind, deciding } = graph.gating(name);
     const writer = graph.writerOf(table);
     const holders = [...behind].filter((gate) => graph.gating(gate).holds.has(table));
     const short = shortName(table);
-    const optOut = `list ${short} under "unchecked" for ${name}`;
+    const optOut = exported ? 'set unchecked: true on the export' : `list ${short} under "unchecked" for ${name}`;
 
     for (const gate of [...deciding, ...behind]) {
       if (holders.includes(gate) || graph.gating(writer).behind.has(gate)) continue;
@@ -96,17 +97,17 @@ export class GateChecker {
     }
   }
 
-  private checkFiles({ name, flows, unchecked }: PipelineFlows): void {
+  private checkOutside({ name, flows, unchecked }: PipelineFlows): void {
     for (const { table, query } of flows.filter((flow) => !unchecked.has(flow.table))) {
-      for (const { source } of query.inputs.filter((input) => input.kind === 'files')) {
+      for (const input of query.inputs.filter(isOutside)) {
         const gate = this.graph
           .gating(name)
-          .deciding.find((each) => this.sharedOrigin({ tables: [], files: [source] }, each));
+          .deciding.find((each) => this.sharedOrigin({ tables: [], outside: [input] }, each));
         if (!gate) continue;
         const message =
-          `${name} is behind ${gate}, but reads the files in ${source.path} itself, and a gate can hold only tables. ` +
+          `${name} is behind ${gate}, but reads ${input.kind === 'files' ? 'the files in ' : ''}${nameOf(input)} itself, and a gate can hold only tables. ` +
           `Load them into a table that ${gate} reads, or list ${shortName(table)} under "unchecked" for ${name}.`;
-        this.findings.error('ungated_input', message, source.at);
+        this.findings.error('ungated_input', message, input.at);
       }
     }
   }
@@ -124,20 +125,21 @@ export class GateChecker {
   private origins(tables: Iterable<string>): Origins {
     const all = [...this.graph.withAncestors(tables)];
     const inputs = all.flatMap((table) => this.graph.flows.get(table)?.query.inputs ?? []);
-    return { tables: all, files: inputs.flatMap((input) => (input.kind === 'files' ? [input.source] : [])) };
+    return { tables: all, outside: inputs.filter(isOutside) };
   }
 
-  /** A table or path among these that also feeds something which the gate holds. */
+  /** A table or source among these that also feeds something which the gate holds. */
   private sharedOrigin(origins: Origins, gate: string): string | undefined {
     const held = this.origins(this.graph.gating(gate).holds);
     const table = origins.tables.find((each) => held.tables.includes(each));
-    return table
-      ? shortName(table)
-      : origins.files.find((source) => held.files.some((other) => mayOverlap(source, other)))?.path;
+    const isSame = (a: OutsideInput, b: OutsideInput) =>
+      a.kind === 'files' && b.kind === 'files' ? mayOverlap(a.source, b.source) : nameOf(a) === nameOf(b);
+    const source = origins.outside.find((input) => held.outside.some((other) => isSame(input, other)));
+    return table ? shortName(table) : source && nameOf(source);
   }
 }
 
 interface Origins {
   tables: string[];
-  files: FileSource[];
+  outside: OutsideInput[];
 }

@@ -10,7 +10,7 @@ export const RUN_IF = [
   'at_least_one_failed',
   'all_failed',
 ] as const;
-export const TASK_KINDS = ['pipeline', 'condition', 'job', 'command'] as const;
+export const TASK_KINDS = ['pipeline', 'condition', 'job', 'command', 'export'] as const;
 
 export type RunIf = (typeof RUN_IF)[number];
 export type TaskKind = (typeof TASK_KINDS)[number];
@@ -19,7 +19,7 @@ export type TaskKind = (typeof TASK_KINDS)[number];
 export const stopsAtFailure = (runIf: RunIf) => runIf === 'all_success' || runIf === 'none_failed';
 
 export type Work =
-  | { kind: 'pipeline'; pipeline: string }
+  | { kind: 'pipeline' | 'export'; pipeline: string }
   | { kind: 'condition'; query: BoundQuery }
   | { kind: 'job'; job: string; parameters: Record<string, string> }
   | { kind: 'command'; args: string[]; env: Record<string, string> };

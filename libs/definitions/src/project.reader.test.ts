@@ -31,7 +31,10 @@ describe('a wrong tidegate.yml', () => {
     ['name: twice', '2:1 syntax_error: Map keys must be unique'],
     ['job: {}', '2:1 unknown_key: Unknown key "job". Did you mean "jobs"?'],
     [job('a: { pipline: source }'), '5:12 unknown_key: Unknown key "pipline". Did you mean "pipeline"?'],
-    [job('a: {}'), '5:7 invalid_value: "jobs.j.tasks.a" needs exactly one of: pipeline, condition, job, command.'],
+    [
+      job('a: {}'),
+      '5:7 invalid_value: "jobs.j.tasks.a" needs exactly one of: pipeline, condition, job, command, export.',
+    ],
     [
       job('a: { pipeline: source, timeout: 30 }'),
       '5:30 invalid_value: "jobs.j.tasks.a.timeout" must be a duration with its unit',
@@ -52,7 +55,7 @@ describe('a wrong tidegate.yml', () => {
     [job('a: { job: j }'), '4:5 cycle: The job j runs j.'],
     [
       job('a: { command: [echo, "${secret.X}"] }'),
-      "5:28 unknown_variable: A secret, as ${secret.NAME}, can stand only in a destination or in a command's env",
+      "5:28 unknown_variable: A secret, as ${secret.NAME}, can stand only in a destination, a connection or a command's env",
     ],
     [
       `${job('a: { pipeline: source }')}    alerts: [{ events: [run_failed], to: [nobody] }]`,
@@ -107,7 +110,7 @@ describe('wrong SQL', () => {
     [view("SELECT '${nope}'"), '2:9 unknown_variable'],
     [view('SELECT ids FROM src'), '2:8 unknown_column'],
     [view('SELECT id, count(*) FROM src'), '2:8 invalid_sql: Add id to GROUP BY'],
-    [view('SELECT id, id FROM src'), '1:26 invalid_sql: t would have two columns named "id"'],
+    [view('SELECT id, id FROM src'), '1:26 invalid_sql: The query gives two columns named "id"'],
     [view('SELECT NULL AS a'), '1:26 invalid_sql: The column "a" of t has no type'],
     [`${view('SELECT * FROM u')}; CREATE VIEW u AS SELECT * FROM t`, '1:26 cycle: t reads u reads t'],
     [
@@ -118,13 +121,14 @@ describe('wrong SQL', () => {
     ['-- nothing', '1:1 empty_pipeline'],
     [view('SELECT * FROM src', '(CONSTRAINT r EXPECT (true),\nCONSTRAINT R EXPECT (true))'), '2:12 duplicate_rule'],
     [view('SELECT * FROM src', 'CONSTRAINT r EXPECT (id)'), '1:49 invalid_sql: The rule r must be true or false'],
-    [
-      view('SELECT * FROM src', 'CONSTRAINT r EXPECT (count(*) > 0)'),
-      "1:49 invalid_sql: The rule r can't hold an aggregate",
-    ],
+    [view('SELECT * FROM src', 'CONSTRAINT r EXPECT (count(*) > 0)'), '1:49 invalid_sql: A rule judges one row'],
     [view('SELECT * FROM src', 'CONSTRAINT r EXPECT (id IN (SELECT id FROM src))'), 'validation table'],
-    [view('SELECT * FROM src', '(id INT)'), '1:29 unsupported_sql: A column list'],
-    [view("SELECT max(named_struct('a', id)) FROM src"), '2:8 unsupported_sql: Comparing values of the type struct'],
+    [view('SELECT id FROM src', '(id INT, other INT)'), '1:37 invalid_sql: The query gives no column "other"'],
+    [view('SELECT id FROM src', '(id INT MASK hide)'), 'unsupported_sql: MASK'],
+    [view('SELECT id FROM src', 'WITH ROW FILTER mine ON (id)'), 'unsupported_sql: WITH ROW FILTER'],
+    [view("SELECT max(map('a', id)) FROM src"), '2:8 '],
+    [view("SELECT duckdb.read_text('x')"), '2:8 unsupported_sql: The function duckdb.read_text'],
+    [view("SELECT strftime(current_date(), '%Y')"), '2:8 unsupported_sql: The function strftime'],
     [view("SELECT to_timestamp('12:30', 'hh:mm')"), 'unsupported_sql: h without a'],
     [view('SELECT soundex(id) FROM src'), '2:8 unsupported_sql: The function soundex'],
     [view("SELECT date_format(x, 'yyyy-QQ') FROM read_files('a.csv')"), '2:23 unsupported_sql: "QQ"'],

@@ -1,5 +1,25 @@
-import { NAME_PATTERN, NAME_RULE, type Place, type Problem, suggest } from '@tidegate/core';
-import { type Document, isMap, isNode, isPair, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import {
+  MAX_FILE_LENGTH,
+  MAX_YAML_DEPTH,
+  NAME_PATTERN,
+  NAME_RULE,
+  type Place,
+  type Problem,
+  suggest,
+} from '@tidegate/core';
+import {
+  type Document,
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  parseDocument,
+  Parser,
+  visit,
+} from 'yaml';
 import { type Definition, type PipelineBody, projectSchema, valuesSchema } from './definition.schema.js';
 import type { Definitions } from './definitions.js';
 import { linkDefinitions } from './definitions.linker.js';
@@ -40,19 +60,27 @@ export function checkProject(files: Record<string, string>, variables: Record<st
 /** Reads a project's files into definitions. `overrides` win over the project's own variables. */
 export function readProject(files: Record<string, string>, overrides: Record<string, string> = {}): Project {
   const lines = new LineCounter();
-  const document = parseDocument(files[PROJECT_FILE] ?? '', { lineCounter: lines, prettyErrors: false });
+  refuseHuge(files[PROJECT_FILE] ?? '');
+  const document = parseDocument(files[PROJECT_FILE] ?? '', {
+    lineCounter: lines,
+    prettyErrors: false,
+    uniqueKeys: false,
+  });
   const placeAt = (offset: number): Place => {
     const { line, col } = lines.linePos(offset);
     return { file: PROJECT_FILE, line: Math.max(line, 1), column: Math.max(col, 1) };
   };
   const findings = new Findings((path) => placeAt(offsetOf(document.contents, path) ?? 0));
   if (files[PROJECT_FILE] === undefined) findings.error('no_project', `A project needs a ${PROJECT_FILE}.`, undefined);
-  for (const { message, pos, code } of document.errors.slice(0, 1)) {
+  for (const { message, pos } of document.errors.slice(0, 1)) {
     const isVariable = files[PROJECT_FILE]?.startsWith('${', pos[0] - 1);
     const advice = isVariable ? 'Inside { } or [ ], put "${...}" in quotes.' : 'Check the indentation and quotes here.';
-    const fix = code === 'DUPLICATE_KEY' ? 'Rename or remove this one.' : advice;
-    findings.error('syntax_error', `${message}. ${fix}`, placeAt(pos[0]));
+    findings.error('syntax_error', `${message}. ${advice}`, placeAt(pos[0]));
   }
+  findings.throwIfAny();
+  const repeated = repeatedKey(document);
+  if (repeated !== undefined)
+    findings.error('syntax_error', 'Map keys must be unique. Rename or remove this one.', placeAt(repeated));
   findings.throwIfAny();
 
   keepAsWritten(document);
@@ -60,7 +88,7 @@ export function readProject(files: Record<string, string>, overrides: Record<str
   const variables = { ...declared, ...overrides };
   fillVariables(document, new Map(Object.entries(variables)), (name, offset) => {
     const message = name.startsWith('secret.')
-      ? "A secret, as ${secret.NAME}, can stand only in a destination or in a command's env."
+      ? "A secret, as ${secret.NAME}, can stand only in a destination, a connection or a command's env."
       : `No variable "${name}" is set under "variables". ${suggest(name, Object.keys(variables))} For the text itself, write $\${${name}}.`;
     findings.error('unknown_variable', message, placeAt(offset));
   });
@@ -91,6 +119,12 @@ export function readProject(files: Record<string, string>, overrides: Record<str
       project,
       body,
     })),
+    ...Object.entries(data?.connections ?? {}).map(([name, body]) => ({
+      kind: 'connection' as const,
+      name,
+      project,
+      body,
+    })),
     ...Object.entries(data?.rules ?? {}).map(([name, body]) => ({ kind: 'rule' as const, name, project, body })),
     ...Object.entries(data?.jobs ?? {}).map(([name, body]) => ({ kind: 'job' as const, name, project, body })),
   ];
@@ -99,6 +133,38 @@ export function readProject(files: Record<string, string>, overrides: Record<str
       ? findings.locate(path)
       : undefined;
   return { name: project, definitions, locate };
+}
+
+/** Before it is parsed, since the parser calls itself for each level. */
+function refuseHuge(text: string): void {
+  const refuse = (complaint: string, line: number) => {
+    const findings = new Findings();
+    findings.error('too_large', complaint, { file: PROJECT_FILE, line, column: 1 });
+    findings.throwIfAny();
+  };
+  if (text.length > MAX_FILE_LENGTH)
+    refuse(`This has over ${MAX_FILE_LENGTH.toLocaleString('en-US')} characters. Split it into several projects.`, 1);
+  const parser = new Parser();
+  let line = 1;
+  for (const token of new Lexer().lex(text)) {
+    for (const _ of parser.next(token));
+    if (parser.stack.length > MAX_YAML_DEPTH)
+      refuse(`This nests over ${MAX_YAML_DEPTH} deep. Check its brackets and indentation.`, line);
+    line += token.split('\n').length - 1;
+  }
+}
+
+/** The parser's own check takes a time that grows with the square of a map's size. */
+function repeatedKey(document: Document): number | undefined {
+  let offset: number | undefined;
+  visit(document, {
+    Map(_key, { items }) {
+      const seen = new Set<string>();
+      const keys = items.map(({ key }) => key).filter(isScalar);
+      offset ??= keys.find(({ value }) => seen.size === seen.add(String(value)).size)?.range?.[0];
+    },
+  });
+  return offset;
 }
 
 function plain(document: Document, findings: Findings): { variables?: unknown } | undefined {
@@ -133,7 +199,8 @@ function fillVariables(
     Scalar(key, node, ancestors) {
       if (key === 'key' || typeof node.value !== 'string') return;
       const keys = ancestors.flatMap((each) => (isPair(each) && isScalar(each.key) ? [each.key.value] : []));
-      const takesSecrets = keys[0] === 'destinations' || (keys[2] === 'tasks' && keys[4] === 'env');
+      const takesSecrets =
+        keys[0] === 'destinations' || keys[0] === 'connections' || (keys[2] === 'tasks' && keys[4] === 'env');
       node.value = node.value.replace(/\$?\$\{([^}]*)\}/g, (whole, name: string) => {
         if (whole.startsWith('$$')) return whole.slice(1);
         if (takesSecrets && /^secret\.\w+$/.test(name)) return whole;

@@ -2,8 +2,10 @@ import { listed, type Problem, shortName } from '@tidegate/core';
 import { canFail, type Expression, flatten, isAggregate, itemsOf, type Select, selectsOf } from '@tidegate/sql';
 import { type Definitions, type Flow, tablesRead } from './definitions.js';
 import { columnThatNulls } from './null.analysis.js';
+import { isOutside } from './query.binder.js';
 
 const VALIDATION_NAME = /(?:^|_)(?:checks?|validations?|validate|verif\w+|audits?|recon\w*|tests?|assert\w*)(?:_|$)/;
+const QUARANTINE_TABLE = /quarantin|reject|invalid/;
 const QUARANTINE_NAME = /quarantin|reject|invalid|(?:^|_)(?:is_)?(?:valid|bad)(?:_|$)/i;
 
 type Advise = (flow: Flow, definitions: Definitions) => Problem[];
@@ -14,13 +16,15 @@ export function adviseOnQuality(definitions: Definitions, pipelines: readonly st
   return flows.flatMap((flow) => ADVICE.flatMap((advise) => advise(flow, definitions)));
 }
 
-const readsOutside = ({ query }: Flow) => query.inputs.some(({ kind }) => kind !== 'table' && kind !== 'system');
+const readsOutside = ({ query }: Flow) => query.inputs.some(isOutside);
+
+const selectsIn = ({ query }: Flow) => query.feeds.flatMap((feed) => selectsOf(feed.query));
 
 const blocks = (rule: Flow['expectations'][number]) =>
   rule.test.kind !== 'at_least' && (rule.action === 'drop' || canFail(rule));
 
 const noRules: Advise = (flow, { flows, pipelines }) => {
-  if (flow.expectations.length > 0) return [];
+  if (flow.expectations.length > 0 || QUARANTINE_TABLE.test(flow.table)) return [];
   const gates = [...(pipelines.get(flow.pipeline)?.behind ?? [])];
   const raw = tablesRead(flow).find((table) => {
     const source = flows.get(table);
@@ -35,8 +39,8 @@ const noRules: Advise = (flow, { flows, pipelines }) => {
 
 const strictBronze: Advise = (flow) => {
   const strict = flow.expectations.filter(blocks);
-  const isRaw = selectsOf(flow.query.query)[0]?.items.some(({ kind }) => kind === 'star');
-  const isBronze = readsOutside(flow) && (isRaw === true || /bronze|raw/.test(flow.table));
+  const isRaw = selectsIn(flow)[0]?.items.some(({ kind }) => kind === 'star');
+  const isBronze = readsOutside(flow) && !flow.cdc && (isRaw === true || /bronze|raw/.test(flow.table));
   if (!isBronze || !strict[0]) return [];
   const message =
     `${shortName(flow.table)} is the raw copy of its source, which ${listed(strict.slice(0, 5).map(({ name }) => name))} can drop or stop. ` +
@@ -57,7 +61,7 @@ function isSummary({ groupBy, items, from }: Select): boolean {
 }
 
 const holdsNothingBack: Advise = (flow, { pipelines }) => {
-  const [select] = selectsOf(flow.query.query);
+  const [select] = selectsIn(flow);
   const isValidation = VALIDATION_NAME.test(flow.table.split('.').at(-1) ?? '') || (select && isSummary(select));
   if (flow.kind !== 'materialized_view' || flow.expectations.length === 0 || !isValidation) return [];
 
@@ -75,14 +79,16 @@ const holdsNothingBack: Advise = (flow, { pipelines }) => {
 
 /** A test that is to split good rows from bad ones, and is NULL for some, puts those on neither side. */
 const nullableFlag: Advise = ({ table, query }) => {
-  const views = [...query.bindings.values()].flatMap((binding) => (binding.kind === 'view' ? [binding.query] : []));
-  const tests = [query.query, ...views].flatMap(selectsOf).flatMap(({ items, where }): [string, Expression][] => {
+  const queries = query.feeds
+    .flatMap((feed) => [feed, ...feed.bindings.values()])
+    .flatMap((each) => ('query' in each ? [each.query] : []));
+  const tests = queries.flatMap(selectsOf).flatMap(({ items, where }): [string, Expression][] => {
     const flags = items.flatMap((item): [string, Expression][] =>
       item.kind === 'expression' && QUARANTINE_NAME.test(item.alias ?? '')
         ? [[`The flag ${item.alias ?? ''}`, item.expression]]
         : [],
     );
-    const takesBadRows = where && /quarantin|reject|invalid/.test(table) && flags.length === 0;
+    const takesBadRows = where && QUARANTINE_TABLE.test(table) && flags.length === 0;
     return takesBadRows ? [[`The filter of ${shortName(table)}`, where]] : flags;
   });
   return tests.flatMap(([what, test]) => {

@@ -1,81 +1,152 @@
 import { type Place, required, TidegateError } from '@tidegate/core';
-import type {
-  AsOf,
-  ParameterUse,
-  ParsedQuery,
-  Query,
-  Relation,
-  Source,
-  Sources,
-  SystemSource,
-  TableSource,
+import {
+  type AsOf,
+  combineFeeds,
+  type NativeTypes,
+  ORIGIN,
+  type ParameterUse,
+  type ParsedQuery,
+  type Query,
+  type Relation,
+  type Source,
+  type SystemSource,
+  type TableSource,
+  type Target,
+  translateQuery,
 } from '@tidegate/sql';
 import { type FileSource, readFileSource } from './file-source.js';
+import { type PostgresSource, readPostgresSource } from './postgres-source.js';
 import { type SystemTable, systemTableOf } from './system.tables.js';
 
-export interface TableInput {
-  kind: 'table';
-  table: string;
+interface Reading {
   stream: boolean;
-  quarantine: boolean;
-  asOf?: AsOf;
+  /** The named flow that reads it. Each has its own place in a stream. */
+  feed?: string;
+  /** Whether its rows bring their origins along although it is no stream. */
+  traced?: boolean;
   at: Place;
 }
 
-export interface SystemInput extends SystemSource {
+export interface TableInput extends Reading {
+  kind: 'table';
+  table: string;
+  quarantine: boolean;
+  skipsChanges?: boolean;
+  asOf?: AsOf;
+}
+
+export interface FilesInput extends Reading {
+  kind: 'files';
+  source: FileSource;
+}
+
+export interface PostgresInput extends Reading {
+  kind: 'postgres';
+  source: PostgresSource;
+}
+
+export interface SystemInput extends SystemSource, Omit<Reading, 'stream'> {
   name: SystemTable;
 }
 
-export interface FilesInput {
-  kind: 'files';
-  source: FileSource;
-  stream: boolean;
+/** Stored data that a query reads, itself or through views. */
+export type Input = TableInput | FilesInput | PostgresInput | SystemInput;
+
+export type OutsideInput = FilesInput | PostgresInput;
+
+export const isOutside = (input: Input) => input.kind === 'files' || input.kind === 'postgres';
+
+export function nameOf(input: Input): string {
+  if (input.kind === 'postgres') return `${input.source.connection}:${input.source.table}`;
+  return input.kind === 'files' ? input.source.path : input.kind === 'table' ? input.table : `system.${input.name}`;
 }
 
-/** Stored data that a query reads, itself or through views. */
-export type Input = TableInput | FilesInput | SystemInput;
+type Binding = Input | { kind: 'view'; query: Query };
 
 /** A query whose names are looked up. */
 export interface BoundQuery {
   query: Query;
-  bindings: ReadonlyMap<Source, Input | { kind: 'view'; query: Query }>;
+  bindings: ReadonlyMap<Source, Binding>;
   inputs: Input[];
   parameters: ParameterUse[];
 }
 
+/** One of the queries that fill a table. Its name is empty for the table's own. */
+export interface Feed extends BoundQuery {
+  name: string;
+  once: boolean;
+}
+
+/** All the queries that fill a table, as one. */
+export interface FlowQuery extends Pick<BoundQuery, 'inputs' | 'parameters'> {
+  feeds: Feed[];
+  target: Target;
+}
+
 /** `lookUp` gives a table's full name, or a view's query. */
-export function bindQuery(parsed: ParsedQuery, lookUp: (source: TableSource) => string | BoundQuery): BoundQuery {
-  const bindings = new Map<Source, Input | { kind: 'view'; query: Query }>();
+export function bindQuery(
+  parsed: ParsedQuery,
+  lookUp: (source: TableSource) => string | BoundQuery,
+  how: Pick<Reading, 'feed' | 'traced'> = {},
+): BoundQuery {
+  const bindings = new Map<Source, Binding>();
   const parameters = new Set(parsed.parameters);
+  const bind = (source: Source, binding: Binding) =>
+    bindings.set(source, binding.kind === 'view' ? binding : { ...binding, ...how });
   for (const source of parsed.sources) {
-    if (source.kind === 'files') {
-      bindings.set(source, { kind: 'files', source: readFileSource(source), stream: source.stream });
-      continue;
+    const { stream, at } = source;
+    if (source.kind === 'files') bind(source, { kind: 'files', source: readFileSource(source), stream, at });
+    else if (source.kind === 'postgres')
+      bind(source, { kind: 'postgres', source: readPostgresSource(source), stream, at });
+    else if (source.kind === 'system') bind(source, { ...source, name: systemTableOf(source) });
+    else {
+      const [found, { quarantine, asOf, skipsChanges }] = [lookUp(source), source];
+      if (typeof found === 'string') {
+        bind(source, { kind: 'table', table: found, stream, quarantine, asOf, skipsChanges, at });
+        continue;
+      }
+      if (asOf)
+        throw new TidegateError('invalid_sql', 'A view is not stored, so it has no versions. Remove AS OF.', { at });
+      bind(source, { kind: 'view', query: found.query });
+      for (const [inner, binding] of found.bindings) bind(inner, binding);
+      for (const parameter of found.parameters) parameters.add(parameter);
     }
-    if (source.kind === 'system') {
-      bindings.set(source, { ...source, name: systemTableOf(source) });
-      continue;
-    }
-    const found = lookUp(source);
-    const { stream, quarantine, asOf, at } = source;
-    if (typeof found === 'string') {
-      bindings.set(source, { kind: 'table', table: found, stream, quarantine, asOf, at });
-      continue;
-    }
-    if (asOf)
-      throw new TidegateError('invalid_sql', 'A view is not stored, so it has no versions. Remove AS OF.', { at });
-    bindings.set(source, { kind: 'view', query: found.query });
-    for (const [inner, binding] of found.bindings) bindings.set(inner, binding);
-    for (const parameter of found.parameters) parameters.add(parameter);
   }
   const inputs = [...bindings.values()].filter((binding) => binding.kind !== 'view');
   return { query: parsed.query, bindings, inputs, parameters: [...parameters] };
 }
 
-/** What the translator needs to know of a bound query's sources. */
-export function sourcesOf(bound: BoundQuery, relationOf: (input: Input) => Omit<Relation, 'streaming'>): Sources {
-  return (source) => {
-    const binding = required(bound.bindings.get(source), 'a binding for each source');
-    return binding.kind === 'view' ? { view: binding.query } : { ...relationOf(binding), streaming: binding.stream };
+export function flowQuery(feeds: Feed[], target: Target, more: readonly ParameterUse[] = []): FlowQuery {
+  return {
+    feeds,
+    target,
+    inputs: feeds.flatMap(({ inputs }) => inputs),
+    parameters: [...feeds.flatMap(({ parameters }) => parameters), ...more],
   };
+}
+
+export const hasOrigins = ({ stream, traced }: Input) => stream || traced === true;
+
+/** `relationOf` gives an input's rows: its columns, its hidden ones and then, if it `hasOrigins`, its origin. */
+export function translateBound(
+  bound: BoundQuery | FlowQuery,
+  relationOf: (input: Input) => Omit<Relation, 'streaming'>,
+  natives?: NativeTypes,
+): Relation {
+  if ('feeds' in bound)
+    return combineFeeds(
+      bound.feeds.map((feed) => translateBound(feed, relationOf, natives)),
+      bound.target,
+      natives,
+    );
+  return translateQuery(
+    bound.query,
+    (source) => {
+      const binding = required(bound.bindings.get(source), 'a binding for each source');
+      if (binding.kind === 'view') return { view: binding.query };
+      const { hidden = [], ...relation } = relationOf(binding);
+      return { ...relation, hidden: hasOrigins(binding) ? [...hidden, ORIGIN] : hidden, streaming: binding.stream };
+    },
+    natives,
+  );
 }

@@ -1,7 +1,7 @@
 import { listed, suggest, TidegateError } from '@tidegate/core';
 import {
   conjunctsOf,
-  type CreateStatement,
+  type DatasetStatement,
   type Expectation,
   type Expression,
   findRepeated,
@@ -45,7 +45,7 @@ export class RuleCatalog {
   }
 
   /** A dataset's rules, in the order in which it names them. */
-  rulesOf({ expectations, parts }: CreateStatement): Rule[] {
+  rulesOf({ expectations, parts }: DatasetStatement): Rule[] {
     const rules = expectations.flatMap((each): Rule[] =>
       'tags' in each ? this.expand(each) : [{ ...each, dimension: dimensionOf(each), version: null }],
     );

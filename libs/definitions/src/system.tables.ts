@@ -21,7 +21,7 @@ export const SYSTEM_TABLES = {
     ['pipeline', 'pipeline_id', 'origin.pipeline_id', 'origin.pipeline_name'],
   ),
   expectations: table(
-    `timestamp TIMESTAMP, job STRING, run_id STRING, update_id STRING, ${DATASET}, table_version INT, committed BOOLEAN,
+    `timestamp TIMESTAMP, job STRING, run_id STRING, update_id STRING, ${DATASET}, table_version INT, committed BOOLEAN, superseded BOOLEAN,
      rule STRING, constraint STRING, rule_version INT, dimension STRING, action STRING, status STRING,
      passed BIGINT, failed BIGINT, waived BIGINT, dropped BIGINT, batch_dropped BIGINT, pass_rate DOUBLE`,
     ['timestamp'],

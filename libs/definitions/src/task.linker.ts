@@ -1,4 +1,4 @@
-import { suggest, TidegateError } from '@tidegate/core';
+import { type Place, shortName, suggest, TidegateError } from '@tidegate/core';
 import { type ParameterUse, RUN_DATE } from '@tidegate/sql';
 import type { JobBody, TaskBody } from './definition.schema.js';
 import type { PipelineFlows } from './definitions.js';
@@ -11,7 +11,10 @@ const DEFAULT_RETRY_DELAY = '10s';
 
 /** What a task can refer to. */
 export interface Known {
-  pipelines: ReadonlyMap<string, PipelineFlows>;
+  /** Exports are added to it. */
+  pipelines: Map<string, PipelineFlows>;
+  connections: ReadonlyMap<string, unknown>;
+  findTable(name: string, at: Place | undefined): string;
   jobs: ReadonlyMap<string, JobBody>;
   bindCondition(sql: string): BoundQuery;
 }
@@ -75,13 +78,13 @@ export class TaskLinker {
         'has "parameters", which only a job task takes. Move them to the job.',
       );
 
-    const work = this.work(key, task);
+    const work = task.export ? this.export(key, task.export) : this.work(key, task);
     if (!work) return [];
     return [
       {
         key,
         work,
-        pipeline: task.pipeline ?? null,
+        pipeline: 'pipeline' in work ? work.pipeline : null,
         dependsOn: [...new Set(dependencies.map((each) => each.task))],
         wants: dependencies.flatMap(({ task: other, outcome }) =>
           outcome === undefined ? [] : [{ task: other, outcome }],
@@ -136,6 +139,58 @@ export class TaskLinker {
       this.refuse(key, ['condition'], error.code, `has a wrong condition: ${error.reason}`);
       return undefined;
     }
+  }
+
+  /** It is named by where it writes, so that it is behind the same gates in every job. */
+  private export(
+    key: string,
+    { table: written, connection, to: given, unchecked = false }: NonNullable<TaskBody['export']>,
+  ): Work | undefined {
+    const { pipelines, connections } = this.known;
+    if (!connections.has(connection)) {
+      this.refuse(
+        key,
+        ['export', 'connection'],
+        'unknown_connection',
+        `exports to "${connection}", which is not a connection. ${suggest(connection, connections.keys())}`,
+      );
+    }
+    const at = this.findings.locate(['jobs', this.job, 'tasks', key, 'export', 'table']) ?? {
+      file: `the job ${this.job}`,
+      line: 1,
+      column: 1,
+    };
+    const table = this.findings.attempt(() => this.known.findTable(written, at));
+    if (!table) return undefined;
+    const to = given ?? `"${table.split('.').at(-1) ?? ''}"`.replace(/^"([a-z_]\w*)"$/, '$1');
+    const name = `export to ${connection}:${to.replace(/"([a-z_]+)"|"[^"]*"|[^"]+/g, (part, plain?: string) => plain ?? (part.startsWith('"') ? part : part.toLowerCase()))}`;
+    const other = pipelines.get(name);
+    if (other && (other.exported?.table !== table || other.unchecked.has(table) !== unchecked)) {
+      this.refuse(
+        key,
+        ['export'],
+        'two_writers',
+        `writes to ${to}, where another task exports ${shortName(other.exported?.table ?? '')} in another way. Make them alike.`,
+      );
+    }
+    pipelines.set(name, {
+      ...{
+        name,
+        flows: [],
+        inputs: new Map([[table, at]]),
+        unchecked: new Set(unchecked ? [table] : []),
+        exported: { table, connection, to },
+      },
+      ...{
+        isGate: false,
+        atomic: false,
+        intervalMs: undefined,
+        monitor: { passRateDrop: 0, minRows: 0 },
+        parameters: [],
+        fingerprint: '',
+      },
+    });
+    return { kind: 'export', pipeline: name };
   }
 
   private requireParameter({ name, at }: ParameterUse): void {

@@ -3,24 +3,60 @@ import {
   type BoundQuery,
   fileRelation,
   type FileSource,
+  type FlowQuery,
   type Input,
   quarantineShape,
   type Shape,
 } from '@tidegate/definitions';
 import type { DataFile, TableData } from '@tidegate/lake';
-import type { SourceFile } from '@tidegate/sources';
-import type { Column, Expectation } from '@tidegate/sql';
+import type { PostgresCopy, Scratch, SourceFile } from '@tidegate/sources';
+import type { Column, Expectation, NativeTypes } from '@tidegate/sql';
 
 /** Runs Spark SQL over files. It knows nothing of runs, versions or commits, and no row leaves it but in a result. */
 export interface Engine {
-  /** The columns of some files: those that are declared or `known`, and then any new ones. */
-  discoverColumns(files: Omit<FilesData, 'kind'>, options: CallOptions): Promise<Column[]>;
+  /** A place for copies that the engine can read. The caller removes it. */
+  newScratch(): Scratch;
+  /** The columns of some files: those that are declared or known, and then any new ones. None where there is no telling. */
+  discoverColumns(files: Omit<FilesData, 'kind'>, options: CallOptions): Promise<Discovery>;
+  /** Runs a translation, as often as it takes to tell it the types of the engine's own functions. */
+  withNativeTypes<T>(translate: (natives: NativeTypes) => T, options: CallOptions): Promise<T>;
   /** Judges each row by each rule, once, and writes it to the table's file or to the quarantine's. */
   runBatch(batch: Batch, options: CallOptions): Promise<BatchResult>;
   query(read: Read, limit: number, options: CallOptions): Promise<QueryResult>;
   /** Hands over all of a query's rows, in pages. The first has the columns and no rows. */
   scan(read: Read, take: (rows: Rows) => Promise<void>, options: CallOptions): Promise<void>;
+  /** Where the rows of these origins are. Of a quarantine, only the open ones count. */
+  countOrigins(data: TableData, origins: readonly string[], options: CallOptions): Promise<OriginCount[]>;
+  /** Turns what PostgreSQL sent into Parquet, and gives the number of rows. */
+  importCopy(copy: PostgresCopy, paths: ImportPaths, options: CallOptions): Promise<number>;
+  /** Writes a query's rows as CSV for PostgreSQL, and gives their number. */
+  exportCopy(read: Read, to: string, options: CallOptions): Promise<number>;
   close(): void;
+}
+
+/** A column that came or went, and the first file in which it did. */
+export interface SchemaChange {
+  column: string;
+  change: 'added' | 'rescued' | 'ignored' | 'missing';
+  file: string;
+}
+
+export interface Discovery {
+  columns: Column[];
+  changes: SchemaChange[];
+}
+
+export interface OriginCount {
+  origin: string;
+  file: string;
+  rows: number;
+}
+
+/** For a stream, `seenBefore` has the hashes of the rows to leave out, and `seen` gets those for the next read. */
+export interface ImportPaths {
+  rows: string;
+  seenBefore?: string;
+  seen?: string;
 }
 
 export interface CallOptions {
@@ -54,7 +90,7 @@ export const SAMPLE_ROWS = 100;
 export type InputData = FilesData | RecordsData | ({ kind: 'table'; quarantine: boolean } & TableData);
 
 export interface Read {
-  query: BoundQuery;
+  query: BoundQuery | FlowQuery;
   inputs: ReadonlyMap<Input, InputData>;
   parameters: Readonly<Record<string, string>>;
 }
@@ -65,6 +101,8 @@ export interface Batch extends Read {
   columns: Column[];
   /** The rows that the batch is added to, whose keys UNIQUE takes into account. */
   existing: TableData | undefined;
+  /** Whether `stream` has those rows too. Rows that were picked out to be replayed are no measure for each other. */
+  isComparedWithExisting?: boolean;
   /** The files to write. With none, the batch is only judged. */
   output: {
     data?: string;

@@ -10,6 +10,7 @@ export type EventType =
   | 'gate_passed'
   | 'rule_waived'
   | 'flow_verdict'
+  | 'schema_changed'
   | 'user_action';
 
 export interface NewEvent {

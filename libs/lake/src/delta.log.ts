@@ -36,13 +36,14 @@ export function deltaEntry(
   tableId: string,
   version: TableVersion,
   previous: Pick<TableVersion, 'columns' | 'comment'> | undefined,
-  removed: readonly DataFile[],
+  removed: readonly Pick<DataFile, 'path'>[],
 ): string {
   const time = version.committed_at.getTime();
   const described = (of: typeof previous) => JSON.stringify([of?.columns, of?.comment]);
   const mode = version.kind === 'append' ? 'Append' : 'Overwrite';
+  const [operation, operationParameters] = version.kind === 'merge' ? ['MERGE', {}] : ['WRITE', { mode }];
   const actions = [
-    { commitInfo: { timestamp: time, operation: 'WRITE', operationParameters: { mode }, engineInfo: 'Tidegate' } },
+    { commitInfo: { timestamp: time, operation, operationParameters, engineInfo: 'Tidegate' } },
     !previous && { protocol: { minReaderVersion: 1, minWriterVersion: 2 } },
     described(previous) !== described(version) && {
       metaData: {

@@ -2,7 +2,7 @@ import type { Database } from '@tidegate/database';
 import { deltaEntry } from './delta.log.js';
 import { createOnce, type LakeFolder } from './lake.folder.js';
 import type { TableStore } from './table.store.js';
-import type { DataFile } from './table.version.js';
+import { liveFiles } from './table.version.js';
 
 /** Writes committed versions to their tables' Delta logs, in order. Any number of publishers can run at once. */
 export class DeltaPublisher {
@@ -32,14 +32,10 @@ export class DeltaPublisher {
   private async entry(table: string, tableId: string, number: number): Promise<string> {
     const version = await this.tables.version(this.database, table, number);
     const previous = number > 0 ? await this.tables.version(this.database, table, number - 1) : undefined;
-    const replaced =
+    const removed =
       previous && version.kind === 'replace'
-        ? await this.database.rows<{ files: DataFile[] }>(
-            'SELECT files FROM table_versions WHERE table_name = $1 AND version BETWEEN $2 AND $3 ORDER BY version',
-            [table, previous.base_version, previous.version],
-          )
-        : [];
-    const removed = replaced.flatMap(({ files }) => files);
+        ? liveFiles(await this.tables.partsOf(this.database, previous))
+        : version.removed;
     return deltaEntry(tableId, version, previous, removed);
   }
 }

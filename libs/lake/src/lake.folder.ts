@@ -4,7 +4,7 @@ import path from 'node:path';
 import { systemCodeOf } from '@tidegate/core';
 import type { DataFile } from './table.version.js';
 
-export type BatchPaths = Record<'data' | 'quarantine' | 'fingerprints' | 'closed', string>;
+export type BatchPaths = Record<'data' | 'rewritten' | 'changes' | 'quarantine' | 'fingerprints' | 'closed', string>;
 
 /** Where things are in the lake. */
 export class LakeFolder {
@@ -28,14 +28,25 @@ export class LakeFolder {
     const name = `part-${attemptId}.parquet`;
     return {
       data: path.join(folder, name),
+      rewritten: path.join(folder, `rewritten-${attemptId}.parquet`),
+      changes: path.join(folder, '_streams', `changes-${attemptId}.parquet`),
       quarantine: path.join(folder, '_quarantine', name),
       fingerprints: path.join(folder, '_quarantine', `rejected-${attemptId}.parquet`),
       closed: path.join(folder, '_quarantine', `closed-${attemptId}.parquet`),
     };
   }
 
+  /** For the hashes of the rows that one of the attempt's streams has last seen in a database. */
+  seenPath(table: string, attemptId: string, stream: number): string {
+    return path.join(this.tableFolder(table), '_streams', `seen-${attemptId}-${stream}.parquet`);
+  }
+
+  absolutePath(table: string, file: string): string {
+    return path.join(this.tableFolder(table), file);
+  }
+
   async prepare(table: string): Promise<void> {
-    await mkdir(path.join(this.tableFolder(table), '_quarantine'), { recursive: true });
+    for (const name of ['_quarantine', '_streams']) await mkdir(this.absolutePath(table, name), { recursive: true });
   }
 
   inTable(table: string, files: readonly DataFile[]): DataFile[] {

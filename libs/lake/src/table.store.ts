@@ -1,8 +1,7 @@
-import path from 'node:path';
 import { type Clock, type Place, shortName, TidegateError } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import type { LakeFolder } from './lake.folder.js';
-import type { Closure, TableData, TableVersion } from './table.version.js';
+import { type Closure, liveFiles, type TableData, type TableVersion } from './table.version.js';
 
 export interface TableSummary extends Pick<TableVersion, 'version' | 'columns' | 'comment'> {
   name: string;
@@ -12,6 +11,10 @@ export interface TableSummary extends Pick<TableVersion, 'version' | 'columns' |
 }
 
 type Summarized = Pick<TableVersion, 'table_name' | 'version' | 'total_rows' | 'columns' | 'comment' | 'committed_at'>;
+
+const FILES = { rows: 'files', quarantine: 'quarantine_files', changes: 'change_files' } as const;
+
+export type Part = keyof typeof FILES;
 
 const NEWEST = 'table_versions v JOIN lake_tables t ON t.name = v.table_name AND t.version = v.version';
 
@@ -78,27 +81,35 @@ export class TableStore {
     return { name, version, rows, columns, comment, updated_at: committed_at, location: this.folder.tableFolder(name) };
   }
 
-  /** The rows of a version, or of its quarantine. With `after`, only those that later versions added. */
-  async data(sql: Sql, of: TableVersion, options: { quarantine: boolean; after?: number }): Promise<TableData> {
-    const parts = await this.partsOf(sql, of, options.after);
-    const folder = this.folder.tableFolder(of.table_name);
-    const groups = new Map<number, string[]>();
+  /** The rows of a version, of its quarantine or of its change events. With `after`, only those that later versions added. */
+  async data(sql: Sql, of: TableVersion, part: Part = 'rows', after?: number): Promise<TableData> {
+    return this.dataOf(of, await this.partsOf(sql, of, after), part, after !== undefined);
+  }
+
+  /** A quarantine's files and those of events are never rewritten, and a stream reads the files as they were added. */
+  dataOf(of: TableVersion, versions: readonly TableVersion[], part: Part, isStream = false): TableData {
+    const absolute = (file: string) => this.folder.absolutePath(of.table_name, file);
+    const columnsOf = (version: TableVersion) => (part !== 'rows' && version.change_columns) || version.columns;
+    const live = part === 'rows' && !isStream ? new Set(liveFiles(versions)) : undefined;
+    const groups = new Map<string, TableData['groups'][number]>();
     let rows = 0;
-    for (const { columns, files, quarantine_files } of parts) {
-      for (const file of options.quarantine ? quarantine_files : files) {
-        const paths = groups.get(columns.length) ?? [];
-        paths.push(path.join(folder, file.path));
-        groups.set(columns.length, paths);
+    for (const version of versions) {
+      for (const file of version[FILES[part]].filter((each) => live?.has(each) ?? !each.rewritten)) {
+        const [width, traced] = [columnsOf(version).length, file.traced ?? false];
+        const group = groups.get(`${width} ${traced}`) ?? { width, traced, paths: [] };
+        group.paths.push(absolute(file.path));
+        groups.set(`${width} ${traced}`, group);
         rows += file.rows;
       }
     }
-    const closures = (options.quarantine ? parts : []).flatMap(({ operation, committed_at: at }): Closure[] => {
-      if (!operation) return [];
+    const closures = (part === 'quarantine' ? versions : []).flatMap(({ operation, committed_at: at }): Closure[] => {
+      if (!operation?.closed_path || operation.kind === 'retract') return [];
       const { kind, by, reason, set, closed_path } = operation;
       const edit = Object.keys(set).length > 0 ? JSON.stringify(set) : null;
-      return [{ path: path.join(folder, closed_path), status: `${kind}ed`, at, by, reason, edit }];
+      return [{ path: absolute(closed_path), status: `${kind}ed`, at, by, reason, edit }];
     });
-    return { columns: of.columns, groups: [...groups].map(([width, paths]) => ({ width, paths })), closures, rows };
+    const without = live ? [] : versions.flatMap(({ retracted }) => retracted.map(({ origin }) => origin));
+    return { columns: columnsOf(of), groups: [...groups.values()], without, closures, rows };
   }
 
   /** Part of the commit transaction. A version's time is never before that of the one before, whatever the clock says. */
@@ -115,15 +126,17 @@ export class TableStore {
     }
     await sql.rows(
       `INSERT INTO table_versions (table_name, version, kind, base_version, total_rows, full_refresh, attempt_id,
-         committed_at, columns, comment, files, quarantine_files, built_from, operation)
-       VALUES ($1, $2, $3, $4, $5, $6, $7, greatest($8::timestamptz, $9), $10, $11, $12, $13, $14, $15)`,
+         committed_at, columns, comment, files, quarantine_files, built_from, change_files, removed, retracted,
+         change_columns, operation)
+       VALUES ($1, $2, $3, $4, $5, $6, $7, greatest($8::timestamptz, $9), $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)`,
       [
         ...[draft.table_name, draft.version, draft.kind, draft.base_version, draft.total_rows, draft.full_refresh],
         ...[draft.attempt_id, draft.committed_at, this.clock.now()],
         ...[draft.columns, draft.comment, draft.files, draft.quarantine_files, draft.built_from].map((value) =>
           JSON.stringify(value),
         ),
-        draft.operation && JSON.stringify(draft.operation),
+        ...[draft.change_files, draft.removed, draft.retracted].map((value) => JSON.stringify(value)),
+        ...[draft.change_columns, draft.operation].map((value) => value && JSON.stringify(value)),
       ],
     );
   }

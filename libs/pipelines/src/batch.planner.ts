@@ -1,23 +1,39 @@
-import { counted, required, shortName, TidegateError } from '@tidegate/core';
+import { counted, listed, required, shortName, TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import { describeFlow, type FilesInput, type Flow, type Input, type TableInput } from '@tidegate/definitions';
-import { type CallOptions, dataOf, type InputData, shapeOf } from '@tidegate/engine';
-import type { TableStore, TableVersion } from '@tidegate/lake';
-import { compareWithLoaded, type ListedFile, type LoadedFile } from '@tidegate/sources';
-import type { Column } from '@tidegate/sql';
 import {
+  describeFlow,
+  type Feed,
+  type FilesInput,
+  type Flow,
+  type FlowQuery,
+  type Input,
+  nameOf,
+  type PostgresInput,
+  type TableInput,
+} from '@tidegate/definitions';
+import { dataOf, type InputData, type SchemaChange, shapeOf } from '@tidegate/engine';
+import type { TableVersion } from '@tidegate/lake';
+import { type ListedFile, originOf } from '@tidegate/sources';
+import { canFail } from '@tidegate/sql';
+import {
+  carriedOver,
   type Checkpoint,
   evolveColumns,
+  hasNewClauses,
   needsFullRefresh,
-  parametersOf,
+  pendingFeeds,
+  queryOfFeeds,
   requireContinuity,
+  type StoredColumns,
   streamKey,
-  streamsOf,
+  streamOf,
 } from './checkpoint.policy.js';
-import { type FromSource, loadedFiles, readCheckpoints, wasRefreshedBy } from './checkpoint.store.js';
+import { type FromSource, type Load, loadsOf, readCheckpoints, wasRefreshedBy } from './checkpoint.store.js';
+import { chooseFiles, type FileChoice } from './file.planner.js';
 import type { FlowInput } from './flow.report.js';
 import type { InputLoader, LoadOptions } from './input.loader.js';
 import type { UpdateContext } from './update.context.js';
+import type { Lake, Origin } from './version.builder.js';
 
 /** The version to read of each table. `drafts` has those that an atomic update has yet to commit. */
 export interface Versions {
@@ -25,145 +41,239 @@ export interface Versions {
   drafts: ReadonlyMap<string, TableVersion>;
 }
 
-export interface BatchPlan {
-  previous: TableVersion | undefined;
-  kind: TableVersion['kind'];
-  isFullRefresh: boolean;
-  /** False for a stream with nothing new, which makes no version. */
+/** What one feed, or all of them, read. */
+interface Reading {
+  /** Whether there is anything new. */
   hasWork: boolean;
-  columns: Column[];
   inputs: Map<Input, InputData>;
   reads: FlowInput[];
-  /** The checkpoint after this batch. */
-  checkpoint: Checkpoint;
   files: FromSource<ListedFile>[];
   touched: ListedFile[];
+  retracts: Origin[];
+  schemaChanges: SchemaChange[];
+}
+
+export interface BatchPlan extends Reading, StoredColumns {
+  previous: TableVersion | undefined;
+  kind: 'append' | 'replace';
+  isFullRefresh: boolean;
+  /** Whether the rows of AUTO CDC are to be made again, although no event touches them. */
+  recomputes: boolean;
+  query: FlowQuery;
+  /** The checkpoint before this batch, and after it. */
+  last: Checkpoint | undefined;
+  checkpoint: Checkpoint;
   notes: string[];
 }
 
-/** Works out what one batch of a flow reads, and what its table will look like. It writes nothing. */
+const nothingRead = (): Reading => ({
+  hasWork: false,
+  inputs: new Map(),
+  reads: [],
+  files: [],
+  touched: [],
+  retracts: [],
+  schemaChanges: [],
+});
+
+/** Works out what one batch of a flow reads, and what its table will look like. It changes no record. */
 export class BatchPlanner {
-  private readonly plan: BatchPlan;
+  private previous: TableVersion | undefined;
+  private last: Checkpoint | undefined;
   /** Where the streams go on from. Undefined where they start at the beginning. */
   private resumed: Checkpoint | undefined;
-  private loaded: FromSource<LoadedFile>[] = [];
-  private readonly listings = new Map<string, ListedFile[]>();
+  private loads: Load[] = [];
+  private readonly notes = new Set<string>();
+  /** Two reads of one source must see the same rows. */
+  private readonly choices = new Map<string, FileChoice>();
+  private readonly copies = new Map<string, InputData>();
 
   constructor(
     private readonly database: Database,
-    private readonly tables: TableStore,
+    private readonly lake: Lake,
     private readonly loader: InputLoader,
     private readonly context: UpdateContext,
     private readonly flow: Flow,
-  ) {
-    const parameters = parametersOf(flow, context.parameters);
-    const checkpoint = { kind: flow.kind, reads: {}, streams: streamsOf(flow), columns: {}, parameters };
-    this.plan = {
-      previous: undefined,
-      kind: 'replace',
-      isFullRefresh: false,
-      hasWork: false,
-      columns: [],
-      inputs: new Map(),
-      reads: [],
-      checkpoint,
-      files: [],
-      touched: [],
-      notes: [],
-    };
-  }
+    private readonly options: LoadOptions,
+  ) {}
 
-  async build(versions: Versions, options: CallOptions): Promise<BatchPlan> {
-    const { plan, flow } = this;
-    const loading = { ...options, parameters: this.context.parameters };
-    await this.findStart();
-    for (const input of flow.query.inputs) {
-      if (input.kind === 'table') plan.inputs.set(input, await this.table(input, versions, loading));
-      else {
-        const name = input.kind === 'files' ? input.source.path : `system.${input.name}`;
-        plan.reads.push({ kind: input.kind, name, version: null, after: null });
-        plan.inputs.set(
-          input,
-          await (input.kind === 'files' ? this.files(input, options) : this.loader.system(input, loading)),
-        );
-      }
+  async build(versions: Versions): Promise<BatchPlan> {
+    const { flow, context, options } = this;
+    const isFullRefresh = await this.findStart();
+    const { previous, last, resumed } = this;
+    let checkpoint = carriedOver(flow, resumed, context.parameters);
+    const [all, feeds] = [nothingRead(), [] as Feed[]];
+    for (const feed of pendingFeeds(flow, resumed)) {
+      const next = structuredClone(checkpoint);
+      const reading = await this.readFeed(feed, versions, next);
+      if (!reading) continue;
+      checkpoint = next;
+      feeds.push(feed);
+      all.hasWork ||= reading.hasWork;
+      all.inputs = new Map([...all.inputs, ...reading.inputs]);
+      for (const key of ['reads', 'files', 'touched', 'retracts', 'schemaChanges'] as const)
+        Object.assign(all, { [key]: distinct<object>([...all[key], ...reading[key]]) });
     }
-    plan.reads = [...new Map(plan.reads.map((read) => [JSON.stringify(read), read])).values()];
-    if (plan.isFullRefresh) this.refuseLoss();
+    if (isFullRefresh) this.refuseLoss();
 
-    const { columns } = describeFlow(flow, (input) => shapeOf(dataOf(plan.inputs, input)));
-    const existing = this.resumed && plan.previous?.columns;
-    plan.columns = evolveColumns(flow, existing ?? [], columns);
-    const added = plan.columns.slice(existing?.length ?? Infinity).map(({ name }) => name);
+    const existing = resumed && previous;
+    const plan: BatchPlan = {
+      ...all,
+      ...{ previous, last, checkpoint, isFullRefresh, columns: [], change_columns: null, notes: [...this.notes] },
+      kind: flow.kind === 'streaming_table' && !isFullRefresh ? 'append' : 'replace',
+      recomputes: resumed !== undefined && hasNewClauses(flow, resumed),
+      query: queryOfFeeds(flow, feeds, existing),
+    };
+    if (feeds.length === 0) {
+      // To stand as it is, or to pass, it would have to have been computed.
+      if (plan.kind === 'replace' && (previous || flow.expectations.some(canFail)))
+        throw new TidegateError('input_not_ready', plan.notes.join(' '));
+      return plan;
+    }
+    const shape = await this.loader.engine.withNativeTypes(
+      (natives) =>
+        describeFlow({ ...flow, query: plan.query }, (input) => shapeOf(dataOf(plan.inputs, input)), natives),
+      options,
+    );
+    Object.assign(plan, evolveColumns(flow, existing, shape));
+    const added = plan.columns.slice(existing?.columns.length ?? Infinity).map(({ name }) => name);
     if (added.length > 0) plan.notes.push(`New columns, NULL in older rows: ${added.join(', ')}.`);
-    plan.hasWork ||= !this.resumed || added.length > 0;
+    plan.hasWork ||= !resumed || added.length > 0 || plan.recomputes || plan.retracts.length > 0;
     return plan;
   }
 
-  private async findStart(): Promise<void> {
-    const { database, plan, flow, context } = this;
-    plan.previous = await this.tables.newest(database, flow.table);
+  /** Returns whether this is a full refresh. */
+  private async findStart(): Promise<boolean> {
+    const { database, flow, context } = this;
+    this.previous = await this.lake.tables.newest(database, flow.table);
     // Once is enough: a retry or a repair goes on from the refresh that the run has already committed.
-    plan.isFullRefresh =
+    const isFullRefresh =
       context.fullRefresh.tables.has(flow.table) && !(await wasRefreshedBy(database, flow.table, context.attempts.all));
-    const checkpoint = (await readCheckpoints(database, [flow.table])).get(flow.table);
-    if (checkpoint && !plan.isFullRefresh) requireContinuity(flow, checkpoint, context.parameters);
-    if (plan.previous && checkpoint?.kind === 'streaming_table')
-      this.loaded = await loadedFiles(database, plan.previous);
-    if (flow.kind === 'streaming_table' && !plan.isFullRefresh) [this.resumed, plan.kind] = [checkpoint, 'append'];
+    this.last = (await readCheckpoints(database, [flow.table])).get(flow.table);
+    if (this.last && !isFullRefresh) requireContinuity(flow, this.last, context.parameters);
+    if (this.previous && this.last?.kind === 'streaming_table') this.loads = await loadsOf(database, this.previous);
+    if (flow.kind === 'streaming_table' && !isFullRefresh) this.resumed = this.last;
+    return isFullRefresh;
   }
 
-  private async table(input: TableInput, { numbers, drafts }: Versions, options: LoadOptions): Promise<InputData> {
-    const number = required(numbers.get(input.table), `a version of ${input.table}`);
-    const latest = drafts.get(input.table) ?? (await this.tables.version(this.database, input.table, number));
-    const version = await this.loader.version(input, latest, options);
-    const after =
-      input.stream && this.resumed?.streams.includes(input.table) ? this.resumed.reads[input.table] : undefined;
-    if (after !== undefined && version.base_version > after) {
-      throw needsFullRefresh(this.flow, `${shortName(input.table)} has been rewritten since this stream last read it.`);
+  /** Undefined where an input has yet to show its columns. */
+  private async readFeed(feed: Feed, versions: Versions, checkpoint: Checkpoint): Promise<Reading | undefined> {
+    const reading = { ...nothingRead(), hasWork: feed.once };
+    if (feed.once) checkpoint.done.push(feed.name);
+    for (const input of feed.inputs) {
+      if (input.stream) checkpoint.streams[streamKey(input)] ??= streamOf(input);
+      if (input.kind !== 'table')
+        reading.reads.push({ kind: input.kind, name: nameOf(input), version: null, after: null });
+      const data = await (input.kind === 'table'
+        ? this.table(input, versions, reading, checkpoint)
+        : input.kind === 'files'
+          ? this.files(input, reading, checkpoint)
+          : input.kind === 'postgres'
+            ? this.postgres(input, checkpoint)
+            : this.loader.system(input, this.options));
+      if (!data) return undefined;
+      reading.inputs.set(input, data);
+      reading.hasWork ||= input.stream && data.kind === 'table' && data.rows > 0;
     }
-    const data = await this.loader.table(input, version, after);
-    this.plan.checkpoint.reads[input.table] = number;
-    const kind = input.quarantine ? 'quarantine' : 'table';
-    this.plan.reads.push({ kind, name: input.table, version: version.version, after: after ?? null });
-    this.plan.hasWork ||= input.stream && data.rows > 0;
+    return reading;
+  }
+
+  private async table(input: TableInput, { numbers, drafts }: Versions, reading: Reading, checkpoint: Checkpoint) {
+    const { tables } = this.lake;
+    const [name, number, key] = [shortName(input.table), numbers.get(input.table), streamKey(input)];
+    if (number === undefined) {
+      this.notes.add(`It waits for ${name}, which has had no input yet.`);
+      return undefined;
+    }
+    const latest = drafts.get(input.table) ?? (await tables.version(this.database, input.table, number));
+    const version = await this.loader.version(input, latest, this.options);
+    const after = input.stream ? this.resumed?.streams[key]?.version : undefined;
+    if (after !== undefined && version.base_version > after)
+      throw needsFullRefresh(this.flow, `${name} has been rewritten since this stream last read it.`);
+    const parts = await tables.partsOf(this.database, version, after);
+    checkpoint.reads[input.table] = number;
+    if (input.stream) checkpoint.streams[key] = { ...streamOf(input), version: number };
+    const { quarantine } = input;
+    reading.reads.push({
+      kind: quarantine ? 'quarantine' : 'table',
+      name: input.table,
+      version: version.version,
+      after: after ?? null,
+    });
+    if (after !== undefined) {
+      reading.retracts.push(
+        ...parts.flatMap(({ retracted }) => retracted.map(({ origin, path }) => ({ origin, path }))),
+      );
+      const skipped = parts.filter(({ kind, change_columns }) => kind === 'merge' && change_columns && !quarantine);
+      if (skipped.length > 0)
+        this.notes.add(`It skipped ${counted(skipped.length, 'version')} of ${name} that changed rows.`);
+    }
+    return {
+      kind: 'table' as const,
+      quarantine,
+      ...tables.dataOf(version, parts, quarantine ? 'quarantine' : 'rows', after !== undefined),
+    };
+  }
+
+  private async files(input: FilesInput, reading: Reading, checkpoint: Checkpoint): Promise<InputData | undefined> {
+    const { flow, resumed, options } = this;
+    const { sources } = this.loader;
+    const source = input.stream ? streamKey(input) : `whole ${streamKey(input)}`;
+    const ledger = {
+      loads: input.stream && resumed ? this.loads.filter((load) => load.source === source && !load.retracted) : [],
+      barred: this.loads.filter(({ retracted }) => retracted),
+    };
+    const choice = this.choices.get(source) ?? (await chooseFiles(sources, flow, input, ledger, options.signal));
+    this.choices.set(source, choice);
+    for (const note of choice.notes) this.notes.add(note);
+
+    const known = (choice.files.length === 0 ? this.last : input.stream ? resumed : undefined)?.columns[source] ?? [];
+    const mark = ({ path }: ListedFile) => originOf(flow.table, (this.previous?.version ?? -1) + 1, path);
+    const { data, changes } = await sources.files(input.source, choice.files, known, options, mark);
+    if (data.columns.length === 0) {
+      this.notes.add(`The columns of ${input.source.path} are unknown until it has rows, or read_files has a schema.`);
+      return undefined;
+    }
+    // Columns that only stood in for missing files must not bind the first real ones.
+    if (choice.files.length > 0 || resumed || !input.stream) checkpoint.columns[source] = data.columns;
+    reading.files.push(...choice.files.map((file) => ({ ...file, source })));
+    reading.touched.push(...choice.touched);
+    reading.retracts.push(
+      ...choice.replaced.map(({ version, path }) => ({ origin: originOf(flow.table, version, path), path })),
+    );
+    reading.schemaChanges.push(...changes);
+    reading.hasWork ||= input.stream && choice.files.length > 0;
     return data;
   }
 
-  private async files(input: FilesInput, options: CallOptions): Promise<InputData> {
-    const { plan, resumed } = this;
-    const source = streamKey(input);
-    // Two reads of one stream share its list of loaded files, so they must see the same ones.
-    const listing = this.listings.get(source) ?? (await this.loader.list(input.source));
-    this.listings.set(source, listing);
-    if (listing.length === 0)
-      plan.notes.push(`There are no files in ${input.source.path}. If there should be, check the path.`);
-    const loaded = input.stream && resumed ? this.loaded.filter((file) => file.source === source) : [];
-    const { fresh, changed, touched, moved } = await compareWithLoaded(listing, loaded);
-    if (moved[0]) {
-      const message = `${moved[0].path} was loaded before, from another folder. Move it out of ${input.source.path}, or rename it to load its rows again.`;
-      throw new TidegateError('source_file_changed', message);
-    }
-    if (changed[0]) {
-      const reason = `${changed[0].path} has changed since it was loaded. Put it back as it was, and deliver new rows in a new file.`;
-      throw needsFullRefresh(this.flow, reason, 'source_file_changed');
-    }
-    const data = await this.loader.files(
+  private async postgres(input: PostgresInput, checkpoint: Checkpoint): Promise<InputData> {
+    const { flow, lake, options } = this;
+    const key = input.stream ? streamKey(input) : `whole ${nameOf(input)}`;
+    const copied = this.copies.get(key);
+    if (copied) return copied;
+    const position = this.resumed?.streams[key]?.cursor;
+    const seen = lake.folder.seenPath(flow.table, this.context.attemptId, flow.query.inputs.indexOf(input));
+    const stream = { position, seen, seenBefore: position && lake.folder.absolutePath(flow.table, position.seen) };
+    await lake.folder.prepare(flow.table);
+    const { data, position: next } = await this.loader.sources.postgres(
       input.source,
-      fresh,
-      (input.stream && resumed?.columns[source]) || [],
       options,
+      input.stream ? stream : undefined,
     );
-    if (input.stream) plan.checkpoint.columns[source] = data.columns;
-    plan.files.push(...fresh.map((file) => ({ ...file, source: input.stream ? source : `whole ${source}` })));
-    plan.touched.push(...touched);
-    plan.hasWork ||= input.stream && fresh.length > 0;
+    if (next)
+      required(checkpoint.streams[key], 'a stream').cursor = {
+        ...next,
+        seen: lake.folder.relativePath(flow.table, seen),
+      };
+    this.copies.set(key, data);
     return data;
   }
 
   private refuseLoss(): void {
-    const present = new Set(this.plan.files.map(({ path }) => path));
-    const gone = [...new Set(this.loaded.map(({ path }) => path))].filter((path) => !present.has(path));
+    const present = new Set([...this.choices.values()].flatMap(({ listing }) => listing.map(({ path }) => path)));
+    const gone = [
+      ...new Set(this.loads.flatMap(({ path, retracted }) => (retracted || present.has(path) ? [] : path))),
+    ];
     if (gone.length === 0 || this.context.fullRefresh.force) return;
     throw new TidegateError(
       'source_files_missing',
@@ -172,4 +282,23 @@ export class BatchPlanner {
       { fullRefresh: [this.flow.table] },
     );
   }
+}
+
+const distinct = <Item>(items: readonly Item[]) => [
+  ...new Map(items.map((item) => [JSON.stringify(item), item])).values(),
+];
+
+/** For the run's summary. A new column of the table has a note of its own. */
+export function describeChanges(changes: readonly SchemaChange[]): string[] {
+  const words = {
+    rescued: 'Not in the schema, so rescued',
+    ignored: 'Not in the schema, so ignored',
+    missing: 'Missing, so NULL',
+  };
+  return Object.entries(words).flatMap(([kind, text]) => {
+    const found = changes.filter(({ change }) => change === kind).map(({ column, file }) => `${column} (${file})`);
+    return found.length > 0
+      ? [`${text}: ${listed(found.length > 10 ? [...found.slice(0, 10), 'others'] : found)}.`]
+      : [];
+  });
 }

@@ -1,30 +1,20 @@
 import { existsSync } from 'node:fs';
+import { counted, TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import type { Flow } from '@tidegate/definitions';
-import type { CallOptions, Engine } from '@tidegate/engine';
-import {
-  type DeltaPublisher,
-  draftVersion,
-  flush,
-  type LakeFolder,
-  type TableStore,
-  type TableVersion,
-} from '@tidegate/lake';
+import type { Engine } from '@tidegate/engine';
+import { draftVersion, flush, rowsIn, type TableVersion } from '@tidegate/lake';
 import { type LoadedFile, sealFile } from '@tidegate/sources';
-import { type BatchPlan, BatchPlanner, type Versions } from './batch.planner.js';
+import { type BatchPlan, BatchPlanner, describeChanges, type Versions } from './batch.planner.js';
 import type { FromSource } from './checkpoint.store.js';
-import type { FlowReport } from './flow.report.js';
-import { rowsTakenIn } from './flow.store.js';
-import type { InputLoader } from './input.loader.js';
+import type { FlowReport, RuleResult } from './flow.report.js';
+import { rejectedBefore, rowsTakenIn } from './flow.store.js';
+import type { InputLoader, LoadOptions } from './input.loader.js';
+import { notesOn, someNames } from './source.loader.js';
 import type { UpdateContext } from './update.context.js';
 import { type Counts, judgeBatch } from './verdict.policy.js';
+import type { Lake, VersionBuilder } from './version.builder.js';
 import { waiversInForce } from './waiver.store.js';
-
-export interface Lake {
-  folder: LakeFolder;
-  tables: TableStore;
-  publisher: DeltaPublisher;
-}
 
 /** A batch that is judged and, if it passed, on disk. Nobody can see it yet. */
 export interface Staged {
@@ -49,39 +39,83 @@ export class BatchStager {
     private readonly database: Database,
     private readonly lake: Lake,
     private readonly loader: InputLoader,
+    private readonly builder: VersionBuilder,
     private readonly engine: Engine,
   ) {}
 
   async stage(context: UpdateContext, flow: Flow, versions: Versions): Promise<Staged> {
+    const { signal, parameters, revision } = context;
+    const options = { signal, parameters, connections: revision.connections, scratch: this.engine.newScratch() };
+    const once = () => this.stageOnce(context, flow, versions, options);
+    try {
+      // A file that grew while it was read is seen to be growing the second time, and waits.
+      return await once().catch((error: unknown) => {
+        if (error instanceof TidegateError && error.code === 'source_file_growing') return once();
+        throw error;
+      });
+    } finally {
+      await options.scratch.remove();
+    }
+  }
+
+  private async stageOnce(
+    context: UpdateContext,
+    flow: Flow,
+    versions: Versions,
+    options: LoadOptions,
+  ): Promise<Staged> {
     const { database, lake } = this;
-    const options: CallOptions = { signal: context.signal };
-    const plan = await new BatchPlanner(database, lake.tables, this.loader, context, flow).build(versions, options);
+    const plan = await new BatchPlanner(database, lake, this.loader, context, flow, options).build(versions);
     const { rowWaivers, runWaivers } = await this.waivers(context, flow, plan);
     const rowsEarlier = await this.rowsEarlier(context, flow, plan);
-    const judged = (counts: Omit<Counts, 'rowsEarlier'>): FlowReport => {
-      const verdict = judgeBatch(flow, { ...counts, rowsEarlier, waivers: [...counts.waivers, ...runWaivers] });
+    const hasShare =
+      plan.kind === 'append' &&
+      plan.hasWork &&
+      flow.expectations.some(({ failAbove }) => failAbove?.unit === 'percent');
+    const rejected = hasShare
+      ? await rejectedBefore(database, flow.table, context.runId)
+      : new Map<string, RuleResult>();
+    const judged = (counts: Omit<Counts, 'rowsEarlier' | 'rejected'>): FlowReport => {
+      const verdict = judgeBatch(flow, {
+        ...counts,
+        rowsEarlier,
+        rejected,
+        waivers: [...counts.waivers, ...runWaivers],
+      });
       return {
         ...verdict,
         inputs: plan.reads,
         files_read: plan.files.length,
-        notes: [...plan.notes, ...verdict.notes],
+        schema_changes: plan.schemaChanges,
+        notes: [
+          ...plan.notes,
+          ...describeChanges(plan.schemaChanges),
+          ...notesOn([...plan.inputs.values()].flatMap((data) => (data.kind === 'files' ? data.files : []))),
+          ...verdict.notes,
+        ],
       };
     };
     if (!plan.hasWork) return { flow, plan, report: judged({ ...NO_ROWS, waivers: [] }) };
 
     await lake.folder.prepare(flow.table);
     const paths = lake.folder.batchPaths(flow.table, context.attemptId);
-    const base =
-      plan.kind === 'append' && flow.expectations.some(({ test }) => test.kind === 'unique') && plan.previous;
+    const base = plan.kind === 'append' ? plan.previous : undefined;
+    const needsKeys = base && flow.expectations.some(({ test }) => test.kind === 'unique');
     const { data, quarantine, waived, ...counts } = await this.engine.runBatch(
       {
-        query: flow.query,
+        query: plan.query,
         inputs: plan.inputs,
         parameters: context.parameters,
         expectations: flow.expectations,
-        columns: plan.columns,
-        existing: base ? await lake.tables.data(database, base, { quarantine: false }) : undefined,
-        output: { ...paths, quarantine: flow.keepsRejected ? paths.quarantine : undefined },
+        columns: plan.change_columns ?? plan.columns,
+        existing: needsKeys
+          ? { ...(await lake.tables.data(database, base)), without: plan.retracts.map(({ origin }) => origin) }
+          : undefined,
+        output: {
+          data: flow.cdc ? paths.changes : paths.data,
+          quarantine: flow.keepsRejected ? paths.quarantine : undefined,
+          fingerprints: paths.fingerprints,
+        },
         streaming: flow.kind === 'streaming_table',
         waivers: rowWaivers.map(({ note, attemptId }) => ({
           ...note,
@@ -102,20 +136,25 @@ export class BatchStager {
 
     const sources: FromSource<LoadedFile>[] = [];
     for (const file of plan.files) sources.push({ ...(await sealFile(file)), source: file.source });
-    for (const { path } of [...data, ...quarantine]) await flush(path);
+    for (const { cursor } of Object.values(plan.checkpoint.streams))
+      if (cursor) await flush(lake.folder.absolutePath(flow.table, cursor.seen));
+    const { content, notes } = await this.builder.build(
+      flow,
+      { ...plan, base, files: data, quarantine },
+      { ...options, paths },
+    );
     const version = draftVersion(plan.previous, {
-      table_name: flow.table,
+      ...content,
       kind: plan.kind,
-      columns: plan.columns,
-      comment: flow.comment ?? null,
-      files: lake.folder.inTable(flow.table, data),
-      quarantine_files: lake.folder.inTable(flow.table, quarantine),
       built_from: plan.checkpoint.reads,
       full_refresh: plan.isFullRefresh,
       attempt_id: context.attemptId,
       operation: null,
     });
-    return { flow, plan, report, written: { version, sources } };
+    const gone = content.retracted.filter(({ rows }) => rows > 0);
+    if (gone.length > 0)
+      notes.push(`Took out ${counted(rowsIn(gone), flow.cdc ? 'event' : 'row')} that came from ${someNames(gone)}.`);
+    return { flow, plan, report: { ...report, notes: [...report.notes, ...notes] }, written: { version, sources } };
   }
 
   /** A waiver of AT LEAST has no rows to know again. It holds for the run that it was given in. */

@@ -1,5 +1,7 @@
 import { shortName, TidegateError } from '@tidegate/core';
-import type { Flow, Input } from '@tidegate/definitions';
+import { type Flow, flowQuery, type FlowQuery, type FlowShape, type Input, nameOf } from '@tidegate/definitions';
+import type { TableVersion } from '@tidegate/lake';
+import type { CursorPosition } from '@tidegate/sources';
 import { type Column, findColumn, RUN_DATE, sameType, typeName } from '@tidegate/sql';
 
 /** What a flow has read, as of its table's newest version. It is stored as it is, in that version's commit. */
@@ -7,29 +9,68 @@ export interface Checkpoint {
   kind: Flow['kind'];
   /** By table: the version that it read, whole or as a stream. */
   reads: Record<string, number>;
-  /** The keys of its streams. */
-  streams: string[];
-  /** By the key of a stream of files: the columns that were inferred, which later files must fit. */
+  /** By key, every stream that the table has rows of. */
+  streams: Record<string, Stream>;
+  /** By the key of some files: the columns that were inferred, which a stream's later files must fit. */
   columns: Record<string, Column[]>;
+  /** The ONCE flows that have had their turn. */
+  done: string[];
+  /** The clauses of AUTO CDC that made its rows. */
+  cdc: Record<string, string> | null;
   /** The parameters that its SQL uses. */
   parameters: Record<string, string>;
 }
 
-/** What makes two inputs the same stream, from one deploy to the next. */
-export function streamKey(input: Input): string {
-  if (input.kind !== 'files') return input.kind === 'table' ? input.table : input.name;
+export interface Stream {
+  feed: string;
+  source: string;
+  /** For a table, the version that it has come to. */
+  version?: number;
+  /** For a database. `seen` is the file of hashes, from the table's folder. */
+  cursor?: CursorPosition & { seen: string };
+}
+
+function sourceOf(input: Input): string {
+  if (input.kind === 'postgres') return `${nameOf(input)} by ${input.source.cursor ?? ''}`;
+  if (input.kind !== 'files') return nameOf(input);
   const { format, path, pathGlobFilter } = input.source;
   return `${format} files in ${path}${pathGlobFilter ? ` named ${pathGlobFilter}` : ''}`;
 }
 
-export function streamsOf(flow: Flow): string[] {
-  return [...new Set(flow.query.inputs.filter(({ stream }) => stream).map(streamKey))];
+export const streamOf = (input: Input): Stream => ({ feed: input.feed ?? '', source: sourceOf(input) });
+
+/** What makes two inputs the same stream, from one deploy to the next. */
+export const streamKey = (input: Input) => (input.feed ? `${input.feed}: ` : '') + sourceOf(input);
+
+export function streamsTable(flow: Flow, table: string): boolean {
+  return flow.query.inputs.some((input) => input.stream && input.kind === 'table' && input.table === table);
 }
 
 export function parametersOf(flow: Flow, values: Readonly<Record<string, string>>): Record<string, string> {
   const isUsed = (name: string) => name !== RUN_DATE && flow.query.parameters.some((use) => use.name === name);
   return Object.fromEntries(Object.entries(values).filter(([name]) => isUsed(name)));
 }
+
+/** A batch's checkpoint, before it has read anything. */
+export function carriedOver(
+  flow: Flow,
+  resumed: Checkpoint | undefined,
+  values: Readonly<Record<string, string>>,
+): Checkpoint {
+  const { streams = {}, columns = {}, done = [] } = structuredClone(resumed) ?? {};
+  return {
+    kind: flow.kind,
+    reads: {},
+    streams,
+    columns,
+    done,
+    cdc: flow.cdc?.clauses ?? null,
+    parameters: parametersOf(flow, values),
+  };
+}
+
+export const hasNewClauses = ({ cdc }: Flow, resumed: Checkpoint) =>
+  JSON.stringify(cdc?.clauses ?? null) !== JSON.stringify(resumed.cdc);
 
 export function needsFullRefresh({ table }: Flow, reason: string, code = 'needs_full_refresh'): TidegateError {
   const message = `${reason} To build ${shortName(table)} afresh, run the job with --full-refresh ${shortName(table)}.`;
@@ -42,15 +83,29 @@ export function requireContinuity(
   checkpoint: Checkpoint,
   parameters: Readonly<Record<string, string>>,
 ): void {
-  const words = (kind: Flow['kind']) => kind.replace('_', ' ');
-  if (checkpoint.kind !== flow.kind) {
-    throw needsFullRefresh(flow, `It was a ${words(checkpoint.kind)}, and is now a ${words(flow.kind)}.`);
-  }
+  const words = (kind: Flow['kind'], cdc: object | null | undefined) =>
+    cdc ? 'target of AUTO CDC' : kind.replace('_', ' ');
+  const [was, is] = [words(checkpoint.kind, checkpoint.cdc), words(flow.kind, flow.cdc)];
+  if (was !== is) throw needsFullRefresh(flow, `It was a ${was}, and is now a ${is}.`);
   if (flow.kind !== 'streaming_table') return;
 
-  const streams = streamsOf(flow);
-  const gone = checkpoint.streams.find((key) => !streams.includes(key));
-  if (gone) throw needsFullRefresh(flow, `It holds rows from ${gone}, which it no longer reads as a stream.`);
+  // A named flow can go, and its rows stay. One that came back under another name would load them again.
+  const inputs = flow.query.inputs.filter(({ stream }) => stream);
+  const feeds = flow.query.feeds.map(({ name }) => name);
+  for (const [key, { feed, source }] of Object.entries(checkpoint.streams)) {
+    if (inputs.some((input) => streamKey(input) === key)) continue;
+    if (feeds.includes(feed))
+      throw needsFullRefresh(flow, `It holds rows from ${source}, which it no longer reads as a stream.`);
+    const heir = inputs.find(
+      (input) => sourceOf(input) === source && !Object.hasOwn(checkpoint.streams, streamKey(input)),
+    );
+    const named = (name = '') => (name ? `the flow ${name}` : 'its own query');
+    if (heir)
+      throw needsFullRefresh(
+        flow,
+        `It holds rows from ${source} through ${named(feed)}, and ${named(heir.feed)} would load them again. Keep the old name.`,
+      );
+  }
   for (const [name, value] of Object.entries(parametersOf(flow, parameters))) {
     if (!Object.hasOwn(checkpoint.parameters, name) || checkpoint.parameters[name] === value) continue;
     const reason = `Its rows were loaded with ${name}=${checkpoint.parameters[name] ?? ''}, and this run has ${name}=${value}.`;
@@ -58,16 +113,41 @@ export function requireContinuity(
   }
 }
 
+export const pendingFeeds = ({ query }: Flow, resumed: Checkpoint | undefined) =>
+  query.feeds.filter(({ name, once }) => !(once && resumed?.done.includes(name)));
+
+/** The query of a batch in which only some feeds take part. The columns of the others stay as they are. */
+export function queryOfFeeds(
+  { query }: Flow,
+  feeds: FlowQuery['feeds'],
+  existing: TableVersion | undefined,
+): FlowQuery {
+  if (query.feeds.every(({ name }) => name === '')) return query;
+  const floor = existing && (existing.change_columns ?? existing.columns);
+  return { ...flowQuery(feeds, { ...query.target, floor }), parameters: query.parameters };
+}
+
+export type StoredColumns = Pick<TableVersion, 'columns' | 'change_columns'>;
+
 /** A streaming table's columns after a batch. New ones go at the end, and none is lost or changes its type. */
-export function evolveColumns(flow: Flow, existing: readonly Column[], incoming: readonly Column[]): Column[] {
-  for (const { name, type } of incoming) {
-    const before = findColumn(existing, name)?.type;
-    if (before && !sameType(before, type)) {
-      throw needsFullRefresh(
-        flow,
-        `Its column "${name}" is ${typeName(before)}, and the query now gives ${typeName(type)}.`,
-      );
+export function evolveColumns(
+  flow: Flow,
+  existing: StoredColumns | undefined,
+  { columns, judged }: FlowShape,
+): StoredColumns {
+  const evolved = (before: readonly Column[], incoming: readonly Column[]) => {
+    for (const { name, type } of incoming) {
+      const was = findColumn(before, name)?.type;
+      if (was && !sameType(was, type))
+        throw needsFullRefresh(
+          flow,
+          `Its column "${name}" is ${typeName(was)}, and the query now gives ${typeName(type)}.`,
+        );
     }
-  }
-  return [...existing, ...incoming.filter(({ name }) => !findColumn(existing, name))];
+    return [...before, ...incoming.filter(({ name }) => !findColumn(before, name))];
+  };
+  return {
+    change_columns: flow.cdc ? evolved(existing?.change_columns ?? [], judged) : null,
+    columns: evolved(existing?.columns ?? [], columns),
+  };
 }

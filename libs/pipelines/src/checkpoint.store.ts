@@ -21,12 +21,24 @@ export async function saveCheckpoint(sql: Sql, table: string, checkpoint: Checkp
   );
 }
 
-/** The source files whose rows are in this version. */
-export function loadedFiles(sql: Sql, { table_name, base_version }: TableVersion): Promise<FromSource<LoadedFile>[]> {
+/** One time that a table loaded a file. */
+export type Load = FromSource<LoadedFile> & { version: number; retracted: boolean };
+
+/** Those whose rows are in this version, and all that were ever retracted, oldest first. */
+export function loadsOf(sql: Sql, { table_name, base_version }: TableVersion): Promise<Load[]> {
   return sql.rows(
-    `SELECT source, path, size, modified_ms AS "modifiedMs", sha256 FROM source_files WHERE table_name = $1 AND version >= $2`,
+    `SELECT source, path, size, modified_ms AS "modifiedMs", sha256, version, retracted FROM source_files
+     WHERE table_name = $1 AND (version >= $2 OR retracted) ORDER BY version`,
     [table_name, base_version],
   );
+}
+
+export async function markRetracted(sql: Sql, { table_name, base_version }: TableVersion, path: string): Promise<void> {
+  await sql.rows('UPDATE source_files SET retracted = true WHERE table_name = $1 AND version >= $2 AND path = $3', [
+    table_name,
+    base_version,
+    path,
+  ]);
 }
 
 export async function saveLoadedFiles(
@@ -49,7 +61,7 @@ export async function saveTouchedFiles(sql: Sql, of: TableVersion, files: readon
   if (files.length === 0) return;
   await sql.rows(
     `UPDATE source_files s SET modified_ms = f."modifiedMs" FROM json_to_recordset($3) AS f(path text, "modifiedMs" float8)
-     WHERE s.table_name = $1 AND s.version >= $2 AND s.path = f.path`,
+     WHERE s.table_name = $1 AND s.version >= $2 AND s.path = f.path AND NOT s.retracted`,
     [of.table_name, of.base_version, JSON.stringify(files)],
   );
 }

@@ -1,13 +1,13 @@
 import { type Failure, showFailure } from '@tidegate/core';
 import type { Dimension, Flow, Rule } from '@tidegate/definitions';
-import type { Rows } from '@tidegate/engine';
+import type { Rows, SchemaChange } from '@tidegate/engine';
 import type { Action, Threshold } from '@tidegate/sql';
 import type { WaiverNote } from './gates/update.record.js';
 
 export const FLOW_STATES = ['QUEUED', 'RUNNING', 'SUCCESS', 'FAILED', 'SKIPPED'] as const;
 
-/** `violated` is broken by some rows, within what the rule allows. `warned` is above its warning threshold. */
-export const RULE_STATUSES = ['not_evaluated', 'passed', 'violated', 'warned', 'waived', 'failed'] as const;
+/** `violated` is broken by some rows, within what the rule allows. `warning` is above its warning threshold. */
+export const RULE_STATUSES = ['not_evaluated', 'passed', 'violated', 'warning', 'waived', 'failed'] as const;
 
 export const VALIDATION_FAILED = 'validation_failed';
 
@@ -34,7 +34,7 @@ export interface RuleResult {
 
 /** Something that a batch read. A stream read only the versions that came `after` one. */
 export interface FlowInput {
-  kind: 'table' | 'quarantine' | 'files' | 'system';
+  kind: 'table' | 'quarantine' | 'files' | 'postgres' | 'system';
   name: string;
   version: number | null;
   after: number | null;
@@ -50,6 +50,7 @@ export interface FlowReport {
   rows_rescued: number;
   rescued_example: string | null;
   files_read: number;
+  schema_changes: SchemaChange[];
   /** The version that it committed, if it made one. */
   version: number | null;
   inputs: FlowInput[];
@@ -67,7 +68,10 @@ export function emptyResult({ name, action, text, version, dimension, test, warn
   return { name, action, condition: text, version, dimension, scope, ...limits, status: 'not_evaluated', ...counts };
 }
 
-export function emptyReport({ table, expectations }: Flow, state: FlowReport['state']): FlowReport {
+export function emptyReport(
+  { table, expectations }: Pick<Flow, 'table' | 'expectations'>,
+  state: FlowReport['state'],
+): FlowReport {
   return {
     dataset: table,
     state,
@@ -77,6 +81,7 @@ export function emptyReport({ table, expectations }: Flow, state: FlowReport['st
     rows_rescued: 0,
     rescued_example: null,
     files_read: 0,
+    schema_changes: [],
     version: null,
     inputs: [],
     expectations: expectations.map(emptyResult),

@@ -3,8 +3,8 @@ import type { Sql } from '@tidegate/database';
 import { type Flow, reachable } from '@tidegate/definitions';
 import { removeFiles } from '@tidegate/lake';
 import type { Versions } from './batch.planner.js';
-import type { BatchStager, Lake, Staged } from './batch.stager.js';
-import { streamsOf as streamKeys } from './checkpoint.policy.js';
+import type { BatchStager, Staged } from './batch.stager.js';
+import { type Checkpoint, streamsTable } from './checkpoint.policy.js';
 import { saveCheckpoint, saveLoadedFiles, saveTouchedFiles } from './checkpoint.store.js';
 import type { FaultPoints } from './fault.points.js';
 import { emptyReport, type FlowReport, showFlow } from './flow.report.js';
@@ -12,6 +12,7 @@ import { recordVerdict, startFlow } from './flow.store.js';
 import { noteStop } from './stop.store.js';
 import { AttemptEnded, type UpdateContext } from './update.context.js';
 import { withoutEffect } from './verdict.policy.js';
+import type { Lake } from './version.builder.js';
 
 /** Hears of each verdict, inside the transaction that records it. */
 export interface VerdictListener {
@@ -33,7 +34,8 @@ export class FlowRunner {
     await context.guarded((sql) => startFlow(sql, context.attemptId, flow.table));
     const paths = this.lake.folder.batchPaths(flow.table, context.attemptId);
     const staged = await this.stager.stage(context, flow, versions).catch(async (error: unknown) => {
-      await removeFiles(Object.values(paths));
+      await this.discard(context, [{ flow }]);
+      await removeFiles([paths.fingerprints]);
       context.signal.throwIfAborted();
       return this.failed(context, flow, error);
     });
@@ -58,8 +60,10 @@ export class FlowRunner {
         if (error instanceof AttemptEnded || error instanceof TidegateError) await this.discard(context, batches);
         throw error;
       });
-    for (const { flow, written } of batches) {
+    for (const batch of batches) {
+      const { flow, written } = batch;
       await this.faultPoint('after_commit', flow.table);
+      await this.dropOldHashes(batch);
       if (!written) continue;
       // The version stands whatever happens here. The reconciler publishes what is left.
       await this.lake.publisher.publish(flow.table).catch((error: unknown) => {
@@ -78,9 +82,24 @@ export class FlowRunner {
     });
   }
 
-  async discard({ attemptId }: UpdateContext, batches: readonly Staged[]): Promise<void> {
-    const paths = batches.map(({ flow }) => this.lake.folder.batchPaths(flow.table, attemptId));
-    await removeFiles(paths.flatMap(({ data, quarantine }) => [data, quarantine]));
+  async discard({ attemptId }: UpdateContext, batches: readonly Pick<Staged, 'flow'>[]): Promise<void> {
+    const { folder } = this.lake;
+    for (const { table, query } of batches.map(({ flow }) => flow)) {
+      const { data, rewritten, changes, quarantine } = folder.batchPaths(table, attemptId);
+      const seen = query.inputs.flatMap(({ kind }, index) =>
+        kind === 'postgres' ? folder.seenPath(table, attemptId, index) : [],
+      );
+      await removeFiles([data, rewritten, changes, quarantine, ...seen]);
+    }
+  }
+
+  /** A stream needs only the last hashes of a database's rows. */
+  private async dropOldHashes({ flow, plan, written }: Staged): Promise<void> {
+    const filesOf = (checkpoint: Checkpoint | undefined) =>
+      Object.values(checkpoint?.streams ?? {}).flatMap(({ cursor }) => cursor?.seen ?? []);
+    const [kept, other] = written ? [plan?.checkpoint, plan?.last] : [plan?.last, plan?.checkpoint];
+    const unused = filesOf(other).filter((file) => !filesOf(kept).includes(file));
+    await removeFiles(unused.map((file) => this.lake.folder.absolutePath(flow.table, file)));
   }
 
   private async save(sql: Sql, context: UpdateContext, { flow, plan, written, report }: Staged): Promise<void> {
@@ -104,7 +123,7 @@ export class FlowRunner {
     const failure = rewordFailure(toFailure(error), (message) => `${shortName(flow.table)}: ${message}`);
     // A table that is rebuilt takes the streams that read it along.
     const streamsOf = (table: string) =>
-      pipeline.flows.filter((other) => streamKeys(other).includes(table)).map((other) => other.table);
+      pipeline.flows.filter((other) => streamsTable(other, table)).map((other) => other.table);
     failure.full_refresh?.push(...reachable([flow.table], streamsOf));
     return { flow, report: { ...emptyReport(flow, 'FAILED'), error: failure } };
   }

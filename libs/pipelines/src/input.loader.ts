@@ -1,25 +1,11 @@
 import { type Place, shortName, TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import {
-  type FileSource,
-  SYSTEM_TABLES,
-  type SystemInput,
-  type SystemTable,
-  type TableInput,
-} from '@tidegate/definitions';
-import type { CallOptions, Cell, Engine, FilesData, InputData, Read } from '@tidegate/engine';
+import { type Input, SYSTEM_TABLES, type SystemInput, type SystemTable, type TableInput } from '@tidegate/definitions';
+import type { Cell, Engine, InputData, Read } from '@tidegate/engine';
 import type { TableStore, TableVersion } from '@tidegate/lake';
-import { type DataRoots, type ListedFile, listFiles, withLayouts } from '@tidegate/sources';
-import {
-  BIGINT,
-  type Column,
-  type DataType,
-  type Expression,
-  queryOf,
-  selectAll,
-  STRING,
-  TIMESTAMP,
-} from '@tidegate/sql';
+import { BIGINT, type DataType, type Expression, queryOf, selectAll, STRING, TIMESTAMP } from '@tidegate/sql';
+
+import type { SourceLoader, SourceOptions } from './source.loader.js';
 
 const DAY_MS = 86_400_000;
 
@@ -36,7 +22,7 @@ export interface SystemRecords {
   requirePipeline(name: string, at: Place): Promise<void>;
 }
 
-export interface LoadOptions extends CallOptions {
+export interface LoadOptions extends SourceOptions {
   parameters: Read['parameters'];
 }
 
@@ -45,8 +31,8 @@ export class InputLoader {
   constructor(
     private readonly database: Database,
     private readonly tables: TableStore,
-    private readonly roots: DataRoots,
-    private readonly engine: Engine,
+    readonly sources: SourceLoader,
+    readonly engine: Engine,
     private readonly records: SystemRecords,
   ) {}
 
@@ -65,30 +51,15 @@ export class InputLoader {
     );
   }
 
-  /** With `after`, only the rows that were appended since that version. */
-  async table(
-    { quarantine }: TableInput,
-    version: TableVersion,
-    after?: number,
-  ): Promise<Extract<InputData, { kind: 'table' }>> {
-    return { kind: 'table', quarantine, ...(await this.tables.data(this.database, version, { quarantine, after })) };
-  }
-
-  list(source: FileSource): Promise<ListedFile[]> {
-    return listFiles(source, this.roots);
-  }
-
-  async files(
-    source: FileSource,
-    listed: readonly ListedFile[],
-    known: Column[],
-    options: CallOptions,
-  ): Promise<FilesData> {
-    const files = await withLayouts(listed, source);
-    const columns = await this.engine.discoverColumns({ source, files, columns: known }, options);
-    if (columns.length > 0) return { kind: 'files', source, files, columns };
-    const message = `There are no rows in ${source.path} yet, so its columns are unknown. Deliver a file, or give read_files a schema.`;
-    throw new TidegateError('no_input_files', message, { at: source.at });
+  /** Any input but a table, whole. */
+  async whole(input: Exclude<Input, TableInput>, options: LoadOptions): Promise<InputData> {
+    const { sources } = this;
+    if (input.kind === 'system') return this.system(input, options);
+    if (input.kind === 'postgres') return (await sources.postgres(input.source, options)).data;
+    const { data } = await sources.files(input.source, await sources.list(input.source), [], options);
+    if (data.columns.length > 0) return data;
+    const message = `There are no rows in ${input.source.path} yet, so its columns are unknown. Deliver a file, or give read_files a schema.`;
+    throw new TidegateError('no_input_files', message, { at: input.at });
   }
 
   async system({ name, pipeline, bounds, at }: SystemInput, options: LoadOptions): Promise<InputData> {

@@ -5,8 +5,8 @@ import {
   type BoundQuery,
   type DefinitionStore,
   type Input,
+  nameOf,
   type Revision,
-  type SystemTable,
 } from '@tidegate/definitions';
 import type { Engine, InputData, QueryResult, Read } from '@tidegate/engine';
 import type { TableStore } from '@tidegate/lake';
@@ -23,21 +23,22 @@ export class LakeQuery {
     private readonly engine: Engine,
   ) {}
 
-  /** `hidden` names the system tables that the caller may not read. */
+  /** `roleFor` names the role that an input needs, where the caller lacks it. */
   async run(
     sql: string,
     limit: number,
     signal: AbortSignal,
-    hidden: readonly SystemTable[] = [],
+    roleFor: (input: Input) => string | undefined,
   ): Promise<QueryResult> {
     const parsed = parseQuery(sql);
-    const denied = parsed.sources.find(
-      (source) => source.kind === 'system' && hidden.some((name) => name === source.name),
-    );
-    if (denied) throw new TidegateError('forbidden', 'This table needs the role operator.', { at: denied.at });
+
     const revision = await this.definitions.current();
     const newest = await this.tables.newestNumbers(this.database);
     const query = bindQuery(parsed, (source) => lookUp(source, revision, newest));
+    for (const input of query.inputs) {
+      const role = roleFor(input);
+      if (role) throw new TidegateError('forbidden', `${nameOf(input)} needs the role ${role}.`, { at: input.at });
+    }
     const [parameter] = query.parameters;
     if (parameter) {
       throw new TidegateError(
@@ -69,33 +70,46 @@ export class LakeQuery {
     limit: number,
     signal: AbortSignal,
   ): Promise<QueryResult> {
-    const options = { signal, parameters };
+    const { flows, connections } = await this.definitions.current();
+    const options = { signal, parameters, connections, scratch: this.engine.newScratch() };
     const inputs = new Map<Input, InputData>();
-    for (const input of query.inputs) {
-      const at = input.kind === 'files' ? input.source.at : input.at;
-      if (input.stream)
-        throw new TidegateError('invalid_sql', 'Only a streaming table can read a STREAM. Remove STREAM.', { at });
-      if (input.kind === 'files') {
-        inputs.set(input, await this.loader.files(input.source, await this.loader.list(input.source), [], options));
-        continue;
-      }
-      if (input.kind === 'system') {
-        inputs.set(input, await this.loader.system(input, options));
-        continue;
-      }
-      const number = newest.get(input.table);
-      if (number === undefined) {
-        const pipeline = (await this.definitions.current()).flows.get(input.table)?.pipeline ?? '';
-        throw new TidegateError(
-          'unknown_table',
-          `${shortName(input.table)} has not been written yet. Run the pipeline ${pipeline}.`,
-          { at },
+    try {
+      for (const input of query.inputs) {
+        const { at } = input;
+        if (input.stream)
+          throw new TidegateError('invalid_sql', 'Only a streaming table can read a STREAM. Remove STREAM.', { at });
+        if (input.kind === 'postgres' && !connections.has(input.source.connection)) {
+          const { connection } = input.source;
+          throw new TidegateError(
+            'unknown_connection',
+            `There is no connection "${connection}". ${suggest(connection, connections.keys())}`,
+            { at },
+          );
+        }
+        if (input.kind !== 'table') {
+          inputs.set(input, await this.loader.whole(input, options));
+          continue;
+        }
+        const [number, { table, quarantine }] = [newest.get(input.table), input];
+        if (number === undefined) {
+          const message = `${shortName(table)} has not been written yet. Run the pipeline ${flows.get(table)?.pipeline ?? ''}.`;
+          throw new TidegateError('unknown_table', message, { at });
+        }
+        const version = await this.loader.version(
+          input,
+          await this.tables.version(this.database, table, number),
+          options,
         );
+        inputs.set(input, {
+          kind: 'table',
+          quarantine,
+          ...(await this.tables.data(this.database, version, quarantine ? 'quarantine' : 'rows')),
+        });
       }
-      const latest = await this.tables.version(this.database, input.table, number);
-      inputs.set(input, await this.loader.table(input, await this.loader.version(input, latest, options)));
+      return await this.engine.query({ query, inputs, parameters }, limit, options);
+    } finally {
+      await options.scratch.remove();
     }
-    return this.engine.query({ query, inputs, parameters }, limit, options);
   }
 }
 

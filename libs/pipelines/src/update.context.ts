@@ -5,7 +5,7 @@ import type { Pipeline, Revision } from '@tidegate/definitions';
 export interface UpdateContext {
   runId: string;
   job: string;
-  /** Whether arriving input started it. Only then does a failed flow stop, and a stopped one stay out. */
+  /** Whether arriving input started it. Only then does a failed flow stop. It stays out of such runs, but not of their repairs. */
   isContinuous: boolean;
   task: string;
   attemptId: string;

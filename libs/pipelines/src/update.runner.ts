@@ -9,6 +9,7 @@ import { queueFlows, recordVerdict } from './flow.store.js';
 import { outcomeOf } from './gates/pass.policy.js';
 import { planReads } from './gates/read.policy.js';
 import { FLOW_STOPPED, loadStops, type Stop } from './stop.store.js';
+import type { TableExporter } from './table.exporter.js';
 import type { UpdateContext } from './update.context.js';
 import { loadSituation, startUpdate, succeedUpdate } from './update.store.js';
 
@@ -19,6 +20,7 @@ export class UpdateRunner {
   constructor(
     private readonly tables: TableStore,
     private readonly flows: FlowRunner,
+    private readonly exporter: TableExporter,
     private readonly faultPoint: FaultPoints,
   ) {}
 
@@ -38,11 +40,16 @@ export class UpdateRunner {
         pipeline.flows.map((flow) => emptyReport(flow, 'QUEUED')),
       );
       const numbers = new Map([...newest, ...[...plan.reads].map(([table, { version }]) => [table, version] as const)]);
-      const stops = context.isContinuous ? await loadStops(sql, context.revision, pipeline.name) : [];
+      // A stop from this very run means that its worker died before the alert. The flow gets to fail again.
+      const all =
+        context.isContinuous && context.repair === 0 ? await loadStops(sql, context.revision, pipeline.name) : [];
+      const stops = all.filter(({ run_id }) => run_id !== context.runId);
       return { situation, plan, numbers, stops, id: await startUpdate(sql, context, plan, newest) };
     });
 
-    const reports = await this.runFlows(context, numbers, stops);
+    const reports = pipeline.exported
+      ? [await this.exporter.run(context, pipeline.exported, numbers)]
+      : await this.runFlows(context, numbers, stops);
     const failure = failureOf(reports);
     if (failure) return failure;
     if (stops.length > 0) {
@@ -58,7 +65,7 @@ export class UpdateRunner {
       versions,
       reports.flatMap(({ waivers }) => waivers),
     );
-    await context.guarded((sql) => succeedUpdate(sql, context, id, outcome));
+    await context.guarded((sql) => succeedUpdate(sql, context, id, { ...outcome, atomic: pipeline.atomic }));
     return undefined;
   }
 

@@ -108,7 +108,7 @@ export async function startUpdate(
       attemptId,
       runId,
       pipeline.name,
-      revision.changedIn.get(pipeline.name),
+      revision.changedIn.get(pipeline.name) ?? revision.number,
       JSON.stringify(Object.fromEntries(plan.saw)),
       JSON.stringify(inputs),
     ],

@@ -15,6 +15,8 @@ import type { WaiverNote } from './gates/update.record.js';
 export interface Counts extends Omit<BatchResult, 'data' | 'quarantine' | 'waived'> {
   /** The rows that earlier attempts of the run have taken in, for AT LEAST. Undefined where that rule is not judged. */
   rowsEarlier: number | undefined;
+  /** By rule: how it failed an earlier run's batch, whose rows the stream has yet to take in. */
+  rejected: ReadonlyMap<string, RuleResult>;
   /** Those in force. `covered` is the rows that each decided on, and `rowsIn` the size of the batch that it was for. */
   waivers: readonly { note: WaiverNote; covered: number; rowsIn: number }[];
 }
@@ -75,14 +77,17 @@ function judgeRule(
   { kind }: Flow,
   rule: Rule,
   violations: number,
-  { rowsIn, rowsEarlier, waivers }: Counts,
+  { rowsIn, rowsEarlier, rejected, waivers }: Counts,
 ): RuleResult {
   const { test } = rule;
   const total = test.kind === 'at_least' ? Number(rowsEarlier !== undefined) : rowsIn;
   if (total === 0) return emptyResult(rule);
 
   const failed = test.kind === 'at_least' ? Number(rowsIn + (rowsEarlier ?? 0) < test.rows) : violations;
-  const own = waivers.filter(({ note, covered }) => note.rule === rule.name && covered > 0);
+  // A part of the batch that was waived is another batch, which may be far worse.
+  const own = waivers.filter(
+    (each) => each.note.rule === rule.name && each.covered > 0 && (test.kind !== 'batch' || each.rowsIn === rowsIn),
+  );
   const coveredTo = (rows: WaiverNote['rows']) =>
     own.reduce((sum, each) => sum + (each.note.rows === rows ? each.covered : 0), 0);
   const waived = Math.min(failed, coveredTo('accept') + coveredTo('quarantine'));
@@ -91,9 +96,16 @@ function judgeRule(
   const settled = kind === 'streaming_table' ? Math.max(0, ...own.map((each) => each.rowsIn)) : 0;
   const rest = Math.max(total - settled, open);
 
-  const isFailed = rule.action === 'fail' ? open > 0 : isAbove(rule.failAbove, open, rest);
+  // Nor may the good rows of later runs thin out a stretch that was rejected.
+  const earlier = rejected.get(rule.name);
+  const isStillRejected =
+    earlier?.condition === rule.text &&
+    open >= earlier.failed &&
+    isAbove(rule.failAbove, earlier.failed, earlier.failed + earlier.passed);
+
+  const isFailed = rule.action === 'fail' ? open > 0 : isAbove(rule.failAbove, open, rest) || isStillRejected;
   const mild = waived > 0 ? 'waived' : failed > 0 ? 'violated' : 'passed';
-  const status = isFailed ? 'failed' : isAbove(rule.warnAbove, open, rest) ? 'warned' : mild;
+  const status = isFailed ? 'failed' : isAbove(rule.warnAbove, open, rest) ? 'warning' : mild;
   const dropped = test.kind === 'at_least' ? 0 : coveredTo('quarantine') + (rule.action === 'drop' ? open : 0);
   return { ...emptyResult(rule), status, passed: total - failed, failed, waived, dropped };
 }
@@ -105,7 +117,10 @@ export function describeBreach(rule: RuleResult, rows: number): string {
   const open = rule.failed - rule.waived;
   const limit = rule.status === 'failed' ? rule.fail_above : rule.warn_above;
   const share = rule.waived === 0 ? `${Number(((100 * open) / rows).toPrecision(4))}%, ` : '';
-  const over = limit ? ` (${share}above ${formatThreshold(limit)})` : '';
+  const isEarlier = rule.waived === 0 && !isAbove(limit, open, rows);
+  const over = limit
+    ? ` (${share}${isEarlier ? 'but with the rows that an earlier run found ' : ''}above ${formatThreshold(limit)})`
+    : '';
   return `${rule.name} on ${open.toLocaleString('en-US')} of ${counted(rows, 'row')}${over}`;
 }
 

@@ -11,4 +11,6 @@ export { QUARANTINE_STATUSES, type RowFilter } from './quarantine/quarantine.que
 export * from './rules/rule.reader.js';
 export * from './rules/rule.trial.js';
 export * from './system/system.reader.js';
+export * from './file.retractor.js';
 export * from './table.finder.js';
+export { TableOperator } from './table.operator.js';

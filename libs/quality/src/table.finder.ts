@@ -22,20 +22,25 @@ export class TableFinder {
     throw new TidegateError('table_not_found', `No run has written a table "${written}". ${hint}`);
   }
 
-  /** Every table in the query stands for this version. Rules get the parameters that the table was built with. */
-  async read(parsed: ParsedQuery, version: TableVersion, values: Read['parameters'] = {}): Promise<Read> {
-    const { database, tables } = this;
-    const query = bindQuery(parsed, () => version.table_name);
+  /** Every table in the query stands for this version. With `traced`, its rows keep their origins. */
+  async read(
+    parsed: ParsedQuery,
+    version: TableVersion,
+    values: Read['parameters'] = {},
+    traced = false,
+  ): Promise<Read> {
+    const query = bindQuery(parsed, () => version.table_name, { traced });
     const inputs = new Map<Input, InputData>();
     for (const input of query.inputs.filter((each) => each.kind === 'table')) {
-      inputs.set(input, {
-        kind: 'table',
-        quarantine: input.quarantine,
-        ...(await tables.data(database, version, input)),
-      });
+      const data = await this.tables.data(this.database, version, input.quarantine ? 'quarantine' : 'rows');
+      inputs.set(input, { kind: 'table', quarantine: input.quarantine, ...data });
     }
-    const checkpoint = (await readCheckpoints(database, [version.table_name])).get(version.table_name);
-    const today = this.clock.now().toISOString().slice(0, 10);
-    return { query, inputs, parameters: { ...checkpoint?.parameters, [RUN_DATE]: today, ...values } };
+    return { query, inputs, parameters: { ...(await this.parameters(version)), ...values } };
+  }
+
+  /** Those that the table was built with, and today's date. */
+  async parameters({ table_name }: TableVersion): Promise<Read['parameters']> {
+    const checkpoint = (await readCheckpoints(this.database, [table_name])).get(table_name);
+    return { ...checkpoint?.parameters, [RUN_DATE]: this.clock.now().toISOString().slice(0, 10) };
   }
 }

@@ -97,7 +97,7 @@ export class AttemptRunner {
     return {
       runId: run.id,
       job: run.job,
-      isContinuous: run.trigger === 'continuous' && attempt.repair === 0,
+      isContinuous: run.trigger === 'continuous',
       task: attempt.task,
       attemptId: attempt.id,
       repair: attempt.repair,

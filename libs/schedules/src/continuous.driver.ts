@@ -10,9 +10,9 @@ import {
   tablesRead,
 } from '@tidegate/definitions';
 import { type Actor, audit } from '@tidegate/events';
-import { clearStops, loadStops, type Outcome, type Stop } from '@tidegate/pipelines';
+import { clearStops, loadStops, type Outcome, type SourceLoader, type Stop } from '@tidegate/pipelines';
 import { countWaitingRuns, createRun, type RunCoordinator } from '@tidegate/runs';
-import { type DataRoots, listFiles } from '@tidegate/sources';
+import { newestRowsOf } from '@tidegate/sources';
 import { loadSchedules, lockSchedule } from './schedule.store.js';
 
 /** Input that keeps changing is taken after this many looks, without waiting for it to settle. */
@@ -33,7 +33,7 @@ export class ContinuousDriver {
     private readonly database: Database,
     private readonly definitions: DefinitionStore,
     private readonly coordinator: RunCoordinator,
-    private readonly roots: DataRoots,
+    private readonly sources: SourceLoader,
     private readonly clock: Clock,
     private readonly report: ErrorReporter,
   ) {}
@@ -100,7 +100,7 @@ export class ContinuousDriver {
     });
   }
 
-  /** Changes when there may be something to do. Undefined where every flow is stopped. */
+  /** Changes when there may be something to do. Undefined where every flow is stopped, or an input is still to come. */
   private async signatureOf(revision: Revision, pipeline: Pipeline): Promise<string | undefined> {
     const { database } = this;
     const stopped = (await loadStops(database, revision, pipeline.name)).map(({ dataset }) => dataset);
@@ -111,9 +111,11 @@ export class ContinuousDriver {
 
     const facts: unknown[] = [revision.changedIn.get(pipeline.name)];
     const inputs = pipeline.flows.flatMap(({ table, query }) => (idle.has(table) ? [] : query.inputs));
-    for (const input of inputs.filter((each) => each.kind === 'files')) {
-      // A folder that can't be listed is for the update to report.
-      facts.push(await listFiles(input.source, this.roots).catch(messageOf));
+    // A source that can't be read is for the update to report.
+    for (const input of inputs) {
+      if (input.kind === 'files') facts.push(await this.sources.list(input.source).catch(messageOf));
+      if (input.kind === 'postgres' && input.source.cursor !== undefined)
+        facts.push(await newestRowsOf(this.sources.link(input.source, revision), input.source).catch(messageOf));
     }
     const lastUpdate = (of: string | undefined) =>
       database.maybe<{ id: number; outcome: Outcome }>(
@@ -123,6 +125,15 @@ export class ContinuousDriver {
     for (const table of pipeline.inputs.keys())
       facts.push((await lastUpdate(revision.flows.get(table)?.pipeline))?.outcome.versions[table]);
     for (const gate of pipeline.deciding) facts.push((await lastUpdate(gate))?.id);
+    if (facts.includes(undefined)) return undefined;
+    // An update that broke off without a verdict has left its input. It is taken again, a minute later at the earliest.
+    const broken = await database.maybe(
+      `SELECT id FROM runs r WHERE job = $1 AND state IN ('FAILED', 'CANCELED') AND ended_at < now() - interval '1 minute'
+       AND position = (SELECT max(position) FROM runs WHERE job = $1)
+       AND EXISTS (SELECT FROM attempts a WHERE run_id = r.id AND (a.error ->> 'code') = ANY ($2))`,
+      [continuousJobName(pipeline.name), ['canceled', 'worker_lost', 'internal_error', 'write_conflict']],
+    );
+    if (broken) facts.push(broken);
     const replays = await database.one(
       'SELECT count(*) FROM table_versions WHERE table_name = ANY ($1) AND attempt_id IS NULL',
       [pipeline.flows.map(({ table }) => table)],

@@ -3,9 +3,21 @@ import { type DynamicModule, Module, type Provider } from '@nestjs/common';
 import { AlertCourier } from '@tidegate/alerts';
 import type { Clock, ErrorReporter, Settings } from '@tidegate/core';
 import { DefinitionStore } from '@tidegate/definitions';
-import { BatchStager, type FaultPoints, FlowRunner, InputLoader, LakeQuery, UpdateRunner } from '@tidegate/pipelines';
+import {
+  BatchStager,
+  type FaultPoints,
+  FlowRunner,
+  InputLoader,
+  LakeQuery,
+  SchemaProber,
+  SourceLoader,
+  TableExporter,
+  UpdateRunner,
+  VersionBuilder,
+} from '@tidegate/pipelines';
 import {
   EvidenceBuilder,
+  FileRetractor,
   HealthReader,
   QualityMonitor,
   QuarantineCloser,
@@ -14,6 +26,7 @@ import {
   RuleTrial,
   SystemReader,
   TableFinder,
+  TableOperator,
 } from '@tidegate/quality';
 import { ATTEMPT_QUEUE, AttemptQueue, COMMAND_QUEUE, type Delivery } from '@tidegate/queue';
 import {
@@ -70,17 +83,20 @@ export class ServicesModule {
     const [health, rules] = [new HealthReader(database, definitions, clock), new RuleReader(database, definitions)];
     const monitor = new QualityMonitor(database, definitions, health, clock);
     const finder = new TableFinder(database, lake.tables, clock);
+    const [sources, builder] = [new SourceLoader(roots, engine, settings), new VersionBuilder(database, lake, engine)];
+    const operator = new TableOperator(database, definitions, finder, lake, report);
     const loader = new InputLoader(
       database,
       lake.tables,
-      roots,
+      sources,
       engine,
       new SystemReader(database, definitions, rules, health),
     );
     const performers = {
       updates: new UpdateRunner(
         lake.tables,
-        new FlowRunner(new BatchStager(database, lake, loader, engine), lake, monitor, faultPoints, report),
+        new FlowRunner(new BatchStager(database, lake, loader, builder, engine), lake, monitor, faultPoints, report),
+        new TableExporter(database, lake.tables, sources, engine),
         faultPoints,
       ),
       queries: new LakeQuery(database, definitions, lake.tables, loader, engine),
@@ -97,8 +113,10 @@ export class ServicesModule {
         new ScheduleControl(database, definitions, clock),
         new AlertCourier(database, definitions, settings.secrets, clock, report),
         new RuleTrial(database, definitions, lake.tables, finder, engine),
-        new QuarantineReader(finder, engine),
-        new QuarantineCloser(database, definitions, finder, lake, engine, report),
+        new QuarantineReader(definitions, finder, engine),
+        new QuarantineCloser(database, definitions, finder, lake, engine, builder, operator),
+        new FileRetractor(database, definitions, lake.tables, roots, finder, builder, operator),
+        new SchemaProber(sources, engine, { database, tables: lake.tables }),
         new EvidenceBuilder(database, lake.tables, finder, clock),
       ].map((instance) => ({ provide: instance.constructor, useValue: instance })),
       {
@@ -132,7 +150,7 @@ export class ServicesModule {
       service(
         ContinuousDriver,
         [RunCoordinator],
-        (runs) => new ContinuousDriver(database, definitions, runs, roots, clock, report),
+        (runs) => new ContinuousDriver(database, definitions, runs, sources, clock, report),
       ),
       service(DeadlineWatcher, [RunCoordinator], (runs) => new DeadlineWatcher(database, runs, clock)),
       service(

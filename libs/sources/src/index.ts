@@ -1,4 +1,11 @@
-export * from './data.roots.js';
-export * from './file.layout.js';
-export * from './file.ledger.js';
-export * from './file.lister.js';
+export * from './files/column.matcher.js';
+export type { CsvLayout } from './files/csv.layout.js';
+export { TOO_LONG } from './files/csv.tidier.js';
+export * from './files/data.roots.js';
+export * from './files/file.ledger.js';
+export * from './files/file.lister.js';
+export * from './files/source.file.js';
+export * from './postgres/postgres.link.js';
+export * from './postgres/postgres.reader.js';
+export * from './postgres/postgres.writer.js';
+export * from './scratch.js';

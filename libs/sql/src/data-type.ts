@@ -39,6 +39,7 @@ export const INT: DataType = { kind: 'int' };
 export const BIGINT: DataType = { kind: 'bigint' };
 export const DOUBLE: DataType = { kind: 'double' };
 export const STRING: DataType = { kind: 'string' };
+export const BINARY: DataType = { kind: 'binary' };
 export const DATE: DataType = { kind: 'date' };
 export const TIMESTAMP: DataType = { kind: 'timestamp' };
 export const VOID: DataType = { kind: 'void' };
@@ -76,6 +77,17 @@ export function sameType(a: DataType, b: DataType): boolean {
 }
 
 /** Whether the type is of this kind, or holds one that is. */
+/** Whether every value of one type is also one of the other. */
+export function losesNothing(from: DataType, to: DataType): boolean {
+  const rank = ({ kind }: DataType) => INTEGRAL_KINDS.findIndex((each) => each === kind);
+  if (from.kind === 'decimal' && to.kind === 'decimal') {
+    return to.scale >= from.scale && to.precision - to.scale >= from.precision - from.scale;
+  }
+  return (
+    sameType(from, to) || (rank(from) >= 0 && rank(to) > rank(from)) || (from.kind === 'float' && to.kind === 'double')
+  );
+}
+
 export function containsKind(type: DataType, kind: DataType['kind']): boolean {
   if (type.kind === kind) return true;
   if (type.kind === 'array') return containsKind(type.element, kind);

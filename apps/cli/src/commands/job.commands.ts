@@ -1,4 +1,4 @@
-import { listed, shortName } from '@tidegate/core';
+import { listed, nearest, shortName, TidegateError } from '@tidegate/core';
 import type { Page } from '@tidegate/database';
 import type { ContinuousStatus, JobStatus } from '@tidegate/schedules';
 import type { Context } from '../context.js';
@@ -81,7 +81,14 @@ export const pauseOrResume = (verb: 'pause' | 'resume') => async (context: Conte
       await send('jobs', name).then(() => context.say(`So is the job ${name}.`));
     return;
   }
-  const job = await send<JobView>('jobs', name);
+  const near = nearest(
+    name,
+    items.flatMap((each) => (each.continuous ? [each.name] : [])),
+  );
+  const job = await send<JobView>('jobs', name).catch((error: unknown) => {
+    if (!near || !(error instanceof TidegateError) || error.code !== 'job_not_found') throw error;
+    throw new TidegateError(error.code, `There is no job or continuous pipeline "${name}". Did you mean "${near}"?`);
+  });
   context.print(job, ({ paused, next_runs: [next] }) =>
     paused
       ? `${name} is paused. Runs under way go on.`

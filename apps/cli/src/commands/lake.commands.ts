@@ -1,5 +1,6 @@
-import { counted, shortName } from '@tidegate/core';
+import { counted, listed, shortName, TidegateError } from '@tidegate/core';
 import type { QueryResult } from '@tidegate/engine';
+import type { RetractResult } from '@tidegate/quality';
 import type { TableDetail, TableView } from '@tidegate/server';
 import type { Context } from '../context.js';
 import { formatHealth } from '../output/rule.formatter.js';
@@ -14,6 +15,26 @@ export async function query(context: Context, sql: string, { limit }: { limit?: 
       ? `the first ${counted(rows.length, 'row')}; --limit gives more`
       : counted(rows.length, 'row');
     return [...formatRows(result), `(${count})`].join('\n');
+  });
+}
+
+export async function retract(context: Context, table: string, { file, dryRun }: { file: string; dryRun?: boolean }) {
+  if (!dryRun && !context.why.reason) throw new TidegateError('invalid_request', 'A retraction needs --reason TEXT.');
+  const body = { file, dry_run: dryRun, ...context.why };
+  const result = await context
+    .connect()
+    .call<RetractResult>('POST', ['tables', table, 'retract'], { body, once: true });
+  context.print(result, ({ rows, quarantined, version, downstream, pipeline }) => {
+    const others = quarantined > 0 ? `, and ${formatCount(quarantined)} out of its quarantine` : '';
+    return [
+      `${dryRun ? 'It would take' : 'Took'} ${counted(rows, 'row')} of ${printable(result.file)} out of ${shortName(result.table)}${others}.`,
+      version === null ? 'Nothing was changed.' : `That is version ${version}. The file stays out unless it changes.`,
+      ...(downstream.length > 0
+        ? [
+            `${listed(downstream.map(shortName))} ${dryRun ? 'would' : 'will'} follow at the next run, which must start with ${pipeline}.`,
+          ]
+        : []),
+    ].join('\n');
   });
 }
 

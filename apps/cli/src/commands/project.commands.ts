@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
-import { counted, listed, type Problem } from '@tidegate/core';
-import type { Deployed } from '@tidegate/definitions';
+import { counted, listed, type Problem, shortName } from '@tidegate/core';
+import type { Applied } from '@tidegate/server';
 import type { ApiClient } from '../client/api.client.js';
 import { isEmbedded, type Needs } from '../client/server.locator.js';
 import type { Context } from '../context.js';
 import { formatProblems } from '../output/problem.formatter.js';
+import { printable } from '../output/text.js';
 import { readProjectFiles } from '../project.files.js';
 
 interface Options {
@@ -21,7 +22,7 @@ export async function loadProject(context: Context, variables: Record<string, st
   const alone = isAlone ? checkProject(files, variables) : undefined;
 
   const send = (client: ApiClient, dryRun = false) =>
-    client.call<Deployed>('PUT', ['projects', name], {
+    client.call<Applied>('PUT', ['projects', name], {
       body: { files, variables },
       query: { dry_run: dryRun, ...context.why },
     });
@@ -43,12 +44,29 @@ export function sayWarnings(context: Context, warnings: readonly Problem[]): voi
   if (warnings.length > 0) context.say(formatProblems('warning', warnings, context.sources));
 }
 
-export async function check(context: Context, options: Options): Promise<void> {
-  const { name, definitions, send, alone } = await loadProject(context, options.var);
+/** What a deploy would do, with the SQL checked against the sources. */
+async function tryDeploy(
+  context: Context,
+  { definitions, send, alone }: Awaited<ReturnType<typeof loadProject>>,
+): Promise<Applied> {
+  if (!alone) return send(context.connect(), true);
+  const { probeAlone } = await import('@tidegate/server');
+  const { warnings, tables } = await probeAlone(context.settings, alone.definitions);
   const added = definitions.map((each) => `${each.kind} ${each.name}`);
-  const answer = alone
-    ? { revision: 0, added, changed: [], removed: [], warnings: alone.warnings, advice: alone.advice }
-    : await send(context.connect(), true);
+  return {
+    revision: 0,
+    added,
+    changed: [],
+    removed: [],
+    warnings: [...alone.warnings, ...warnings],
+    advice: alone.advice,
+    tables,
+  };
+}
+
+export async function check(context: Context, options: Options): Promise<void> {
+  const project = await loadProject(context, options.var);
+  const [{ name, definitions }, answer] = [project, await tryDeploy(context, project)];
   sayWarnings(context, answer.warnings);
   if (answer.advice.length > 0) context.say(formatProblems('advice', answer.advice, context.sources));
   const count = (kind: string) => counted(definitions.filter((each) => each.kind === kind).length, kind);
@@ -59,16 +77,32 @@ export async function check(context: Context, options: Options): Promise<void> {
   );
 }
 
-export async function deploy(context: Context, options: Options): Promise<void> {
-  const { name, send } = await loadProject(context, options.var);
-  const answer = await send(context.connect());
+const EFFECTS: Record<Applied['tables'][number]['effect'], string> = {
+  created: 'is created',
+  new_rows_only: 'changes for new rows only',
+  recomputed: 'is recomputed',
+  needs_full_refresh: 'needs a full refresh',
+};
+
+export async function deploy(context: Context, options: Options & { dryRun?: boolean }): Promise<void> {
+  const project = await loadProject(context, options.var);
+  const { name } = project;
+  const answer = await (options.dryRun ? tryDeploy(context, project) : project.send(context.connect()));
   sayWarnings(context, answer.warnings);
-  context.print(answer, ({ revision, ...lists }) => {
+  context.print(answer, ({ revision, tables, ...lists }) => {
     const lines = (['added', 'changed', 'removed'] as const).flatMap((verb) =>
       lists[verb].map((what) => `  ${verb} ${what}`),
     );
-    return lines.length > 0
-      ? [`Deployed ${name} as revision ${revision}:`, ...lines].join('\n')
-      : `${name} is deployed already, unchanged.`;
+    const title = options.dryRun
+      ? `Nothing was deployed. In ${name}, this would be:`
+      : `Deployed ${name} as revision ${revision}:`;
+    const effects = tables.map(
+      ({ table, effect, reason }) =>
+        `  ${shortName(table)} ${EFFECTS[effect]}${reason ? `. ${printable(reason)}` : ''}`,
+    );
+    return [
+      ...(lines.length > 0 ? [title, ...lines] : [`${name} is deployed already, unchanged.`]),
+      ...(effects.length > 0 ? ['At the next run:', ...effects] : []),
+    ].join('\n');
   });
 }

@@ -42,6 +42,8 @@ export async function exportQuarantine(
   { output, ...query }: RowFilter & { output?: string },
 ): Promise<void> {
   context.sources = { where: query.where ?? '' };
+  if (context.options.json)
+    throw new TidegateError('invalid_request', 'An export is CSV. For JSON: tidegate quarantine TABLE --json');
   await context.save(await context.connect().download(['tables', table, 'quarantine', 'export'], query), output);
 }
 

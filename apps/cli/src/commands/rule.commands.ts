@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { counted, shortName, TidegateError } from '@tidegate/core';
+import { counted, listed, shortName, TidegateError } from '@tidegate/core';
 import type { Page } from '@tidegate/database';
 import type { Deployed } from '@tidegate/definitions';
 import type { PastRule, RuleView, TableTrial, Trial } from '@tidegate/quality';
@@ -69,12 +69,12 @@ export async function setRule(context: Context, name: string, { tag, ...given }:
     dimension: stated.dimension ?? undefined,
   };
   const body = { ...kept, ...given, ...(tag && { tags: tag }) };
-  context.print(
-    await client.call<Deployed>('PUT', ['rules', name], { body, query: context.why }),
-    ({ added, changed }) =>
-      added.length + changed.length > 0
-        ? `The rule ${name} is saved. It applies from each pipeline's next run.`
-        : `The rule ${name} is unchanged.`,
+  const answer = await client.call<Deployed>('PUT', ['rules', name], { body, query: context.why });
+  const users = (await client.call<RuleView>('GET', ['rules', name])).used_by.map(({ dataset }) => shortName(dataset));
+  context.print(answer, ({ added, changed }) =>
+    added.length + changed.length > 0
+      ? `The rule ${name} is saved. ${users.length > 0 ? `From the next run on, it applies to ${listed(users)}.` : 'No dataset takes any of its tags yet.'}`
+      : `The rule ${name} is unchanged.`,
   );
 }
 

@@ -21,7 +21,7 @@ export function ruleCells(rule: RuleResult): string[] {
     not_evaluated: '',
     passed: 'ok',
     violated: action === 'drop' ? 'dropped' : 'warned',
-    warned: 'WARNING',
+    warning: 'WARNING',
     waived: 'waived',
     failed: 'FAILED',
   };

@@ -27,6 +27,7 @@ CREATE TABLE rule_results (
   dataset text NOT NULL,
   table_version integer,
   committed boolean NOT NULL,
+  superseded boolean NOT NULL DEFAULT false,
   batch_dropped bigint NOT NULL,
   rule text NOT NULL,
   passed bigint NOT NULL,
@@ -34,16 +35,18 @@ CREATE TABLE rule_results (
   result json NOT NULL
 );
 CREATE INDEX rule_results_by_rule ON rule_results (dataset, rule, id);
+CREATE INDEX rule_results_by_commit ON rule_results (dataset, committed, id);
 CREATE INDEX rule_results_by_time ON rule_results (at);
 CREATE INDEX rule_results_by_pipeline ON rule_results (pipeline, at);
 
 CREATE TABLE notices (
   dataset text NOT NULL,
   event text NOT NULL,
+  job text NOT NULL,
   rule text NOT NULL,
   severity double precision NOT NULL,
   alerted_at timestamptz NOT NULL,
-  PRIMARY KEY (dataset, event, rule)
+  PRIMARY KEY (dataset, event, job, rule)
 );
 
 CREATE TABLE continuous_inputs (

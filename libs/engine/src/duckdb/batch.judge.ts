@@ -1,4 +1,4 @@
-import { canFail, positionalName, quoteText, type Relation } from '@tidegate/sql';
+import { canFail, type NativeTypes, positionalName, quoteText, type Relation } from '@tidegate/sql';
 import type { Batch } from '../engine.js';
 import { allOf, evaluateRules, passedColumn } from './rule.evaluator.js';
 import { NO_PARTITIONS, pathList } from './table.files.js';
@@ -7,7 +7,7 @@ import { NO_PARTITIONS, pathList } from './table.files.js';
  * The SQL that judges a batch. The query and the rules are evaluated into `judged`, once for each row, and everything
  * else is taken from that. So counts and files agree even for a rule such as `rand() < 0.5`.
  */
-export function judge(batch: Batch, relation: Relation) {
+export function judge(batch: Batch, relation: Relation, natives: NativeTypes) {
   const { expectations, waivers, streaming } = batch;
   const rules = expectations.map((rule, index) => ({ ...rule, passed: passedColumn(index) }));
   const strict = rules.filter(canFail);
@@ -42,7 +42,7 @@ export function judge(batch: Batch, relation: Relation) {
   );
   const waived = waivers.map((waiver, index) => ({ ...waiver, decided: `d${index}` }));
 
-  const evaluated = evaluateRules(batch, relation);
+  const evaluated = evaluateRules(batch, relation, natives);
   const steps = [
     ...evaluated.steps,
     ...(waivers.length === 0

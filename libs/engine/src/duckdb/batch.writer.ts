@@ -3,11 +3,14 @@ import { type Input, QUARANTINE_COLUMNS, quarantineColumns } from '@tidegate/def
 import type { DataFile } from '@tidegate/lake';
 import {
   type Column,
+  type Expression,
   findColumn,
+  someExpression,
   isNested,
+  type NativeTypes,
+  ORIGIN,
   positionalName,
   positionalNames,
-  type Query,
   quoteName,
   quoteText,
   type Relation,
@@ -18,6 +21,7 @@ import { type Batch, type BatchResult, SAMPLE_ROWS } from '../engine.js';
 import { judge } from './batch.judge.js';
 import { itemsOf, toRows } from './cell.converter.js';
 import type { Session } from './duckdb.session.js';
+import { isTraced } from './rule.evaluator.js';
 import { toStored } from './table.files.js';
 
 const MAX_SAMPLES = 10;
@@ -30,6 +34,7 @@ export async function writeBatch(
   session: Session,
   batch: Batch,
   relation: Relation,
+  natives: NativeTypes,
 ): Promise<Omit<BatchResult, 'rescued'> & { rescued: Rescued | undefined }> {
   const {
     steps,
@@ -42,7 +47,8 @@ export async function writeBatch(
     violates,
     isWaived,
     fingerprints,
-  } = judge(batch, relation);
+  } = judge(batch, relation, natives);
+  const traced = isTraced(relation);
   const outputOf = (name: string) => {
     const index = relation.columns.findIndex((column) => column.name.toLowerCase() === name.toLowerCase());
     return index < 0 ? undefined : positionalName(index);
@@ -55,7 +61,8 @@ export async function writeBatch(
     return `(SELECT to_json(list({path: filename, rows: count, bytes: file_size_bytes, columns: column_statistics})) FROM ${step})`;
   };
   const select = (columns: Column[], values: string[], where: string) =>
-    `SELECT ${columns.map(({ name, type }, index) => `${toStored(values[index] ?? 'NULL', type)} AS ${quoteName(name)}`).join(', ')} FROM judged WHERE ${where}`;
+    `SELECT ${columns.map(({ name, type }, index) => `${toStored(values[index] ?? 'NULL', type)} AS ${quoteName(name)}`).join(', ')}
+     ${traced ? `, CAST(origin AS BIGINT) AS ${ORIGIN.name}` : ''} FROM judged WHERE ${where}`;
   const count = (where: string) => `count(*) FILTER (WHERE ${where})`;
 
   const values = batch.columns.map(({ name, type }) => outputOf(name) ?? typed('NULL', type));
@@ -78,7 +85,7 @@ export async function writeBatch(
     ORDER BY turn, broken LIMIT ${SAMPLE_ROWS * Math.min(strictRules, MAX_SAMPLES)}))`;
   const { output } = batch;
   const isKept = `NOT (${isDropped} OR ${isFatal})`;
-  const rescuedColumn = keepsEveryRow(batch.query.query) ? outputOf(rescuingInputs(batch)[0]?.name ?? '') : undefined;
+  const rescuedColumn = keepsEveryRow(batch.query) ? outputOf(rescuingInputs(batch)[0]?.name ?? '') : undefined;
 
   const results = [
     `count(*), ${count(isDropped)}`,
@@ -99,8 +106,8 @@ export async function writeBatch(
     waived: counts.slice(violates.length).map(Number),
     offending: toRows([...relation.columns, ...FAILED_RULES], itemsOf(offending).map(itemsOf)),
     rescued: rescuedColumn ? toRescued(rescuedRows, example) : undefined,
-    data: toFiles(data, batch.columns),
-    quarantine: toFiles(quarantine, []),
+    data: toFiles(data, batch.columns, traced),
+    quarantine: toFiles(quarantine, [], traced),
   };
 }
 
@@ -122,8 +129,14 @@ export async function withoutBatchRules(
 }
 
 /** Whether the query gives one row for each row of its files. */
-function keepsEveryRow({ body, limit, offset }: Query): boolean {
+function keepsEveryRow(bound: Batch['query']): boolean {
+  const [only, ...others] = 'feeds' in bound ? bound.feeds : [bound];
+  if (!only || others.length > 0) return false;
+  const { body, limit, offset } = only.query;
   if (body.kind !== 'select' || body.from?.kind !== 'item' || body.from.source.kind !== 'files') return false;
+  const multiplies = (node: Expression) => node.kind === 'call' && /explode|inline|stack/.test(node.name);
+  if (body.items.some((item) => item.kind === 'expression' && someExpression(item.expression, multiplies)))
+    return false;
   return ![limit, offset, body.where, body.groupBy, body.having, body.qualify, body.distinct].some(Boolean);
 }
 
@@ -164,14 +177,14 @@ const statsSchema = z.array(
   }),
 );
 
-function toFiles(stats: DuckDBValue | undefined, columns: readonly Column[]): DataFile[] {
+function toFiles(stats: DuckDBValue | undefined, columns: readonly Column[], traced: boolean): DataFile[] {
   return (statsSchema.nullable().parse(typeof stats === 'string' ? JSON.parse(stats) : null) ?? []).map(
     ({ columns: byColumn, ...file }) => {
       const counts = columns.flatMap(({ name, type }) => {
         const count = isNested(type) ? undefined : byColumn[quoteName(name)]?.null_count;
         return count === undefined ? [] : [[name, Number(count)] as const];
       });
-      return { ...file, null_counts: Object.fromEntries(counts) };
+      return { ...file, null_counts: Object.fromEntries(counts), ...(traced && { traced }) };
     },
   );
 }

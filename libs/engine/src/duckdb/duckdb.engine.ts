@@ -1,17 +1,23 @@
 import { randomUUID } from 'node:crypto';
+import { rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { DuckDBInstance } from '@duckdb/node-api';
-import { type Input, sourcesOf } from '@tidegate/definitions';
-import { type Column, quoteText, type Relation, translateQuery } from '@tidegate/sql';
+import { type DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+import { hasOrigins, type Input, translateBound } from '@tidegate/definitions';
+import type { TableData } from '@tidegate/lake';
+import { type PostgresCopy, Scratch } from '@tidegate/sources';
+import { type NativeTypes, positionalNames, quoteText, type Relation, translateRule } from '@tidegate/sql';
 import {
   type Batch,
   type BatchResult,
   type CallOptions,
   dataOf,
+  type Discovery,
   type Engine,
   type FilesData,
+  type ImportPaths,
   type InputData,
+  type OriginCount,
   type QueryResult,
   type Read,
   type Rows,
@@ -19,70 +25,117 @@ import {
 } from '../engine.js';
 import { countRescued, withoutBatchRules, writeBatch } from './batch.writer.js';
 import { toRows } from './cell.converter.js';
-import { explainError } from './duckdb.errors.js';
 import { Session } from './duckdb.session.js';
-import { discoverColumns, filesSql } from './files.reader.js';
+import { filesSql, withRemedies } from './files/files.reader.js';
+import { discoverColumns } from './files/schema.discovery.js';
+import { withNativeTypes } from './native.types.js';
+import { exportCopy, importCopy } from './postgres.csv.js';
 import { recordsSql } from './records.reader.js';
-import { escapeGlob, tableSql } from './table.files.js';
+import { escapeGlob, originCountsSql, tableSql } from './table.files.js';
 
 export class DuckDbEngine implements Engine {
   private instance: Promise<DuckDBInstance> | undefined;
   private opened: DuckDBInstance | undefined;
+  private readonly temporary = path.join(tmpdir(), `tidegate-${randomUUID()}`);
 
   /** `folders` are all that DuckDB may touch. Only translated SQL reaches it, so this is a second fence. */
   constructor(private readonly folders: readonly string[]) {}
 
-  discoverColumns(files: Omit<FilesData, 'kind'>, options: CallOptions): Promise<Column[]> {
+  newScratch(): Scratch {
+    return new Scratch(`${this.temporary}-copies`);
+  }
+
+  discoverColumns(files: Omit<FilesData, 'kind'>, options: CallOptions): Promise<Discovery> {
     const data: FilesData = { kind: 'files', ...files };
     return this.withSession([data], options, (session) => discoverColumns(session, data));
   }
 
+  async withNativeTypes<T>(translate: (natives: NativeTypes) => T, { signal }: CallOptions): Promise<T> {
+    let connection = undefined as DuckDBConnection | undefined;
+    try {
+      return await withNativeTypes(async () => new Session((connection ??= await this.connect()), signal), translate);
+    } finally {
+      connection?.closeSync();
+    }
+  }
+
   runBatch(batch: Batch, options: CallOptions): Promise<BatchResult> {
-    return this.withSession([...batch.inputs.values()], options, async (session) => {
-      const { relation, inputSql } = await translate(session, batch);
-      const { rescued, ...result } = await writeBatch(session, batch, relation).catch(async (error: unknown) =>
-        writeBatch(session, await withoutBatchRules(session, batch, relation, error), relation),
+    return this.withSession(batch.inputs.values(), options, async (session) => {
+      const { relation, inputSql, natives } = await translate(session, batch, batch.expectations);
+      const write = (each: Batch) => writeBatch(session, each, relation, natives);
+      const { rescued, ...result } = await write(batch).catch(async (error: unknown) =>
+        write(await withoutBatchRules(session, batch, relation, error)),
       );
       return { ...result, rescued: rescued ?? (await countRescued(session, batch, inputSql)) };
     });
   }
 
   query(read: Read, limit: number, options: CallOptions): Promise<QueryResult> {
-    return this.withSession([...read.inputs.values()], options, async (session) => {
+    return this.withSession(read.inputs.values(), options, async (session) => {
       const { relation } = await translate(session, read);
-      const rows = (await session.read(`SELECT * FROM (${relation.sql}) LIMIT ${limit + 1}`)).getRows();
+      const names = positionalNames(relation.columns.length);
+      const rows = (
+        await session.read(`SELECT ${names} FROM (${relation.sql}) AS r(${names}) LIMIT ${limit + 1}`)
+      ).getRows();
       return { ...toRows(relation.columns, rows.slice(0, limit)), truncated: rows.length > limit };
     });
   }
 
   scan(read: Read, take: (rows: Rows) => Promise<void>, options: CallOptions): Promise<void> {
-    return this.withSession([...read.inputs.values()], options, async (session) => {
+    return this.withSession([], options, async (session) => {
       const { relation } = await translate(session, read);
       await take(toRows(relation.columns, []));
       await session.scan(relation.sql, (rows) => take(toRows(relation.columns, rows)));
     });
   }
 
+  countOrigins(data: TableData, origins: readonly string[], options: CallOptions): Promise<OriginCount[]> {
+    const sql = originCountsSql(data, origins);
+    if (!sql) return Promise.resolve([]);
+    return this.withSession([], options, async (session) =>
+      (await session.read(sql))
+        .getRows()
+        .map(([origin, file, rows]) => ({ origin: String(origin), file: String(file), rows: Number(rows) })),
+    );
+  }
+
+  importCopy(copy: PostgresCopy, paths: ImportPaths, options: CallOptions): Promise<number> {
+    return this.withSession([], options, (session) => importCopy(session, copy, paths));
+  }
+
+  exportCopy(read: Read, to: string, options: CallOptions): Promise<number> {
+    return this.withSession([], options, async (session) =>
+      exportCopy(session, (await translate(session, read)).relation, to),
+    );
+  }
+
   close(): void {
     this.opened?.closeSync();
+    rmSync(`${this.temporary}-copies`, { recursive: true, force: true });
   }
 
   private async withSession<T>(
-    inputs: InputData[],
-    options: CallOptions,
+    inputs: Iterable<InputData>,
+    { signal }: CallOptions,
     work: (session: Session) => Promise<T>,
   ): Promise<T> {
-    const connection = await (await (this.instance ??= this.open())).connect();
+    const connection = await this.connect();
+    const session = new Session(connection, signal);
     try {
-      await connection.run('SET errors_as_json = true');
-      return await work(new Session(connection, options.signal));
-    } catch (error) {
-      options.signal.throwIfAborted();
-      const files = inputs.flatMap((input) => (input.kind === 'files' ? input.files : []));
-      throw explainError(error, files);
+      return await withRemedies(
+        session,
+        [...inputs].filter((input) => input.kind === 'files'),
+        () => work(session),
+      );
     } finally {
       connection.closeSync();
     }
+  }
+
+  private async connect(): Promise<DuckDBConnection> {
+    const connection = await (await (this.instance ??= this.open())).connect();
+    await connection.run('SET errors_as_json = true');
+    return connection;
   }
 
   private async open(): Promise<DuckDBInstance> {
@@ -91,10 +144,10 @@ export class DuckDbEngine implements Engine {
       autoload_known_extensions: 'false',
       // A source file can change under its name, and the cache would compete with batches for memory.
       enable_external_file_cache: 'false',
-      temp_directory: path.join(tmpdir(), `tidegate-${randomUUID()}`),
+      temp_directory: this.temporary,
     });
     const connection = await instance.connect();
-    const folders = this.folders.flatMap((folder) => [folder, escapeGlob(folder)]);
+    const folders = [...this.folders, `${this.temporary}-copies`].flatMap((folder) => [folder, escapeGlob(folder)]);
     await connection.run(`SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';
       SET allowed_directories = [${folders.map(quoteText).join(', ')}]; SET enable_external_access = false`);
     connection.closeSync();
@@ -102,16 +155,24 @@ export class DuckDbEngine implements Engine {
   }
 }
 
-async function translate(session: Session, read: Read): Promise<{ relation: Relation; inputSql: Map<Input, string> }> {
+async function translate(session: Session, read: Read, rules: Batch['expectations'] = []) {
   const inputSql = new Map<Input, string>();
   for (const [input, data] of read.inputs) {
-    if (data.kind === 'table') inputSql.set(input, tableSql(data));
-    else inputSql.set(input, await (data.kind === 'files' ? filesSql(session, data) : recordsSql(session, data)));
+    if (data.kind === 'table') inputSql.set(input, tableSql(data, hasOrigins(input)));
+    else
+      inputSql.set(
+        input,
+        await (data.kind === 'files' ? filesSql(session, data, hasOrigins(input)) : recordsSql(session, data)),
+      );
   }
   await session.bind(read.parameters);
-  const sources = sourcesOf(read.query, (input) => ({
-    ...shapeOf(dataOf(read.inputs, input)),
-    sql: inputSql.get(input) ?? '',
-  }));
-  return { relation: translateQuery(read.query.query, sources), inputSql };
+  const relationOf = (input: Input) => ({ ...shapeOf(dataOf(read.inputs, input)), sql: inputSql.get(input) ?? '' });
+  return withNativeTypes(
+    () => Promise.resolve(session),
+    (natives) => {
+      const relation: Relation = translateBound(read.query, relationOf, natives);
+      for (const rule of rules.filter(({ text }) => /duckdb/i.test(text))) translateRule(rule, relation, 'r', natives);
+      return { relation, inputSql, natives };
+    },
+  );
 }

@@ -1,5 +1,5 @@
 import { messageOf, TidegateError } from '@tidegate/core';
-import type { ListedFile } from '@tidegate/sources';
+import { type SourceFile, TOO_LONG } from '@tidegate/sources';
 import { readRaised } from '@tidegate/sql';
 import { z } from 'zod';
 
@@ -24,23 +24,21 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
   VARCHAR: 'string',
 };
 
-const CSV_CAUSES: [RegExp, string][] = [
+/** A CSV file that DuckDB can't read gets a tidy copy, and it is the making of that copy that names a fault. */
+const CAUSES: [RegExp, string][] = [
+  [/Maximum line size|"maximum_object_size"/, `A row ${TOO_LONG}`],
   [
-    /Expected Number of Columns: (\d+) Found: (\d+)/,
-    'It has $2 fields where $1 are expected. Mend the line, or set sep, quote or skipRows.',
+    /Malformed JSON|Missing closing brace|Unexpected character/,
+    'It is cut short, or not well-formed JSON. Check that it is complete, and that each row is one object.',
   ],
-  [/unterminated quote/, "A quote is not closed. Mend the line, or set quote or escape (as in escape => '\\\\')."],
   [
-    /Invalid unicode|not (?:utf|latin)\S* encoded/i,
-    "It is not in the file's encoding. Save it as UTF-8, or set encoding.",
+    /No magic bytes|too small to be a Parquet/,
+    'It is cut short, or no Parquet file. Deliver it again, or move it away.',
   ],
-  [/Maximum line size/, 'It is too long. Check for a quote that is not closed.'],
-  [/Malformed JSON/, 'It is not well-formed JSON. Check that it is complete, and that each row is one object.'],
-  [/invalid state/, 'It is not well-formed CSV. Check that all lines end alike, and that quotes are closed.'],
 ];
 
 /** Restates an error of DuckDB's in the user's terms: their files and values, and none of the generated SQL. */
-export function explainError(error: unknown, files: readonly ListedFile[]): unknown {
+export function explainError(error: unknown, files: readonly SourceFile[]): unknown {
   const json = /\{"exception_type[^]*\}/.exec(messageOf(error))?.[0];
   const parsed = error instanceof TidegateError || !json ? undefined : errorSchema.safeParse(JSON.parse(json)).data;
   if (!parsed) return error;
@@ -54,13 +52,13 @@ export function explainError(error: unknown, files: readonly ListedFile[]): unkn
     (name) => TYPE_NAMES[name] ?? name,
   );
   const file = files
-    .filter(({ realPath }) => text.includes(realPath))
-    .sort((a, b) => b.realPath.length - a.realPath.length)[0];
+    .filter(({ readPath }) => text.includes(readPath))
+    .sort((a, b) => b.readPath.length - a.readPath.length)[0];
   if (file) {
-    const line = /CSV Error on Line: (\d+)/.exec(text)?.[1];
-    const [cause] = CSV_CAUSES.flatMap(([pattern, advice]) => pattern.exec(text)?.[0].replace(pattern, advice) ?? []);
-    const reason = cause ?? `${firstLine.replaceAll(file.realPath, file.path).trim()} Mend the file, or move it away.`;
-    return new TidegateError('unreadable_file', `Can't read ${file.path}${line ? `, line ${line}` : ''}: ${reason}`);
+    const cause = CAUSES.find(([pattern]) => pattern.test(text))?.[1];
+    const reason = cause ?? `${firstLine.replaceAll(file.readPath, file.path).trim()} Mend the file, or move it away.`;
+    const row = /in (?:record\/value|line) (\d+)/.exec(text)?.[1];
+    return new TidegateError('unreadable_file', `Can't read ${file.path}${row ? `, near row ${row}` : ''}: ${reason}`);
   }
 
   if (text.includes('More than one row returned by a subquery')) {
@@ -69,19 +67,14 @@ export function explainError(error: unknown, files: readonly ListedFile[]): unkn
       'A subquery that is used as a value gave more than one row. Aggregate it, or narrow it.',
     );
   }
+  if (text.startsWith('Unknown TimeZone'))
+    return quoting('invalid_value', 'There is no time zone {}.', firstLine.slice(17, -1));
   if (kind === 'IO') return new TidegateError('storage_failed', firstLine, { cause: error });
   if (kind === 'Out of Memory') return new TidegateError('out_of_memory', firstLine, { cause: error });
   if (['Binder', 'Parser', 'Not implemented'].includes(kind)) {
     return new TidegateError('unsupported_sql', `The engine can't run this form of query: ${firstLine}`, {
       cause: error,
     });
-  }
-  if (text.includes('File is not latin-1 encoded')) {
-    const names = files.slice(0, 5).map(({ path }) => path);
-    return new TidegateError(
-      'unreadable_file',
-      `Can't read ${names.join(' or ')}: it has characters that ISO-8859-1 lacks, such as € or curly quotes. Save it as UTF-8.`,
-    );
   }
   const detail = firstLine.replace(/ when casting from source column.*|!$/, '');
   return /overflow|out of range/i.test(text)

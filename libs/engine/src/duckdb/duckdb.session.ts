@@ -6,11 +6,11 @@ const INTERRUPT_EVERY_MS = 50;
 
 /** One connection, for one call of the engine. */
 export class Session {
-  private tables = 0;
+  private readonly tables = new Map<object, string>();
 
   constructor(
     private readonly connection: DuckDBConnection,
-    private readonly signal: AbortSignal,
+    readonly signal: AbortSignal,
   ) {}
 
   async bind(parameters: Readonly<Record<string, string>>): Promise<void> {
@@ -21,7 +21,10 @@ export class Session {
 
   /** Makes a table with the one column `text`, which lasts as long as the session, and returns its name. */
   async load<Row>(pages: AsyncIterable<readonly Row[]>, toText: (row: Row) => string): Promise<string> {
-    const table = `loaded${this.tables++}`;
+    const loaded = this.tables.get(pages);
+    if (loaded) return loaded;
+    const table = `loaded${this.tables.size}`;
+    this.tables.set(pages, table);
     await this.connection.run(`CREATE TEMP TABLE ${table} (text VARCHAR)`);
     const appender = await this.connection.createAppender(table, 'main', 'temp');
     try {

@@ -1,8 +1,20 @@
-import { findColumn, positionalName, positionalNames, type Relation, translateRule, typed } from '@tidegate/sql';
+import {
+  findColumn,
+  type NativeTypes,
+  ORIGIN,
+  positionalName,
+  positionalNames,
+  type Relation,
+  translateRule,
+  typed,
+} from '@tidegate/sql';
 import type { Batch } from '../engine.js';
 import { tableSql } from './table.files.js';
 
 export const allOf = (tests: string[]) => `(${['true', ...tests].join(' AND ')})`;
+
+/** Its rows are then judged together with a column `origin`. */
+export const isTraced = ({ hidden }: Relation) => hidden?.includes(ORIGIN) ?? false;
 
 /** The column that says whether a row has passed the rule at this index. */
 export const passedColumn = (index: number) => `k${index}`;
@@ -11,15 +23,21 @@ export const passedColumn = (index: number) => `k${index}`;
  * The SQL that gives the batch's rows with a column for each rule. `steps` are the WITH queries that it needs. The batch
  * is held whole only where a rule looks beyond its own row.
  */
-export function evaluateRules(batch: Batch, relation: Relation): { steps: string[]; sql: string } {
+export function evaluateRules(
+  batch: Batch,
+  relation: Relation,
+  natives: NativeTypes,
+): { steps: string[]; sql: string } {
+  const others = batch.isComparedWithExisting ? ` UNION ALL SELECT * FROM ${existingRows(batch, relation)}` : '';
+  const stream = `SELECT ${positionalNames(relation.columns.length)} FROM input${others}`;
   const rules = batch.expectations.map((rule, index) => ({
     ...rule,
     passed: passedColumn(index),
-    values: translateRule(rule, relation, 'r', `SELECT ${positionalNames(relation.columns.length)} FROM input`),
+    values: translateRule(rule, relation, 'r', natives, stream),
   }));
   const plain = rules.filter(({ test }) => test.kind !== 'unique');
   const tests = plain.map(({ values, passed }) => `, ${values.join()} AS ${passed}`).join('');
-  const rows = `(${relation.sql}) AS r(${positionalNames(relation.columns.length)})`;
+  const rows = `(${relation.sql}) AS r(${positionalNames(relation.columns.length)}${isTraced(relation) ? ', origin' : ''})`;
   if (rules.every(({ test }) => test.kind === 'at_least' || (test.kind === 'row' && !test.readsBatch))) {
     return { steps: [], sql: `SELECT r.*${tests} FROM ${rows}` };
   }

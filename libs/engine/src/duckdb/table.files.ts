@@ -1,9 +1,10 @@
-import type { Closure } from '@tidegate/lake';
+import type { Closure, TableData } from '@tidegate/lake';
 import {
   type Column,
   containsKind,
   type DataType,
   duckdbType,
+  ORIGIN,
   positionalName,
   positionalNames,
   quoteName,
@@ -39,21 +40,46 @@ function fromStored(sql: string, type: DataType): string {
   return containsKind(type, 'timestamp') ? typed(sql, type) : sql;
 }
 
-export function tableSql(data: Extract<InputData, { kind: 'table' }>): string {
+const ORIGIN_NAME = quoteName(ORIGIN.name);
+const originList = (origins: readonly string[]) => `(${origins.map(BigInt).join(', ')})`;
+
+/** With `isTraced`, each row's origin comes last. */
+export function tableSql(data: Extract<InputData, { kind: 'table' }>, isTraced = false): string {
   const { columns } = shapeOf(data);
-  const selects = data.groups.map(({ width, paths }) => {
+  const selects = data.groups.map(({ width, traced, paths }) => {
     const addedLater = data.columns.slice(width);
     const values = columns.map((column) =>
       addedLater.includes(column) ? typed('NULL', column.type) : fromStored(quoteName(column.name), column.type),
     );
-    return `SELECT ${values.join(', ')} FROM read_parquet(${pathList(paths)}, ${NO_PARTITIONS})`;
+    if (isTraced) values.push(traced ? ORIGIN_NAME : typed('NULL', ORIGIN.type));
+    const where =
+      traced && data.without.length > 0 ? `WHERE (${ORIGIN_NAME} IN ${originList(data.without)}) IS NOT TRUE` : '';
+    return `SELECT ${values.join(', ')} FROM read_parquet(${pathList(paths)}, ${NO_PARTITIONS}) ${where}`;
   });
-  const rows = selects.join(' UNION ALL ') || emptySql(columns);
-  return data.quarantine ? withClosures(rows, columns, data.closures) : rows;
+  const rows = selects.join(' UNION ALL ') || emptySql(isTraced ? [...columns, ORIGIN] : columns);
+  return data.quarantine ? withClosures(rows, columns, data.closures, isTraced) : rows;
+}
+
+/** For each origin and file, its rows: of a quarantine, the open ones. Undefined where there can be none. */
+export function originCountsSql({ groups, closures }: TableData, origins: readonly string[]): string | undefined {
+  const closed = `SELECT _row_id FROM read_parquet(${pathList(closures.map(({ path }) => path))}, ${NO_PARTITIONS})`;
+  const selects = groups
+    .filter(({ traced }) => traced && origins.length > 0)
+    .map(
+      ({ paths }) => `SELECT ${ORIGIN_NAME}, _tidegate_file, count(*)
+        FROM read_parquet(${pathList(paths)}, filename = '_tidegate_file', ${NO_PARTITIONS})
+        WHERE ${ORIGIN_NAME} IN ${originList(origins)} ${closures.length > 0 ? `AND _row_id NOT IN (${closed})` : ''} GROUP BY ALL`,
+    );
+  return selects.join(' UNION ALL ') || undefined;
 }
 
 /** A quarantine's files never change. The rows that were replayed or discarded since are listed in files of their own. */
-function withClosures(rows: string, columns: readonly Column[], closures: readonly Closure[]): string {
+function withClosures(
+  rows: string,
+  columns: readonly Column[],
+  closures: readonly Closure[],
+  isTraced: boolean,
+): string {
   const each = (value: (closure: Closure) => string | null) => {
     const texts = closures.map(value).map((text) => (text === null ? 'NULL' : quoteText(text)));
     return `CAST([${texts.join(', ')}] AS VARCHAR[])[closed.position]`;
@@ -74,6 +100,7 @@ function withClosures(rows: string, columns: readonly Column[], closures: readon
       TIMESTAMP,
     ),
     ...facts,
+    ...(isTraced ? [positionalName(columns.length)] : []),
   ].join(', ')}
-    FROM (${rows}) AS r(${positionalNames(columns.length)}) LEFT JOIN (${closed}) AS closed ON closed._row_id = ${id}`;
+    FROM (${rows}) AS r(${positionalNames(columns.length + Number(isTraced))}) LEFT JOIN (${closed}) AS closed ON closed._row_id = ${id}`;
 }

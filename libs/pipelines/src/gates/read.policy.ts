@@ -80,7 +80,7 @@ function chooseVersion(situation: Situation, passes: readonly Update[], table: s
   const update = chooseUpdate(situation, writer);
   const version = update?.outcome.versions[table];
   if (!update || version === undefined) {
-    const message = `${reader.name} reads ${name}, which no successful update of ${writer} has written yet. ${howToRun(situation, [writer])}`;
+    const message = `${reader.name} reads ${name}, which no successful update of ${writer} has written yet. ${update ? 'It may have had no input so far. ' : ''}${howToRun(situation, [writer])}`;
     throw new TidegateError('input_not_ready', message);
   }
   // Such a table is trusted because its own pipeline is behind the same gates, so it must have been built behind them.

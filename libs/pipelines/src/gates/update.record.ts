@@ -25,6 +25,8 @@ export interface Outcome {
   under: string[];
   /** The waivers that its flows used, and those that its passes rest on. */
   waivers: WaiverNote[];
+  /** Whether each of its tables was committed only because all its flows passed. */
+  atomic?: boolean;
   /** Only a gate has one. */
   pass?: Pass;
 }

@@ -1,6 +1,6 @@
 import { type Clock, required } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import type { TableStore, TableVersion } from '@tidegate/lake';
+import { rowsIn, type TableStore, type TableVersion } from '@tidegate/lake';
 import { type FlowReport, flowsOfAttempts, type InputReport, type Outcome, type WaiverNote } from '@tidegate/pipelines';
 import type { TableFinder } from '../table.finder.js';
 import type { Balance, BatchEvidence, Evidence, PassEvidence, TableEvidence } from './evidence.js';
@@ -77,6 +77,9 @@ class Walk {
         version: to,
         balance: balanceOf(version, parts, batches),
         batches,
+        retractions: parts.flatMap((part) =>
+          part.retracted.map(({ path, rows, quarantined }) => ({ version: part.version, path, rows, quarantined })),
+        ),
         operations: this.operationsOf(parts),
       });
     }
@@ -143,6 +146,7 @@ class Walk {
       const { pipeline, job, run_id, report } = update;
       const reportOf = (name: string) => update.inputs.find((input) => input.table === name);
       for (const id of passesUnder(update)) this.passIds.add(id);
+      if (update.outcome?.atomic && update.outcome.pass) this.passIds.add(update.id);
       this.waivers.push(...report.waivers);
       for (const { name, version: number } of report.inputs) {
         if (number !== null) reads.push({ name, number, pipeline, report: reportOf(name) });
@@ -176,7 +180,7 @@ function passesUnder({ saw, outcome, inputs }: UpdateRow): number[] {
 }
 
 function balanceOf(
-  { total_rows }: TableVersion,
+  { total_rows, change_columns }: TableVersion,
   parts: readonly TableVersion[],
   batches: readonly BatchEvidence[],
 ): Balance {
@@ -186,7 +190,21 @@ function balanceOf(
   const [rows_in, written, dropped] = [of('rows_in'), of('rows_written'), of('rows_dropped')];
   const [replayed, discarded] = [closed('replay'), closed('discard')];
   const in_quarantine = sum(parts.flatMap(({ quarantine_files }) => quarantine_files.map(({ rows }) => rows)));
-  const adds_up = rows_in === written + dropped && total_rows === written + replayed && in_quarantine <= dropped;
-  const open = in_quarantine - replayed - discarded;
-  return { rows_in, written, dropped, replayed, discarded, open, in_table: total_rows, in_quarantine, adds_up };
+  const retractions = parts.flatMap((part) => part.retracted);
+  const retracted = rowsIn(retractions);
+  const held = change_columns ? rowsIn(parts.flatMap(({ change_files }) => change_files)) - retracted : total_rows;
+  const adds_up = rows_in === written + dropped && held === written + replayed - retracted && in_quarantine <= dropped;
+  const open = in_quarantine - replayed - discarded - sum(retractions.map(({ quarantined }) => quarantined));
+  return {
+    rows_in,
+    written,
+    dropped,
+    replayed,
+    discarded,
+    open,
+    retracted,
+    in_table: total_rows,
+    in_quarantine,
+    adds_up,
+  };
 }

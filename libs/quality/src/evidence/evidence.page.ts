@@ -16,6 +16,8 @@ code { font: .85rem ui-monospace, monospace; white-space: pre-wrap; overflow-wra
 .quiet { color: #55626f } .good { color: #166534 } .note { color: #92400e; font-weight: 600 }
 @media print { body { margin: 0; font-size: 11px } tr { break-inside: avoid } }`);
 
+const NO_ROWS = markup`<p class="quiet">It had no new rows to judge. The counts of its earlier batches are under its table.</p>`;
+
 const code = (text: string) => markup`<code>${text}</code>`;
 const time = (iso: string) => `${iso.slice(0, 19).replace('T', ' ')} UTC`;
 const versioned = (name: string, version: number | null) =>
@@ -46,9 +48,30 @@ ${unchecked.length > 0 && finding(false, `${counted(unchecked.length, 'input')} 
 </ul>
 <h2>Balance of rows</h2>
 ${table(
-  ['Table', 'Came in', 'Written', 'Dropped', 'Replayed', 'Discarded', 'Open in quarantine', 'In the table', 'Adds up'],
+  [
+    'Table',
+    'Came in',
+    'Written',
+    'Dropped',
+    'Replayed',
+    'Discarded',
+    'Open in quarantine',
+    'Retracted',
+    'In the table',
+    'Adds up',
+  ],
   tables.map(({ table: name, version, balance: b }) => [
-    ...[versioned(name, version), b.rows_in, b.written, b.dropped, b.replayed, b.discarded, b.open, b.in_table],
+    ...[
+      versioned(name, version),
+      b.rows_in,
+      b.written,
+      b.dropped,
+      b.replayed,
+      b.discarded,
+      b.open,
+      b.retracted,
+      b.in_table,
+    ],
     b.adds_up ? 'yes' : 'NO',
   ]),
 )}
@@ -112,7 +135,7 @@ function rulesTable(results: readonly RuleResult[]): Html {
 function passSection({ gate, run_id, passed_at, holds, checks }: PassEvidence): Html {
   const held = Object.entries(holds).map(([name, version]) => versioned(name, version));
   return markup`<h3>${gate}, at ${time(passed_at)}</h3><p>In the run ${code(run_id)}. It holds: ${held.join('; ')}.</p>
-${checks.map(({ dataset, rules }) => markup`<h4>${shortName(dataset)}</h4>${rulesTable(rules)}`)}`;
+${checks.map(({ dataset, rules }) => markup`<h4>${shortName(dataset)}</h4>${rules.some(({ status }) => status !== 'not_evaluated') ? rulesTable(rules) : NO_ROWS}`)}`;
 }
 
 function inputsOf({ inputs }: BatchEvidence): Content {
@@ -125,7 +148,7 @@ function inputsOf({ inputs }: BatchEvidence): Content {
   });
 }
 
-function tableSection({ table: name, version, batches, operations }: TableEvidence): Html {
+function tableSection({ table: name, version, batches, operations, retractions }: TableEvidence): Html {
   const titled = (title: string, head: string[], rows: Content[][]) =>
     rows.length > 0 && markup`<h4>${title}</h4>${table(head, rows)}`;
   const edits = operations.map(({ version: number, at, kind, rows, by, reason, where, set }) => {
@@ -150,7 +173,12 @@ ${titled(
     batch.rows_dropped,
   ]),
 )}
-${titled('Replays and discards', ['Version', 'When', 'What', 'Rows', 'By', 'Reason', 'Edit'], edits)}
+${titled('What operators did', ['Version', 'When', 'What', 'Rows', 'By', 'Reason', 'Edit'], edits)}
+${titled(
+  'Rows taken out again',
+  ['File', 'Version', 'Rows', 'Quarantined rows'],
+  retractions.map((each) => [each.path, each.version, each.rows, each.quarantined]),
+)}
 ${titled(
   'Source files',
   ['File', 'Version', 'Bytes', 'SHA-256'],

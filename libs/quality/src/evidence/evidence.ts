@@ -21,7 +21,9 @@ export interface TableEvidence {
   balance: Balance;
   /** Those whose rows make up the version, oldest first. */
   batches: BatchEvidence[];
-  /** Replays and discards. `where` and `set` are null for those who may not read rows. */
+  /** The source files whose rows were taken out again, here or upstream. */
+  retractions: { version: number; path: string; rows: number; quarantined: number }[];
+  /** Replays, discards and retractions. `where` and `set` are null for those who may not read rows. */
   operations: (Omit<Operation, 'closed_path' | 'set'> & {
     version: number;
     at: string;
@@ -36,10 +38,12 @@ export interface Balance {
   replayed: number;
   discarded: number;
   open: number;
+  /** Of those written or replayed, the rows that were taken out again with their files. */
+  retracted: number;
   /** What the version's files hold. Dropped rows that the table is set not to keep are in no file. */
   in_table: number;
   in_quarantine: number;
-  /** Whether the rows that came in are those written and dropped, and the files hold those written and replayed. */
+  /** Whether the rows that came in are those written and dropped, and the files hold those written and replayed, less those retracted. For AUTO CDC these are events. */
   adds_up: boolean;
 }
 

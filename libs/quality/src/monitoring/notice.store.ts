@@ -7,21 +7,23 @@ import { storedName } from './result.store.js';
 export interface Notice {
   dataset: string;
   event: NoticeEvent;
+  /** Where each job has its own listeners. */
+  job?: string;
   rule?: string;
 }
 
 /** Says whether to alert: it is new, it has lasted another day, or it has become twice as bad. */
 export function raiseNotice(
   sql: Sql,
-  { dataset, event, rule = '' }: Notice,
+  { dataset, event, job = '', rule = '' }: Notice,
   severity: number,
   now: Date,
 ): Promise<boolean> {
   return sql.won(
-    `INSERT INTO notices AS n (dataset, event, rule, severity, alerted_at) VALUES ($1, $2, $3, $4, $5)
-     ON CONFLICT (dataset, event, rule) DO UPDATE SET severity = $4, alerted_at = $5
+    `INSERT INTO notices AS n (dataset, event, rule, severity, alerted_at, job) VALUES ($1, $2, $3, $4, $5, $7)
+     ON CONFLICT (dataset, event, job, rule) DO UPDATE SET severity = $4, alerted_at = $5
      WHERE n.alerted_at <= $6 OR $4 >= 2 * n.severity RETURNING dataset`,
-    [dataset, event, storedName(rule), severity, now, new Date(now.getTime() - REMIND_AFTER_MS)],
+    [dataset, event, storedName(rule), severity, now, new Date(now.getTime() - REMIND_AFTER_MS), job],
   );
 }
 

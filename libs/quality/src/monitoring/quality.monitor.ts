@@ -44,7 +44,7 @@ export class QualityMonitor implements VerdictListener {
     const sender = (event: NoticeEvent) => (facts: Facts) => outbox.send({ ...about, ...facts, event });
     const isHeard = (wanted: NoticeEvent) => subscriptions.some(({ event }) => event === wanted);
 
-    if (isHeard('quality_warning')) await this.checkThresholds(sql, report, sender('quality_warning'));
+    if (isHeard('quality_warning')) await this.checkThresholds(sql, context, report, sender('quality_warning'));
     if (isHeard('pass_rate_dropped')) await this.checkPassRates(sql, context, report, sender('pass_rate_dropped'));
     const flow = revision.flows.get(report.dataset);
     if (flow && report.version !== null && !context.isContinuous) await this.checkHealth(sql, revision, flow);
@@ -60,12 +60,13 @@ export class QualityMonitor implements VerdictListener {
 
   private async checkThresholds(
     sql: Sql,
+    { job }: UpdateContext,
     { dataset, expectations, rows_in }: FlowReport,
     send: (facts: Facts) => Promise<void>,
   ) {
-    const notice = { dataset, event: 'quality_warning' } as const;
+    const notice = { dataset, job, event: 'quality_warning' } as const;
     const judged = expectations.filter(({ warn_above, status }) => warn_above && status !== 'not_evaluated');
-    const warned = judged.filter(({ status }) => status === 'warned');
+    const warned = judged.filter(({ status }) => status === 'warning');
     await clearNotices(
       sql,
       notice,
@@ -87,16 +88,18 @@ export class QualityMonitor implements VerdictListener {
 
   private async checkPassRates(
     sql: Sql,
-    { pipeline }: UpdateContext,
+    { pipeline, job }: UpdateContext,
     { dataset, expectations }: FlowReport,
     send: (facts: Facts) => Promise<void>,
   ) {
-    const notice = { dataset, event: 'pass_rate_dropped' } as const;
+    const notice = { dataset, job, event: 'pass_rate_dropped' } as const;
     const judged = expectations.filter(({ scope, status }) => scope === 'row' && status !== 'not_evaluated');
     const steady: string[] = [];
     for (const rule of judged) {
       const isClean = rule.failed === 0 && rule.passed >= pipeline.monitor.minRows;
-      const drop = isClean ? 'steady' : passRateDrop(await recentResults(sql, dataset, rule), pipeline.monitor);
+      const drop = isClean
+        ? 'steady'
+        : passRateDrop(await recentResults(sql, dataset, rule, pipeline.monitor.minRows), pipeline.monitor);
       if (drop === 'steady') steady.push(rule.name);
       if (typeof drop === 'string') continue;
       if (!(await raiseNotice(sql, { ...notice, rule: rule.name }, drop.level - drop.rate, this.clock.now()))) continue;

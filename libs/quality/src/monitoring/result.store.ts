@@ -1,12 +1,19 @@
 import type { Sql } from '@tidegate/database';
 import type { FlowReport, RuleResult, UpdateContext } from '@tidegate/pipelines';
 
-const RECENT_BATCHES = 50;
+const MAX_BATCHES = 5000;
 
 /** One row for each rule that was judged, so that trends needn't read whole verdicts. */
 export async function saveResults(sql: Sql, context: UpdateContext, report: FlowReport, at: Date): Promise<void> {
   const results = report.expectations.filter(({ status }) => status !== 'not_evaluated');
   if (results.length === 0) return;
+  // A stream judges the rows of a batch that wasn't committed again, in its next.
+  if (context.revision.flows.get(report.dataset)?.kind === 'streaming_table') {
+    await sql.rows(
+      'UPDATE rule_results SET superseded = true WHERE dataset = $1 AND NOT committed AND NOT superseded',
+      [report.dataset],
+    );
+  }
   await sql.rows(
     `INSERT INTO rule_results (at, job, run_id, attempt_id, pipeline, dataset, table_version, committed, batch_dropped, rule, passed, failed, result)
      SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, r.* FROM unnest($10::text[], $11::bigint[], $12::bigint[], $13::json[]) AS r`,
@@ -24,11 +31,19 @@ export async function saveResults(sql: Sql, context: UpdateContext, report: Flow
 /** PostgreSQL's text has no room for NUL. */
 export const storedName = (rule: string) => rule.replaceAll('\0', '\uFFFD');
 
-/** The rule's committed batches since it last changed, newest first. */
-export async function recentResults(sql: Sql, dataset: string, { name, condition }: RuleResult): Promise<RuleResult[]> {
+/** The rule's committed batches since it last changed, newest first: enough for eleven groups of `minRows`. */
+export async function recentResults(
+  sql: Sql,
+  dataset: string,
+  { name, condition }: RuleResult,
+  minRows: number,
+): Promise<RuleResult[]> {
   const rows = await sql.rows<{ result: RuleResult }>(
-    'SELECT result FROM rule_results WHERE dataset = $1 AND rule = $2 AND committed ORDER BY id DESC LIMIT $3',
-    [dataset, storedName(name), RECENT_BATCHES],
+    `SELECT result FROM (
+       SELECT id, result, sum(least(passed + failed, $4)) OVER (ORDER BY id DESC) AS so_far FROM rule_results
+       WHERE dataset = $1 AND rule = $2 AND committed ORDER BY id DESC LIMIT $3) r
+     WHERE so_far <= 22 * $4 ORDER BY id DESC`,
+    [dataset, storedName(name), MAX_BATCHES, minRows],
   );
   const changed = rows.findIndex(({ result }) => result.condition !== condition);
   return rows.slice(0, changed < 0 ? undefined : changed).map(({ result }) => result);
@@ -56,13 +71,13 @@ const rated = (passed: number, failed: number): Rated => ({
   pass_rate: (100 * passed) / (passed + failed),
 });
 
-/** Each rule's pass rate, worst first. Batches that failed count too, as often as they were judged. */
+/** Each rule's pass rate, worst first. A batch that failed counts too, until a stream has judged its rows again. */
 export async function passRates(sql: Sql, since: Date, dataset?: string): Promise<RuleTrend[]> {
   const rows = await sql.rows<Pick<RuleTrend, 'dataset' | 'rule' | 'last'> & { days: [string, number, number][] }>(
     `SELECT t.dataset, t.rule, days, result AS last FROM (
        SELECT dataset, rule, max(id) AS id, json_agg(json_build_array(day, passed, failed) ORDER BY day) AS days FROM (
          SELECT dataset, rule, (at AT TIME ZONE 'UTC')::date AS day, sum(passed) AS passed, sum(failed) AS failed, max(id) AS id
-         FROM rule_results WHERE at >= $1 AND ($2::text IS NULL OR dataset = $2) GROUP BY 1, 2, 3) d GROUP BY 1, 2) t
+         FROM rule_results WHERE at >= $1 AND NOT superseded AND ($2::text IS NULL OR dataset = $2) GROUP BY 1, 2, 3) d GROUP BY 1, 2) t
      JOIN rule_results USING (id) ORDER BY 1, 2`,
     [since, dataset],
   );

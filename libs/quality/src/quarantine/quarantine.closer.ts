@@ -1,18 +1,28 @@
-import { randomUUID } from 'node:crypto';
-import { setTimeout } from 'node:timers/promises';
-import { type ErrorReporter, shortName, suggest, TidegateError } from '@tidegate/core';
-import type { Database, Sql } from '@tidegate/database';
+import { shortName, suggest, TidegateError } from '@tidegate/core';
+import type { Database } from '@tidegate/database';
 import { type DefinitionStore, type Flow, QUARANTINE_COLUMNS, type Rule } from '@tidegate/definitions';
 import { type Engine, type Rows, SAMPLE_ROWS } from '@tidegate/engine';
 import { type Actor, audit } from '@tidegate/events';
-import { type BatchPaths, draftVersion, flush, type Operation, removeFiles, type TableVersion } from '@tidegate/lake';
-import type { Lake } from '@tidegate/pipelines';
-import { type Column, findColumn, findRepeated, parseExpression, type SelectItem } from '@tidegate/sql';
+import { flush, type Operation } from '@tidegate/lake';
+import type { Lake, VersionBuilder } from '@tidegate/pipelines';
+import {
+  type Column,
+  type DataType,
+  DOUBLE,
+  type Expression,
+  findColumn,
+  findRepeated,
+  isIntegral,
+  parseExpression,
+  type SelectItem,
+  someExpression,
+  STRING,
+} from '@tidegate/sql';
 import type { TableFinder } from '../table.finder.js';
-import { filtered, type RowFilter } from './quarantine.query.js';
+import type { Prepared, Subject, TableOperator } from '../table.operator.js';
+import { filtered, requireRule, type RowFilter } from './quarantine.query.js';
 
-const WAIT_MS = 60_000;
-const PAUSE_MS = 100;
+type Kind = 'replay' | 'discard';
 
 export interface CloseRequest extends Omit<RowFilter, 'status'> {
   /** For a replay: by column, an expression over the quarantined row that replaces its value. */
@@ -36,10 +46,7 @@ export interface CloseResult {
   failing_rows: Rows | null;
 }
 
-/**
- * Replays and discards quarantined rows. Either makes one version, which adds the rows and lists their ids as closed. It
- * is committed only on top of the version that it read, and between two updates, so no row is closed twice.
- */
+/** Replays and discards quarantined rows. Either makes one version, which adds the rows and lists their ids as closed. */
 export class QuarantineCloser {
   constructor(
     private readonly database: Database,
@@ -47,116 +54,81 @@ export class QuarantineCloser {
     private readonly finder: TableFinder,
     private readonly lake: Lake,
     private readonly engine: Engine,
-    private readonly report: ErrorReporter,
+    private readonly builder: VersionBuilder,
+    private readonly operator: TableOperator,
   ) {}
 
-  async close(
-    kind: Operation['kind'],
-    table: string,
-    request: CloseRequest,
-    actor: Actor,
-    signal: AbortSignal,
-  ): Promise<CloseResult> {
-    if (kind === 'discard' && !request.dry_run && !actor.reason?.trim()) {
+  close(kind: Kind, table: string, request: CloseRequest, actor: Actor, signal: AbortSignal): Promise<CloseResult> {
+    const isDryRun = request.dry_run ?? false;
+    if (kind === 'discard' && !isDryRun && !actor.reason?.trim())
       throw new TidegateError('invalid_request', 'A discard needs a reason, which goes on record. Add one.');
-    }
-    for (const deadline = Date.now() + WAIT_MS; ;) {
-      const previous = await this.finder.newest(table);
-      const flow = await this.flowOf(previous.table_name);
-      const isFree = request.dry_run === true || !(await isUpdating(this.database, flow.pipeline));
-      const result = isFree && (await this.attempt(kind, flow, previous, request, actor, signal));
-      if (result) return result;
-      if (Date.now() > deadline) {
-        const message = `${flow.pipeline} is being updated, so nothing was changed. Try again when its run has ended, or pause it.`;
-        throw new TidegateError('pipeline_busy', message);
-      }
-      await setTimeout(PAUSE_MS, undefined, { signal });
-    }
+    return this.operator.operate(kind, table, { isDryRun, signal }, (subject) =>
+      this.prepare(kind, subject, request, actor, signal),
+    );
   }
 
-  private async flowOf(table: string): Promise<Flow> {
-    const flow = (await this.definitions.current()).flows.get(table);
-    if (flow?.kind === 'streaming_table') return flow;
-    const why = flow
-      ? 'is a materialized view, whose next refresh would undo that. Mend its input or its rules, and run it again.'
-      : 'is no longer defined by any pipeline.';
-    throw new TidegateError('not_replayable', `The rows of ${shortName(table)} can't be closed: it ${why}`);
+  private async refuseUncheckedEdit({ table, pipeline }: Flow, { set = {} }: CloseRequest): Promise<void> {
+    const { pipelines } = await this.definitions.current();
+    const [gate] = pipelines.get(pipeline)?.deciding ?? [];
+    const isCheckedLater = [...pipelines.values()].some(({ name, holds }) => name !== pipeline && holds.has(table));
+    if (!gate || isCheckedLater || Object.keys(set).length === 0) return;
+    const message = `${shortName(table)} is behind ${gate}, which would never see the edited values. Mend the rows before the gate, or replay them as they are.`;
+    throw new TidegateError('not_replayable', message);
   }
 
-  /** Undefined where the table has moved on meanwhile. */
-  private async attempt(
-    kind: Operation['kind'],
-    flow: Flow,
-    previous: TableVersion,
+  private async prepare(
+    kind: Kind,
+    subject: Subject,
     request: CloseRequest,
     actor: Actor,
     signal: AbortSignal,
-  ): Promise<CloseResult | undefined> {
-    const { table, pipeline } = flow;
-    const { folder, publisher } = this.lake;
-    const paths = folder.batchPaths(table, randomUUID());
-    const { result, files } = await this.judge(kind, flow, previous, request, paths, signal).catch(
-      async (error: unknown) => {
-        await removeFiles(Object.values(paths));
-        throw error;
-      },
-    );
+  ): Promise<Prepared<CloseResult>> {
+    const { flow, previous, paths } = subject;
+    await this.refuseUncheckedEdit(flow, request);
+    const { result, files, parameters } = await this.judge(kind, subject, request, signal);
     const rows = result.replayed + result.discarded;
-    if (request.dry_run === true || rows === 0) return result;
+    if (result.selected === 0) requireRule(flow, request);
+    if (request.dry_run === true || rows === 0) return { result };
 
-    for (const path of [paths.closed, ...files.map((file) => file.path)]) await flush(path);
-    const edit = { where: request.where ?? null, set: request.set ?? {} };
-    const closed_path = folder.relativePath(table, paths.closed);
-    const draft = draftVersion(previous, {
-      ...previous,
-      kind: 'append',
-      files: folder.inTable(table, files),
-      quarantine_files: [],
-      full_refresh: false,
-      attempt_id: null,
-      operation: {
-        kind,
-        by: actor.name,
-        reason: actor.reason ?? null,
-        ...edit,
-        rows,
-        closed_path,
-        rules: result.rules,
+    await flush(paths.closed);
+    const addition = { ...previous, base: previous, files, quarantine: [], retracts: [] };
+    const { content } = await this.builder.build(flow, addition, { signal, paths, parameters });
+    const [edit, { rules }] = [{ where: request.where ?? null, set: request.set ?? {} }, result];
+    const closed_path = this.lake.folder.relativePath(flow.table, paths.closed);
+    return {
+      result,
+      change: {
+        content,
+        operation: { kind, by: actor.name, reason: actor.reason ?? null, ...edit, rows, closed_path, rules },
+        record: (sql, version) =>
+          audit(
+            sql,
+            actor,
+            `quarantine.${kind}`,
+            flow.table,
+            { rows, version, rule: request.rule ?? null, edit, rules },
+            [flow.pipeline],
+          ),
       },
-    });
-    const isCommitted = await this.database.transaction(async (sql) => {
-      await sql.lock(`pipeline ${pipeline}`);
-      const newest = await this.lake.tables.newestNumbers(sql, [table]);
-      if (newest.get(table) !== previous.version || (await isUpdating(sql, pipeline))) return false;
-      await this.lake.tables.add(sql, draft);
-      const details = { rows, version: draft.version, rule: request.rule ?? null, edit };
-      await audit(sql, actor, `quarantine.${kind}`, table, details, [pipeline]);
-      return true;
-    });
-    if (!isCommitted) return removeFiles(Object.values(paths)).then(() => undefined);
-    await publisher.publish(table).catch((error: unknown) => this.report(`writing the Delta log of ${table}`, error));
-    return { ...result, version: draft.version };
+    };
   }
 
-  private async judge(
-    kind: Operation['kind'],
-    flow: Flow,
-    previous: TableVersion,
-    request: CloseRequest,
-    paths: BatchPaths,
-    signal: AbortSignal,
-  ) {
+  private async judge(kind: Kind, { flow, previous, paths }: Subject, request: CloseRequest, signal: AbortSignal) {
+    const [columns, target] = previous.change_columns
+      ? [previous.change_columns, paths.changes]
+      : [previous.columns, paths.data];
     const isReplay = kind === 'replay';
     const sql = 'SELECT _row_id FROM quarantine(t) {where} ORDER BY _quarantined_at, _row_id';
     const { parsed, select, values } = filtered(sql, { ...request, status: 'open' });
-    if (isReplay) select.items.unshift(...edited(previous.columns, request.set ?? {}));
+    if (isReplay) select.items.unshift(...edited(columns, request.set ?? {}));
     const rules = isReplay ? flow.expectations.flatMap(forReplay) : [];
     const batch = {
-      ...(await this.finder.read(parsed, previous, values)),
+      ...(await this.finder.read(parsed, previous, values, true)),
       expectations: rules,
-      columns: previous.columns,
-      existing: await this.lake.tables.data(this.database, previous, { quarantine: false }),
-      output: request.dry_run ? {} : { data: isReplay ? paths.data : undefined, keptIds: paths.closed },
+      columns,
+      existing: await this.lake.tables.data(this.database, previous, previous.change_columns ? 'changes' : 'rows'),
+      output: request.dry_run ? {} : { data: isReplay ? target : undefined, keptIds: paths.closed },
+      isComparedWithExisting: true,
       streaming: true,
       waivers: [],
       runId: '',
@@ -177,12 +149,8 @@ export class QuarantineCloser {
       }),
       failing_rows: offending.rows.length > 0 ? { ...offending, rows: offending.rows.slice(0, SAMPLE_ROWS) } : null,
     };
-    return { result, files: data };
+    return { result, files: data, parameters: batch.parameters };
   }
-}
-
-function isUpdating(sql: Sql, pipeline: string): Promise<boolean> {
-  return sql.won("SELECT FROM attempts WHERE pipeline = $1 AND state = 'RUNNING'", [pipeline]);
 }
 
 /**
@@ -212,11 +180,23 @@ function edited(all: readonly Column[], set: Readonly<Record<string, string>>): 
   if (repeated) throw new TidegateError('invalid_request', `"${repeated.name}" is set twice. Remove one.`);
   return columns.map(({ name, type }): SelectItem => {
     const own = { kind: 'column' as const, parts: [name], at: { file: 'set', line: 1, column: 1 } };
-    const operand = findColumn(edits, name)?.expression ?? own;
-    return {
-      kind: 'expression',
-      expression: { kind: 'cast', operand, to: type, orNull: false, at: operand.at },
-      alias: name,
-    };
+    const edit = findColumn(edits, name)?.expression;
+    return { kind: 'expression', expression: edit ? stored(edit, name, type) : own, alias: name };
   });
+}
+
+/** A cast to a whole number would cut a fraction off without a word. */
+function stored(edit: Expression, name: string, type: DataType): Expression {
+  const { at } = edit;
+  const cast = (operand: Expression, to: DataType): Expression => ({ kind: 'cast', operand, to, orNull: false, at });
+  const call = (of: string, ...args: Expression[]): Expression => ({ kind: 'call', name: of, args, at });
+  if (!isIntegral(type) || someExpression(edit, (node) => node.kind === 'call' && node.name.startsWith('rand')))
+    return cast(edit, type);
+  const complaint = call('raise_error', {
+    kind: 'literal',
+    type: STRING,
+    text: `${name} takes whole numbers: round the value`,
+    at,
+  });
+  return call('if', call('<>', cast(edit, DOUBLE), cast(cast(edit, type), DOUBLE)), complaint, cast(edit, type));
 }

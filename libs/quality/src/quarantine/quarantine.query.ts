@@ -1,3 +1,5 @@
+import { suggest, TidegateError } from '@tidegate/core';
+import type { Flow } from '@tidegate/definitions';
 import {
   type Expression,
   type ParsedQuery,
@@ -22,6 +24,13 @@ export interface QuarantineQuery {
   parsed: ParsedQuery;
   select: Select;
   values: Record<string, string>;
+}
+
+/** Call it where a filter found nothing. A rule that is gone can still have rows. */
+export function requireRule(flow: Flow | undefined, { rule }: RowFilter): void {
+  const names = flow?.expectations.map(({ name }) => name);
+  if (rule === undefined || !names || names.includes(rule)) return;
+  throw new TidegateError('unknown_rule', `The table has no rule "${rule}". ${suggest(rule, names)}`);
 }
 
 const isStatus = (node: Expression) => node.kind === 'column' && node.parts.at(-1)?.toLowerCase() === '_status';

@@ -1,8 +1,9 @@
 import type { Page, PageRequest } from '@tidegate/database';
+import type { DefinitionStore } from '@tidegate/definitions';
 import type { Cell, Engine, Rows } from '@tidegate/engine';
 import type { TableVersion } from '@tidegate/lake';
 import type { TableFinder } from '../table.finder.js';
-import { filtered, type RowFilter } from './quarantine.query.js';
+import { filtered, requireRule, type RowFilter } from './quarantine.query.js';
 import { csvHeader, csvLines } from './spreadsheet.csv.js';
 
 const MAX_RULE_SETS = 100_000;
@@ -21,6 +22,7 @@ export interface QuarantinePage extends Page<Record<string, Cell>> {
 
 export class QuarantineReader {
   constructor(
+    private readonly definitions: DefinitionStore,
     private readonly finder: TableFinder,
     private readonly engine: Engine,
   ) {}
@@ -37,6 +39,7 @@ export class QuarantineReader {
     );
     const sets = await answer('SELECT _failed_rules, count(*) FROM quarantine(t) {where} GROUP BY 1', MAX_RULE_SETS);
 
+    if (sets.rows.length === 0) requireRule((await this.definitions.current()).flows.get(version.table_name), request);
     const byRule = new Map<string, number>();
     for (const [rules, count] of sets.rows) {
       for (const rule of Array.isArray(rules) ? rules : []) {

@@ -47,13 +47,17 @@ export class RuleTrial {
     private readonly engine: Engine,
   ) {}
 
-  async run({ name = 'rule', constraint, tags, tables }: TrialRequest, signal: AbortSignal): Promise<Trial> {
+  async run({ name = 'on trial', constraint, tags, tables }: TrialRequest, signal: AbortSignal): Promise<Trial> {
     const { rules, flows } = await this.definitions.current();
-    const text = constraint ?? rules.get(name)?.text;
+    const known = [...rules.values(), ...[...flows.values()].flatMap(({ expectations }) => expectations)];
+    const text = constraint ?? known.find((each) => each.name === name)?.text;
     if (text === undefined) {
       throw new TidegateError(
         'rule_not_found',
-        `There is no rule "${name}", so give a constraint. ${suggest(name, rules.keys())}`,
+        `There is no rule "${name}", so give a constraint. ${suggest(
+          name,
+          known.map((each) => each.name),
+        )}`,
       );
     }
     const at = { file: 'constraint', line: 1, column: 1 };
@@ -75,11 +79,19 @@ export class RuleTrial {
     const wanted = tags ?? rules.get(name)?.tags ?? [];
     const uses = (flow: Flow) =>
       flow.tags.some((tag) => wanted.includes(tag)) || flow.expectations.some((each) => each.name === name);
+    const taken = [...flows.values()].flatMap((flow) => flow.tags);
+    const [unused] = name === 'on trial' && !tables && !wanted.some((tag) => taken.includes(tag)) ? wanted : [];
+    if (unused !== undefined)
+      throw new TidegateError('unknown_tag', `No dataset takes the tag "${unused}". ${suggest(unused, taken)}`);
     const written = await this.tables.list(this.database);
     const users = written.filter((table) => [flows.get(table.name)].some((flow) => flow && uses(flow)));
     const chosen = users.length > 0 ? users : written.filter((table) => flows.has(table.name) && !misfit(rule, table));
     const names = tables ?? chosen.map((table) => table.name);
     if (names.length === 0) {
+      const all = new Map(
+        written.flatMap(({ columns }) => columns).map((column) => [column.name.toLowerCase(), column]),
+      );
+      if (all.size > 0) translateRule(rule, { columns: [...all.values()], open: false }, 'r');
       throw new TidegateError(
         'table_not_found',
         'No table takes this rule, or has all its columns. Name a table that a run has written.',
@@ -100,11 +112,12 @@ export class RuleTrial {
   ): Promise<TableTrial> {
     const judge = async (sql: string, existing?: TableVersion) => {
       const read = await this.finder.read(parseQuery(sql), version);
-      const stored = existing && (await this.tables.data(this.database, existing, { quarantine: false }));
+      const stored = existing && (await this.tables.data(this.database, existing));
       const batch = {
         expectations: [rule],
         columns: version.columns,
         existing: stored,
+        isComparedWithExisting: true,
         output: {},
         streaming: false,
         waivers: [],

@@ -3,7 +3,7 @@ import type { StoredEvent } from '@tidegate/events';
 import type { FlowReport } from '@tidegate/pipelines';
 
 export const PIPELINE_EVENTS =
-  "pipeline IS NOT NULL AND type IN ('flow_verdict', 'attempt_state_changed', 'user_action', 'gate_passed')";
+  "pipeline IS NOT NULL AND type IN ('flow_verdict', 'attempt_state_changed', 'user_action', 'gate_passed', 'schema_changed')";
 
 const STATUSES: Readonly<Record<string, string>> = { SUCCESS: 'COMPLETED', TIMED_OUT: 'FAILED' };
 const statusOf = (state: string) => STATUSES[state] ?? state;
@@ -37,6 +37,14 @@ export function pipelineEvents(event: StoredEvent): object[] {
 function entriesOf({ type, details, pipeline }: StoredEvent): Entry[] {
   if (type === 'flow_verdict') return flowEntries(details as unknown as FlowReport);
   if (type === 'gate_passed') return [{ type, message: `${pipeline ?? ''} passed.`, details }];
+  if (type === 'schema_changed')
+    return [
+      {
+        type,
+        message: `The column ${String(details.column)} of ${String(details.file)} is ${String(details.change)}.`,
+        details,
+      },
+    ];
   if (type === 'user_action') {
     return [
       { type, message: `${String(details.user_name)}: ${String(details.action)} ${String(details.subject)}`, details },
@@ -78,7 +86,7 @@ function flowEntries({
   const progress = {
     type: 'flow_progress',
     message: `The flow of ${name} is ${statusOf(state)}.`,
-    level: state === 'SKIPPED' || judged.some(({ status }) => status === 'warned') ? 'WARN' : 'INFO',
+    level: state === 'SKIPPED' || judged.some(({ status }) => status === 'warning') ? 'WARN' : 'INFO',
     details: { status: statusOf(state), metrics, ...(judged.length > 0 && { data_quality }) },
     error,
   };

@@ -1,41 +1,57 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { type Change, type Definition, DefinitionStore, type Deployed } from '@tidegate/definitions';
+import { type Change, type Definition, type Definitions, DefinitionStore, type Deployed } from '@tidegate/definitions';
 import { audit } from '@tidegate/events';
+import { type Probed, SchemaProber } from '@tidegate/pipelines';
 import type { Identity } from '../auth/token.store.js';
 import type { ChangeQuery } from './request.schemas.js';
+
+export type Applied = Deployed & Pick<Probed, 'tables'>;
+
+const PROBE_MS = 300_000;
 
 /** Changes definitions in a caller's name, and logs that. */
 @Injectable()
 export class DefinitionWriter {
-  constructor(@Inject(DefinitionStore) private readonly store: DefinitionStore) {}
+  constructor(
+    @Inject(DefinitionStore) private readonly store: DefinitionStore,
+    @Inject(SchemaProber) private readonly prober: SchemaProber,
+  ) {}
 
-  put(definition: Definition, how: ChangeQuery, caller: Identity): Promise<Deployed> {
+  put(definition: Definition, how: ChangeQuery, caller: Identity): Promise<Applied> {
     const change = { project: null, put: [definition], removes: () => false };
     return this.apply(change, `${definition.kind}.put`, definition.name, how, caller);
   }
 
-  async remove(kind: Definition['kind'], name: string, how: ChangeQuery, caller: Identity): Promise<Deployed> {
+  async remove(kind: Definition['kind'], name: string, how: ChangeQuery, caller: Identity): Promise<Applied> {
     await this.store.get(kind, name);
     const removes = (each: Definition) => each.kind === kind && each.name === name;
     return this.apply({ project: null, put: [], removes }, `${kind}.delete`, name, how, caller);
   }
 
-  apply(
+  /** A dry run also looks at the sources, which a deploy doesn't wait for. */
+  async apply(
     change: Change,
     action: string,
     subject: string,
     { dry_run, reason }: ChangeQuery,
     { name }: Identity,
-  ): Promise<Deployed> {
+  ): Promise<Applied> {
     const actor = { name, reason };
-    return this.store.apply({
+    const linked: Definitions[] = [];
+    const deployed = await this.store.apply({
       ...change,
       actor,
       dryRun: dry_run,
+      onLinked: (...both) => linked.push(...both),
       onMade: (sql, { revision, added, changed, removed }) => {
         const pipelines = [...added, ...changed, ...removed].flatMap((key) => /^pipeline (.+)/.exec(key)?.[1] ?? []);
         return audit(sql, actor, action, subject, { revision, added, changed, removed }, pipelines);
       },
     });
+    const [before, after] = linked;
+    if (!dry_run || !after) return { ...deployed, tables: [] };
+    const pipelines = change.put.flatMap((each) => (each.kind === 'pipeline' ? [each.name] : []));
+    const { warnings, tables } = await this.prober.probe(before, after, pipelines, AbortSignal.timeout(PROBE_MS));
+    return { ...deployed, warnings: [...deployed.warnings, ...warnings], tables };
   }
 }

@@ -1,6 +1,7 @@
 import { DIMENSIONS, nameSchema, ruleSchema } from '@tidegate/definitions';
 import {
   type CloseResult,
+  type RetractResult,
   type Evidence,
   HEALTH_STATUSES,
   type PastRule,
@@ -134,6 +135,17 @@ export const closeResultSchema = z
   })
   .meta({ id: 'QuarantineChange' }) satisfies z.ZodType<CloseResult>;
 
+export const retractRequestSchema = discardRequestSchema.pick({ reason: true, dry_run: true }).extend({
+  file: z.string().min(1).describe('Its path, as the table loaded it, or its name alone.'),
+});
+
+export const retractResultSchema = z
+  .object({
+    ...{ table: z.string(), pipeline: z.string(), file: z.string(), dry_run: z.boolean() },
+    ...{ rows: count, quarantined: count, downstream: z.array(z.string()), version: count.nullable() },
+  })
+  .meta({ id: 'Retraction' }) satisfies z.ZodType<RetractResult>;
+
 export const healthSchema = z
   .object({
     ...{ pipeline: z.string(), dataset: z.string(), table_name: z.string() },
@@ -203,12 +215,19 @@ const tableEvidenceSchema = z.object({
   version: count,
   balance: z.object({
     ...{ rows_in: count, written: count, dropped: count, replayed: count, discarded: count, open: count },
-    ...{ in_table: count, in_quarantine: count, adds_up: z.boolean() },
+    ...{ retracted: count, in_table: count, in_quarantine: count, adds_up: z.boolean() },
   }),
   batches: z.array(batchSchema),
+  retractions: z.array(z.object({ version: count, path: z.string(), rows: count, quarantined: count })),
   operations: z.array(
     z.object({
-      ...{ version: count, at: time, kind: z.enum(['replay', 'discard']), by: z.string(), reason: optionalText },
+      ...{
+        version: count,
+        at: time,
+        kind: z.enum(['replay', 'discard', 'retract']),
+        by: z.string(),
+        reason: optionalText,
+      },
       ...{
         where: optionalText,
         set: z.record(z.string(), z.string()).nullable(),

@@ -1,16 +1,10 @@
 import { DELIVERY_STATES } from '@tidegate/alerts';
-import {
-  type Deployed,
-  destinationFields,
-  DIMENSIONS,
-  pipelineSettingsSchema,
-  RUN_IF,
-  TASK_KINDS,
-} from '@tidegate/definitions';
-import { FLOW_STATES, RULE_STATUSES } from '@tidegate/pipelines';
+import { destinationFields, DIMENSIONS, pipelineSettingsSchema, RUN_IF, TASK_KINDS } from '@tidegate/definitions';
+import { FLOW_STATES, RULE_STATUSES, TABLE_EFFECTS } from '@tidegate/pipelines';
 import { ATTEMPT_STATES, RUN_STATES, type RunView, TASK_STATES } from '@tidegate/runs';
 import { z } from 'zod';
 import { ROLES } from '../auth/token.store.js';
+import type { Applied } from './definition.writer.js';
 
 // These describe the answers in the OpenAPI document. `satisfies` keeps them in step with the types that are served.
 
@@ -50,8 +44,11 @@ export const deployedSchema = z
     removed: z.array(z.string()),
     warnings: z.array(problemSchema),
     advice: z.array(problemSchema),
+    tables: z
+      .array(z.object({ table: z.string(), effect: z.enum(TABLE_EFFECTS), reason: z.string().nullable() }))
+      .describe('In a dry run: what the change means for each table that it touches.'),
   })
-  .meta({ id: 'Deployed' }) satisfies z.ZodType<Deployed>;
+  .meta({ id: 'Deployed' }) satisfies z.ZodType<Applied>;
 
 const owned = { name: z.string(), project: z.string().nullable().describe('Null where the API owns it.') };
 
@@ -145,7 +142,7 @@ export const ruleResultSchema = z
   .meta({ id: 'RuleResult' });
 
 export const flowInputSchema = z.object({
-  kind: z.enum(['table', 'quarantine', 'files', 'system']),
+  kind: z.enum(['table', 'quarantine', 'files', 'postgres', 'system']),
   name: z.string(),
   version: count.nullable(),
   after: count.nullable(),
@@ -162,6 +159,9 @@ const flowSchema = z
     rescued_example: z.string().nullable(),
     waivers: waiversSchema,
     files_read: count,
+    schema_changes: z.array(
+      z.object({ column: z.string(), change: z.enum(['added', 'rescued', 'ignored', 'missing']), file: z.string() }),
+    ),
     version: count.nullable(),
     inputs: z.array(flowInputSchema),
     expectations: z.array(ruleResultSchema),

@@ -1,10 +1,26 @@
-import { BIGINT, BOOLEAN, type DataType, decimal, DOUBLE, INT, isIntegral, MAX_PRECISION } from '../data-type.js';
+import {
+  arrayOf,
+  BIGINT,
+  BOOLEAN,
+  type DataType,
+  decimal,
+  DOUBLE,
+  INT,
+  isDatetime,
+  isIntegral,
+  isNested,
+  MAX_PRECISION,
+  STRING,
+} from '../data-type.js';
+import { invalidSql } from '../sql.errors.js';
 import { cast } from '../translation/cast.js';
-import { typed } from '../translation/duckdb.text.js';
-import { fixed, type FunctionTable, generic } from '../translation/spark.function.js';
+import { quoteText, raise, typed } from '../translation/duckdb.text.js';
+import { type Call, fixed, type FunctionTable, generic, type SparkFunction } from '../translation/spark.function.js';
+import type { Result } from '../translation/value.js';
+import { sortable } from '../translation/sort.key.js';
 import { divideDecimals } from './decimal.arithmetic.js';
 import { numberArgument } from './number.functions.js';
-import { requireOrder } from './predicate.functions.js';
+import { requireEquality } from './predicate.functions.js';
 
 const atMost = (precision: number, scale: number) =>
   decimal(Math.min(precision, MAX_PRECISION), Math.min(scale, MAX_PRECISION));
@@ -12,16 +28,92 @@ const atMost = (precision: number, scale: number) =>
 const over = (type: DataType, name: string) =>
   fixed([1, 1], type, (call) => call.aggregate(name, call.as(0, type)), 'aggregate');
 
-/** Gives one of its first argument's values. */
-const pick = (name: string, arity: number) =>
+/** The first argument's value in the row where the last is least or greatest. */
+const pick = (name: 'min' | 'max', arity: number) =>
   generic(
     [arity, arity],
     (call) => {
-      requireOrder(call.arg(arity - 1).type, call.at);
-      return { type: call.arg(0).type, sql: call.aggregate(name, ...call.args.map(({ sql }) => sql)) };
+      const [value, key] = [call.arg(0), call.arg(arity - 1)];
+      requireEquality(key.type, call.at);
+      const isPlain = arity === 1 && !isNested(key.type);
+      return {
+        type: value.type,
+        sql: isPlain
+          ? call.aggregate(name, value.sql)
+          : call.aggregate(`arg_${name}_null`, value.sql, sortable(key.sql, key.type)),
+      };
     },
     'aggregate',
   );
+
+/** Without an order, which row comes first is up to the engine, as in Spark. */
+const end = (name: 'first' | 'last'): SparkFunction => ({
+  ...generic(
+    [1, 2],
+    (call) => {
+      const { sql, type } = call.arg(0);
+      const skipsNulls = call.flag(1, call.ignoresNulls);
+      if (call.isWindow) return { type, sql: call.aggregate(name, sql + (skipsNulls ? ' IGNORE NULLS' : '')) };
+      return { type, sql: call.where(skipsNulls ? `${sql} IS NOT NULL` : 'true').aggregate(name, sql) };
+    },
+    'aggregate',
+  ),
+  canIgnoreNulls: true,
+});
+
+const collect = (isSet: boolean) =>
+  generic(
+    [1, 1],
+    (call) => {
+      const { sql, type } = call.arg(0);
+      const list = call.where(`${sql} IS NOT NULL`).aggregate('list', sql);
+      return {
+        type: arrayOf(type),
+        sql: typed(`coalesce(${isSet ? `list_distinct(${list})` : list}, [])`, arrayOf(type)),
+      };
+    },
+    'aggregate',
+  );
+
+/** The fraction, or the array of them, as literals. */
+function fractions(call: Call): { sql: string; typeOf: (one: DataType) => DataType } {
+  const { type, operands = [] } = call.arg(1);
+  const texts = type.kind === 'array' ? operands.map(({ constant }) => constant) : [call.constant(1)];
+  if (!texts.every((text) => Number(text) >= 0 && Number(text) <= 1))
+    throw invalidSql(call.arg(1).at, 'Give fractions from 0 to 1, as literals.');
+  const sql = texts.map(Number).join(', ');
+  return type.kind === 'array' ? { sql: `[${sql}]`, typeOf: arrayOf } : { sql, typeOf: (one) => one };
+}
+
+const quantile = (name: string, arity: number, input: (call: Call) => Result, output?: DataType) =>
+  generic(
+    [2, arity],
+    (call) => {
+      const [value, { sql, typeOf }] = [input(call), fractions(call)];
+      const type = typeOf(output ?? value.type);
+      return { type, sql: typed(call.aggregate(name, value.sql, sql), type) };
+    },
+    'aggregate',
+  );
+
+const asDouble = (call: Call): Result => ({ sql: call.as(0, DOUBLE), type: DOUBLE });
+
+const ofPairs = (name: string) =>
+  fixed([2, 2], DOUBLE, (call) => call.aggregate(name, call.as(0, DOUBLE), call.as(1, DOUBLE)), 'aggregate');
+
+const bits = (name: string) =>
+  generic([1, 1], (call) => ({ type: call.arg(0).type, sql: call.aggregate(name, call.arg(0).sql) }), 'aggregate');
+
+function listAgg(call: Call): string {
+  if (call.isDistinct && call.order && !call.order.startsWith(` ORDER BY ${call.as(0, STRING)} `)) {
+    throw invalidSql(
+      call.at,
+      `With DISTINCT, ${call.name} can only order by its own text. CAST the value to STRING in both places.`,
+    );
+  }
+  const separator = call.args.length > 1 ? quoteText(call.constant(1)) : "''";
+  return call.aggregate('string_agg', call.as(0, STRING), separator + call.order);
+}
 
 export const AGGREGATE_FUNCTIONS: FunctionTable = {
   count: fixed(
@@ -64,8 +156,52 @@ export const AGGREGATE_FUNCTIONS: FunctionTable = {
   ),
   min: pick('min', 1),
   max: pick('max', 1),
-  min_by: pick('arg_min_null', 2),
-  max_by: pick('arg_max_null', 2),
+  min_by: pick('min', 2),
+  max_by: pick('max', 2),
+  'first, first_value, any_value': end('first'),
+  'last, last_value': end('last'),
+  'collect_list, array_agg': collect(false),
+  collect_set: collect(true),
+  'listagg, string_agg': { ...fixed([1, 2], STRING, listAgg, 'aggregate'), takesOrder: true },
+  // An estimate may be exact, and these are.
+  approx_count_distinct: fixed(
+    [1, 2],
+    BIGINT,
+    (call) => call.aggregate('count', `DISTINCT ${call.arg(0).sql}`),
+    'aggregate',
+  ),
+  'percentile_approx, approx_percentile': quantile('quantile_disc', 3, (call) =>
+    isDatetime(call.arg(0).type) ? call.arg(0) : numberArgument(call),
+  ),
+  'percentile, percentile_cont': quantile('quantile_cont', 2, asDouble),
+  percentile_disc: quantile('quantile_disc', 2, asDouble),
+  mode: generic(
+    [1, 1],
+    (call) => ({ type: call.arg(0).type, sql: call.aggregate('mode', call.arg(0).sql) }),
+    'aggregate',
+  ),
+  corr: fixed(
+    [2, 2],
+    DOUBLE,
+    (call) => {
+      const [rows, value] = ['regr_count', 'corr'].map((name) => ofPairs(name).translate(call).sql);
+      const isFlat = ['regr_sxx', 'regr_syy'].map((name) => `${ofPairs(name).translate(call).sql} = 0`).join(' OR ');
+      return `CASE WHEN ${rows ?? ''} < 2 THEN NULL WHEN ${isFlat} THEN ${raise('divide_by_zero', 'corr was given values that are all the same.')} ELSE ${value ?? ''} END`;
+    },
+    'aggregate',
+  ),
+  covar_pop: ofPairs('covar_pop'),
+  covar_samp: ofPairs('covar_samp'),
+  bit_and: bits('bit_and'),
+  bit_or: bits('bit_or'),
+  bit_xor: bits('bit_xor'),
+  grouping: fixed([1, 1], { kind: 'tinyint' }, (call) => `grouping(${call.arg(0).sql})`, 'aggregate'),
+  grouping_id: fixed(
+    [1, Infinity],
+    BIGINT,
+    (call) => `grouping(${call.args.map(({ sql }) => sql).join(', ')})`,
+    'aggregate',
+  ),
   'stddev, stddev_samp, std': over(DOUBLE, 'stddev_samp'),
   stddev_pop: over(DOUBLE, 'stddev_pop'),
   'variance, var_samp': over(DOUBLE, 'var_samp'),
@@ -77,22 +213,31 @@ export const AGGREGATE_FUNCTIONS: FunctionTable = {
 
 const ranking = (name: string) => fixed([0, 0], INT, (call) => call.aggregate(name), 'window');
 
-const neighbour = (name: string) =>
-  generic(
-    [1, 3],
+const neighbour = (name: string): SparkFunction => ({
+  ...generic(
+    [name === 'nth_value' ? 2 : 1, name === 'nth_value' ? 2 : 3],
     (call) => {
       const { sql, type } = call.arg(0);
-      const offset = call.args.length > 1 ? call.as(1, INT) : '1';
-      const fallback = call.args.length > 2 ? cast(call.arg(2), type) : 'NULL';
-      return { type, sql: call.aggregate(name, sql, offset, fallback) };
+      const args = [
+        sql,
+        call.args.length > 1 ? call.as(1, INT) : '1',
+        ...call.args.slice(2).map((fallback) => cast(fallback, type)),
+      ];
+      return { type, sql: call.aggregate(name, args.join(', ') + (call.ignoresNulls ? ' IGNORE NULLS' : '')) };
     },
     'window',
-  );
+  ),
+  canIgnoreNulls: true,
+});
 
 export const WINDOW_FUNCTIONS: FunctionTable = {
   row_number: ranking('row_number'),
   rank: ranking('rank'),
   dense_rank: ranking('dense_rank'),
+  percent_rank: fixed([0, 0], DOUBLE, (call) => call.aggregate('percent_rank'), 'window'),
+  cume_dist: fixed([0, 0], DOUBLE, (call) => call.aggregate('cume_dist'), 'window'),
+  ntile: fixed([1, 1], INT, (call) => call.aggregate('ntile', call.as(0, INT)), 'window'),
   lag: neighbour('lag'),
   lead: neighbour('lead'),
+  nth_value: neighbour('nth_value'),
 };

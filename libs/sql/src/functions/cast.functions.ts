@@ -2,7 +2,7 @@ import { INTEGRAL_KINDS } from '../data-type.js';
 import { cast } from '../translation/cast.js';
 import { fixed, type FunctionTable } from '../translation/spark.function.js';
 
-const KINDS = [...INTEGRAL_KINDS, 'boolean', 'float', 'double', 'string', 'date', 'timestamp'] as const;
+const KINDS = [...INTEGRAL_KINDS, 'boolean', 'float', 'double', 'string', 'binary', 'date', 'timestamp'] as const;
 
 /** `int(x)` is `CAST(x AS INT)`. */
 export const CAST_FUNCTIONS: FunctionTable = Object.fromEntries(

@@ -1,17 +1,38 @@
 import { arrayOf, BOOLEAN, type DataType, findRepeated, INT, STRING, typeName } from '../data-type.js';
 import { invalidSql, unsupported } from '../sql.errors.js';
 import { cast } from '../translation/cast.js';
-import { once, quoteName, raise, typed } from '../translation/duckdb.text.js';
+import { mapList, once, quoteName, quoteText, raise, typed } from '../translation/duckdb.text.js';
+import { translateRegex } from '../translation/regex.pattern.js';
 import { type Call, type FunctionTable, generic } from '../translation/spark.function.js';
 import { unify } from '../translation/type.coercion.js';
 import type { Result, Value } from '../translation/value.js';
+import { elementType } from './array.functions.js';
 
-function elementType(call: Call): DataType {
+export function mapType(call: Call): { key: DataType; value: DataType } {
   const { type, label, at } = call.arg(0);
-  if (type.kind === 'array') return type.element;
-  if (type.kind === 'map') throw unsupported(at, `"${call.name}" on a map`);
-  throw invalidSql(at, `"${call.name}" takes an array, but ${label} is ${typeName(type)}.`);
+  if (type.kind === 'map') return { key: type.key, value: type.value };
+  throw invalidSql(at, `"${call.name}" takes a map, but ${label} is ${typeName(type)}.`);
 }
+
+const isMap = (call: Call) => call.arg(0).type.kind === 'map';
+
+const lookUp = (call: Call): Result => ({
+  type: mapType(call).value,
+  sql: `map_extract_value(${call.arg(0).sql}, ${call.as(1, mapType(call).key)})`,
+});
+
+const outOfRange = (call: Call, index: string, first: number) =>
+  raise('invalid_value', `${call.arg(0).label} has no element at the index {}. Indexes start at ${first}.`, index);
+
+const elementAt = (orNull: boolean) =>
+  generic([2, 2], (call) => {
+    if (isMap(call)) return lookUp(call);
+    const sql = once([call.arg(0).sql, call.as(1, INT)], (list, index) => {
+      const isOut = `${index} = 0${orNull ? '' : ` OR abs(CAST(${index} AS BIGINT)) > len(${list})`}`;
+      return `CASE WHEN ${list} IS NOT NULL AND (${isOut}) THEN ${outOfRange(call, index, 1)} ELSE list_extract(${list}, ${index}) END`;
+    });
+    return { type: elementType(call), sql };
+  });
 
 function struct(call: Call, members: { name: string; value: Value }[]): Result {
   const repeated = findRepeated(members);
@@ -22,50 +43,100 @@ function struct(call: Call, members: { name: string; value: Value }[]): Result {
   };
 }
 
+function everyOther(call: Call, first: 0 | 1): Value[] {
+  if (call.args.length % 2 > 0) throw invalidSql(call.at, `${call.name} takes names and values in pairs.`);
+  return call.args.filter((_, index) => index % 2 === first);
+}
+
+/** As in Spark, a key that is NULL or comes twice is an error. */
+function mapOf(key: DataType, value: DataType, sql: string): Result {
+  const type: DataType = { kind: 'map', key, value };
+  return { type, sql: typed(sql, type) };
+}
+
+const ofMap = (typeOf: (map: { key: DataType; value: DataType }) => DataType, name: string) =>
+  generic([1, 1], (call) => ({ type: typeOf(mapType(call)), sql: `${name}(${call.arg(0).sql})` }));
+
+export const entryType = ({ key, value }: { key: DataType; value: DataType }): DataType => ({
+  kind: 'struct',
+  fields: [
+    { name: 'key', type: key },
+    { name: 'value', type: value },
+  ],
+});
+
 export const COLLECTION_FUNCTIONS: FunctionTable = {
-  array: generic([0, Infinity], (call) => {
-    const { type, sql } = unify(call.args, call.at, 'array');
-    return { type: arrayOf(type), sql: typed(`[${sql.join(', ')}]`, arrayOf(type)) };
-  }),
   '[]': generic([2, 2], (call) => {
-    const message = `${call.arg(0).label} has no element at the index {}. Indexes start at 0.`;
-    return {
-      type: elementType(call),
-      sql: once(
-        [call.arg(0).sql, call.as(1, INT)],
-        (list, index) => `CASE WHEN ${list} IS NOT NULL AND (${index} < 0 OR ${index} >= len(${list}))
-          THEN ${raise('invalid_value', message, index)} ELSE list_extract(${list}, ${index} + 1) END`,
-      ),
-    };
+    const { type, sql } = call.arg(0);
+    if (isMap(call)) return lookUp(call);
+    const field =
+      type.kind === 'struct' && type.fields.find(({ name }) => name.toLowerCase() === call.constant(1).toLowerCase());
+    if (field) return { type: field.type, sql: `struct_extract(${sql}, ${quoteText(field.name)})` };
+    const element = (list: string, index: string) =>
+      `CASE WHEN ${list} IS NOT NULL AND (${index} < 0 OR ${index} >= len(${list})) THEN ${outOfRange(call, index, 0)} ELSE list_extract(${list}, ${index} + 1) END`;
+    return { type: elementType(call), sql: once([sql, call.as(1, INT)], element) };
   }),
-  'size, array_size, cardinality': generic([1, 1], (call) => {
-    elementType(call);
-    return { type: INT, sql: typed(`len(${call.arg(0).sql})`, INT) };
+  element_at: elementAt(false),
+  try_element_at: elementAt(true),
+  'size, cardinality': generic([1, 1], (call) => {
+    if (!isMap(call)) elementType(call);
+    return { type: INT, sql: typed(`${isMap(call) ? 'cardinality' : 'len'}(${call.arg(0).sql})`, INT) };
   }),
-  array_contains: generic([2, 2], (call) => {
-    if (call.arg(1).type.kind === 'void') throw invalidSql(call.at, "array_contains can't look for NULL.");
-    const { type } = unify([{ ...call.arg(0), type: elementType(call) }, call.arg(1)], call.at, call.name);
-    const sql = once(
-      [cast(call.arg(0), arrayOf(type)), cast(call.arg(1), type)],
-      (list, wanted) => `CASE WHEN list_contains(${list}, ${wanted}) THEN true
-        WHEN ${wanted} IS NOT NULL AND list_count(${list}) = len(${list}) THEN false END`,
-    );
-    return { type: BOOLEAN, sql };
-  }),
-  array_join: generic([2, 2], (call) => {
-    elementType(call);
-    const sql = once(
-      [cast(call.arg(0), arrayOf(STRING)), call.as(1, STRING)],
-      (list, separator) => `CASE WHEN ${list} IS NOT NULL THEN concat_ws(${separator}, ${list}) END`,
-    );
-    return { type: STRING, sql };
-  }),
-  named_struct: generic([2, Infinity], (call) => {
-    if (call.args.length % 2 > 0) throw invalidSql(call.at, 'named_struct takes names and values in pairs.');
-    const values = call.args.filter((_, index) => index % 2 === 1);
-    return struct(
+  named_struct: generic([2, Infinity], (call) =>
+    struct(
       call,
-      values.map((value, index) => ({ name: call.constant(index * 2), value })),
+      everyOther(call, 1).map((value, index) => ({ name: call.constant(index * 2), value })),
+    ),
+  ),
+  struct: generic([1, Infinity], (call) =>
+    struct(
+      call,
+      call.args.map((value, index) => ({ name: value.name ?? `col${index + 1}`, value })),
+    ),
+  ),
+  map: generic([0, Infinity], (call) => {
+    const [keys, values] = [unify(everyOther(call, 0), call.at, 'map'), unify(everyOther(call, 1), call.at, 'map')];
+    return mapOf(keys.type, values.type, `map([${keys.sql.join(', ')}], [${values.sql.join(', ')}])`);
+  }),
+  map_from_arrays: generic([2, 2], (call) =>
+    mapOf(elementType(call), elementType(call, 1), `map(${call.arg(0).sql}, ${call.arg(1).sql})`),
+  ),
+  map_from_entries: generic([1, 1], (call) => {
+    const entry = elementType(call);
+    const [key, value, third] = entry.kind === 'struct' ? entry.fields : [];
+    if (!key || !value || third)
+      throw invalidSql(call.at, 'map_from_entries takes an array of structs with two fields.');
+    const sql = once(
+      [call.arg(0).sql],
+      (list) => `CASE WHEN list_count(${list}) = len(${list}) THEN map_from_entries(${list}) END`,
+    );
+    return mapOf(key.type, value.type, sql);
+  }),
+  map_concat: generic([1, Infinity], (call) => {
+    const { key, value } = mapType(call);
+    return mapOf(
+      key,
+      value,
+      `map_from_entries(${call.args.map((map) => `map_entries(${cast(map, call.arg(0).type)})`).join(' || ')})`,
     );
   }),
+  str_to_map: generic([1, 3], (call) => {
+    const [between = '', inside = ''] = [',', ':'].map((fallback, index) =>
+      translateRegex(call.args.length > index + 1 ? call.constant(index + 1) : fallback, call.at, 'separator'),
+    );
+    const entry = (pair: string) =>
+      `{key: string_split_regex(${pair}, ${quoteText(inside)})[1], value: CASE WHEN regexp_matches(${pair}, ${quoteText(inside)}) THEN regexp_replace(${pair}, ${quoteText(`^(?s:.*?)(?:${inside})`)}, '') END}`;
+    return mapOf(
+      STRING,
+      STRING,
+      `map_from_entries(${mapList(`string_split_regex(${call.as(0, STRING)}, ${quoteText(between)})`, entry)})`,
+    );
+  }),
+  map_keys: ofMap(({ key }) => arrayOf(key), 'map_keys'),
+  map_values: ofMap(({ value }) => arrayOf(value), 'map_values'),
+  map_entries: ofMap((map) => arrayOf(entryType(map)), 'map_entries'),
+  map_contains_key: generic([2, 2], (call) => ({
+    type: BOOLEAN,
+    sql: `map_contains(${call.arg(0).sql}, ${call.as(1, mapType(call).key)})`,
+  })),
 };

@@ -1,7 +1,7 @@
-import { BOOLEAN, typeName } from '../data-type.js';
+import { BOOLEAN, DOUBLE, INT, STRING, typeName, VOID } from '../data-type.js';
 import { invalidSql } from '../sql.errors.js';
-import { once } from '../translation/duckdb.text.js';
-import { type Call, type FunctionTable, generic } from '../translation/spark.function.js';
+import { once, quoteText, raise } from '../translation/duckdb.text.js';
+import { type Call, fixed, type FunctionTable, generic, scalar } from '../translation/spark.function.js';
 import { unify } from '../translation/type.coercion.js';
 import type { Result, Value } from '../translation/value.js';
 import { comparable, requireOrder } from './predicate.functions.js';
@@ -31,7 +31,27 @@ const across = (name: string, least: number, most = Infinity) =>
     return { type, sql: `${name}(${sql.join(', ')})` };
   });
 
+/** `decode(value, key, outcome, ..., [default])`. Unlike in CASE, NULL is a key like any other. */
+export function lookUp(call: Call): Result {
+  const pairs = call.args.slice(1);
+  const args =
+    pairs.length % 2 === 0
+      ? [...pairs, { ...call.arg(0), sql: 'CAST(NULL AS VARCHAR)', type: STRING, constant: undefined }]
+      : pairs;
+  const tests = (keys: Value[]) => [
+    '',
+    ...keys.map((key) => comparable(call, [call.arg(0), key]).join(' IS NOT DISTINCT FROM ')),
+  ];
+  return choose(call, args, tests);
+}
+
 export const CONDITIONAL_FUNCTIONS: FunctionTable = {
+  elt: fixed([2, Infinity], STRING, (call) =>
+    once([call.as(0, INT)], (index) => {
+      const branches = call.args.slice(1).map((_, at) => `WHEN ${index} = ${at + 1} THEN ${call.as(at + 1, STRING)}`);
+      return `CASE ${branches.join(' ')} WHEN ${index} IS NOT NULL THEN ${raise('invalid_value', 'elt has no value number {}.', index)} END`;
+    }),
+  ),
   case: generic([3, Infinity], (call) => choose(call, call.args, conditions)),
   'case of': generic([4, Infinity], (call) =>
     choose(call, call.args.slice(1), (values) => comparable(call, [call.arg(0), ...values])),
@@ -42,6 +62,18 @@ export const CONDITIONAL_FUNCTIONS: FunctionTable = {
   'nvl, ifnull': across('coalesce', 2, 2),
   greatest: across('greatest', 2),
   least: across('least', 2),
+  zeroifnull: generic([1, 1], (call) => {
+    const { type, sql } = unify([call.arg(0), { ...call.arg(0), sql: '0', type: INT }], call.at, call.name);
+    return { type, sql: `coalesce(${sql.join(', ')})` };
+  }),
+  nullifzero: generic([1, 1], (call) => ({ type: call.arg(0).type, sql: `nullif(${call.arg(0).sql}, 0)` })),
+  nanvl: scalar(
+    [DOUBLE, DOUBLE],
+    DOUBLE,
+    (number, other) => `CASE WHEN isnan(${number}) THEN ${other} ELSE ${number} END`,
+  ),
+  raise_error: fixed([1, 1], VOID, (call) => raise('invalid_value', 'The query raised {}.', call.as(0, STRING))),
+  typeof: fixed([1, 1], STRING, (call) => quoteText(typeName(call.arg(0).type))),
   nullif: generic([2, 2], (call) => ({
     type: call.arg(0).type,
     sql: once([call.arg(0).sql, call.arg(1).sql], (first, second) => {

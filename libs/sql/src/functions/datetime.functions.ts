@@ -1,7 +1,7 @@
 import type { Place } from '@tidegate/core';
-import { BIGINT, type DataType, DATE, INT, STRING, TIMESTAMP } from '../data-type.js';
+import { BIGINT, type DataType, DATE, decimal, INT, STRING, TIMESTAMP } from '../data-type.js';
 import { unsupported } from '../sql.errors.js';
-import type { ExpressionOf } from '../syntax/ast.js';
+import type { Interval } from '../syntax/ast.js';
 import { cast } from '../translation/cast.js';
 import { formatWithPattern, parseWithPattern } from '../translation/datetime.pattern.js';
 import { once, raise, typed } from '../translation/duckdb.text.js';
@@ -15,14 +15,27 @@ const DATE_UNITS = {
   month: ['month', 'mm', 'mon'],
   week: ['week'],
 };
-const TIME_UNITS = { ...DATE_UNITS, day: ['day', 'dd'], hour: ['hour'], minute: ['minute'], second: ['second'] };
+const TIME_UNITS = {
+  ...DATE_UNITS,
+  day: ['day', 'dd'],
+  hour: ['hour'],
+  minute: ['minute'],
+  second: ['second'],
+  millisecond: ['millisecond'],
+};
 
-/** A date stays a date when whole days or months are added. */
-export function addInterval(value: Value, interval: ExpressionOf<'interval'>, sign: 1 | -1, at: Place): Result {
+const WHOLE_SECONDS = 'yyyy-MM-dd HH:mm:ss';
+
+/** A date stays a date when whole days or months are added. `times` is SQL for how often. */
+export function addInterval(value: Value, interval: Interval, times: string, at: Place): Result {
   if (value.type.kind === 'unknown') return value;
   if (value.type.kind === 'string') throw unsupported(at, 'Adding an interval to text', 'CAST the text to TIMESTAMP.');
   const type = value.type.kind === 'date' && interval.wholeDays ? DATE : TIMESTAMP;
-  const span = `to_months(${sign * interval.months}) + to_seconds(${sign * interval.seconds})`;
+  const span = once(
+    [times],
+    (count) =>
+      `to_months(${typed(`${count} * ${interval.months}`, INT)}) + to_seconds(${typed(count, BIGINT)} * ${interval.seconds})`,
+  );
   return { type, sql: typed(`${coerce(value, TIMESTAMP, 'An interval')} + (${span})`, type) };
 }
 
@@ -33,14 +46,14 @@ function unit(call: Call, index: number, units: Record<string, string[]>): strin
   throw unsupported(call.arg(index).at, `The unit "${written}"`, `Use one of: ${Object.keys(units).join(', ')}.`);
 }
 
-const parse = (type: DataType, orNull: boolean) =>
+const parse = (type: DataType, orNull: boolean, fallback?: string) =>
   fixed([1, 2], type, (call) => {
     const value = call.arg(0);
-    if (call.args.length === 1 || ['date', 'timestamp'].includes(value.type.kind)) return cast(value, type, orNull);
-    const pattern = call.constant(1);
+    const pattern = call.args.length > 1 ? call.constant(1) : fallback;
+    if (pattern === undefined || ['date', 'timestamp'].includes(value.type.kind)) return cast(value, type, orNull);
     const message = `The value {} of ${value.label} doesn't match the pattern "${pattern}". Mend it, or use try_to_timestamp.`;
     return once([call.as(0, STRING)], (text) => {
-      const parsed = parseWithPattern(text, pattern, call.arg(1).at);
+      const parsed = parseWithPattern(text, pattern, call.args[1]?.at ?? call.at);
       const failure = `CASE WHEN ${text} IS NOT NULL THEN ${raise('cast_failed', message, text)} END`;
       return orNull ? parsed : `coalesce(${parsed}, ${failure})`;
     });
@@ -53,7 +66,7 @@ const NOW = 'make_timestamp(epoch_us(current_timestamp))';
 
 export const DATETIME_FUNCTIONS: FunctionTable = {
   'current_date, curdate': { ...fixed([0, 0], DATE, () => NOW), drift: 'mixed' },
-  'current_timestamp, now': { ...fixed([0, 0], TIMESTAMP, () => NOW), drift: 'stamp' },
+  'current_timestamp, now, localtimestamp': { ...fixed([0, 0], TIMESTAMP, () => NOW), drift: 'stamp' },
   year: part(DATE, 'year'),
   quarter: part(DATE, 'quarter'),
   month: part(DATE, 'month'),
@@ -65,11 +78,16 @@ export const DATETIME_FUNCTIONS: FunctionTable = {
   hour: part(TIMESTAMP, 'hour'),
   minute: part(TIMESTAMP, 'minute'),
   second: part(TIMESTAMP, 'second'),
-  date_add: scalar([DATE, INT], DATE, (date, days) => `${date} + ${days}`),
-  date_sub: scalar([DATE, INT], DATE, (date, days) => `${date} - ${days}`),
-  'datediff, date_diff': scalar([DATE, DATE], INT, (end, start) => `${end} - ${start}`),
-  add_months: scalar([DATE, INT], DATE, (date, months) => `${date} + to_months(${months})`),
-  last_day: scalar([DATE], DATE, (date) => `last_day(${date})`),
+  dayname: scalar([DATE], STRING, (date) => `strftime(${date}, '%a')`),
+  monthname: scalar([DATE], STRING, (date) => `strftime(${date}, '%b')`),
+  make_timestamp: fixed([6, 6], TIMESTAMP, (call) => {
+    const parts = [0, 1, 2, 3, 4].map((index) => call.as(index, INT));
+    return once([...parts, call.as(5, decimal(16, 6))], (year, month, day, hour, minute, second) => {
+      const isWrong = `${hour} = 24 OR ${second} NOT BETWEEN 0 AND 60`;
+      const start = `make_timestamp(${[year, month, day, hour, minute].join(', ')}, 0)`;
+      return `CASE WHEN ${isWrong} THEN ${raise('invalid_value', 'That is no time of day.')} ELSE ${start} + to_microseconds(CAST(${second} * 1000000 AS BIGINT)) END`;
+    });
+  }),
   make_date: scalar([INT, INT, INT], DATE, (year, month, day) => `make_date(${year}, ${month}, ${day})`),
   date_trunc: fixed(
     [2, 2],
@@ -83,5 +101,20 @@ export const DATETIME_FUNCTIONS: FunctionTable = {
   to_date: parse(DATE, false),
   to_timestamp: parse(TIMESTAMP, false),
   try_to_timestamp: parse(TIMESTAMP, true),
-  timestamp_millis: scalar([BIGINT], TIMESTAMP, (millis) => `make_timestamp(${millis} * 1000)`),
+  try_to_date: parse(DATE, true),
+  to_timestamp_ntz: parse(TIMESTAMP, false),
+  'unix_timestamp, to_unix_timestamp': {
+    ...fixed([0, 2], BIGINT, (call) => {
+      const time = call.args.length === 0 ? NOW : parse(TIMESTAMP, false, WHOLE_SECONDS).translate(call).sql;
+      return `epoch_us(${time}) // 1000000`;
+    }),
+    driftWithoutArguments: 'stamp',
+  },
+  from_unixtime: fixed([1, 2], STRING, (call) =>
+    formatWithPattern(
+      `make_timestamp(${call.as(0, BIGINT)} * 1000000)`,
+      call.args.length > 1 ? call.constant(1) : WHOLE_SECONDS,
+      call.at,
+    ),
+  ),
 };

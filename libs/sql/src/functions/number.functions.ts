@@ -14,7 +14,7 @@ import {
 import { invalidSql, unsupported } from '../sql.errors.js';
 import { cast } from '../translation/cast.js';
 import { once, raise, typed } from '../translation/duckdb.text.js';
-import { type Call, fixed, type FunctionTable, generic, scalar } from '../translation/spark.function.js';
+import { Call, fixed, type FunctionTable, generic, scalar } from '../translation/spark.function.js';
 import { asDecimal, unify } from '../translation/type.coercion.js';
 import type { Result, Value } from '../translation/value.js';
 import { addDecimals, decimalOperand, divideDecimals, multiplyDecimals, quotientType } from './decimal.arithmetic.js';
@@ -75,6 +75,21 @@ const division = (orNull: boolean) =>
     return { type, sql: guarded(call, [top.sql, bottom.sql], divide, orNull) };
   });
 
+/** A remainder is smaller than both its operands, and a decimal one has only that many digits. */
+const remainder = (template: (a: string, b: string) => string, orNull = false) =>
+  generic([2, 2], (call) => {
+    const { type: common, sql } = operands(call);
+    const digits = () =>
+      Math.min(
+        ...call.args.map((value) => decimalOperand(value).type).map(({ precision, scale }) => precision - scale),
+      );
+    const type =
+      common.kind === 'decimal'
+        ? decimal(Math.min(Math.max(digits() + common.scale, 1), common.precision), common.scale)
+        : common;
+    return { type, sql: typed(guarded(call, sql, template, orNull), type) };
+  });
+
 const keepingType = (template: (sql: string) => string) =>
   generic([1, 1], (call) => {
     const { sql, type } = numberArgument(call);
@@ -89,7 +104,7 @@ const toWhole = (name: 'floor' | 'ceil') =>
     return { type: whole, sql: typed(`${name}(${sql})`, whole) };
   });
 
-function round(call: Call): Result {
+function round(call: Call, name: 'round' | 'round_even'): Result {
   const { sql, type } = numberArgument(call);
   const places = call.args.length > 1 ? Number(call.constant(1)) : 0;
   if (!Number.isInteger(places) || Math.abs(places) > 15) throw unsupported(call.at, `Rounding to ${places} places`);
@@ -97,18 +112,46 @@ function round(call: Call): Result {
     // Spark rounds the digits that print the number. Where those don't fit the decimal, there is nothing to round.
     const scale = Math.max(places, 0);
     const digits = (x: string) =>
-      `TRY_CAST(CAST(CAST(${x} AS DOUBLE) AS VARCHAR) AS DECIMAL(${MAX_PRECISION}, ${places < 0 ? 18 : scale}))`;
+      `TRY_CAST(CAST(CAST(${x} AS DOUBLE) AS VARCHAR) AS DECIMAL(${MAX_PRECISION}, ${places < 0 || name === 'round_even' ? 18 : scale}))`;
     return {
       type,
-      sql: once([sql], (x) => `coalesce(${typed(`CAST(round(${digits(x)}, ${places}) AS VARCHAR)`, type)}, ${x})`),
+      sql: once([sql], (x) => `coalesce(${typed(`CAST(${name}(${digits(x)}, ${places}) AS VARCHAR)`, type)}, ${x})`),
     };
   }
   const exact = asDecimal(type);
   const scale = Math.max(0, Math.min(exact.scale, places));
   const precision = Math.max(exact.precision - exact.scale + 1 + scale, 1 - places);
   const rounded = type.kind === 'decimal' ? decimal(Math.min(precision, MAX_PRECISION), scale) : type;
-  return { type: rounded, sql: typed(`round(${typed(sql, decimal(MAX_PRECISION, exact.scale))}, ${places})`, rounded) };
+  return {
+    type: rounded,
+    sql: typed(`${name}(${typed(sql, decimal(MAX_PRECISION, exact.scale))}, ${places})`, rounded),
+  };
 }
+
+/** The arguments are evaluated first, so that only the operation's own error is caught. */
+const orNullOnOverflow = (operator: '+' | '-' | '*') =>
+  generic([2, 2], (call) => {
+    const args = call.args.map((value, index) => ({ ...value, sql: `pair.a${index}` }));
+    const { type, sql } = arithmetic(operator).translate(new Call(call.name, args, call.at));
+    return {
+      type,
+      sql: `list_transform([{a0: ${call.arg(0).sql}, a1: ${call.arg(1).sql}}], lambda pair: TRY(${sql}))[1]`,
+    };
+  });
+
+const bitwise = (arity: number, template: (...args: string[]) => string) =>
+  generic([arity, arity], (call) => {
+    const { type, sql } = operands(call);
+    if (!isIntegral(type)) throw invalidSql(call.at, `"${call.name}" takes whole numbers, not ${typeName(type)}.`);
+    return { type, sql: typed(template(...sql), type) };
+  });
+
+/** As in Java, the distance wraps around, and so does the result. */
+const shift = (template: (number: string, by: string, bits: bigint) => string) =>
+  generic([2, 2], (call) => {
+    const [type, bits] = call.arg(0).type.kind === 'bigint' ? [BIGINT, 64n] : [INT, 32n];
+    return { type, sql: typed(template(call.as(0, type), `(${call.as(1, INT)} & ${bits - 1n})`, bits), type) };
+  });
 
 const logarithm = (name: string) => scalar([DOUBLE], DOUBLE, (x) => `CASE WHEN ${x} > 0 THEN ${name}(${x}) END`);
 
@@ -118,27 +161,81 @@ export const NUMBER_FUNCTIONS: FunctionTable = {
   '*': arithmetic('*'),
   '/': division(false),
   try_divide: division(true),
-  '%, mod': generic([2, 2], (call) => {
-    const { type, sql } = operands(call);
-    return {
-      type,
-      sql: typed(
-        guarded(call, sql, (a, b) => `${a} % ${b}`),
-        type,
-      ),
-    };
-  }),
+  '%, mod': remainder((a, b) => `${a} % ${b}`),
+  try_mod: remainder((a, b) => `${a} % ${b}`, true),
+  pmod: remainder((a, b) => `CASE WHEN ${a} % ${b} < 0 THEN (${a} % ${b} + ${b}) % ${b} ELSE ${a} % ${b} END`),
   div: generic([2, 2], (call) => {
     const { type, sql } = operands(call);
     if (!isIntegral(type)) throw unsupported(call.at, `div on ${typeName(type)}`, 'CAST both sides to BIGINT.');
     return { type: BIGINT, sql: guarded(call, sql, (a, b) => `${typed(a, BIGINT)} // ${b}`) };
   }),
+  width_bucket: scalar(
+    [DOUBLE, DOUBLE, DOUBLE, BIGINT],
+    BIGINT,
+    (x, from, to, count) =>
+      `CASE WHEN ${count} <= 0 OR ${from} = ${to} OR isnan(${x}) OR NOT isfinite(${from}) OR NOT isfinite(${to}) THEN NULL
+      ELSE CASE WHEN if(${from} < ${to}, ${x} < ${from}, ${x} > ${from}) THEN 0 WHEN if(${from} < ${to}, ${x} >= ${to}, ${x} <= ${to}) THEN ${count} + 1
+      ELSE trunc(${count} * (${x} - ${from}) / (${to} - ${from})) + 1 END + 0 * (${count} + sign(${x} + ${from} + ${to})) END`,
+  ),
   negative: keepingType((x) => `(- ${x})`),
   positive: keepingType((x) => x),
   abs: keepingType((x) => `abs(${x})`),
   floor: toWhole('floor'),
   'ceil, ceiling': toWhole('ceil'),
-  round: generic([1, 2], round),
+  round: generic([1, 2], (call) => round(call, 'round')),
+  bround: generic([1, 2], (call) => round(call, 'round_even')),
+  try_add: orNullOnOverflow('+'),
+  try_subtract: orNullOnOverflow('-'),
+  try_multiply: orNullOnOverflow('*'),
+  '&': bitwise(2, (a, b) => `${a} & ${b}`),
+  '|': bitwise(2, (a, b) => `${a} | ${b}`),
+  '^': bitwise(2, (a, b) => `xor(${a}, ${b})`),
+  '~': bitwise(1, (a) => `~ ${a}`),
+  shiftleft: shift(
+    (number, by, bits) =>
+      `(((CAST(${number} AS HUGEINT) * (CAST(1 AS HUGEINT) << ${by}) + ${2n ** (bits - 1n)}) & ${2n ** bits - 1n}) - ${2n ** (bits - 1n)})`,
+  ),
+  shiftright: shift((number, by) => `${number} >> ${by}`),
+  log: fixed([1, 2], DOUBLE, (call) => {
+    const logs = call.args.map((_, index) =>
+      once([call.as(index, DOUBLE)], (x) => `(CASE WHEN ${x} > 0 THEN ln(${x}) END)`),
+    );
+    return logs.toReversed().join(' / ');
+  }),
+  log2: logarithm('log2'),
+  log1p: scalar(
+    [DOUBLE],
+    DOUBLE,
+    (x) => `CASE WHEN abs(${x}) < 1e-5 THEN ${x} - ${x} * ${x} / 2 WHEN ${x} > -1 THEN ln(1 + ${x}) END`,
+  ),
+  pi: fixed([0, 0], DOUBLE, () => 'pi()'),
+  e: fixed([0, 0], DOUBLE, () => 'exp(1)'),
+  ...Object.fromEntries(
+    ['cbrt', 'degrees', 'radians', 'atan', 'sinh', 'cosh', 'tanh'].map((name) => [
+      name,
+      scalar([DOUBLE], DOUBLE, (x) => `${name}(${x})`),
+    ]),
+  ),
+  // Outside its domain Spark gives NaN, and DuckDB an error.
+  ...Object.fromEntries(
+    ['sin', 'cos', 'tan', 'asin', 'acos'].map((name) => [
+      name,
+      scalar(
+        [DOUBLE],
+        DOUBLE,
+        (x) =>
+          `CASE WHEN abs(${x}) > ${name.startsWith('a') ? 1 : Number.MAX_VALUE} THEN 'nan'::DOUBLE ELSE ${name}(${x}) END`,
+      ),
+    ]),
+  ),
+  atan2: scalar([DOUBLE, DOUBLE], DOUBLE, (y, x) => `atan2(${y}, ${x})`),
+  hypot: scalar([DOUBLE, DOUBLE], DOUBLE, (x, y) => `sqrt(${x} * ${x} + ${y} * ${y})`),
+  rint: scalar([DOUBLE], DOUBLE, (x) => `round_even(${x}, 0)`),
+  factorial: scalar(
+    [INT],
+    BIGINT,
+    (n) => `CASE WHEN ${n} BETWEEN 0 AND 20 THEN factorial(least(greatest(${n}, 0), 20)) END`,
+  ),
   'sign, signum': scalar([DOUBLE], DOUBLE, (x) => `CASE WHEN isnan(${x}) THEN ${x} ELSE sign(${x}) END`),
   sqrt: scalar([DOUBLE], DOUBLE, (x) => `CASE WHEN ${x} < 0 THEN 'nan'::DOUBLE ELSE sqrt(${x}) END`),
   'power, pow': scalar([DOUBLE, DOUBLE], DOUBLE, (x, y) => `pow(${x}, ${y})`),

@@ -1,8 +1,9 @@
 import type { Place } from '@tidegate/core';
-import { BOOLEAN, type DataType, DOUBLE, isNested, STRING, typeName } from '../data-type.js';
+import { BOOLEAN, containsKind, type DataType, DOUBLE, isNested, STRING, typeName } from '../data-type.js';
 import { invalidSql, unsupported } from '../sql.errors.js';
 import { isVolatile, once, quoteText } from '../translation/duckdb.text.js';
 import { translateRegex } from '../translation/regex.pattern.js';
+import { sortable } from '../translation/sort.key.js';
 import { type Call, fixed, type FunctionTable, scalar } from '../translation/spark.function.js';
 import { unify } from '../translation/type.coercion.js';
 import type { Value } from '../translation/value.js';
@@ -10,13 +11,18 @@ import type { Value } from '../translation/value.js';
 /** The SQL of values that are to be compared, in their common type. */
 export function comparable(call: Pick<Call, 'name' | 'at'>, values: readonly Value[]): string[] {
   const { type, sql } = unify(values, call.at, `"${call.name}"`);
-  requireOrder(type, call.at);
-  return sql;
+  requireEquality(type, call.at);
+  return /^(?:[<>]=?|between)$/.test(call.name) ? sql.map((each) => sortable(each, type)) : sql;
+}
+
+export function requireEquality(type: DataType, at: Place): void {
+  if (containsKind(type, 'map')) throw invalidSql(at, `Values of the type ${typeName(type)} can't be compared.`);
 }
 
 /** Spark and DuckDB put a NULL inside an array or struct at opposite ends. */
 export function requireOrder(type: DataType, at: Place): void {
-  if (isNested(type)) throw unsupported(at, `Comparing values of the type ${typeName(type)}`, 'Compare their fields.');
+  if (isNested(type))
+    throw unsupported(at, `Comparing values of the type ${typeName(type)}, here,`, 'Compare their fields.');
 }
 
 const comparison = (operator: string) =>
@@ -35,12 +41,16 @@ const connective = (operator: string, deciding: boolean) =>
 const canFail = (sql: string) => ['error(', 'make_date(', ' * '].some((mark) => sql.includes(mark));
 
 const like = (operator: string) =>
-  fixed([2, 2], BOOLEAN, (call) => {
-    const pattern = call.arg(1).constant ?? '';
-    if (pattern.replace(/\\[\\%_]/g, '').includes('\\')) {
-      throw invalidSql(call.arg(1).at, 'In a LIKE pattern, a backslash can only stand before %, _ or a backslash.');
-    }
-    return `${call.as(0, STRING)} ${operator} ${call.as(1, STRING)} ESCAPE '\\'`;
+  fixed([2, 3], BOOLEAN, (call) => {
+    const escape = call.args.length > 2 ? call.constant(2) : '\\';
+    if (!/^[ -~]$/.test(escape)) throw invalidSql(call.at, 'ESCAPE takes one plain character.');
+    const rest = [escape, '%', '_'].reduce(
+      (text, next) => text.replaceAll(escape + next, ''),
+      call.arg(1).constant ?? '',
+    );
+    if (rest.includes(escape))
+      throw invalidSql(call.arg(1).at, `In a LIKE pattern, ${escape} can only stand before %, _ or itself.`);
+    return `${call.as(0, STRING)} ${operator} ${call.as(1, STRING)} ESCAPE ${quoteText(escape)}`;
   });
 
 export const PREDICATE_FUNCTIONS: FunctionTable = {
@@ -50,7 +60,7 @@ export const PREDICATE_FUNCTIONS: FunctionTable = {
   '<=': comparison('<='),
   '>': comparison('>'),
   '>=': comparison('>='),
-  '<=>': comparison('IS NOT DISTINCT FROM'),
+  '<=>, equal_null': comparison('IS NOT DISTINCT FROM'),
   and: connective('AND', false),
   or: connective('OR', true),
   not: scalar([BOOLEAN], BOOLEAN, (test) => `NOT ${test}`),

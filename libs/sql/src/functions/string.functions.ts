@@ -1,7 +1,9 @@
-import { BOOLEAN, INT, STRING } from '../data-type.js';
-import { unsupported } from '../sql.errors.js';
-import { mapList, quoteText, raise } from '../translation/duckdb.text.js';
-import { fixed, type FunctionTable, scalar } from '../translation/spark.function.js';
+import { arrayOf, BIGINT, BOOLEAN, containsKind, INT, STRING, UNKNOWN } from '../data-type.js';
+import { cast } from '../translation/cast.js';
+import { mapList, quoteText, raise, typed } from '../translation/duckdb.text.js';
+import { type Call, fixed, type FunctionTable, generic, scalar } from '../translation/spark.function.js';
+import { unify } from '../translation/type.coercion.js';
+import type { Result } from '../translation/value.js';
 
 /** The letters whose capital is several letters, such as ß, all of which lie in these ranges. DuckDB maps one to one. */
 const EXPANDING = [
@@ -47,22 +49,104 @@ const pad = (name: string) =>
     ["' '"],
   );
 
-/** Only spaces go: DuckDB's default takes other blanks too. */
-const trim = (name: string) => scalar([STRING], STRING, (text) => `${name}(${text}, ' ')`);
+/** By default only spaces go: DuckDB's takes other blanks too. With two arguments, the characters come first. */
+const trim = (name: string) =>
+  fixed(
+    [1, 2],
+    STRING,
+    (call) => `${name}(${call.as(call.args.length - 1, STRING)}, ${call.args.length > 1 ? call.as(0, STRING) : "' '"})`,
+  );
+
+/** DuckDB counts bytes, so each character first becomes one: its place among those of the two texts. */
+function levenshtein(a: string, b: string): string {
+  const letters = `array_to_string(list_distinct(string_split(${a} || ${b}, '')), '')`;
+  const ascii = `(${quoteText(String.fromCharCode(...Array.from({ length: 127 }, (_, index) => index + 1)))})`;
+  const mapped = `CASE WHEN length(letters) > 127 THEN ${raise('unsupported_sql', 'levenshtein over more than 127 different characters is not supported.')}
+    ELSE levenshtein(translate(${a}, letters, ${ascii}), translate(${b}, letters, ${ascii})) END`;
+  return `CASE WHEN strlen(${a} || ${b}) = length(${a} || ${b}) THEN levenshtein(${a}, ${b}) ELSE list_transform([${letters}], lambda letters: ${mapped})[1] END`;
+}
+
+function locate(part: string, text: string, start: string): string {
+  const found = `instr(substr(${text}, ${start}), ${part})`;
+  return `CASE WHEN ${start} IS NULL THEN 0 WHEN ${part} IS NULL OR ${text} IS NULL THEN NULL WHEN ${start} < 1 THEN 0 WHEN ${part} = '' THEN 1
+    WHEN ${found} > 0 THEN ${found} + ${start} - 1 ELSE 0 END`;
+}
+
+function substringIndex(text: string, separator: string, count: string): string {
+  const parts = `string_split(${text}, ${separator})`;
+  const kept = `CASE WHEN ${count} > 0 THEN ${parts}[:${count}] ELSE ${parts}[greatest(len(${parts}) + ${count} + 1, 1):] END`;
+  return `CASE WHEN ${text} IS NULL OR ${count} IS NULL THEN NULL WHEN ${separator} = '' THEN '' ELSE concat_ws(${separator}, ${kept}) END`;
+}
+
+function concat(call: Call): Result {
+  const isAll = (kind: string) =>
+    call.args.every(({ type }) => type.kind === kind || type.kind === 'void') &&
+    call.args.some(({ type }) => type.kind === kind);
+  if (!isAll('array') && !isAll('binary')) {
+    const isOpen =
+      call.args.every(({ type }) => containsKind(type, 'unknown') || type.kind === 'array') && call.args.length > 0;
+    return isOpen
+      ? { type: UNKNOWN, sql: 'NULL' }
+      : { type: STRING, sql: `(${["''", ...call.args.map((_, index) => call.as(index, STRING))].join(' || ')})` };
+  }
+  const { type, sql } = unify(call.args, call.at, call.name);
+  return { type, sql: typed(sql.join(' || '), type) };
+}
 
 export const STRING_FUNCTIONS: FunctionTable = {
-  '||, concat': fixed([1, Infinity], STRING, (call) => {
-    if (call.args.some(({ type }) => type.kind === 'array' || type.kind === 'binary')) {
-      throw unsupported(call.at, 'Joining arrays or binary values');
-    }
-    return call.args.map((_, index) => call.as(index, STRING)).join(' || ');
-  }),
+  '||, concat': { ...generic([0, Infinity], concat), takesUnknown: true },
   concat_ws: fixed([2, Infinity], STRING, (call) => {
-    if (call.args.some(({ type }) => type.kind === 'array'))
-      throw unsupported(call.at, 'concat_ws of an array', 'Use array_join.');
-    return `concat_ws(${call.args.map((_, index) => call.as(index, STRING)).join(', ')})`;
+    const parts = call.args
+      .slice(1)
+      .map((value, index) =>
+        value.type.kind === 'array' ? cast(value, arrayOf(STRING)) : `[${call.as(index + 1, STRING)}]`,
+      );
+    const hasArray = call.args.some(({ type }) => type.kind === 'array');
+    return hasArray
+      ? `concat_ws(${call.as(0, STRING)}, list_concat([], ${parts.join(', ')}))`
+      : `concat_ws(${call.args.map((_, index) => call.as(index, STRING)).join(', ')})`;
   }),
-  'length, len, char_length, character_length': scalar([STRING], INT, (text) => `length(${text})`),
+  initcap: scalar([STRING], STRING, (text) => {
+    const capital = (word: string) => `upper(left(${word}, 1)) || ${lower(`substr(${word}, 2)`)}`;
+    return `array_to_string(${mapList(`string_split(${text}, ' ')`, capital)}, ' ')`;
+  }),
+  btrim: scalar([STRING, STRING], STRING, (text, characters) => `trim(${text}, ${characters})`, ["' '"]),
+  translate: scalar([STRING, STRING, STRING], STRING, (text, from, to) => `translate(${text}, ${from}, ${to})`),
+  reverse: generic([1, 1], (call) => {
+    const { type, sql } = call.arg(0);
+    // DuckDB would keep a letter and its accent together.
+    return type.kind === 'array'
+      ? { type, sql: `list_reverse(${sql})` }
+      : { type: STRING, sql: `array_to_string(list_reverse(string_split(${call.as(0, STRING)}, '')), '')` };
+  }),
+  'locate, position': scalar([STRING, STRING, INT], INT, locate, ['1']),
+  substring_index: scalar([STRING, STRING, INT], STRING, substringIndex),
+  overlay: scalar(
+    [STRING, STRING, INT, INT],
+    STRING,
+    (text, part, start, length) => {
+      const skipped = `CASE WHEN ${length} < 0 THEN length(${part}) ELSE ${length} + 0 END`;
+      return `(${substring(text, '1', `(${start} - 1)`)}) || ${part} || (${substring(text, `(${start} + ${skipped})`, '2147483647')})`;
+    },
+    ['-1'],
+  ),
+  levenshtein: scalar([STRING, STRING], INT, levenshtein),
+  ascii: scalar([STRING], INT, (text) => `ascii(${text})`),
+  'chr, char': scalar(
+    [BIGINT],
+    STRING,
+    (code) => `CASE WHEN ${code} < 0 THEN '' ELSE chr(CAST(${code} % 256 AS INTEGER)) END`,
+  ),
+  space: scalar([INT], STRING, (count) => `repeat(' ', ${count})`),
+  find_in_set: scalar(
+    [STRING, STRING],
+    INT,
+    (part, list) =>
+      `CASE WHEN ${part} IS NOT NULL AND ${list} IS NOT NULL THEN coalesce(list_position(string_split(${list}, ','), ${part}), 0) END`,
+  ),
+  'length, len, char_length, character_length': fixed([1, 1], INT, (call) =>
+    call.arg(0).type.kind === 'binary' ? `octet_length(${call.arg(0).sql})` : `length(${call.as(0, STRING)})`,
+  ),
   'upper, ucase': scalar([STRING], STRING, upper),
   'lower, lcase': scalar([STRING], STRING, lower),
   trim: trim('trim'),
@@ -84,12 +168,6 @@ export const STRING_FUNCTIONS: FunctionTable = {
     return `CASE WHEN ${text} IS NULL OR ${separator} IS NULL OR ${number} IS NULL THEN NULL
       WHEN ${number} = 0 THEN ${raise('invalid_value', 'split_part counts from 1, and was given 0.')}
       ELSE coalesce((${parts})[${number}], '') END`;
-  }),
-  md5: scalar([STRING], STRING, (text) => `md5(${text})`),
-  'sha1, sha': scalar([STRING], STRING, (text) => `sha1(${text})`),
-  sha2: fixed([2, 2], STRING, (call) => {
-    if (!['0', '256'].includes(call.constant(1))) throw unsupported(call.at, 'sha2 with that length', 'Use 256.');
-    return `sha256(${call.as(0, STRING)})`;
   }),
   uuid: { ...fixed([0, 0], STRING, () => 'uuid()'), drift: 'stamp' },
 };

@@ -4,13 +4,26 @@ import type { DataType } from '../data-type.js';
 /** Operators, CASE and the like are calls too, so that one table of functions translates them all. */
 export type Expression = { at: Place } & (
   | { kind: 'literal'; type: DataType; text: string | null }
-  | { kind: 'interval'; months: number; seconds: number; wholeDays: boolean }
+  | ({ kind: 'interval' } & Interval)
+  | { kind: 'lambda'; params: string[]; operand: Expression }
+  | { kind: 'named'; operand: Expression; name: string }
+  | { kind: 'star'; qualifier: string[]; except: string[] }
   | { kind: 'column'; parts: string[] }
   | { kind: 'parameter'; name: string }
   | { kind: 'field'; operand: Expression; name: string }
   | { kind: 'json'; operand: Expression; path: JsonStep[] }
   | { kind: 'cast'; operand: Expression; to: DataType; orNull: boolean }
-  | { kind: 'call'; name: string; args: Expression[]; distinct?: boolean; filter?: Expression; over?: Window }
+  | {
+      kind: 'call';
+      name: string;
+      args: Expression[];
+      distinct?: boolean;
+      filter?: Expression;
+      over?: Window;
+      order?: SortKey[];
+      ignoresNulls?: boolean;
+      isTuple?: boolean;
+    }
   | { kind: 'subquery'; form: 'scalar' | 'exists'; query: Query }
   | { kind: 'in-subquery'; operand: Expression; query: Query }
 );
@@ -21,10 +34,16 @@ export type ExpressionOf<Kind extends Expression['kind']> = Extract<Expression, 
 export type JsonStep =
   { kind: 'field'; name: string; exact: boolean } | { kind: 'index'; index: number } | { kind: 'all' };
 
+export interface Interval {
+  months: number;
+  seconds: number;
+  wholeDays: boolean;
+}
+
 export interface Window {
   partitionBy: Expression[];
   orderBy: SortKey[];
-  /** Made of keywords and whole numbers only, which mean the same to every engine. */
+  /** Made of keywords and whole numbers only. */
   frame: string | undefined;
 }
 
@@ -60,10 +79,16 @@ export interface Select {
   items: SelectItem[];
   from: From | undefined;
   where: Expression | undefined;
-  groupBy: Expression[] | 'all' | undefined;
+  groupBy: Grouping | 'all' | undefined;
   having: Expression | undefined;
   qualify: Expression | undefined;
   at: Place;
+}
+
+export interface Grouping {
+  keys: Expression[];
+  /** For ROLLUP, CUBE and GROUPING SETS. */
+  sets: Expression[][] | undefined;
 }
 
 export function selectAll(at: Place, from?: From): Select {
@@ -73,8 +98,7 @@ export function selectAll(at: Place, from?: From): Select {
 }
 
 export type SelectItem =
-  | { kind: 'expression'; expression: Expression; alias: string | undefined }
-  | { kind: 'star'; qualifier: string[]; except: string[]; at: Place };
+  { kind: 'expression'; expression: Expression; alias: string | undefined; aliases?: string[] } | ExpressionOf<'star'>;
 
 export interface SetOperation {
   kind: 'set';
@@ -95,9 +119,38 @@ export type From = Join | FromItem;
 
 export interface FromItem {
   kind: 'item';
-  source: Source | { kind: 'cte'; cte: Cte } | { kind: 'query'; query: Query } | Range | { kind: 'batch' };
+  source:
+    | Source
+    | { kind: 'cte'; cte: Cte }
+    | { kind: 'query'; query: Query }
+    | Range
+    | { kind: 'batch' }
+    | { kind: 'generator'; call: ExpressionOf<'call'>; isOuter: boolean }
+    | Pivot
+    | Unpivot;
+  /** It can use the columns of what it is joined to. */
+  isLateral?: boolean;
   alias: string | undefined;
   columns: string[] | undefined;
+  at: Place;
+}
+
+export interface Pivot {
+  kind: 'pivot';
+  from: From;
+  aggregates: { expression: Expression; alias: string | undefined }[];
+  column: string;
+  values: Pivot['aggregates'];
+  at: Place;
+}
+
+export interface Unpivot {
+  kind: 'unpivot';
+  from: From;
+  keepsNulls: boolean;
+  value: string;
+  name: string;
+  columns: { name: string; alias: string | undefined }[];
   at: Place;
 }
 
@@ -117,13 +170,14 @@ export interface Join {
 }
 
 /** Data from outside the query. */
-export type Source = TableSource | FilesSource | SystemSource;
+export type Source = TableSource | FilesSource | DatabaseSource | SystemSource;
 
 export interface TableSource {
   kind: 'table';
   parts: string[];
   stream: boolean;
   quarantine: boolean;
+  skipsChanges?: boolean;
   asOf?: AsOf;
   at: Place;
 }
@@ -158,8 +212,19 @@ export interface Bound {
 export interface FilesSource {
   kind: 'files';
   path: string;
-  options: { name: string; value: string; at: Place }[];
+  options: Option[];
   stream: boolean;
+  at: Place;
+}
+
+export interface DatabaseSource extends Omit<FilesSource, 'kind' | 'path'> {
+  kind: 'postgres';
+  connection: string;
+}
+
+export interface Option {
+  name: string;
+  value: string;
   at: Place;
 }
 
@@ -214,15 +279,3 @@ export interface RuleGroup extends Enforcement {
 
 /** Whether breaking the rule can stop a batch. */
 export const canFail = ({ action, failAbove }: Enforcement) => action === 'fail' || failAbove !== null;
-
-export interface CreateStatement extends ParsedQuery {
-  kind: 'streaming_table' | 'materialized_view' | 'view';
-  parts: string[];
-  private: boolean;
-  expectations: (Expectation | RuleGroup)[];
-  comment: string | undefined;
-  properties: { name: string; value: string; at: Place }[];
-  /** The statement's tokens, so that spacing, comments and the case of words change nothing. */
-  normalized: string;
-  at: Place;
-}

@@ -1,7 +1,8 @@
 import type { Place } from '@tidegate/core';
-import { INT, VOID } from '../data-type.js';
+import { BOOLEAN, STRING, VOID } from '../data-type.js';
 import { unsupported } from '../sql.errors.js';
-import type { Expression, ExpressionOf, JsonStep, ParameterUse, Query, SortKey, Window } from './ast.js';
+import type { Expression, ExpressionOf, JsonStep, ParameterUse, Query, SortKey } from './ast.js';
+import { CallParser } from './call.parser.js';
 import { literal, parseLiteral } from './literal.parser.js';
 import type { TokenCursor } from './token.cursor.js';
 import { parseType } from './type.parser.js';
@@ -25,12 +26,33 @@ const call = (name: string, at: Place, ...args: Expression[]): Expression => ({
 export class ExpressionParser {
   readonly parameters: ParameterUse[] = [];
 
+  readonly calls: CallParser;
+
   constructor(
     private readonly cursor: TokenCursor,
     private readonly subquery: () => Query,
-    /** Published rules write `COUNT()` for `COUNT(*)`. Spark refuses that in a query. */
-    private readonly takesEmptyCount = false,
-  ) {}
+    takesEmptyCount = false,
+  ) {
+    this.calls = new CallParser(cursor, this, takesEmptyCount);
+  }
+
+  /** An expression without comparisons and logic. */
+  value(): Expression {
+    return this.cursor.nested(() => this.binary(ARITHMETIC_LEVELS));
+  }
+
+  /** `*` or `t.*`, if that comes next. */
+  star(): ExpressionOf<'star'> | undefined {
+    const { cursor } = this;
+    const at = cursor.at;
+    let length = 0;
+    while (cursor.seesName(length) && cursor.sees('.', length + 1)) length += 2;
+    if (!cursor.sees('*', length)) return undefined;
+    const qualifier = length > 0 ? cursor.dottedName('a table') : [];
+    cursor.expect('. *', '*');
+    const except = cursor.sees('EXCEPT (') && !this.seesSubquery(1) && cursor.accept('EXCEPT') ? cursor.names() : [];
+    return { kind: 'star', qualifier, except, at };
+  }
 
   expression(): Expression {
     return this.cursor.nested(() => this.chain('OR', () => this.chain('AND', () => this.negation())));
@@ -71,9 +93,9 @@ export class ExpressionParser {
 
     if (cursor.accept('IS')) {
       const negated = cursor.accept('NOT');
-      const test = cursor.expect('NULL', 'TRUE', 'FALSE', 'DISTINCT FROM');
+      const test = cursor.expect('NULL', 'TRUE', 'FALSE', 'UNKNOWN', 'DISTINCT FROM');
       if (test === 'DISTINCT FROM') return negatedIf(!negated, call('<=>', at, operand, value()));
-      return negatedIf(negated, call(test === 'NULL' ? 'isnull' : `is ${test}`, at, operand));
+      return negatedIf(negated, call(test === 'NULL' || test === 'UNKNOWN' ? 'isnull' : `is ${test}`, at, operand));
     }
     const negated = cursor.accept('NOT');
     const words = ['BETWEEN', 'IN', 'LIKE', 'ILIKE', 'RLIKE', 'REGEXP'] as const;
@@ -90,10 +112,16 @@ export class ExpressionParser {
         : { kind: 'call', name: 'in', args: [operand, ...cursor.parenthesized(() => this.expressions())], at };
       return negatedIf(negated, test);
     }
-    cursor.refuse('ANY (', 'ALL (', 'SOME (');
+    const quantifier = word.endsWith('LIKE') && cursor.accept('ANY (', 'SOME (', 'ALL (');
+    if (quantifier) {
+      const tests = this.expressions().map((pattern) => negatedIf(negated, call(word, at, operand, pattern)));
+      cursor.expect(')');
+      const isAll = quantifier === 'ALL (';
+      return call(isAll ? 'and' : 'or', at, ...tests, literal(BOOLEAN, String(isAll), at));
+    }
     const pattern = value();
-    cursor.refuse('ESCAPE');
-    return negatedIf(negated, call(word, at, operand, pattern));
+    const escape = cursor.accept('ESCAPE') ? [literal(STRING, cursor.string(), at)] : [];
+    return negatedIf(negated, call(word, at, operand, pattern, ...escape));
   }
 
   private binary([operators, ...tighter]: string[][]): Expression {
@@ -128,7 +156,7 @@ export class ExpressionParser {
       return continued(call('[]', at, operand, index));
     }
     if (cursor.accept(':')) return continued({ kind: 'json', operand, path: this.jsonPath(), at });
-    if (cursor.sees('->')) throw unsupported(at, 'A lambda');
+
     cursor.refuse('COLLATE');
     return operand;
   }
@@ -154,9 +182,8 @@ export class ExpressionParser {
     if (this.seesSubquery())
       return { kind: 'subquery', form: 'scalar', query: cursor.parenthesized(this.subquery), at };
     if (cursor.sees('(')) {
-      const [inner, ...others] = cursor.parenthesized(() => this.expressions());
-      if (!inner || others.length > 0) throw unsupported(at, 'A list of values in parentheses, here,');
-      return inner;
+      const args = cursor.parenthesized(() => this.expressions());
+      return args[0] && args.length === 1 ? args[0] : { kind: 'call', name: 'struct', args, isTuple: true, at };
     }
     if (cursor.accept(':')) {
       const name = cursor.name('a parameter name');
@@ -176,10 +203,17 @@ export class ExpressionParser {
       return { kind: 'cast', operand, to, orNull: cast !== 'CAST (', at };
     }
     if (kind === 'word' && RESERVED.has(text.toUpperCase())) throw cursor.unexpected('a value or a column');
+    if (cursor.sees('ALL RULES (')) {
+      throw unsupported(
+        at,
+        "The catalog's rules, or getRules, inside an expression,",
+        'Let them DROP ROW, and read quarantine(table).',
+      );
+    }
     const bare = !cursor.sees('(', 1) && cursor.accept('CURRENT_DATE', 'CURRENT_TIMESTAMP');
     if (bare) return call(bare, at);
     const parts = cursor.dottedName('a value or a column');
-    return cursor.sees('(') ? this.functionCall(parts.join('.').toLowerCase(), at) : { kind: 'column', parts, at };
+    return cursor.sees('(') ? this.calls.call(parts.join('.').toLowerCase(), at) : { kind: 'column', parts, at };
   }
 
   /** Gives `case(when, then, ..., else)`, or `case of(operand, when, then, ..., else)`. */
@@ -196,56 +230,6 @@ export class ExpressionParser {
     args.push(cursor.accept('ELSE') ? this.expression() : literal(VOID, null, at));
     cursor.expect('END');
     return { kind: 'call', name, args, at };
-  }
-
-  private functionCall(name: string, at: Place): Expression {
-    const { cursor } = this;
-    const node: ExpressionOf<'call'> = { kind: 'call', name, args: [], at };
-    cursor.expect('(');
-    if (cursor.accept('DISTINCT')) node.distinct = true;
-    if (name === 'position') throw unsupported(at, 'The function position', 'Use instr(text, part).');
-    if (name === 'trim') cursor.refuse('BOTH', 'LEADING', 'TRAILING');
-    if (name === 'count' && (cursor.accept('*') ?? (this.takesEmptyCount && cursor.sees(')'))))
-      node.args = [literal(INT, '1', at)];
-    else if (cursor.sees('*')) throw unsupported(cursor.at, `${name}(*)`, 'List the columns.');
-    else if (!cursor.sees(')')) node.args = this.arguments(name);
-    cursor.expect(')');
-
-    if (cursor.accept('FILTER ( WHERE')) {
-      node.filter = this.expression();
-      cursor.expect(')');
-    }
-    cursor.refuse('IGNORE NULLS', 'RESPECT NULLS', 'WITHIN GROUP');
-    if (cursor.accept('OVER')) {
-      if (!cursor.sees('(')) throw unsupported(cursor.at, 'A named window', 'Write the window in OVER (...).');
-      node.over = cursor.parenthesized(() => this.window());
-    }
-    return node;
-  }
-
-  private arguments(name: string): Expression[] {
-    return this.cursor.list(() => {
-      const argument = this.expression();
-      const word = ['FROM', 'AS', '=>', 'IGNORE'].find((phrase) => this.cursor.sees(phrase));
-      if (word) throw unsupported(this.cursor.at, `${word} inside ${name}(...)`);
-      return argument;
-    });
-  }
-
-  private window(): Window {
-    const { cursor } = this;
-    const partitionBy = cursor.accept('PARTITION BY') ? this.expressions() : [];
-    const orderBy = cursor.accept('ORDER BY') ? this.sortKeys() : [];
-    const unit = cursor.accept('ROWS', 'RANGE');
-    if (!unit) return { partitionBy, orderBy, frame: undefined };
-    const bound = () => {
-      const fixed = cursor.accept('UNBOUNDED PRECEDING', 'UNBOUNDED FOLLOWING', 'CURRENT ROW');
-      if (fixed) return fixed;
-      if (unit === 'RANGE') throw unsupported(cursor.at, 'RANGE with an offset', 'Use ROWS.');
-      return `${cursor.wholeNumber()} ${cursor.expect('PRECEDING', 'FOLLOWING')}`;
-    };
-    const bounds = cursor.accept('BETWEEN') ? `BETWEEN ${bound()} ${cursor.expect('AND')} ${bound()}` : bound();
-    return { partitionBy, orderBy, frame: `${unit} ${bounds}` };
   }
 
   private seesSubquery(ahead = 0): boolean {

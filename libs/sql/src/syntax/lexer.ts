@@ -1,4 +1,4 @@
-import { type Place, suggest, TidegateError } from '@tidegate/core';
+import { MAX_FILE_LENGTH, type Place, suggest, TidegateError } from '@tidegate/core';
 import { syntaxError } from '../sql.errors.js';
 
 export interface Token {
@@ -13,7 +13,10 @@ export interface Token {
 
 export type Variables = ReadonlyMap<string, string>;
 
-const SPACE = /(?:[\s\uFEFF]+|--[^\n\r]*)+/y;
+/** A notebook's cell break ends a statement. Its `-- MAGIC` cells are comments. */
+const CELL_BREAK = /-- COMMAND -{3,}[^\n\r]*/y;
+const BLANK = /[\s\uFEFF]+|--(?! COMMAND -{3})[^\n\r]*/y;
+const SETTING = /SET[ \t]+`?([\w.-]+)`?[ \t]*=[ \t]*((?:'[^'\n]*'|"[^"\n]*"|(?!--)[^;\n\r]){0,10000})/iy;
 const NUMBER = /(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?(?:bd|[lsydf])?(?![\p{L}\p{N}_])/iuy;
 const WORD = /[\p{L}\p{N}_]+/uy;
 const WORD_WITH_VARIABLE = /[\p{L}\p{N}_]*(?:\$\{[^}\n]*\}[\p{L}\p{N}_]*)+/uy;
@@ -35,9 +38,13 @@ const ESCAPED: Readonly<Record<string, string>> = {
 
 /**
  * Splits Spark SQL into tokens. Where `variables` is given, `${name}` is filled in. Inside quotes a variable's value
- * stays text, whatever it holds. Elsewhere it gives tokens, all at the variable's place.
+ * stays text, whatever it holds. Elsewhere it gives tokens, all at the variable's place. `SET` adds to `variables`.
  */
-export function tokenize(source: string, file: string, variables?: Variables): Token[] {
+export function tokenize(source: string, file: string, variables?: Map<string, string>): Token[] {
+  if (source.length > MAX_FILE_LENGTH) {
+    const message = `This has over ${MAX_FILE_LENGTH.toLocaleString('en-US')} characters. Split it into several files.`;
+    throw new TidegateError('too_large', message, { at: { file, line: 1, column: 1 } });
+  }
   return new Lexer(source, file, variables).tokens();
 }
 
@@ -46,11 +53,14 @@ class Lexer {
   private line = 1;
   private lineStart = 0;
   private scanned = 0;
+  private expanded = 0;
+  /** The variables that SET gave text in quotes, with that text. */
+  private readonly unquoted = new Map<string, string>();
 
   constructor(
     private readonly source: string,
     private readonly file: string,
-    private readonly variables: Variables | undefined,
+    private readonly variables: Map<string, string> | undefined,
   ) {}
 
   tokens(): Token[] {
@@ -58,13 +68,34 @@ class Lexer {
     for (;;) {
       this.skipBlanks();
       const [start, at] = [this.offset, this.place()];
-      const found = start < this.source.length ? this.next(at) : [{ kind: 'end' as const, text: '' }];
-      tokens.push(...found.map(({ kind, text }) => ({ kind, text, at, start, end: this.offset })));
+      const last = tokens.at(-1);
+      const setting = !last || (last.kind === 'symbol' && last.text === ';') ? this.setting(at) : undefined;
+      const found = setting ?? (start < this.source.length ? this.next(at) : [{ kind: 'end' as const, text: '' }]);
+      for (const { kind, text } of found) tokens.push({ kind, text, at, start, end: this.offset });
       if (start >= this.source.length) return tokens;
     }
   }
 
+  /** Its value is the rest of the line, as it is written. */
+  private setting(at: Place): Pick<Token, 'kind' | 'text'>[] | undefined {
+    const [, name, written = ''] = (this.variables && this.match(SETTING)) ?? [];
+    if (name === undefined) return undefined;
+    const value = written
+      .trim()
+      .replace(new RegExp(VARIABLE, 'g'), (_, other: string) => this.variable(other, at, true));
+    const text = /^(['"])(.*)\1$/.exec(value)?.[2] ?? value;
+    this.variables?.set(name, value);
+    this.unquoted.set(name, text);
+    return [
+      { kind: 'word', text: 'SET' },
+      { kind: 'quoted', text: name },
+      { kind: 'string', text },
+      { kind: 'symbol', text: ';' },
+    ];
+  }
+
   private next(at: Place): Pick<Token, 'kind' | 'text'>[] {
+    if (this.match(CELL_BREAK)) return [{ kind: 'symbol', text: ';' }];
     const raw = this.match(/r(?=['"])/iy) !== undefined;
     const first = this.source.charAt(this.offset);
     if (first === "'" || first === '"') return [{ kind: 'string', text: this.quoted(first, !raw, at) }];
@@ -106,7 +137,7 @@ class Lexer {
         if (hex) text += String.fromCodePoint(parseInt(hex, 16));
         else text += octal ? String.fromCharCode(parseInt(octal, 8)) : (ESCAPED[other] ?? other);
       } else if (variable) {
-        text += this.variable(variable[1] ?? '', this.place(variable.index));
+        text += this.variable(variable[1] ?? '', this.place(variable.index), true);
       } else {
         this.offset++;
         if (char === quote && this.source[this.offset] !== quote) return text;
@@ -117,15 +148,19 @@ class Lexer {
     throw syntaxError(at, `This ${quote} is never closed. Add the closing ${quote}.`);
   }
 
-  private variable(name: string, at: Place): string {
-    const value = this.variables?.get(name);
+  private variable(name: string, at: Place, isInQuotes = false): string {
+    const value = (isInQuotes ? this.unquoted.get(name) : undefined) ?? this.variables?.get(name);
+    if ((this.expanded += value?.length ?? 0) > MAX_FILE_LENGTH)
+      throw new TidegateError('too_large', 'Its variables make this file too long. Use them less.', { at });
     if (value !== undefined) return value;
     const hint = suggest(name, this.variables?.keys() ?? []);
     throw new TidegateError('unknown_variable', `No variable "${name}" is set under "variables". ${hint}`, { at });
   }
 
   private skipBlanks(): void {
-    for (this.match(SPACE); this.source.startsWith('/*', this.offset); this.match(SPACE)) {
+    for (;;) {
+      while (this.match(BLANK));
+      if (!this.source.startsWith('/*', this.offset)) return;
       const at = this.place();
       let depth = 0;
       do {

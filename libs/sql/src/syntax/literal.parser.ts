@@ -74,20 +74,27 @@ function numberLiteral(sign: string, written: string, at: Place): Expression {
   return literal(decimal(precision, fraction.length), text, at);
 }
 
-/** `INTERVAL 3 DAYS`, `INTERVAL '3' DAY` or `INTERVAL '3 days'`. */
+/** `INTERVAL 3 DAYS`, `INTERVAL '3' DAY`, `INTERVAL 1 DAY 2 HOURS` or `INTERVAL '1 day 2 hours'`. */
 function intervalLiteral(cursor: TokenCursor): Expression {
   const at = cursor.take().at;
-  const [amount = '', ...units] = `${cursor.accept('-') ?? ''}${cursor.take().text}`.trim().split(/\s+/);
-  const unitName = units.length > 0 ? units.join(' ') : cursor.name('a unit, such as DAYS');
-  const unit = INTERVAL_UNITS.get(unitName.toUpperCase().replace(/S$/, ''));
-  if (!unit || !/^[+-]?\d{1,9}$/.test(amount) || cursor.sees('TO') || cursor.peek().kind === 'number') {
-    throw unsupported(at, 'This interval', 'Write a whole number and one unit, as in INTERVAL 3 DAYS.');
+  const words: string[] = [];
+  do {
+    words.push(...`${cursor.accept('-') ?? ''}${cursor.take().text}`.trim().split(/\s+/));
+    if (words.length % 2 > 0) words.push(cursor.name('a unit, such as DAYS'));
+  } while (cursor.peek().kind === 'number');
+
+  const interval = { months: 0, seconds: 0, wholeDays: true };
+  for (let index = 0; index < words.length; index += 2) {
+    const [amount = '', name = ''] = words.slice(index);
+    const unit = INTERVAL_UNITS.get(name.toUpperCase().replace(/S$/, ''));
+    if (!unit || !/^[+-]?\d{1,9}$/.test(amount) || cursor.sees('TO')) {
+      throw unsupported(at, 'This interval', 'Write whole numbers with their units, as in INTERVAL 3 DAYS.');
+    }
+    interval.months += Number(amount) * unit.months;
+    interval.seconds += Number(amount) * unit.seconds;
+    interval.wholeDays &&= unit.seconds % 86_400 === 0;
   }
-  return {
-    kind: 'interval',
-    months: Number(amount) * unit.months,
-    seconds: Number(amount) * unit.seconds,
-    wholeDays: unit.seconds % 86_400 === 0,
-    at,
-  };
+  if (interval.months !== 0 && interval.seconds !== 0)
+    throw invalidSql(at, "An interval can't mix months with days or times. Add two.");
+  return { kind: 'interval', ...interval, at };
 }

@@ -2,9 +2,12 @@ import { findColumn } from '../data-type.js';
 import { invalidSql, syntaxError, unsupported } from '../sql.errors.js';
 import {
   type Cte,
+  type Expression,
+  type Window,
   type From,
   type FromItem,
   type Join,
+  type ParsedQuery,
   type Query,
   queryOf,
   type Select,
@@ -15,6 +18,7 @@ import {
 } from './ast.js';
 import { isConstant } from './ast.walker.js';
 import { ExpressionParser } from './expression.parser.js';
+import { ReshapeParser } from './reshape.parser.js';
 import { noteBounds } from './source.bounds.js';
 import { parseSource } from './source.parser.js';
 import type { TokenCursor } from './token.cursor.js';
@@ -22,10 +26,12 @@ import type { TokenCursor } from './token.cursor.js';
 /** Words that can follow a column or a table, and so are never an alias without AS. */
 const NOT_ALIASES = new Set(
   `FROM WHERE GROUP HAVING QUALIFY ORDER LIMIT OFFSET UNION INTERSECT EXCEPT MINUS ON USING JOIN INNER LEFT RIGHT FULL
-   CROSS NATURAL SEMI ANTI LATERAL WINDOW PIVOT UNPIVOT TABLESAMPLE SORT CLUSTER DISTRIBUTE CREATE SELECT WITH`.split(
+   CROSS NATURAL SEMI ANTI LATERAL WINDOW PIVOT UNPIVOT TABLESAMPLE SORT CLUSTER DISTRIBUTE CREATE SELECT WITH APPLY`.split(
     /\s+/,
   ),
 );
+
+const GENERATOR = /^(?:(?:(?:pos)?explode|inline)(?:_outer)?|stack)$/i;
 
 const JOINS = new Map<string, Join['type']>([
   ['JOIN', 'INNER'],
@@ -47,6 +53,8 @@ const JOINS = new Map<string, Join['type']>([
 export class QueryParser {
   readonly sources: Source[] = [];
   readonly expressions: ExpressionParser;
+  private readonly reshapes: ReshapeParser;
+  private depth = 0;
   /** Innermost first. */
   private ctesInScope: Cte[] = [];
 
@@ -58,12 +66,34 @@ export class QueryParser {
     private readonly use: 'query' | 'rule' = 'query',
   ) {
     this.expressions = new ExpressionParser(cursor, () => this.query(), use === 'rule');
+    this.reshapes = new ReshapeParser(cursor, this.expressions, () => this.alias());
+  }
+
+  parsed(query = this.query()): ParsedQuery {
+    return { query, sources: this.sources, parameters: this.expressions.parameters };
+  }
+
+  /** The source of AUTO CDC, as the query of all its columns. A table there can leave out its STREAM. */
+  changes(isStream: boolean): ParsedQuery {
+    const [at, source] = [this.cursor.at, this.source()];
+    if (isStream && source.kind === 'table' && !source.quarantine) source.stream = true;
+    return this.parsed(queryOf(selectAll(at, { kind: 'item', source, alias: undefined, columns: undefined, at }), at));
+  }
+
+  /** An expression that reads no table and no parameter. */
+  rowExpression(): Expression {
+    const expression = this.expressions.expression();
+    const [outside] = [...this.sources, ...this.expressions.parameters];
+    if (outside)
+      throw unsupported(outside.at, 'A table or a parameter, here,', "Use the row's own columns, and values.");
+    return expression;
   }
 
   query(): Query {
     const { cursor } = this;
     return cursor.nested(() => {
       const [at, outerCtes] = [cursor.at, this.ctesInScope];
+      this.depth++;
       cursor.refuse('WITH RECURSIVE');
       const ctes = cursor.accept('WITH') ? cursor.list(() => this.cte()) : [];
       const body = this.setOperations(['UNION', 'EXCEPT', 'MINUS'], () =>
@@ -71,6 +101,9 @@ export class QueryParser {
       );
       const orderBy = cursor.accept('ORDER BY') ? this.expressions.sortKeys() : [];
       cursor.refuse('SORT BY', 'CLUSTER BY', 'DISTRIBUTE BY', 'WINDOW');
+      const [unnamed] = this.depth === 1 ? this.expressions.calls.namedWindows : [];
+      if (unnamed) throw unsupported(unnamed.at, 'A named window outside its SELECT', 'Sort by its alias.');
+      this.depth--;
       const limit = cursor.accept('LIMIT') && cursor.wholeNumber();
       const offset = cursor.accept('OFFSET') && cursor.wholeNumber();
       this.ctesInScope = outerCtes;
@@ -118,63 +151,100 @@ export class QueryParser {
   private select(): Select {
     const { cursor, expressions } = this;
     const at = cursor.at;
+    const outerWindows = expressions.calls.namedWindows.length;
     cursor.expect('SELECT');
     const distinct = cursor.accept('DISTINCT', 'ALL') === 'DISTINCT';
     const items = cursor.list(() => this.selectItem());
     const from = cursor.accept('FROM') && this.from();
     const where = cursor.accept('WHERE') && expressions.expression();
-    const groupBy = cursor.accept('GROUP BY') && this.groupBy();
+    const groupBy = cursor.accept('GROUP BY') && (cursor.accept('ALL') ? 'all' : this.reshapes.grouping());
     const having = cursor.accept('HAVING') && expressions.expression();
+    const windows = this.windowClause();
     const qualify = cursor.accept('QUALIFY') && expressions.expression();
+    windows.push(...this.windowClause());
+    for (const { name, window, at: place } of expressions.calls.namedWindows.splice(outerWindows)) {
+      const defined = findColumn(windows, name);
+      if (!defined) throw invalidSql(place, `There is no window "${name}". Define it with WINDOW ${name} AS (...).`);
+      Object.assign(window, defined.window);
+    }
     const select: Select = { kind: 'select', distinct, items, from, where, groupBy, having, qualify, at };
     noteBounds(select);
     return select;
   }
 
-  private groupBy(): Select['groupBy'] {
-    this.cursor.refuse('ROLLUP (', 'CUBE (', 'GROUPING SETS');
-    const keys = this.cursor.accept('ALL') ? 'all' : this.expressions.expressions();
-    this.cursor.refuse('WITH ROLLUP', 'WITH CUBE', 'GROUPING SETS');
-    return keys;
+  private windowClause(): { name: string; window: Window }[] {
+    const { cursor, expressions } = this;
+    return cursor.accept('WINDOW')
+      ? cursor.list(() => ({ name: cursor.name(), window: (cursor.expect('AS'), expressions.calls.window()) }))
+      : [];
   }
 
   private selectItem(): SelectItem {
-    const { cursor } = this;
-    const at = cursor.at;
-    let length = 0;
-    while (cursor.seesName(length) && cursor.sees('.', length + 1)) length += 2;
-    if (!cursor.sees('*', length)) {
-      return { kind: 'expression', expression: this.expressions.expression(), alias: this.alias() };
-    }
-    const qualifier = length > 0 ? cursor.dottedName('a table') : [];
-    cursor.expect('. *', '*');
-    const except = cursor.sees('EXCEPT (') && cursor.accept('EXCEPT') ? this.optionalNames() : undefined;
-    return { kind: 'star', qualifier, except: except ?? [], at };
+    const { cursor, expressions } = this;
+    const star = expressions.star();
+    if (star) return star;
+    const expression = expressions.expression();
+    if (cursor.sees('AS (') && cursor.accept('AS'))
+      return { kind: 'expression', expression, alias: undefined, aliases: cursor.names() };
+    return { kind: 'expression', expression, alias: this.alias() };
   }
 
   /** A comma is a join like any other, and binds no looser, as in Spark. */
   private from(left: From = this.fromItem()): From {
     const { cursor } = this;
     const at = cursor.at;
-    cursor.refuse('NATURAL', 'LATERAL VIEW', 'PIVOT', 'UNPIVOT', 'TABLESAMPLE');
+    cursor.refuse('NATURAL', 'TABLESAMPLE');
+    const next = (from: From) => cursor.nested(() => this.from(from));
+    const joined = (right: From, type: Join['type'] = 'INNER', on?: Expression, using?: string[]) =>
+      next({ kind: 'join', type, left, right, on, using, at });
+    if (cursor.accept('LATERAL VIEW')) return joined(this.lateralView());
+    const reshape = cursor.accept('PIVOT', 'UNPIVOT');
+    if (reshape) {
+      const source =
+        reshape === 'PIVOT'
+          ? { kind: 'pivot' as const, ...this.reshapes.pivot() }
+          : { kind: 'unpivot' as const, ...this.reshapes.unpivot() };
+      return next({ kind: 'item', source: { ...source, from: left, at }, alias: this.alias(), columns: undefined, at });
+    }
     const phrase = cursor.accept(',', ...JOINS.keys());
     if (!phrase) return left;
     const right = this.fromItem();
     const condition = phrase === ',' ? undefined : cursor.accept('ON', 'USING');
-    const on = condition === 'ON' ? this.expressions.expression() : undefined;
-    const using = condition === 'USING' ? cursor.parenthesized(() => cursor.list(() => cursor.name())) : undefined;
-    const type = JOINS.get(phrase) ?? 'INNER';
-    return cursor.nested(() => this.from({ kind: 'join', type, left, right, on, using, at }));
+    return joined(
+      right,
+      JOINS.get(phrase),
+      condition === 'ON' ? this.expressions.expression() : undefined,
+      condition === 'USING' ? cursor.names() : undefined,
+    );
+  }
+
+  private lateralView(): FromItem {
+    const { cursor } = this;
+    const at = cursor.at;
+    const source = this.generator(cursor.accept('OUTER') !== undefined);
+    const alias = cursor.sees('AS') ? undefined : this.alias();
+    const first = this.alias();
+    const columns = first === undefined ? undefined : [first];
+    while (columns && cursor.accept(',')) columns.push(cursor.name('a column name'));
+    return { kind: 'item', source, alias, columns, isLateral: true, at };
+  }
+
+  private generator(isOuter: boolean): FromItem['source'] {
+    const call = this.expressions.expression();
+    if (call.kind !== 'call' || !GENERATOR.test(call.name))
+      throw unsupported(call.at, 'This, as a source of rows,', 'Use explode, posexplode, inline or stack.');
+    return { kind: 'generator', call, isOuter: isOuter || call.name.endsWith('_outer') };
   }
 
   private fromItem(): FromItem {
     const { cursor } = this;
     const at = cursor.at;
+    const isLateral = cursor.accept('LATERAL') !== undefined;
     const source = this.source();
     this.timeTravel(source);
     cursor.refuse('WATERMARK');
     const alias = this.alias();
-    return { kind: 'item', source, alias, columns: alias ? this.optionalNames() : undefined, at };
+    return { kind: 'item', source, alias, columns: alias ? this.optionalNames() : undefined, isLateral, at };
   }
 
   private timeTravel(source: FromItem['source']): void {
@@ -190,7 +260,7 @@ export class QueryParser {
   private source(): FromItem['source'] {
     const { cursor } = this;
     const at = cursor.at;
-    cursor.refuse('LATERAL');
+    if (cursor.sees('(', 1) && GENERATOR.test(cursor.peek().text)) return this.generator(false);
     if (this.use === 'rule' && !cursor.sees('(', 1) && cursor.accept('STREAM')) {
       this.readsBatch = true;
       return { kind: 'batch' };
@@ -225,7 +295,6 @@ export class QueryParser {
   }
 
   private optionalNames(): string[] | undefined {
-    const { cursor } = this;
-    return cursor.sees('(') ? cursor.parenthesized(() => cursor.list(() => cursor.name('a column name'))) : undefined;
+    return this.cursor.sees('(') ? this.cursor.names() : undefined;
   }
 }

@@ -1,7 +1,8 @@
 import type { Place } from '@tidegate/core';
-import { syntaxError, unsupported } from '../sql.errors.js';
+import { invalidSql, syntaxError, unsupported } from '../sql.errors.js';
+import { isAggregate } from '../translation/function.registry.js';
 import type { Enforcement, Expectation, RuleGroup, RuleTest, Threshold } from './ast.js';
-import { readsColumns, someExpression } from './ast.walker.js';
+import { flatten, readsColumns, someExpression } from './ast.walker.js';
 import { tokenize } from './lexer.js';
 import { QueryParser } from './query.parser.js';
 import { TokenCursor } from './token.cursor.js';
@@ -42,7 +43,8 @@ export class RuleParser {
     const { cursor } = this;
     const queries = new QueryParser(cursor, 'rule');
     const isCondition = !cursor.sees('UNIQUE (') && !cursor.sees('AT LEAST');
-    if (isEnclosed && isCondition) cursor.expect('(', 'UNIQUE (', 'AT LEAST');
+    if (isEnclosed && isCondition && !cursor.accept('('))
+      throw syntaxError(cursor.at, 'Write EXPECT (condition), EXPECT UNIQUE (columns) or EXPECT AT LEAST n ROWS.');
     const start = cursor.peek().start;
     const test = this.test(queries);
     const text = this.excerpt(start, cursor.peek(-1).end);
@@ -69,9 +71,18 @@ export class RuleParser {
       cursor.expect(')');
       const nested = keys.find((key) => someExpression(key, ({ kind }) => kind.endsWith('subquery')));
       if (nested) throw unsupported(nested.at, 'A subquery in UNIQUE', 'Give columns, or expressions over them.');
+      const constant = keys.find((key) => !readsColumns(key));
+      if (constant)
+        throw syntaxError(
+          constant.at,
+          'This key is the same for every row. Name a column, without quotes or in `backticks`.',
+        );
       return { kind: 'unique', keys };
     }
     const condition = queries.expressions.expression();
+    const total = flatten(condition).find((node) => node.kind === 'call' && isAggregate(node.name));
+    if (total)
+      throw invalidSql(total.at, 'A rule judges one row. For a total of its batch, write (SELECT ... FROM stream).');
     const { readsBatch } = queries;
     return { kind: readsBatch && !readsColumns(condition) ? 'batch' : 'row', condition, readsBatch };
   }

@@ -1,31 +1,37 @@
 import { unsupported } from '../sql.errors.js';
-import type { FilesSource, Source } from './ast.js';
+import type { Option, Source } from './ast.js';
 import type { TokenCursor } from './token.cursor.js';
 
 /** A table, a system table or a table function, with or without STREAM. */
 export function parseSource(cursor: TokenCursor): Source {
   const at = cursor.at;
-  if (cursor.sees('STREAM') && (cursor.sees('(', 1) || cursor.seesName(1))) {
-    cursor.take();
-    const source = cursor.sees('(') ? cursor.parenthesized(() => plainSource(cursor)) : plainSource(cursor);
-    if (source.kind === 'system' || (source.kind === 'table' && source.quarantine)) {
-      const what = source.kind === 'system' ? 'a system table' : 'a quarantine';
-      throw unsupported(at, `STREAM of ${what}`, 'Read it in a materialized view.');
-    }
-    return { ...source, stream: true };
+  if (!cursor.sees('STREAM') || !(cursor.sees('(', 1) || cursor.seesName(1))) return plainSource(cursor);
+  cursor.take();
+  const read = () => withStreamOptions(cursor, plainSource(cursor));
+  const source = cursor.sees('(') ? withStreamOptions(cursor, cursor.parenthesized(read)) : read();
+  if (source.kind === 'system' || (source.kind === 'table' && source.quarantine)) {
+    const what = source.kind === 'system' ? 'a system table' : 'a quarantine';
+    throw unsupported(at, `STREAM of ${what}`, 'Read it in a materialized view.');
   }
-  return plainSource(cursor);
+  return { ...source, stream: true };
+}
+
+/** `WITH (skipChangeCommits)`, with or without quotes and a value. */
+function withStreamOptions(cursor: TokenCursor, source: Source): Source {
+  if (source.kind !== 'table' || !cursor.accept('WITH (')) return source;
+  const { text, at } = cursor.take();
+  if (text.toLowerCase() !== 'skipchangecommits')
+    throw unsupported(at, `The option ${text} of a stream`, 'There is only skipChangeCommits.');
+  cursor.accept('=', '=>');
+  const value = cursor.sees(')') ? 'true' : parseSettingValue(cursor).toLowerCase();
+  if (value !== 'true' && value !== 'false')
+    throw unsupported(at, `skipChangeCommits = ${value}`, 'Use true or false.');
+  cursor.expect(')');
+  return { ...source, skipsChanges: value === 'true' };
 }
 
 function plainSource(cursor: TokenCursor): Source {
   const at = cursor.at;
-  if (cursor.peek().kind === 'string') throw unsupported(at, 'A path as a table', "Use read_files('path').");
-  if (cursor.accept('READ_FILES (')) {
-    const path = cursor.string('a path in quotes');
-    const options: FilesSource['options'] = [];
-    while (cursor.expect(',', ')') === ',') options.push(option(cursor));
-    return { kind: 'files', path, options, stream: false, at };
-  }
   const system = (name: string, pipeline?: string): Source => ({
     kind: 'system',
     name,
@@ -34,11 +40,27 @@ function plainSource(cursor: TokenCursor): Source {
     stream: false,
     at,
   });
-  if (cursor.accept('EVENT_LOG (')) {
+  if (cursor.peek().kind === 'string') throw unsupported(at, 'A path as a table', "Use read_files('path').");
+  const call = cursor.accept('READ_FILES (', 'CLOUD_FILES (', 'READ_POSTGRES (', 'EVENT_LOG (');
+  if (call === 'READ_FILES (')
+    return { kind: 'files', path: cursor.string('a path in quotes'), options: namedOptions(cursor), stream: false, at };
+  if (call === 'CLOUD_FILES (')
+    return { kind: 'files', path: cursor.string('a path in quotes'), options: cloudOptions(cursor), stream: true, at };
+  if (call === 'READ_POSTGRES (') {
+    return {
+      kind: 'postgres',
+      connection: cursor.string("a connection's name in quotes"),
+      options: namedOptions(cursor),
+      stream: false,
+      at,
+    };
+  }
+  if (call) {
     const pipeline = cursor.string("a pipeline's name in quotes");
     cursor.expect(')');
     return system('pipeline_events', pipeline);
   }
+
   const quarantine = cursor.accept('QUARANTINE (') !== undefined;
   const parts = cursor.dottedName('a table');
   const systemName = /^system\.(?:lakeflow\.)?(.+)$/.exec(parts.join('.').toLowerCase())?.[1];
@@ -48,17 +70,42 @@ function plainSource(cursor: TokenCursor): Source {
     throw unsupported(
       at,
       `The table function ${parts.join('.')}`,
-      'There are read_files, quarantine, event_log and range.',
+      'There are read_files, cloud_files, read_postgres, quarantine, event_log and range.',
     );
   }
   return { kind: 'table', parts, stream: false, quarantine, at };
 }
 
-function option(cursor: TokenCursor): FilesSource['options'][number] {
+const withoutPrefix = (name: string) => name.replace(/^cloudFiles\./i, '');
+
+function namedOptions(cursor: TokenCursor): Option[] {
+  const options: Option[] = [];
+  while (cursor.expect(',', ')') === ',') {
+    const at = cursor.at;
+    const name = withoutPrefix(cursor.dottedName("an option, such as format => 'csv'").join('.'));
+    cursor.expect('=>');
+    options.push({ name, value: parseSettingValue(cursor), at });
+  }
+  return options;
+}
+
+/** What follows the path: the format, and a map of options. Unlike `read_files`, it infers types only if told to. */
+function cloudOptions(cursor: TokenCursor): Option[] {
+  cursor.expect(',');
   const at = cursor.at;
-  const name = cursor.name("an option, such as format => 'csv'");
-  cursor.expect('=>');
-  return { name, value: parseSettingValue(cursor), at };
+  const options = [{ name: 'format', value: cursor.string('a format in quotes'), at }];
+  if (cursor.accept(', MAP (') && !cursor.accept(')')) {
+    do {
+      const [place, name] = [cursor.at, withoutPrefix(cursor.string('an option in quotes'))];
+      cursor.expect(',');
+      options.push({ name, value: parseSettingValue(cursor), at: place });
+    } while (cursor.expect(',', ')') === ',');
+  }
+  cursor.expect(')');
+  const defaults = Object.entries({ inferColumnTypes: 'false', rescuedDataColumn: '_rescued_data' })
+    .filter(([name]) => !options.some((option) => option.name.toLowerCase() === name.toLowerCase()))
+    .map(([name, value]) => ({ name, value, at }));
+  return [...options, ...defaults];
 }
 
 /** The value of an option or a table property, as text. */

@@ -1,31 +1,34 @@
 import { TidegateError } from '@tidegate/core';
 import type { Column } from '../data-type.js';
 import { syntaxError, unsupported } from '../sql.errors.js';
-import type { CreateStatement, Expression, ParsedQuery } from './ast.js';
+import type { Expression, ParsedQuery } from './ast.js';
+import { DatasetParser } from './dataset.parser.js';
+import { FlowParser } from './flow.parser.js';
 import { tokenize, type Variables } from './lexer.js';
 import { QueryParser } from './query.parser.js';
-import { type Excerpt, RuleParser } from './rule.parser.js';
-import { parseSettingValue } from './source.parser.js';
+import type { Excerpt } from './rule.parser.js';
+import type { Statement, StatementBase } from './statement.ast.js';
 import { TokenCursor } from './token.cursor.js';
 import { parseColumns } from './type.parser.js';
 
-const KINDS = {
-  'STREAMING TABLE': 'streaming_table',
-  'MATERIALIZED VIEW': 'materialized_view',
-  VIEW: 'view',
-} as const;
+const OTHER_STATEMENTS = 'INSERT UPDATE DELETE MERGE DROP ALTER TRUNCATE COPY SELECT GRANT'.split(' ');
 
-const WRITING_STATEMENTS = 'INSERT UPDATE DELETE MERGE DROP ALTER TRUNCATE COPY SET USE APPLY'.split(' ');
-const PIPELINE_FIX = 'A pipeline holds CREATE STREAMING TABLE, CREATE MATERIALIZED VIEW and CREATE VIEW statements.';
+/** Spark's settings that change results, with the one value of each that Tidegate has. */
+const FIXED_SETTINGS = new Map([
+  ['spark.sql.ansi.enabled', /^true$/i],
+  ['spark.sql.session.timezone', /^(?:UTC|Etc\/UTC|GMT|Z)$/i],
+  ['spark.sql.casesensitive', /^false$/i],
+]);
 
 /** Parses a pipeline file. An error ends its own statement only, so that one check reports on them all. */
 export function parseStatements(
   source: string,
   file: string,
-  variables: Variables,
-): { statements: CreateStatement[]; errors: TidegateError[] } {
-  const statements: CreateStatement[] = [];
+  given: Variables,
+): { statements: Statement[]; errors: TidegateError[] } {
+  const statements: Statement[] = [];
   const errors: TidegateError[] = [];
+  const variables = new Map(given);
   const excerpt: Excerpt = (start, end) =>
     source.slice(start, end).replace(/\$\{([^}\n]*)\}/g, (whole, name: string) => variables.get(name) ?? whole);
   const attempt = (work: () => void) => {
@@ -36,6 +39,15 @@ export function parseStatements(
       errors.push(error);
     }
   };
+  let namespace: StatementBase['namespace'] = {};
+  const read = (cursor: TokenCursor) => {
+    if (cursor.accept('SET')) checkSetting(cursor);
+    else if (cursor.accept('USE')) namespace = { ...namespace, ...parseUse(cursor) };
+    else statements.push(parseDefinition(cursor, excerpt, namespace));
+    if (cursor.sees('CREATE') || cursor.sees('APPLY CHANGES'))
+      throw syntaxError(cursor.at, 'The statement before this one has no end. Add ";".');
+    cursor.expectEnd('";"');
+  };
   attempt(() => {
     const tokens = tokenize(source, file, variables);
     let start = 0;
@@ -43,10 +55,43 @@ export function parseStatements(
       if (token.kind !== 'end' && !(token.kind === 'symbol' && token.text === ';')) return;
       const cursor = new TokenCursor([...tokens.slice(start, index), { ...token, kind: 'end' }]);
       start = index + 1;
-      if (!cursor.ended) attempt(() => statements.push(new StatementParser(cursor, excerpt).create()));
+      if (!cursor.ended) attempt(() => read(cursor));
     });
   });
   return { statements, errors };
+}
+
+function parseDefinition(cursor: TokenCursor, excerpt: Excerpt, namespace: StatementBase['namespace']): Statement {
+  const other = OTHER_STATEMENTS.find((word) => cursor.sees(word));
+  if (other)
+    throw unsupported(
+      cursor.at,
+      other,
+      'A pipeline only defines streaming tables, materialized views, views and flows.',
+    );
+  const base = { namespace, normalized: cursor.normalized(0, cursor.tokens.length - 1) };
+  const isFlow = ['CREATE FLOW', 'CREATE OR REFRESH FLOW', 'APPLY CHANGES', 'AUTO CDC'].some((phrase) =>
+    cursor.sees(phrase),
+  );
+  return { ...base, ...(isFlow ? new FlowParser(cursor).flow() : new DatasetParser(cursor, excerpt).dataset()) };
+}
+
+/** The lexer has made a variable of it. */
+function checkSetting(cursor: TokenCursor): void {
+  const { at } = cursor;
+  if (cursor.peek().kind !== 'quoted') throw syntaxError(at, 'Write SET name = value.');
+  const [name, value] = [cursor.name().toLowerCase(), cursor.string()];
+  if (!(FIXED_SETTINGS.get(name)?.test(value) ?? !name.startsWith('spark.sql.legacy.'))) {
+    throw unsupported(at, `${name} = ${value}`, "Queries follow Spark's ANSI rules, in UTC.");
+  }
+}
+
+function parseUse(cursor: TokenCursor): StatementBase['namespace'] {
+  if (cursor.accept('CATALOG'))
+    return { catalog: cursor.peek().kind === 'string' ? cursor.string() : cursor.name('a catalog'), schema: 'default' };
+  cursor.accept('SCHEMA', 'DATABASE');
+  const name = cursor.name('a schema');
+  return cursor.accept('.') ? { catalog: name, schema: cursor.name('a schema') } : { schema: name };
 }
 
 /** Parses one read-only query. */
@@ -55,11 +100,10 @@ export function parseQuery(source: string): ParsedQuery {
   if (cursor.peek().kind === 'word' && !['SELECT', 'WITH', 'VALUES'].some((word) => cursor.sees(word))) {
     throw unsupported(cursor.at, cursor.peek().text.toUpperCase(), 'A query only reads: start it with SELECT or WITH.');
   }
-  const parser = new QueryParser(cursor);
-  const query = parser.query();
+  const parsed = new QueryParser(cursor).parsed();
   cursor.accept(';');
   cursor.expectEnd('the end of the query');
-  return { query, sources: parser.sources, parameters: parser.expressions.parameters };
+  return parsed;
 }
 
 /** Parses a query, or an expression as the query that selects it. */
@@ -71,11 +115,8 @@ export function parseCondition(source: string): ParsedQuery {
 /** Parses an expression over one row, which reads no table and no parameter. `file` is what errors call it. */
 export function parseExpression(source: string, file: string): Expression {
   const cursor = new TokenCursor(tokenize(source, file));
-  const parser = new QueryParser(cursor);
-  const expression = parser.expressions.expression();
+  const expression = new QueryParser(cursor).rowExpression();
   cursor.expectEnd('the end of the expression');
-  const [outside] = [...parser.sources, ...parser.expressions.parameters];
-  if (outside) throw unsupported(outside.at, 'A table or a parameter, here,', "Use the row's own columns, and values.");
   return expression;
 }
 
@@ -85,88 +126,4 @@ export function parseSchema(source: string): Column[] {
   const columns = parseColumns(cursor);
   cursor.expectEnd('a comma');
   return columns;
-}
-
-class StatementParser {
-  private readonly queries: QueryParser;
-
-  constructor(
-    private readonly cursor: TokenCursor,
-    private readonly excerpt: Excerpt,
-  ) {
-    this.queries = new QueryParser(cursor);
-  }
-
-  create(): CreateStatement {
-    const { cursor, queries } = this;
-    const other = WRITING_STATEMENTS.find((word) => cursor.sees(word));
-    if (other) throw unsupported(cursor.at, other, PIPELINE_FIX);
-    cursor.expect('CREATE');
-    cursor.accept('OR REFRESH', 'OR REPLACE');
-    const isPrivate = cursor.accept('PRIVATE', 'TEMPORARY', 'TEMP') !== undefined;
-    const otherKind = ['TABLE', 'LIVE', 'STREAMING LIVE', 'FLOW', 'FUNCTION'].find((word) => cursor.sees(word));
-    if (otherKind) throw unsupported(cursor.at, `CREATE ${otherKind}`, PIPELINE_FIX);
-    const kind = KINDS[cursor.expect('STREAMING TABLE', 'MATERIALIZED VIEW', 'VIEW')];
-    const at = cursor.at;
-    const parts = cursor.dottedName('a name for the dataset');
-    const expectations = this.expectations();
-    const clauses = this.clauses();
-    if (cursor.ended) throw unsupported(cursor.at, 'A dataset without a query', 'Add AS SELECT ...');
-    cursor.expect('AS');
-    const query = queries.query();
-    if (cursor.sees('CREATE')) throw syntaxError(cursor.at, 'The statement before this one has no end. Add ";".');
-    cursor.expectEnd('";"');
-
-    const normalized = JSON.stringify(
-      cursor.tokens.slice(0, -1).map(({ kind, text }) => (kind === 'word' ? text.toLowerCase() : [kind, text])),
-    );
-    const outside = { sources: queries.sources, parameters: queries.expressions.parameters };
-    return { kind, parts, private: isPrivate, expectations, ...clauses, query, ...outside, normalized, at };
-  }
-
-  /** In parentheses or not, and with or without commas. */
-  private expectations(): CreateStatement['expectations'] {
-    const { cursor } = this;
-    const rules = new RuleParser(cursor, this.excerpt);
-    const enclosed = cursor.accept('(');
-    const expectations: CreateStatement['expectations'] = [];
-    for (let word; (word = cursor.accept('CONSTRAINT', 'EXPECT ALL RULES')); cursor.accept(',')) {
-      const at = cursor.at;
-      const name = word === 'CONSTRAINT' ? cursor.name('a name for the rule') : undefined;
-      cursor.refuse('PRIMARY KEY', 'FOREIGN KEY');
-      expectations.push(name === undefined ? rules.group(at) : rules.expectation(name, at));
-    }
-    if (cursor.sees('EXPECT')) throw syntaxError(cursor.at, 'A rule needs a name: CONSTRAINT name EXPECT (...).');
-    if (enclosed && cursor.seesName() && !cursor.sees('AS') && !cursor.sees('EXPECT', 2)) {
-      throw unsupported(cursor.at, 'A column list', 'Name and cast the columns in the query.');
-    }
-    if (enclosed) cursor.expect(')', 'CONSTRAINT');
-    return expectations;
-  }
-
-  private clauses(): Pick<CreateStatement, 'comment' | 'properties'> {
-    const { cursor } = this;
-    let comment: string | undefined;
-    const properties: CreateStatement['properties'] = [];
-    for (;;) {
-      cursor.refuse('WITH ROW FILTER', 'SCHEDULE', 'LOCATION');
-      if (cursor.accept('COMMENT')) comment = cursor.string();
-      else if (cursor.accept('TBLPROPERTIES')) properties.push(...cursor.parenthesized(() => this.properties()));
-      // Layout hints change no result, so they are read and left unused.
-      else if (cursor.accept('USING DELTA', 'CLUSTER BY AUTO')) continue;
-      else if (cursor.accept('PARTITIONED BY', 'CLUSTER BY'))
-        cursor.parenthesized(() => cursor.list(() => cursor.name()));
-      else return { comment, properties };
-    }
-  }
-
-  private properties(): CreateStatement['properties'] {
-    const { cursor } = this;
-    return cursor.list(() => {
-      const at = cursor.at;
-      const name = cursor.seesName() ? cursor.dottedName('a property').join('.') : cursor.string('a property');
-      cursor.accept('=');
-      return { name, value: parseSettingValue(cursor), at };
-    });
-  }
 }

@@ -2,7 +2,7 @@ import { type Place, required, type TidegateError } from '@tidegate/core';
 import { syntaxError, unsupported } from '../sql.errors.js';
 import type { Token } from './lexer.js';
 
-const MAX_DEPTH = 200;
+export const MAX_DEPTH = 200;
 
 /** A position in a list of tokens. A phrase is keywords and symbols with spaces between, such as `GROUP BY`. */
 export class TokenCursor {
@@ -17,6 +17,17 @@ export class TokenCursor {
 
   get ended(): boolean {
     return this.peek().kind === 'end';
+  }
+
+  get position(): number {
+    return this.index;
+  }
+
+  /** The tokens between two positions, in a form that spacing, comments and the case of words don't change. */
+  normalized(start: number, end: number): string {
+    return JSON.stringify(
+      this.tokens.slice(start, end).map(({ kind, text }) => (kind === 'word' ? text.toLowerCase() : [kind, text])),
+    );
   }
 
   peek(ahead = 0): Token {
@@ -72,6 +83,11 @@ export class TokenCursor {
     const parts = [this.name(what)];
     while (this.seesName(1) && this.accept('.')) parts.push(this.name());
     return parts;
+  }
+
+  /** `(a, b)`. */
+  names(): string[] {
+    return this.parenthesized(() => this.list(() => this.name('a column name')));
   }
 
   /** Strings that follow each other are one string. */

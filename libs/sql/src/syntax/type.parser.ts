@@ -1,4 +1,4 @@
-import { suggest } from '@tidegate/core';
+import { type Place, suggest, TidegateError } from '@tidegate/core';
 import {
   arrayOf,
   type Column,
@@ -9,7 +9,8 @@ import {
   type SimpleKind,
 } from '../data-type.js';
 import { invalidSql, unsupported } from '../sql.errors.js';
-import type { TokenCursor } from './token.cursor.js';
+import { tokenize } from './lexer.js';
+import { TokenCursor } from './token.cursor.js';
 
 const SIMPLE_TYPES = new Map<string, SimpleKind>([
   ['BOOLEAN', 'boolean'],
@@ -29,6 +30,7 @@ const SIMPLE_TYPES = new Map<string, SimpleKind>([
   ['DATE', 'date'],
   ['TIMESTAMP', 'timestamp'],
   ['TIMESTAMP_LTZ', 'timestamp'],
+  ['TIMESTAMP_NTZ', 'timestamp'],
 ]);
 
 export function parseType(cursor: TokenCursor): DataType {
@@ -59,7 +61,9 @@ export function parseType(cursor: TokenCursor): DataType {
       return inAngles(cursor, () => ({ kind: 'struct', fields: parseColumns(cursor) }));
     case 'VARCHAR':
     case 'CHAR':
-      throw unsupported(at, `The type ${name}`, 'Use STRING.');
+      // Spark casts to these as to STRING.
+      cursor.parenthesized(() => cursor.wholeNumber());
+      return { kind: 'string' };
     default:
       throw unsupported(at, `The type ${name}`, suggest(name, [...SIMPLE_TYPES.keys(), 'DECIMAL', 'ARRAY', 'STRUCT']));
   }
@@ -71,11 +75,31 @@ export function parseColumns(cursor: TokenCursor): Column[] {
   const columns = cursor.list(() => {
     const name = cursor.name('a column name');
     cursor.accept(':');
-    return { name, type: parseType(cursor) };
+    const type = parseType(cursor);
+    cursor.accept('NOT NULL');
+    if (cursor.accept('COMMENT')) cursor.string();
+    return { name, type };
   });
   const repeated = findRepeated(columns);
   if (repeated) throw invalidSql(at, `The column "${repeated.name}" is listed twice. Remove one.`);
   return columns;
+}
+
+/** A type, or a struct's fields, inside a string. Errors are placed at the string. */
+export function parseTypeText(text: string, at: Place): DataType {
+  try {
+    const cursor = new TokenCursor(tokenize(text, 'schema'));
+    const type: DataType = cursor.sees('<', 1) ? parseType(cursor) : { kind: 'struct', fields: parseColumns(cursor) };
+    cursor.expectEnd('a comma');
+    return type;
+  } catch (error) {
+    if (!(error instanceof TidegateError)) throw error;
+    throw new TidegateError(
+      error.code,
+      `In the schema, at character ${error.details.at?.column ?? 1}: ${error.reason}`,
+      { at },
+    );
+  }
 }
 
 function inAngles(cursor: TokenCursor, inside: () => DataType): DataType {

@@ -1,6 +1,8 @@
+import { required } from '@tidegate/core';
 import {
   type DataType,
   decimal,
+  DOUBLE,
   isDatetime,
   isFloating,
   isIntegral,
@@ -11,7 +13,7 @@ import {
   typeName,
 } from '../data-type.js';
 import { invalidSql, unsupported } from '../sql.errors.js';
-import { duckdbType, mapList, once, raise, tryRead, typed } from './duckdb.text.js';
+import { duckdbType, mapList, once, quoteName, quoteText, raise, tryRead, typed } from './duckdb.text.js';
 import { fromText, toText } from './text.conversion.js';
 import type { Value } from './value.js';
 
@@ -20,13 +22,32 @@ export function cast(value: Value, to: DataType, orNull = false): string {
   const from = value.type;
   if (sameType(from, to) || from.kind === 'unknown' || to.kind === 'unknown') return value.sql;
   if (from.kind === 'void' || alwaysFits(from, to)) return typed(value.sql, to);
-  if (from.kind === 'array' && to.kind === 'array' && !orNull) {
-    return mapList(value.sql, (sql) => cast({ ...value, sql, type: from.element }, to.element));
+  if (from.kind === 'array' && to.kind === 'array') {
+    return mapList(value.sql, (sql) => cast({ ...value, sql, type: from.element }, to.element, orNull));
   }
-  if (isNested(from) || isNested(to) || from.kind === 'binary' || to.kind === 'binary') {
-    throw unsupported(value.at, `A cast from ${typeName(from)} to ${typeName(to)}`);
+  if (from.kind === 'struct' && to.kind === 'struct' && from.fields.length === to.fields.length) {
+    return once([value.sql], (struct) => {
+      const fields = from.fields.map(({ name, type }, index) => {
+        const target = required(to.fields[index], 'a field');
+        return `${quoteName(target.name)} := ${cast({ ...value, sql: `struct_extract(${struct}, ${quoteText(name)})`, type }, target.type, orNull)}`;
+      });
+      return `CASE WHEN ${struct} IS NOT NULL THEN struct_pack(${fields.join(', ')}) END`;
+    });
   }
+  if (from.kind === 'map' && to.kind === 'map') {
+    const part = (entry: string, name: 'key' | 'value') =>
+      `${name}: ${cast({ ...value, sql: `${entry}.${name}`, type: from[name] }, to[name], orNull)}`;
+    return typed(
+      `map_from_entries(${mapList(`map_entries(${value.sql})`, (entry) => `{${part(entry, 'key')}, ${part(entry, 'value')}}`)})`,
+      to,
+    );
+  }
+  if (from.kind === 'string' && to.kind === 'binary') return `encode(${value.sql})`;
   if (to.kind === 'string') return once([value.sql], (sql) => toText(sql, from));
+  if (isNested(from) || isNested(to))
+    throw invalidSql(value.at, `A cast from ${typeName(from)} to ${typeName(to)} has no meaning.`);
+  if (from.kind === 'binary' || to.kind === 'binary')
+    throw unsupported(value.at, `A cast from ${typeName(from)} to ${typeName(to)}`);
 
   const attempt = (sql: string) => tryCast({ ...value, sql }, to);
   if (orNull) return once([value.sql], attempt);
@@ -68,7 +89,11 @@ function tryCast(value: Value, to: DataType): string {
   if (from.kind === 'timestamp' && isIntegral(to)) {
     return native(`floor(${typed(`epoch_us(${sql})`, decimal(MAX_PRECISION, 0))} * 0.000001)`);
   }
-  const what = `A cast from ${typeName(from)} to ${typeName(to)}`;
-  const sparkHasIt = [from, to].some(isNumeric) && [from, to].some(({ kind }) => kind === 'timestamp');
-  throw sparkHasIt ? unsupported(value.at, what) : invalidSql(value.at, `${what} has no meaning.`);
+  if (from.kind === 'timestamp' && isNumeric(to))
+    return native(`${typed(`epoch_us(${sql})`, decimal(MAX_PRECISION, 0))} * 0.000001`);
+  if (isNumeric(from) && to.kind === 'timestamp') {
+    const seconds = from.kind === 'decimal' ? typed(sql, decimal(MAX_PRECISION, from.scale)) : typed(sql, DOUBLE);
+    return `TRY(make_timestamp(CAST(trunc(${seconds} * 1000000) AS BIGINT)))`;
+  }
+  throw invalidSql(value.at, `A cast from ${typeName(from)} to ${typeName(to)} has no meaning.`);
 }

@@ -1,11 +1,22 @@
 import type { Place } from '@tidegate/core';
 import { unsupported } from '../sql.errors.js';
-import { quoteText } from './duckdb.text.js';
+import { once, quoteText } from './duckdb.text.js';
+
+/** DuckDB has no code for the quarter. */
+const QUARTER = '\u{F0000}';
 
 /** Spark's pattern letters, with DuckDB's code for each and, where it can be read too, the text that it matches. */
-const FIELDS = new Map<string, { code: string; text?: string }>([
+const FIELDS = new Map<string, { code: string; text?: string; written?: string }>([
   ['yyyy', { code: '%Y', text: '\\d{4}' }],
-  ['yy', { code: '%y' }],
+  ['y', { code: '%Y', text: '\\d{4}' }],
+  ['yy', { code: '%y', text: '\\d\\d' }],
+  ['Q', { code: QUARTER }],
+  ['D', { code: '%-j' }],
+  ['EE', { code: '%a' }],
+  ['XXX', { code: '%z', text: '(?:Z|[+-]\\d\\d:\\d\\d)', written: 'Z' }],
+  ['XX', { code: '%z', text: '(?:Z|[+-]\\d{4})', written: 'Z' }],
+  ['X', { code: '%z', text: '(?:Z|[+-]\\d\\d(?:\\d\\d)?)', written: 'Z' }],
+  ['Z', { code: '%z', text: '[+-]\\d{4}', written: '+0000' }],
   ['MMMM', { code: '%B', text: '[A-Za-z]+' }],
   ['MMM', { code: '%b', text: '[A-Za-z]{3}' }],
   ['MM', { code: '%m', text: '\\d\\d' }],
@@ -39,7 +50,8 @@ function translate(pattern: string, at: Place, use: 'write' | 'read') {
       return { code: plain.replaceAll('%', '%%'), text: plain.replace(/[!-/:-@[-`{-~]/g, '\\$&') };
     }
     const field = FIELDS.get(letters ?? '');
-    if (field && (use === 'write' || field.text)) return field;
+    if (field && (use === 'write' || field.text))
+      return { code: (use === 'write' && field.written) || field.code, text: field.text };
     const known = [...FIELDS].filter(([, { text }]) => use === 'write' || text).map(([name]) => name);
     throw unsupported(at, `"${piece}" in the pattern "${pattern}"`, `Use ${known.join(' ')}, and 'quote' other text.`);
   });
@@ -50,16 +62,26 @@ function translate(pattern: string, at: Place, use: 'write' | 'read') {
 }
 
 export function formatWithPattern(timestamp: string, pattern: string, at: Place): string {
-  return `strftime(${timestamp}, ${quoteText(translate(pattern, at, 'write').format)})`;
+  const pieces = translate(pattern, at, 'write').format.split(QUARTER);
+  return once([timestamp], (time) =>
+    pieces
+      .map((piece) => (piece ? `strftime(${time}, ${quoteText(piece)})` : `left(CAST(${time} AS VARCHAR), 0)`))
+      .join(` || quarter(${time}) || `),
+  );
 }
 
-/** Gives a timestamp, or NULL for text that doesn't match. It names `sql` twice. */
+/** Gives a timestamp, or NULL for text that doesn't match. It names `sql` more than once. */
 export function parseWithPattern(sql: string, pattern: string, at: Place): string {
   const { format, text } = translate(pattern, at, 'read');
-  if (/%-?I/.test(format) && !format.includes('%p'))
+  const codes = format.replaceAll('%%', '');
+  if (/%-?I/.test(codes) && !codes.includes('%p'))
     throw unsupported(at, `h without a, in "${pattern}",`, 'Use H for a 24-hour clock.');
-  // Without a year, Spark starts from 1970 and DuckDB from 1900.
-  const [year, yearCode] = format.replaceAll('%%', '').includes('%Y') ? ['', ''] : ["'1970|' || ", '%Y|'];
-  const parsed = `try_strptime(${year}${sql}, ${quoteText(yearCode + format)})`;
-  return `CASE WHEN regexp_full_match(${sql}, ${quoteText(text)}) THEN ${parsed} END`;
+  // Without a year, Spark starts from 1970 and DuckDB from 1900. Two digits are always from 2000 on.
+  const [year, yearCode] = /%[Yy]/.test(codes) ? ['', ''] : ["'1970|' || ", '%Y|'];
+  const input = codes.includes('%z') ? `regexp_replace(${sql}, 'Z$', '+00')` : sql;
+  const parsed = `make_timestamp(epoch_us(try_strptime(${year}${input}, ${quoteText(yearCode + format)})))`;
+  const dated = codes.includes('%y')
+    ? `list_transform([${parsed}], lambda time: time + to_years(CASE WHEN year(time) < 2000 THEN 100 ELSE 0 END))[1]`
+    : parsed;
+  return `CASE WHEN regexp_full_match(${sql}, ${quoteText(text)}) THEN ${dated} END`;
 }

@@ -1,11 +1,18 @@
 import { nearest, type Place } from '@tidegate/core';
 import { AGGREGATE_FUNCTIONS, WINDOW_FUNCTIONS } from '../functions/aggregate.functions.js';
+import { ARRAY_FUNCTIONS } from '../functions/array.functions.js';
+import { CALENDAR_FUNCTIONS } from '../functions/calendar.functions.js';
 import { CAST_FUNCTIONS } from '../functions/cast.functions.js';
 import { COLLECTION_FUNCTIONS } from '../functions/collection.functions.js';
 import { CONDITIONAL_FUNCTIONS } from '../functions/conditional.functions.js';
 import { DATETIME_FUNCTIONS } from '../functions/datetime.functions.js';
+import { FORMAT_FUNCTIONS } from '../functions/format.functions.js';
+import { GENERATOR_FUNCTIONS } from '../functions/generator.functions.js';
+import { JSON_FUNCTIONS } from '../functions/json.functions.js';
+import { LAMBDA_FUNCTIONS } from '../functions/lambda.functions.js';
 import { NUMBER_FUNCTIONS } from '../functions/number.functions.js';
 import { PREDICATE_FUNCTIONS } from '../functions/predicate.functions.js';
+import { REGEX_FUNCTIONS } from '../functions/regex.functions.js';
 import { STRING_FUNCTIONS } from '../functions/string.functions.js';
 import { unsupported } from '../sql.errors.js';
 import type { FunctionTable, SparkFunction } from './spark.function.js';
@@ -16,8 +23,15 @@ export const FUNCTION_FAMILIES: Readonly<Record<string, FunctionTable>> = {
   Casts: CAST_FUNCTIONS,
   Numbers: NUMBER_FUNCTIONS,
   Strings: STRING_FUNCTIONS,
+  'Regular expressions': REGEX_FUNCTIONS,
+  'Formats, hashes and bytes': FORMAT_FUNCTIONS,
   'Dates and times': DATETIME_FUNCTIONS,
-  Collections: COLLECTION_FUNCTIONS,
+  'Date arithmetic and zones': CALENDAR_FUNCTIONS,
+  Arrays: ARRAY_FUNCTIONS,
+  'Maps and structs': COLLECTION_FUNCTIONS,
+  Lambdas: LAMBDA_FUNCTIONS,
+  JSON: JSON_FUNCTIONS,
+  Generators: GENERATOR_FUNCTIONS,
   Aggregates: AGGREGATE_FUNCTIONS,
   Windows: WINDOW_FUNCTIONS,
 };
@@ -28,6 +42,7 @@ const FUNCTIONS = new Map(
     .flatMap(([names, definition]) => names.split(', ').map((name) => [name, definition] as const)),
 );
 
+export const isGenerator = (name: string) => FUNCTIONS.get(name)?.kind === 'generator';
 export const isAggregate = (name: string) => FUNCTIONS.get(name)?.kind === 'aggregate';
 
 /** A name that is in no table is refused. It never reaches a DuckDB function that merely has the same name. */

@@ -1,11 +1,13 @@
 import type { JsonStep } from '../syntax/ast.js';
 import { once, quoteText } from './duckdb.text.js';
 
-const pointer = (key: string) => `'/' || replace(replace(${key}, '~', '~0'), '/', '~1')`;
+export const parseJson = (text: string) => `TRY_CAST(${text} AS JSON)`;
+
+export const jsonPointer = (key: string) => `'/' || replace(replace(${key}, '~', '~0'), '/', '~1')`;
 
 /** The text at a path of a JSON text. It is NULL where the path leads nowhere, or the text is not JSON. */
 export function extractJson(text: string, path: readonly JsonStep[]): string {
-  return `json_extract_string(${follow(`TRY_CAST(${text} AS JSON)`, path)}, '$')`;
+  return `json_extract_string(${follow(parseJson(text), path)}, '$')`;
 }
 
 function follow(json: string, [step, ...rest]: readonly JsonStep[]): string {
@@ -16,9 +18,9 @@ function follow(json: string, [step, ...rest]: readonly JsonStep[]): string {
     return `list_transform([${json}], lambda whole: CASE WHEN json_type(whole) = 'ARRAY' THEN to_json(${each}) END)[1]`;
   }
   const field = once([json], (object) => {
-    const exact = `json_extract(${object}, ${pointer(quoteText(step.name))})`;
+    const exact = `json_extract(${object}, ${jsonPointer(quoteText(step.name))})`;
     const key = `list_filter(json_keys(${object}), lambda key: lower(key) = ${quoteText(step.name.toLowerCase())})[1]`;
-    const found = step.exact ? exact : `coalesce(${exact}, json_extract(${object}, ${pointer(key)}))`;
+    const found = step.exact ? exact : `coalesce(${exact}, json_extract(${object}, ${jsonPointer(key)}))`;
     // To a JSON pointer, a name such as 0 is also an array's index.
     return /^\d+$/.test(step.name) ? `CASE WHEN json_type(${object}) = 'OBJECT' THEN ${found} END` : found;
   });

@@ -1,9 +1,13 @@
-import { type Place, required } from '@tidegate/core';
-import { BIGINT } from '../data-type.js';
+import { type Place, required, TidegateError } from '@tidegate/core';
+import { BIGINT, isNumeric } from '../data-type.js';
+import type { NativeTypes } from '../functions/duckdb.functions.js';
 import { invalidSql, unsupported } from '../sql.errors.js';
 import {
   type Cte,
   type Expectation,
+  type Expression,
+  type Pivot,
+  type Unpivot,
   type From,
   type FromItem,
   type Query,
@@ -13,34 +17,44 @@ import {
   type Source,
   type Values,
 } from '../syntax/ast.js';
+import { MAX_DEPTH } from '../syntax/token.cursor.js';
 import { positionalName, positionalNames } from './duckdb.text.js';
-import { ExpressionTranslator, forbid } from './expression.translator.js';
+import { ExpressionTranslator } from './expression.translator.js';
 import { type Rows, translateJoin } from './join.translator.js';
-import { type Relation, Scope, type ScopeColumn, type Sources } from './scope.js';
+import { pivotSelect, unpivotSelect } from './reshape.js';
+import { ORIGIN, type Relation, Scope, type ScopeColumn, type Sources } from './scope.js';
 import { refuseOverStream, SelectTranslator } from './select.translator.js';
 import { unify } from './type.coercion.js';
-import type { Value } from './value.js';
+import { forbid, type Value } from './value.js';
+
+/** Far above real use: a query of 100,000 characters translates to a few million. */
+const MAX_TRANSLATED = 50_000_000;
+const MAX_STEPS = 100_000;
+
+const UNASKED: NativeTypes = () => undefined;
 
 /** Resolves every name and type of a Spark query, and gives the DuckDB query with the same result. */
-export function translateQuery(query: Query, sources: Sources): Relation {
-  return new QueryTranslator(sources).query(query);
+export function translateQuery(query: Query, sources: Sources, natives = UNASKED): Relation {
+  return new QueryTranslator(sources, natives).query(query);
 }
 
-/**
- * A rule's expressions in DuckDB's SQL: the keys of UNIQUE, or else one test that is true where a row passes, and never
- * NULL. `table` has the row's columns by position, and `batchSql` gives the rows of `stream`.
- */
-export function translateRule(
-  { name, test }: Expectation,
+/** Translates expressions over one row, whose columns `table` has by position. `batchSql` gives the rows of `stream`. */
+export function rowTranslator(
   { columns, open }: Pick<Relation, 'columns' | 'open'>,
   table: string,
+  natives = UNASKED,
   batchSql = '',
-): string[] {
+): ExpressionTranslator {
   const noSources = () => {
     throw new Error('The parser lets no rule read a table');
   };
-  const translator = new QueryTranslator(noSources, { sql: batchSql, columns, open, streaming: false });
-  const expressions = translator.expressions(scopeOf({ columns, open }, table, []));
+  const translator = new QueryTranslator(noSources, natives, { sql: batchSql, columns, open, streaming: false });
+  return translator.expressions(scopeOf({ columns, open }, table, []));
+}
+
+/** A rule's expressions in DuckDB's SQL: the keys of UNIQUE, or else one test that is true where a row passes, and never NULL. */
+export function translateRule({ name, test }: Expectation, ...row: Parameters<typeof rowTranslator>): string[] {
+  const expressions = rowTranslator(...row);
   const clause = `The rule ${name}`;
   if (test.kind === 'at_least') return ['true'];
   if (test.kind === 'unique') {
@@ -70,14 +84,22 @@ function renamed(relation: Relation, names: string[] | undefined, at: Place): Re
 
 class QueryTranslator {
   private names = 0;
+  private readonly spent = { steps: 0, length: 0, depth: 0 };
   private readonly ctes = new Map<Cte, Relation>();
 
   constructor(
     private readonly sources: Sources,
+    private readonly natives: NativeTypes,
     private readonly batch?: Relation,
   ) {}
 
   query(query: Query, outer?: Scope): Relation {
+    if (++this.spent.depth > MAX_DEPTH)
+      throw unsupported(
+        query.at,
+        `Nesting over ${MAX_DEPTH} deep, views included,`,
+        'Store one of the views as a table.',
+      );
     const definitions = query.ctes.map((cte) => {
       const relation = renamed(this.query(cte.query, outer), cte.columns, cte.query.at);
       const name = `w${this.names++}`;
@@ -92,11 +114,34 @@ class QueryTranslator {
       query.limit && `LIMIT ${query.limit}`,
       query.offset && `OFFSET ${query.offset}`,
     ];
+    this.spent.depth--;
+    this.spend(relation.sql, query.at);
     return { ...relation, sql: clauses.filter(Boolean).join(' ') };
   }
 
   expressions(scope: Scope): ExpressionTranslator {
-    return new ExpressionTranslator(scope, (query, outer) => this.query(query, outer));
+    return new ExpressionTranslator(scope, {
+      subquery: (query, outer) => this.query(query, outer),
+      natives: this.natives,
+      spend: (sql, at) => this.spend(sql, at),
+    });
+  }
+
+  private spend(sql: string, at: Place): void {
+    if (++this.spent.steps < MAX_STEPS && (this.spent.length += sql.length) < MAX_TRANSLATED) return;
+    const message =
+      'This query is too large, once its views and aliases are written out. Store a part of it as a materialized view.';
+    throw new TidegateError('too_large', message, { at });
+  }
+
+  private reshaped(source: Pivot | Unpivot, outer: Scope | undefined): Relation {
+    const rows = this.from(source.from, outer);
+    if (rows.scope.open.length > 0) return { sql: '', columns: [], open: true, streaming: rows.streaming };
+    const expressions = this.expressions(rows.scope.within(outer));
+    const isText = (aggregate: Expression) => !isNumeric(expressions.translate(aggregate).type);
+    const select =
+      source.kind === 'pivot' ? pivotSelect(source, rows.scope, isText) : unpivotSelect(source, rows.scope);
+    return new SelectTranslator(select, rows, expressions).translate([]);
   }
 
   /** Anything but a SELECT is sorted as `SELECT * FROM (it)`. */
@@ -146,7 +191,9 @@ class QueryTranslator {
 
     const sides = [first, second].map((side) => this.rows(side, []));
     const cells = sides.map(({ scope }) =>
-      scope.columns.map((column): Value => ({ ...column, label: column.name, at })),
+      scope.columns
+        .filter(({ reach }) => reach === 'all')
+        .map((column): Value => ({ ...column, label: column.name, at })),
     );
     const { types, sql } = align(cells, at, operator);
     const columns = first.columns.map(({ name, drift }, index) => ({
@@ -154,14 +201,28 @@ class QueryTranslator {
       type: required(types[index], 'a type'),
       drift: drift === second.columns[index]?.drift ? drift : ('mixed' as const),
     }));
-    const selects = sides.map((side, index) => `SELECT ${sql[index] ?? ''} FROM ${side.sql}`);
-    return { sql: selects.join(` ${operator}${all ? ' ALL' : ''} `), columns, open: false, streaming };
+    const selects = sides.map(
+      (side, index) =>
+        `SELECT ${sql[index] ?? ''}${streaming ? `, ${side.scope.origin ?? 'NULL'}` : ''} FROM ${side.sql}`,
+    );
+    return {
+      sql: selects.join(` ${operator}${all ? ' ALL' : ''} `),
+      columns,
+      hidden: streaming ? [ORIGIN] : [],
+      open: false,
+      streaming,
+    };
   }
 
   private from(from: From, outer: Scope | undefined): Rows {
     if (from.kind === 'join') {
-      return translateJoin(from, this.from(from.left, outer), this.from(from.right, outer), (on, scope) =>
-        this.expressions(scope.within(outer)).filter(on, 'ON'),
+      const left = this.from(from.left, outer);
+      const isLateral = from.right.kind === 'item' && from.right.isLateral;
+      return translateJoin(
+        from,
+        left,
+        this.from(from.right, isLateral ? left.scope.within(outer) : outer),
+        (on, scope) => this.expressions(scope.within(outer)).filter(on, 'ON'),
       );
     }
     const { source, alias, columns, at } = from;
@@ -184,6 +245,19 @@ class QueryTranslator {
         return this.query(source.query, outer);
       case 'cte':
         return required(this.ctes.get(source.cte), 'the WITH query');
+      case 'pivot':
+      case 'unpivot':
+        return this.reshaped(source, outer);
+      case 'generator': {
+        const values = this.expressions(new Scope().within(outer)).generate(source.call, source.isOuter);
+        const columns = values?.map(({ label, type }) => ({ name: label, type })) ?? [];
+        return {
+          sql: `SELECT ${values?.map(({ sql }) => sql).join(', ') ?? ''}`,
+          columns,
+          open: !values,
+          streaming: false,
+        };
+      }
       case 'batch':
         return required(this.batch, 'the batch of a rule');
       case 'range': {

@@ -1,8 +1,14 @@
 import { type Place, sameName, suggest, TidegateError } from '@tidegate/core';
-import { type Column, UNKNOWN } from '../data-type.js';
+import { BIGINT, type Column, UNKNOWN } from '../data-type.js';
 import { invalidSql } from '../sql.errors.js';
 import type { Query, Source } from '../syntax/ast.js';
 import type { Drift, Value } from './value.js';
+
+/**
+ * Which load of which file a row came from. Each row of a streaming query comes from one row of one stream, so such a
+ * query hands this hidden column on, and a file's rows can be found again in every table that they reach.
+ */
+export const ORIGIN: Column = { name: '_tidegate_origin', type: BIGINT };
 
 /** A set of rows. */
 export interface Relation {
@@ -40,6 +46,10 @@ export class Scope {
     readonly open: readonly (readonly string[])[] = [],
     private readonly outer?: Scope,
   ) {}
+
+  get origin(): string | undefined {
+    return this.columns.find(({ name, reach }) => name === ORIGIN.name && reach === 'named')?.sql;
+  }
 
   within(outer: Scope | undefined): Scope {
     return new Scope(this.columns, this.open, outer);

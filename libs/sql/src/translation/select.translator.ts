@@ -1,13 +1,16 @@
 import { type Place, sameName } from '@tidegate/core';
-import { findColumn } from '../data-type.js';
+import { findColumn, INT, UNKNOWN } from '../data-type.js';
 import { condition } from '../functions/conditional.functions.js';
 import { invalidSql, unsupported } from '../sql.errors.js';
-import type { Expression, Select, SelectItem, SortKey } from '../syntax/ast.js';
+import type { Expression, ExpressionOf, Select, SelectItem, SortKey } from '../syntax/ast.js';
+import { literal } from '../syntax/literal.parser.js';
+import { sortTerm } from './call.translator.js';
 import { positionalName } from './duckdb.text.js';
-import { type ExpressionTranslator, field, forbid, sortDirection } from './expression.translator.js';
+import { type ExpressionTranslator, field } from './expression.translator.js';
+import { isGenerator } from './function.registry.js';
 import type { Rows } from './join.translator.js';
-import type { Relation } from './scope.js';
-import { findRole, findUngrouped, type Value } from './value.js';
+import { ORIGIN, type Relation } from './scope.js';
+import { findRole, findUngrouped, forbid, type Value } from './value.js';
 
 interface Output {
   name: string;
@@ -22,10 +25,14 @@ export function refuseOverStream(at: Place, what: string): never {
   );
 }
 
+const keyList = (keys: readonly string[]) =>
+  keys.map((sql) => (sql === 'NULL' ? 'CAST(NULL AS INTEGER)' : sql)).join(', ');
+
 /** Translates one SELECT, whose FROM is already translated. */
 export class SelectTranslator {
   private readonly outputs: Output[] = [];
   private open = false;
+  private generators = 0;
 
   constructor(
     private readonly select: Select,
@@ -41,28 +48,45 @@ export class SelectTranslator {
 
     const keys = this.groupKeys();
     const keySql = new Set(keys?.map(({ sql }) => sql));
+    const sets =
+      typeof select.groupBy === 'object'
+        ? select.groupBy.sets?.map((set) => `(${keyList(set.map((key) => this.groupKey(key).sql))})`)
+        : undefined;
     const grouped = this.withAliases((column) => !keySql.has(column.sql));
     const having = select.having && forbid(grouped.translate(select.having), 'HAVING', 'window');
     const qualify = select.qualify && this.withAliases(() => false).translate(select.qualify);
-    const order = orderBy.map((key) => this.sortKey(key));
+    const order = orderBy.flatMap((key) => this.allOrOne(key)).map((key) => this.sortKey(key));
     const values = [...outputs.map(({ value }) => value), having, qualify, ...order.map(({ value }) => value)].filter(
       (value) => value !== undefined,
     );
     this.checkGrouping(values, keySql, Boolean(keys?.length ?? having));
 
+    if (this.generators > 0 && (qualify ?? values.some((value) => findRole(value, 'window')))) {
+      throw unsupported(select.at, 'A generator beside a window function', 'Make the rows in a subquery.');
+    }
+    const origin = from.scope.origin;
+    // Over no rows, Spark gives no total of totals.
+    const tests = [having && condition(having, 'HAVING'), sets && 'count(*) > 0'].filter(Boolean);
     const clauses = [
       select.distinct ? 'SELECT DISTINCT' : 'SELECT',
-      outputs.map(({ value }, index) => `${value.sql} AS ${positionalName(index)}`).join(', '),
+      [...outputs.map(({ value }) => value.sql), ...(origin ? [origin] : [])]
+        .map((sql, index) => `${sql} AS ${positionalName(index)}`)
+        .join(', '),
       from.sql && `FROM ${from.sql}`,
       where && `WHERE ${where}`,
-      keySql.size > 0 &&
-        `GROUP BY ${[...keySql].map((sql) => (sql === 'NULL' ? 'CAST(NULL AS INTEGER)' : sql)).join(', ')}`,
-      having && `HAVING ${condition(having, 'HAVING')}`,
+      sets ? `GROUP BY GROUPING SETS (${sets.join(', ')})` : keySql.size > 0 && `GROUP BY ${keyList([...keySql])}`,
+      tests.length > 0 && `HAVING ${tests.join(' AND ')}`,
       qualify && `QUALIFY ${condition(qualify, 'QUALIFY')}`,
       order.length > 0 && `ORDER BY ${order.map(({ sql }) => sql).join(', ')}`,
     ];
     const columns = outputs.map(({ name, value }) => ({ name, type: value.type, drift: value.drift }));
-    return { sql: clauses.filter(Boolean).join(' '), columns, open: this.open, streaming: from.streaming };
+    return {
+      sql: clauses.filter(Boolean).join(' '),
+      columns,
+      hidden: origin ? [ORIGIN] : [],
+      open: this.open,
+      streaming: from.streaming,
+    };
   }
 
   private withAliases(winsOver: (column: Value) => boolean): ExpressionTranslator {
@@ -71,6 +95,10 @@ export class SelectTranslator {
 
   private item(item: SelectItem): Output[] {
     if (item.kind === 'expression') {
+      const { expression, alias, aliases } = item;
+      if (expression.kind === 'call' && isGenerator(expression.name))
+        return this.generated(expression, alias === undefined ? aliases : [alias]);
+      if (aliases) throw invalidSql(expression.at, 'Only a generator, such as explode, takes several names.');
       const value = this.withAliases(() => false).translate(item.expression);
       return [{ name: item.alias ?? value.label, value }];
     }
@@ -102,10 +130,27 @@ export class SelectTranslator {
     const { groupBy } = this.select;
     if (groupBy === 'all')
       return this.outputs.map(({ value }) => value).filter((value) => !findRole(value, 'aggregate'));
-    return groupBy?.map((key) => {
-      const value = this.outputs[this.ordinal(key)]?.value ?? this.withAliases(() => false).translate(key);
-      return forbid(value, 'GROUP BY', 'aggregate', 'window');
-    });
+    return groupBy && [...groupBy.keys, ...(groupBy.sets?.flat() ?? [])].map((key) => this.groupKey(key));
+  }
+
+  private groupKey(key: Expression): Value {
+    const value = this.outputs[this.ordinal(key)]?.value ?? this.withAliases(() => false).translate(key);
+    if (value.sql.includes('unnest('))
+      throw unsupported(key.at, 'Grouping by a generator', 'Make the rows in a subquery.');
+    return forbid(value, 'GROUP BY', 'aggregate', 'window');
+  }
+
+  private generated(call: ExpressionOf<'call'>, names: string[] | undefined): Output[] {
+    if (++this.generators > 1) throw unsupported(call.at, 'A second generator in one SELECT', 'Use LATERAL VIEW.');
+    const values = this.withAliases(() => false).generate(call);
+    this.open ||= !values && !names;
+    if (values && names && names.length !== values.length)
+      throw invalidSql(call.at, `${call.name} gives ${values.length} columns here. Name them with AS (a, b).`);
+    const unknown: Value = { sql: 'NULL', type: UNKNOWN, label: '', at: call.at };
+    return (names ?? values?.map(({ label }) => label) ?? []).map((name, index) => ({
+      name,
+      value: values?.[index] ?? unknown,
+    }));
   }
 
   /** The index of the output that a number such as the 1 of `GROUP BY 1` stands for, or -1. */
@@ -114,6 +159,13 @@ export class SelectTranslator {
     const position = Number(key.text);
     if (position >= 1 && position <= this.outputs.length) return position - 1;
     throw invalidSql(key.at, `There is no column ${position}: the SELECT has ${this.outputs.length}.`);
+  }
+
+  private allOrOne(key: SortKey): SortKey[] {
+    const { expression } = key;
+    if (expression.kind !== 'column' || !sameName(expression.parts.join(), 'all') || findColumn(this.outputs, 'all'))
+      return [key];
+    return this.outputs.map((_, index) => ({ ...key, expression: literal(INT, String(index + 1), expression.at) }));
   }
 
   private sortKey(key: SortKey): { sql: string; value: Value } {
@@ -130,7 +182,7 @@ export class SelectTranslator {
     const unselected = this.select.distinct && findUngrouped(value, selected);
     if (unselected)
       throw invalidSql(unselected.at, `With DISTINCT, ${unselected.label} must be selected to sort by it.`);
-    return { value, sql: `${output ? index + 1 : value.sql} ${sortDirection(key, value)}` };
+    return { value, sql: sortTerm(key, value, output && String(index + 1)) };
   }
 
   private checkGrouping(values: Value[], keys: ReadonlySet<string>, isGrouped: boolean): void {

@@ -5,14 +5,66 @@ import { once, typed } from './duckdb.text.js';
 import { coerce } from './type.coercion.js';
 import type { Drift, Result, Value } from './value.js';
 
+/** What stands around a call's arguments, as SQL. */
+export interface Modifiers {
+  distinct?: boolean;
+  filter?: string;
+  over?: string;
+  /** From WITHIN GROUP. */
+  order?: string;
+  ignoresNulls?: boolean;
+  /** Translates the lambda at an index, whose parameters stand for these values. It may leave out all but `least`. */
+  lambda?: (index: number, params: readonly Result[], least: number) => Value;
+  /** How many lambdas it is inside. */
+  depth?: number;
+}
+
 /** One use of a function, with its arguments translated. */
 export class Call {
   constructor(
     readonly name: string,
     readonly args: readonly Value[],
     readonly at: Place,
-    private readonly modifiers = { distinct: '', filter: '', over: '' },
+    private readonly modifiers: Modifiers = {},
   ) {}
+
+  get isWindow(): boolean {
+    return this.modifiers.over !== undefined;
+  }
+
+  get isDistinct(): boolean {
+    return this.modifiers.distinct ?? false;
+  }
+
+  get ignoresNulls(): boolean {
+    return this.modifiers.ignoresNulls ?? false;
+  }
+
+  get order(): string {
+    return this.modifiers.order ? ` ORDER BY ${this.modifiers.order}` : '';
+  }
+
+  /** An optional argument that must be the literal true or false. */
+  flag(index: number, fallback: boolean): boolean {
+    return index < this.args.length ? this.constant(index) === 'true' : fallback;
+  }
+
+  lambda(index: number, params: readonly Result[], least = params.length): Value {
+    return required(this.modifiers.lambda, 'lambdas')(index, params, least);
+  }
+
+  /** A name for a parameter of DuckDB's lambda, which no lambda around this call has. */
+  variable(name: string): string {
+    return `${name}_${this.modifiers.depth ?? 0}`;
+  }
+
+  /** The same call, on fewer rows. */
+  where(test: string): Call {
+    const { filter = 'true' } = this.modifiers;
+    return test === 'true'
+      ? this
+      : new Call(this.name, this.args, this.at, { ...this.modifiers, filter: `${filter} AND ${test}` });
+  }
 
   arg(index: number): Value {
     return required(this.args[index], `argument ${index} of ${this.name}`);
@@ -33,17 +85,23 @@ export class Call {
   /** Calls one of DuckDB's aggregate or window functions, with this call's DISTINCT, FILTER and OVER. */
   aggregate(name: string, ...args: string[]): string {
     const { distinct, filter, over } = this.modifiers;
-    return `${name}(${distinct}${args.join(', ')})${filter}${over}`;
+    return `${name}(${distinct ? 'DISTINCT ' : ''}${args.join(', ')})${filter ? ` FILTER (WHERE ${filter})` : ''}${over === undefined ? '' : ` OVER (${over})`}`;
   }
 }
 
 export interface SparkFunction {
-  kind: 'scalar' | 'aggregate' | 'window';
+  kind: 'scalar' | 'aggregate' | 'window' | 'generator';
   /** The least and the most arguments. */
   arity: readonly [number, number];
   /** Whether `translate` can take arguments whose type isn't known yet. Otherwise such a call has an unknown type. */
   takesUnknown?: boolean;
+  takesLambda?: boolean;
+  takesInterval?: boolean;
+  /** `WITHIN GROUP (ORDER BY ...)`. */
+  takesOrder?: boolean;
+  canIgnoreNulls?: boolean;
   drift?: Drift;
+  driftWithoutArguments?: Drift;
   translate(call: Call): Result;
 }
 

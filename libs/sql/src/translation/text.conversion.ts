@@ -1,5 +1,5 @@
 import { type DataType, decimal, isFloating, isIntegral, MAX_PRECISION, STRING } from '../data-type.js';
-import { once, quoteText, raise, tryRead, typed } from './duckdb.text.js';
+import { mapList, once, quoteText, raise, tryRead, typed } from './duckdb.text.js';
 
 // DuckDB reads more than Spark does (1.5 and 0x10 as integers, 24-01-02 as a date), so patterns stand guard.
 const BLANKS = '[\\x00-\\x20]*';
@@ -66,6 +66,28 @@ function anyTimestamp(sql: string): string {
 
 /** Writes a value as Spark's CAST to STRING does. */
 export function toText(sql: string, from: DataType): string {
+  const shown = (part: string, type: DataType) => `coalesce(${once([part], (value) => toText(value, type))}, 'null')`;
+  const listed = ([open, close]: string, items: string) =>
+    `CASE WHEN ${sql} IS NOT NULL THEN '${open ?? ''}' || concat_ws(', ', ${items}) || '${close ?? ''}' END`;
+  if (from.kind === 'array')
+    return listed(
+      '[]',
+      mapList(sql, (item) => shown(item, from.element)),
+    );
+  if (from.kind === 'map')
+    return listed(
+      '{}',
+      mapList(
+        `map_entries(${sql})`,
+        (entry) => `${shown(`${entry}.key`, from.key)} || ' -> ' || ${shown(`${entry}.value`, from.value)}`,
+      ),
+    );
+  if (from.kind === 'struct')
+    return listed(
+      '{}',
+      from.fields.map(({ name, type }) => shown(`struct_extract(${sql}, ${quoteText(name)})`, type)).join(', '),
+    );
+  if (from.kind === 'binary') return `decode(${sql})`;
   if (isFloating(from)) return floatingText(sql, from);
   // DuckDB leaves the 0 of 0.5 out where the type has no room for it.
   const lacksRoom = from.kind === 'decimal' && from.precision === from.scale && from.precision < MAX_PRECISION;

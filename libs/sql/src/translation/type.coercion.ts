@@ -44,6 +44,17 @@ export function widerType(a: DataType, b: DataType): DataType | undefined {
     const element = widerType(a.element, b.element);
     return element && arrayOf(element);
   }
+  if (a.kind === 'map' && b.kind === 'map') {
+    const [key, value] = [widerType(a.key, b.key), widerType(a.value, b.value)];
+    return key && value && { kind: 'map', key, value };
+  }
+  if (a.kind === 'struct' && b.kind === 'struct' && a.fields.length === b.fields.length) {
+    const fields = a.fields.flatMap(({ name, type }, index) => {
+      const wider = widerType(type, b.fields[index]?.type ?? VOID);
+      return wider ? [{ name, type: wider }] : [];
+    });
+    return fields.length === a.fields.length ? { kind: 'struct', fields } : undefined;
+  }
   if (!isNumeric(a) || !isNumeric(b)) return undefined;
   if (isFloating(a) || isFloating(b)) return DOUBLE;
   if (isIntegral(a) && isIntegral(b)) return integralRank(a) > integralRank(b) ? a : b;

@@ -1,5 +1,7 @@
 import type { Place } from '@tidegate/core';
 import type { DataType } from '../data-type.js';
+import { invalidSql } from '../sql.errors.js';
+import type { Interval } from '../syntax/ast.js';
 
 /** A translated expression. */
 export interface Value {
@@ -17,6 +19,10 @@ export interface Value {
   drift?: Drift;
   /** It is the text that a JSON path gave. Arithmetic on two such texts is on doubles, where other text is refused. */
   isJsonText?: boolean;
+  /** As an argument: the name of the field that it would make. */
+  name?: string;
+  /** As an argument: the INTERVAL that it is. */
+  interval?: Interval;
 }
 
 /**
@@ -39,6 +45,16 @@ export function findRole(value: Value, role: Value['role']): Value | undefined {
     if (found) return found;
   }
   return undefined;
+}
+
+/** Refuses an aggregate or window function where the clause can't have one. */
+export function forbid(value: Value, clause: string, ...roles: Value['role'][]): Value {
+  const found = roles.map((role) => findRole(value, role)).find(Boolean);
+  if (!found) return value;
+  throw invalidSql(
+    found.at,
+    `${clause} can't hold an aggregate or a window function. Compute it in a subquery or view.`,
+  );
 }
 
 /** A column that is neither inside an aggregate nor part of a grouping key. */

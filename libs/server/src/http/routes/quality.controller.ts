@@ -1,6 +1,7 @@
 import { Controller, Get, Inject, Query, Res } from '@nestjs/common';
-import type { Clock } from '@tidegate/core';
+import { type Clock, findTable } from '@tidegate/core';
 import { Database } from '@tidegate/database';
+import { DefinitionStore } from '@tidegate/definitions';
 import {
   EVIDENCE_POLICY,
   EvidenceBuilder,
@@ -31,6 +32,7 @@ const DAY_MS = 86_400_000;
 export class QualityController {
   constructor(
     @Inject(Database) private readonly database: Database,
+    @Inject(DefinitionStore) private readonly definitions: DefinitionStore,
     @Inject(TableFinder) private readonly finder: TableFinder,
     @Inject(HealthReader) private readonly health: HealthReader,
     @Inject(EvidenceBuilder) private readonly evidence: EvidenceBuilder,
@@ -40,7 +42,10 @@ export class QualityController {
   @Get('quality/pass-rates')
   @Answers('viewer', "List each rule's pass rate by day, worst first", listOf(trendSchema))
   async listPassRates(@Query({ schema: trendRequestSchema }) { table, days }: z.output<typeof trendRequestSchema>) {
-    const dataset = table === undefined ? undefined : (await this.finder.newest(table)).table_name;
+    // A table whose every batch has failed has counts, and no version.
+    const defined = [...(await this.definitions.current()).flows.keys()];
+    const dataset =
+      table === undefined ? undefined : (findTable(table, defined) ?? (await this.finder.newest(table)).table_name);
     const since = new Date(this.clock.now().getTime() - days * DAY_MS);
     return { items: await passRates(this.database, since, dataset), next_cursor: null };
   }

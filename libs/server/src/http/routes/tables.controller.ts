@@ -2,15 +2,15 @@ import { Body, Controller, Get, Inject, Post } from '@nestjs/common';
 import { required } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import { DefinitionStore } from '@tidegate/definitions';
-import { nullCounts, TableStore, type TableSummary } from '@tidegate/lake';
+import { liveFiles, nullCounts, TableStore, type TableSummary } from '@tidegate/lake';
 import { LakeQuery } from '@tidegate/pipelines';
-import { HealthReader, TableFinder } from '@tidegate/quality';
+import { FileRetractor, HealthReader, TableFinder } from '@tidegate/quality';
 import { isNested, typeName } from '@tidegate/sql';
 import type { z } from 'zod';
 import { Caller } from '../../auth/auth.guard.js';
 import type { Identity } from '../../auth/token.store.js';
 import { Answers } from '../answers.decorator.js';
-import { type TableDetail, tableDetailSchema } from '../quality.schemas.js';
+import { retractRequestSchema, retractResultSchema, type TableDetail, tableDetailSchema } from '../quality.schemas.js';
 import { queryRequestSchema } from '../request.schemas.js';
 import { listOf, queryResultSchema, type TableView, tableViewSchema } from '../response.schemas.js';
 import { Name, WhileConnected } from '../route.params.js';
@@ -30,6 +30,7 @@ export class TablesController {
     @Inject(TableFinder) private readonly finder: TableFinder,
     @Inject(HealthReader) private readonly health: HealthReader,
     @Inject(LakeQuery) private readonly lake: LakeQuery,
+    @Inject(FileRetractor) private readonly retractor: FileRetractor,
   ) {}
 
   @Get('tables')
@@ -42,7 +43,7 @@ export class TablesController {
   @Answers('viewer', "Get a table, with its health and its columns' null rates", tableDetailSchema)
   async getTable(@Name() written: string): Promise<TableDetail> {
     const version = await this.finder.newest(written);
-    const files = (await this.tables.partsOf(this.database, version)).flatMap((part) => part.files);
+    const files = liveFiles(await this.tables.partsOf(this.database, version));
     const counts = nullCounts(
       files,
       version.columns.map(({ name }) => name),
@@ -61,6 +62,17 @@ export class TablesController {
     return { ...viewOf(this.tables.summaryOf(version)), columns, health: flow ? await this.health.of(flow) : null };
   }
 
+  @Post('tables/:name/retract')
+  @Answers('operator', "Take a source file's rows out of the table that loaded it", retractResultSchema)
+  retractFile(
+    @Name() table: string,
+    @Body({ schema: retractRequestSchema }) { reason, ...request }: z.output<typeof retractRequestSchema>,
+    @Caller() { name }: Identity,
+    @WhileConnected() signal: AbortSignal,
+  ) {
+    return this.retractor.retract(table, request, { name, reason }, signal);
+  }
+
   @Post('query')
   @Answers('rows', 'Run a read-only query over tables and system tables', queryResultSchema)
   query(
@@ -68,6 +80,10 @@ export class TablesController {
     @Caller() { role }: Identity,
     @WhileConnected() signal: AbortSignal,
   ) {
-    return this.lake.run(sql, limit, signal, role === 'viewer' ? ['audit'] : []);
+    return this.lake.run(sql, limit, signal, (input) => {
+      // A connection reaches all that its user can, and not only what pipelines have brought in.
+      if (input.kind === 'postgres' && role !== 'admin') return 'admin';
+      return input.kind === 'system' && input.name === 'audit' && role === 'viewer' ? 'operator' : undefined;
+    });
   }
 }

@@ -3,6 +3,7 @@ import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { setTimeout } from 'node:timers/promises';
 import { TidegateError, unlessMissing } from '@tidegate/core';
 import type { ListedFile } from './file.lister.js';
 
@@ -49,11 +50,36 @@ export async function compareWithLoaded(
   return changes;
 }
 
+async function isAsListed(file: ListedFile): Promise<boolean> {
+  const stats = await unlessMissing(stat(file.realPath));
+  return stats?.size === file.size && stats.mtimeMs === file.modifiedMs;
+}
+
+/** Those of the files that are still being written. It waits for the youngest to be `settleMs` old. */
+export async function growingFiles(files: readonly ListedFile[], settleMs: number, signal: AbortSignal) {
+  const now = Date.now();
+  const young = files.filter(({ modifiedMs }) => settleMs > 0 && now - modifiedMs < settleMs);
+  const youngest = young.reduce((latest, { modifiedMs }) => Math.max(latest, modifiedMs), 0);
+  if (young.length > 0) await setTimeout(settleMs - Math.max(now - youngest, 0), undefined, { signal });
+  const growing = new Set<ListedFile>();
+  for (const file of young) if (!(await isAsListed(file))) growing.add(file);
+  return growing;
+}
+
+/** Marks the rows of one load of one file, in this table and in all that stream from it. */
+export function originOf(table: string, version: number, path: string): string {
+  return String(
+    createHash('sha256')
+      .update(JSON.stringify([table, version, path]))
+      .digest()
+      .readBigUInt64BE() >> 1n,
+  );
+}
+
 /** Call it after the batch has read the file. It throws if the file is no longer the one that was listed. */
 export async function sealFile(file: ListedFile): Promise<LoadedFile> {
   const sha256 = await unlessMissing(hashOf(file));
-  const stats = await unlessMissing(stat(file.realPath));
-  if (sha256 === undefined || stats?.size !== file.size || stats.mtimeMs !== file.modifiedMs) {
+  if (sha256 === undefined || !(await isAsListed(file))) {
     const message = `${file.path} changed while it was read, so nothing was loaded. Repair the run once the file is complete.`;
     throw new TidegateError('source_file_growing', message);
   }

@@ -1,15 +1,27 @@
 import { TidegateError } from '@tidegate/core';
-import type { SourceFile } from '@tidegate/sources';
-import { type Column, findColumn, quoteText } from '@tidegate/sql';
-import type { FilesData } from '../engine.js';
-import type { Session } from './duckdb.session.js';
+import type { FileSource } from '@tidegate/definitions';
+import { matchColumns, type SourceFile } from '@tidegate/sources';
+import { type Column, quoteText } from '@tidegate/sql';
+import type { FilesData } from '../../engine.js';
+import type { Session } from '../duckdb.session.js';
+import type { Spellings, TextScan } from './spelling.profiler.js';
 
 /** How to read one kind of file. */
 export interface Format {
-  /** The columns that the files have and `data.columns` lacks. */
-  newColumns(session: Session, data: FilesData): Promise<Column[]>;
+  /** The names of the columns that each file has. */
+  names(session: Session, data: FilesData): Promise<{ files: SourceFile[]; names: string[] }[]>;
+  /** The columns that the files have and `data.columns` lacks, and whether it saw values that aren't written plainly. */
+  newColumns(session: Session, data: FilesData): Promise<{ columns: Column[]; isOdd: boolean }>;
+  texts(data: FilesData): TextScan[];
   read(session: Session, data: FilesData): Promise<FileGroup[]> | FileGroup[];
+  /** A query that fails if the file would need mending. */
+  trial(file: SourceFile, source: FileSource): string | undefined;
 }
+
+/** For the files that have been profiled. */
+export const SPELLINGS = new WeakMap<SourceFile, Spellings>();
+
+export const groupBySpelling = (files: readonly SourceFile[]) => groupAlike(files, (file) => SPELLINGS.get(file));
 
 /** Files that are written alike, and so are read in one scan. */
 export interface FileGroup {
@@ -18,7 +30,7 @@ export interface FileGroup {
   from: string;
   /** One for each of `data.columns`. */
   values: string[];
-  misfits?: Misfits;
+  misfits: Misfits;
 }
 
 /** The values of a row that have no place in its columns. */
@@ -55,7 +67,7 @@ export function requireOverlap(
   names: readonly string[],
   columns: readonly { name: string }[],
 ): void {
-  if (columns.length === 0 || names.some((name) => findColumn(columns, name))) return;
+  if (columns.length === 0 || matchColumns(names, columns).some(Boolean)) return;
   const expected = columns.slice(0, 5).map(({ name }) => name);
   throw new TidegateError(
     'unreadable_file',

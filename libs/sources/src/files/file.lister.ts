@@ -17,10 +17,11 @@ export interface ListedFile {
 /** Hidden files, markers such as `_SUCCESS`, and what editors and downloads leave while they work. */
 const IGNORED = /^(?:[._]|~\$)|(?:\.(?:tmp|part|partial|crdownload)|~)$/i;
 
-/** The files that a `read_files` path stands for, by name. An empty file has no rows yet, and is left out. */
+/** The files that a `read_files` path stands for, by name. An empty file has no rows yet, and counts only if it `hadRows`. */
 export async function listFiles(
   source: Pick<FileSource, 'path'> & Partial<FileSource>,
   roots: DataRoots,
+  hadRows: ReadonlySet<string> = new Set(),
 ): Promise<ListedFile[]> {
   const literal = path.resolve(roots.first, source.path);
   const { base, glob } = existsSync(literal)
@@ -33,7 +34,8 @@ export async function listFiles(
   // A glob that matches a folder takes all that is in it.
   async function visit(file: string, below: string, isMatched: boolean, ancestors: readonly string[]): Promise<void> {
     const stats = await unlessMissing(stat(file));
-    const isWanted = stats?.isFile() && isMatched && stats.size > 0 && matchesFilter(path.basename(file));
+    const counts = stats?.isFile() && (stats.size > 0 || hadRows.has(roots.nameOf(file)));
+    const isWanted = counts && isMatched && matchesFilter(path.basename(file));
     if (!stats || !(isWanted || stats.isDirectory())) return;
     if (stats.isDirectory() && roots.isOffLimits(await realPathOf(file))) return;
     const realPath = await roots.admit(file, source.at);

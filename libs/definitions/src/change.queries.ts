@@ -1,0 +1,164 @@
+import { sameName, suggest, TidegateError } from '@tidegate/core';
+import {
+  BOOLEAN,
+  type Cdc,
+  type Column,
+  type ColumnChoice,
+  type Expectation,
+  type Expression,
+  findColumn,
+  flatten,
+  isNested,
+  parseQuery,
+  type SelectItem,
+} from '@tidegate/sql';
+import { bindQuery, type BoundQuery } from './query.binder.js';
+
+// A table that AUTO CDC fills keeps every event that passed its rules, and is a query over them. So its rows don't depend
+// on the order in which events arrive. These queries read the batch's events as `fresh`, and the others as `earlier`.
+
+export const [FRESH_EVENTS, EARLIER_EVENTS] = ['fresh', 'earlier'];
+
+const quoted = (name: string) => `\`${name.replaceAll('`', '``')}\``;
+const list = (columns: readonly Column[]) => columns.map(({ name }) => quoted(name)).join(', ');
+const FALSE = (at: Cdc['at']): Expression => ({ kind: 'literal', type: BOOLEAN, text: 'false', at });
+const isTrue = (test: Expression | undefined, { at }: Cdc): Expression => ({
+  kind: 'call',
+  name: 'is true',
+  args: [test ?? FALSE(at)],
+  at: test?.at ?? at,
+});
+
+function chosen(columns: readonly Column[], { names, except }: ColumnChoice, clause: string, { at }: Cdc): Column[] {
+  const named = names.map((name) => {
+    const column = findColumn(columns, name);
+    if (column) return column;
+    throw new TidegateError(
+      'unknown_column',
+      `${clause} names "${name}", which is no column there. ${suggest(
+        name,
+        columns.map((each) => each.name),
+      )}`,
+      { at },
+    );
+  });
+  return except ? columns.filter((column) => !named.includes(column)) : [...new Set(named)];
+}
+
+function columnsOf(cdc: Cdc, events: readonly Column[]) {
+  const all = { names: [], except: true };
+  const keys = chosen(events, { names: cdc.keys, except: false }, 'KEYS', cdc);
+  const kept = chosen(events, cdc.columns ?? all, 'COLUMNS', cdc);
+  const left = keys.find((key) => !kept.includes(key));
+  if (left)
+    throw new TidegateError('invalid_sql', `COLUMNS leaves out the key "${left.name}". Keep it.`, { at: cdc.at });
+  const values = (choice: ColumnChoice, clause: string) =>
+    chosen(events, choice, clause, cdc).filter((column) => kept.includes(column) && !keys.includes(column));
+  return {
+    keys,
+    kept,
+    filled: cdc.ignoresNulls ? values(cdc.ignoresNulls, 'IGNORE NULL UPDATES') : [],
+    tracked: values(cdc.tracked ?? all, 'TRACK HISTORY'),
+  };
+}
+
+function overEvents(cdc: Cdc, sql: string): BoundQuery {
+  const eventsOf = (table: string) => {
+    const parsed = parseQuery('SELECT * FROM events');
+    const marks = {
+      __sequence: cdc.sequence,
+      __deletes: isTrue(cdc.deleteWhen, cdc),
+      __truncates: isTrue(cdc.truncateWhen, cdc),
+    };
+    const items = Object.entries(marks).map(([alias, expression]): SelectItem => ({
+      kind: 'expression',
+      expression,
+      alias,
+    }));
+    if (parsed.query.body.kind === 'select') parsed.query.body.items.push(...items);
+    return bindQuery(parsed, () => table);
+  };
+  const views = { [FRESH_EVENTS]: eventsOf(FRESH_EVENTS), [EARLIER_EVENTS]: eventsOf(EARLIER_EVENTS) };
+  return bindQuery(parseQuery(sql), ({ parts }) => views[parts.join()] ?? '');
+}
+
+const ALL_EVENTS = `(SELECT * FROM ${EARLIER_EVENTS} UNION ALL SELECT * FROM ${FRESH_EVENTS})`;
+
+/** Of events with one key and sequence, a delete wins, and else the one whose values sort last. */
+const contentOf = (kept: readonly Column[]) =>
+  `struct(__deletes, ${kept.map(({ name, type }) => `${isNested(type) ? `to_json(${quoted(name)})` : quoted(name)} AS ${quoted(name)}`).join(', ')})`;
+
+/** The table's rows. */
+export function currentRows(cdc: Cdc, events: readonly Column[]): BoundQuery {
+  const { keys, kept, filled, tracked } = columnsOf(cdc, events);
+  const inOrder = (partition = '', order = '') =>
+    `OVER (PARTITION BY ${list(keys)}${partition} ORDER BY __sequence${order})`;
+  const sinceTruncate = `WHERE NOT __truncates AND (__sequence <= (SELECT max(__sequence) FROM events WHERE __truncates)) IS NOT TRUE`;
+  const values = kept.map((column) => {
+    const name = quoted(column.name);
+    return filled.includes(column)
+      ? `last(if(__deletes, NULL, ${name}), true) ${inOrder(', __life')} AS ${name}`
+      : name;
+  });
+  const states = `WITH events AS ${ALL_EVENTS},
+    single AS (SELECT * FROM events ${cdc.truncateWhen ? sinceTruncate : ''}
+      QUALIFY row_number() OVER (PARTITION BY ${list(keys)}, __sequence ORDER BY ${contentOf(kept)} DESC) = 1),
+    lives AS (SELECT *${filled.length > 0 ? `, count_if(__deletes) ${inOrder()} AS __life` : ''} FROM single),
+    states AS (SELECT ${values.join(', ')}, __sequence, __deletes FROM lives)`;
+  if (cdc.type !== 2)
+    return overEvents(
+      cdc,
+      `${states} SELECT ${list(kept)} FROM states QUALIFY row_number() ${inOrder('', ' DESC')} = 1 AND NOT __deletes`,
+    );
+
+  // A version lasts while the tracked columns stay the same. It has the values of its last event.
+  const watched = contentOf(tracked).replace(', )', ')');
+  return overEvents(
+    cdc,
+    `${states},
+    marked AS (SELECT *, NOT (${watched} <=> lag(${watched}) ${inOrder()}) AS __starts FROM states),
+    counted AS (SELECT *, count_if(__starts) ${inOrder()} AS __version FROM marked),
+    versions AS (SELECT *, first(__sequence) ${inOrder(', __version')} AS __START_AT, lead(__sequence) ${inOrder()} AS __END_AT FROM counted
+      QUALIFY row_number() ${inOrder(', __version', ' DESC')} = 1)
+    SELECT ${list(kept)}, __START_AT, __END_AT FROM versions WHERE NOT __deletes`,
+  );
+}
+
+/** One row: the fresh events with no sequence; whether any touches earlier rows; and their keys' sequences that disagree. */
+export function freshFindings(cdc: Cdc, events: readonly Column[]): BoundQuery {
+  const { keys, kept } = columnsOf(cdc, events);
+  const sameKey = keys.map(({ name }) => `a.${quoted(name)} <=> b.${quoted(name)}`).join(' AND ');
+  return overEvents(
+    cdc,
+    `WITH touched AS (SELECT * FROM ${EARLIER_EVENTS} a LEFT SEMI JOIN ${FRESH_EVENTS} b ON ${sameKey})
+     SELECT (SELECT count_if(__sequence IS NULL) FROM ${FRESH_EVENTS}),
+       EXISTS (SELECT 1 FROM touched) OR EXISTS (SELECT 1 FROM ${ALL_EVENTS} WHERE __truncates),
+       (SELECT count(*) FROM (SELECT 1 FROM (SELECT * FROM touched UNION ALL SELECT * FROM ${FRESH_EVENTS}) WHERE NOT __truncates
+         GROUP BY ${list(keys)}, __sequence HAVING count(DISTINCT ${contentOf(kept)}) > 1))`,
+  );
+}
+
+/** A delete or a truncate brings no values, so only rules on the keys, the sequence and the kind of event judge it. */
+export function sparingDeletes<Rule extends Expectation>(rule: Rule, cdc: Cdc): Rule {
+  const { test, at } = rule;
+  const namesIn = (...nodes: (Expression | undefined)[]) =>
+    nodes
+      .flatMap((node) => (node ? flatten(node) : []))
+      .flatMap((node) => (node.kind === 'column' ? node.parts.slice(0, 1) : []));
+  if (test.kind === 'unique')
+    throw new TidegateError(
+      'invalid_sql',
+      `The rule ${rule.name} would judge change events, in which keys repeat. KEYS already keeps the table's unique.`,
+      { at },
+    );
+  if (test.kind !== 'row') return rule;
+  const isWithin = (known: string[]) =>
+    namesIn(test.condition).every((name) => known.some((each) => sameName(each, name)));
+  const marks = namesIn(cdc.sequence, cdc.deleteWhen, cdc.truncateWhen);
+  const spared = [!isWithin([...marks, ...cdc.keys]) && cdc.deleteWhen, !isWithin(marks) && cdc.truncateWhen].flatMap(
+    (when) => (when ? [isTrue(when, cdc)] : []),
+  );
+  return spared.length === 0
+    ? rule
+    : { ...rule, test: { ...test, condition: { kind: 'call', name: 'or', args: [...spared, test.condition], at } } };
+}

@@ -1,0 +1,114 @@
+import { MAX_ROW_BYTES, required } from '@tidegate/core';
+import type { FileSource } from '@tidegate/definitions';
+import { type CsvLayout, matchColumns, type SourceFile } from '@tidegate/sources';
+import { mapList, quoteText, typed } from '@tidegate/sql';
+import { NO_PARTITIONS, pathList } from '../table.files.js';
+import { type Finding, inferredType, inspectFields } from './csv.inference.js';
+import { type Format, groupAlike, groupBySpelling, misfitsOf, requireOverlap } from './format.js';
+import { readSpelled } from './spelling.profiler.js';
+import { isMisfit } from './text.values.js';
+
+function groupsOf(files: readonly SourceFile[]): { layout: CsvLayout; files: SourceFile[] }[] {
+  return groupAlike(files, ({ layout }) => layout).flatMap(({ key, files: alike }) =>
+    key.format === 'csv' && key.names.length > 0 ? [{ layout: key, files: alike }] : [],
+  );
+}
+
+/** Every field as text, as `f0`, `f1`, ... Nothing is guessed here, and a line that breaks the layout is an error. */
+function scan(files: readonly SourceFile[], layout: CsvLayout, { nullValue }: FileSource): string {
+  const { names, isTidied, hasHeader } = layout;
+  const fields = names.map((_, index) => `f${index}`);
+  const all = isTidied ? [...fields, 'extras'] : fields;
+  const options = [
+    `columns = {${all.map((field) => `${field}: 'VARCHAR'`).join(', ')}}`,
+    `header = ${hasHeader && !isTidied}, skip = ${layout.skip}`,
+    `delim = ${quoteText(layout.separator)}, quote = ${quoteText(layout.quote)}, escape = ${quoteText(layout.escape)}`,
+    `allow_quoted_nulls = false, auto_detect = false, strict_mode = true, ${NO_PARTITIONS}`,
+    // Buffers grow with this, so only a file that has needed a copy gets it.
+    ...(isTidied ? [`new_line = '\\n', max_line_size = ${2 * MAX_ROW_BYTES}, buffer_size = ${4 * MAX_ROW_BYTES}`] : []),
+  ];
+  const values = all.map((field) => (nullValue ? `nullif(${field}, ${quoteText(nullValue)}) AS ${field}` : field));
+  // A line of nothing but separators is what a spreadsheet writes for an empty row, and files that were joined repeat their header.
+  const isEmpty = `coalesce(${all.map((field) => `line.${field}`).join(', ')}) IS NULL`;
+  const isName = names
+    .slice(0, layout.width)
+    .map((name, index) => `trim(line.f${index}, ' ' || chr(65279)) = ${quoteText(name)}`);
+  const isHeader =
+    hasHeader && isName.length > 1
+      ? `CASE WHEN contains(line.f0, ${quoteText(names[0] ?? '')}) THEN ${isName.join(' AND ')} END`
+      : 'false';
+  return `(SELECT file_index, ${values.join(', ')}
+    FROM read_csv(${pathList(files.map(({ readPath }) => readPath))}, ${options.join(', ')}) AS line
+    WHERE NOT ${isEmpty} AND (${isHeader}) IS NOT TRUE)`;
+}
+
+export const csvFormat: Format = {
+  names: (_session, { files }) =>
+    Promise.resolve(
+      groupsOf(files).map(({ layout, files: alike }) => ({ files: alike, names: layout.names.slice(0, layout.width) })),
+    ),
+
+  /** Types are inferred from every row, not from a sample. */
+  async newColumns(session, { source, columns, files: all }) {
+    const found: { name: string; findings: Finding[] }[] = [];
+    let isOdd = false;
+    for (const { layout, files } of groupsOf(all)) {
+      requireOverlap(files, layout.names, [...columns, ...found]);
+      const names = layout.names.slice(0, layout.width);
+      const matched = matchColumns<{ name: string; findings?: Finding[] }>(names, [...columns, ...found]);
+      const fresh = names.flatMap((name, index) => {
+        const findings = matched[index] ? matched[index].findings : [];
+        if (findings && !matched[index]) found.push({ name, findings });
+        return findings ? [{ field: `f${index}`, findings }] : [];
+      });
+      if (!source.inferColumnTypes || fresh.length === 0) continue;
+      const fields = fresh.map(({ field }) => field);
+      const result = await inspectFields(session, files, (some) => scan(some, layout, source), fields, source);
+      fresh.forEach(({ findings }, index) => findings.push(...(result.findings[index] ?? [])));
+      isOdd ||= result.isOdd;
+    }
+    return { columns: found.map(({ name, findings }) => ({ name, type: inferredType(findings) })), isOdd };
+  },
+
+  texts: ({ source, columns, files: all }) =>
+    groupsOf(all).map(({ layout, files }) => ({
+      files,
+      from: scan(files, layout, source),
+      fields: matchColumns(layout.names, columns).flatMap((column, index) =>
+        column ? [{ column, text: `f${index}` }] : [],
+      ),
+    })),
+
+  read(_session, { source, columns, files: all }) {
+    const groups = groupBySpelling(all).flatMap(({ key, files }) =>
+      groupsOf(files).map((group) => ({ ...group, key })),
+    );
+    return groups.map(({ layout, files, key: spellings }) => {
+      requireOverlap(files, layout.names, columns);
+      const matched = matchColumns(layout.names, columns);
+      const fields = layout.names.map((name, index) => {
+        const [column, text, value] = [matched[index], `f${index}`, `v${index}`];
+        const read = column ? readSpelled(text, column, source, required(files[0], 'a file'), spellings) : 'NULL';
+        const canMisfit = column ? column.type.kind !== 'string' : source.evolution !== 'none';
+        const misfit = { name: column?.name ?? name, when: isMisfit(text, value), json: `to_json(${text})` };
+        return { column, value, select: `${text}, ${read} AS ${value}`, misfit: canMisfit ? [misfit] : [] };
+      });
+      const misfits = misfitsOf(fields.flatMap(({ misfit }) => misfit));
+      const extras = mapList('json_keys(extras)', (key) => `{k: ${key}, v: json_extract(extras, '/' || ${key})}`);
+      const selects = [...fields.map(({ select }) => select), ...(layout.isTidied ? ['extras'] : [])];
+      return {
+        files,
+        from: `(SELECT file_index, ${selects.join(', ')} FROM ${scan(files, layout, source)})`,
+        values: columns.map(
+          (column) => fields.find((field) => field.column === column)?.value ?? typed('NULL', column.type),
+        ),
+        misfits: layout.isTidied
+          ? { any: `${misfits.any} OR extras IS NOT NULL`, entries: `list_concat(${misfits.entries}, ${extras})` }
+          : misfits,
+      };
+    });
+  },
+
+  trial: (file, source) =>
+    groupsOf([file]).map(({ layout }) => `SELECT count(COLUMNS(*)) FROM ${scan([file], layout, source)}`)[0],
+};

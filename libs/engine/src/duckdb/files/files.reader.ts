@@ -1,0 +1,95 @@
+import path from 'node:path';
+import { TidegateError } from '@tidegate/core';
+import type { FileFormat } from '@tidegate/definitions';
+import type { SourceFile } from '@tidegate/sources';
+import { ORIGIN, quoteText, raise, typeName } from '@tidegate/sql';
+import { type FilesData, shapeOf } from '../../engine.js';
+import { explainError } from '../duckdb.errors.js';
+import type { Session } from '../duckdb.session.js';
+import { emptySql } from '../table.files.js';
+import { csvFormat } from './csv.format.js';
+import { folderValue } from './folder.values.js';
+import { type Format, SPELLINGS } from './format.js';
+import { jsonFormat, unmarkNumbers } from './json.format.js';
+import { parquetFormat } from './parquet.format.js';
+import { ODD_SPELLING, profile } from './spelling.profiler.js';
+import { readText } from './text.values.js';
+
+export const FORMATS: Readonly<Record<FileFormat, Format>> = {
+  csv: csvFormat,
+  json: jsonFormat,
+  parquet: parquetFormat,
+};
+
+export async function profileFiles(session: Session, data: FilesData): Promise<void> {
+  for (const scan of FORMATS[data.source.format].texts(data)) {
+    for (const [file, spellings] of await profile(session, scan, data.source)) SPELLINGS.set(file, spellings);
+  }
+}
+
+/**
+ * Does `work` as if the files were clean. Where it then stops at one that is not, the files get a closer look or a tidy
+ * copy, and the work starts again. Each remedy is tried once.
+ */
+export async function withRemedies<T>(
+  session: Session,
+  inputs: readonly FilesData[],
+  work: () => Promise<T>,
+): Promise<T> {
+  const all = inputs.flatMap(({ files }) => files);
+  for (let isOdd = false, isMended = false; ;) {
+    try {
+      if (isOdd) for (const data of inputs) await profileFiles(session, data);
+      return await work();
+    } catch (raw) {
+      session.signal.throwIfAborted();
+      const error = explainError(raw, all);
+      const code = error instanceof TidegateError && error !== raw ? error.code : undefined;
+      if (code === ODD_SPELLING && !isOdd) isOdd = true;
+      else if (code === 'unreadable_file' && !isMended && (await mendFiles(session, inputs))) isMended = true;
+      else throw error;
+    }
+  }
+}
+
+async function mendFiles(session: Session, inputs: readonly FilesData[]): Promise<boolean> {
+  let isAnyMended = false;
+  for (const { source, files } of inputs) {
+    for (const file of files) {
+      const trial = FORMATS[source.format].trial(file, source);
+      const isReadable = !trial || (await session.read(trial).then(Boolean, () => false));
+      if (!isReadable && (await file.mend())) isAnyMended = true;
+    }
+  }
+  return isAnyMended;
+}
+
+/** The files' rows: their columns, the rescued data where there is such a column, `_metadata` and, if `isTraced`, their origin. */
+export async function filesSql(session: Session, data: FilesData, isTraced: boolean): Promise<string> {
+  const { source } = data;
+  const groups = await FORMATS[source.format].read(session, data);
+  const selects = groups.map(({ files, values, misfits, from }) => {
+    const ofFile = (value: (file: SourceFile) => string) => {
+      const all = files.map(value).join(', ');
+      return files.length > 1 ? `[${all}][CAST(file_index AS BIGINT) + 1]` : all;
+    };
+    const filePath = ofFile((file) => quoteText(file.path));
+    const entries = `list_append(${misfits.entries}, {k: '_file_path', v: to_json(${filePath})})`;
+    const rescued = `CASE WHEN ${misfits.any} THEN ${unmarkNumbers(`CAST(to_json(map_from_entries(${entries})) AS VARCHAR)`)} END`;
+    const filled = data.columns.map((column, index) => {
+      const value = values[index] ?? '';
+      if (files.every((file) => folderValue(file, column, source) === undefined)) return value;
+      const text = ofFile((file) => quoteText(folderValue(file, column, source) ?? ''));
+      const read = readText(`nullif(${text}, '')`, column.type, source, true);
+      const message = `A folder gives {} for "${column.name}", which is no ${typeName(column.type)}. Rename it, or set the column's type in schemaHints.`;
+      return `coalesce(${value}, ${read}, CASE WHEN ${text} <> '' THEN ${raise('unreadable_file', message, text)} END)`;
+    });
+    const metadata = `{file_path: ${filePath}, file_name: ${ofFile((file) => quoteText(path.posix.basename(file.path)))},
+      file_size: ${ofFile(({ listed }) => `CAST(${listed.size} AS BIGINT)`)},
+      file_modification_time: ${ofFile(({ listed }) => `epoch_ms(${Math.floor(listed.modifiedMs)})`)}}`;
+    const origin = isTraced && ofFile((file) => `CAST(${file.origin ?? 'NULL'} AS BIGINT)`);
+    return `SELECT ${[...filled, source.rescuedDataColumn && rescued, metadata, origin].filter(Boolean).join(', ')} FROM ${from}`;
+  });
+  const { columns, hidden = [] } = shapeOf(data);
+  return selects.join(' UNION ALL ') || emptySql([...columns, ...hidden, ...(isTraced ? [ORIGIN] : [])]);
+}

@@ -1,0 +1,99 @@
+import { type DuckDBType, DuckDBTypeId } from '@duckdb/node-api';
+import { TidegateError } from '@tidegate/core';
+import { matchColumns, type SourceFile } from '@tidegate/sources';
+import { type Column, findColumn, losesNothing, quoteName, typed, typeName } from '@tidegate/sql';
+import type { Session } from '../duckdb.session.js';
+import { sparkType } from '../spark.type.js';
+import { NO_PARTITIONS, pathList } from '../table.files.js';
+import { type Format, groupAlike, misfitsOf, requireOverlap } from './format.js';
+
+/** A column of a file. Its type is worked out only where the table needs it. */
+interface FileColumn {
+  name: string;
+  type: DuckDBType;
+}
+
+function typeOf({ name, type }: FileColumn, file: SourceFile) {
+  const refuse = (found: string) =>
+    new TidegateError(
+      'unreadable_file',
+      `Can't read ${file.path}: its column "${name}" is ${found}, which is not supported. Give a schema without it.`,
+    );
+  return sparkType(type, refuse);
+}
+
+const namesOf = (columns: readonly FileColumn[]) => columns.map(({ name }) => name);
+
+const scan = (files: readonly SourceFile[]) =>
+  `read_parquet(${pathList(files.map(({ readPath }) => readPath))}, ${NO_PARTITIONS})`;
+
+async function columnsOf(session: Session, files: readonly SourceFile[]): Promise<Map<SourceFile, FileColumn[]>> {
+  const columns = new Map<SourceFile, FileColumn[]>();
+  for (const file of files) {
+    const result = await session.read(`SELECT * FROM ${scan([file])} LIMIT 0`);
+    columns.set(
+      file,
+      result.columnNames().map((name, index) => ({ name, type: result.columnType(index) })),
+    );
+  }
+  return columns;
+}
+
+export const parquetFormat: Format = {
+  async names(session, { files }) {
+    return [...(await columnsOf(session, files))].map(([file, columns]) => ({
+      files: [file],
+      names: namesOf(columns),
+    }));
+  },
+
+  async newColumns(session, data) {
+    const found: Column[] = [];
+    for (const [file, columns] of await columnsOf(session, data.files)) {
+      requireOverlap([file], namesOf(columns), [...data.columns, ...found]);
+      const matched = matchColumns(namesOf(columns), [...data.columns, ...found]);
+      columns.forEach((column, index) => {
+        const earlier = matched[index];
+        if (!earlier) found.push({ name: column.name, type: typeOf(column, file) });
+        else if (found.includes(earlier) && losesNothing(earlier.type, typeOf(column, file)))
+          earlier.type = typeOf(column, file);
+      });
+    }
+    return { columns: found, isOdd: false };
+  },
+
+  texts: () => [],
+
+  async read(session, data) {
+    const columns = await columnsOf(session, data.files);
+    // A column of that name would hide the file's index, which a scan of one file doesn't need.
+    const keyOf = (file: SourceFile) => {
+      const own = columns.get(file) ?? [];
+      return [own.map(({ name, type }) => [name, String(type)]), findColumn(own, 'file_index') && file.path];
+    };
+    return groupAlike(data.files, keyOf).flatMap(({ files }) =>
+      files.slice(0, 1).map((file) => {
+        const own = columns.get(file) ?? [];
+        requireOverlap(files, namesOf(own), data.columns);
+        const matched = matchColumns(namesOf(own), data.columns);
+        const values = data.columns.map((wanted) => {
+          const [{ name, type }, column] = [wanted, own[matched.indexOf(wanted)]];
+          if (!column || column.type.typeId === DuckDBTypeId.SQLNULL) return typed('NULL', type);
+          const stored = typeOf(column, file);
+          if (losesNothing(stored, type)) return typed(quoteName(column.name), type);
+          const message = `Can't read ${file.path}: its column "${name}" is ${typeName(stored)}, and ${typeName(type)} is expected. Mend the file, or change the schema and refresh in full.`;
+          throw new TidegateError('unreadable_file', message);
+        });
+        const others = own.filter((_, index) => !matched[index] && data.source.evolution !== 'none');
+        const misfits = others.map(({ name }) => ({
+          name,
+          when: `${quoteName(name)} IS NOT NULL`,
+          json: `to_json(${quoteName(name)})`,
+        }));
+        return { files, from: scan(files), values, misfits: misfitsOf(misfits) };
+      }),
+    );
+  },
+
+  trial: () => undefined,
+};

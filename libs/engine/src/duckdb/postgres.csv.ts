@@ -1,0 +1,82 @@
+import { MAX_ROW_BYTES } from '@tidegate/core';
+import { isPlainArray, type PostgresCopy } from '@tidegate/sources';
+import {
+  type Column,
+  type DataType,
+  isNested,
+  mapList,
+  positionalName,
+  positionalNames,
+  quoteName,
+  quoteText,
+  raise,
+  type Relation,
+  typed,
+  typeName,
+} from '@tidegate/sql';
+import type { ImportPaths } from '../engine.js';
+import type { Session } from './duckdb.session.js';
+import { NO_PARTITIONS, pathList, toStored } from './table.files.js';
+
+// PostgreSQL's COPY and DuckDB exchange rows as CSV files, so no row is ever an object in Node.
+
+function fromText(text: string, type: DataType, column: Column): string {
+  if (type.kind === 'string') return text;
+  if (type.kind === 'binary') return `unhex(${text})`;
+  const message = `The value {} of "${column.name}" is no ${typeName(column.type)}. Read a view that converts it, as with ::text.`;
+  const refusal = raise('invalid_value', message, text);
+  if (type.kind === 'array') {
+    const items = mapList(`from_json(${text}, '["VARCHAR"]')`, (item) => fromText(item, type.element, column));
+    return `CASE WHEN starts_with(${text}, '[[') THEN ${refusal} ELSE ${items} END`;
+  }
+  const isInexact =
+    type.kind === 'decimal'
+      ? `regexp_matches(${text}, '\\.\\d{${type.scale}}0*[1-9]')`
+      : ['date', 'timestamp'].includes(type.kind) && `regexp_matches(${text}, 'infinity|BC')`;
+  const value = `TRY_${typed(text, type)}`;
+  return `CASE WHEN ${text} IS NOT NULL THEN coalesce(${isInexact ? `CASE WHEN NOT ${isInexact} THEN ${value} END` : value}, ${refusal}) END`;
+}
+
+/** Writes the rows that the last read didn't have, and the hashes for the next. It gives the number of those rows. */
+export async function importCopy(session: Session, copy: PostgresCopy, paths: ImportPaths): Promise<number> {
+  const fields = ['match', 'row_hash', 'key_hash', ...copy.columns.map((_, index) => positionalName(index))];
+  const lines = `read_csv(${pathList([copy.path])}, columns = {${fields.map((field) => `${field}: 'VARCHAR'`).join(', ')}},
+    header = false, delim = ',', quote = '"', escape = '"', new_line = '\\n', allow_quoted_nulls = false, auto_detect = false,
+    max_line_size = ${MAX_ROW_BYTES}, buffer_size = ${2 * MAX_ROW_BYTES}, ${NO_PARTITIONS})`;
+  // Rows that are alike in every column are told apart by how many there are.
+  const seen =
+    paths.seenBefore &&
+    `SELECT ${copy.matchBy}_hash AS hash, count(*) AS copies FROM read_parquet(${pathList([paths.seenBefore])}, ${NO_PARTITIONS}) GROUP BY 1`;
+  const fresh = seen
+    ? `(SELECT * FROM ${lines} ANTI JOIN (${seen}) AS seen ON hash = match UNION ALL
+        SELECT line.* FROM ${lines} AS line JOIN (${seen}) AS seen ON hash = match QUALIFY row_number() OVER (PARTITION BY match) > copies)`
+    : lines;
+  const values = copy.columns.map(
+    (column, index) =>
+      `${toStored(fromText(positionalName(index), column.type, column), column.type)} AS ${quoteName(column.name)}`,
+  );
+  const write = (query: string, to: string) =>
+    session.firstRow(`COPY (${query}) TO ${quoteText(to)} (FORMAT parquet, USE_TMP_FILE false)`);
+  if (paths.seen) await write(`SELECT row_hash, key_hash FROM ${lines} WHERE row_hash IS NOT NULL`, paths.seen);
+  return Number((await write(`SELECT ${values.join(', ')} FROM ${fresh}`, paths.rows))[0]);
+}
+
+function toText(sql: string, type: DataType): string {
+  if (type.kind === 'array' && isPlainArray(type)) {
+    const quoted = (item: string) =>
+      `coalesce('"' || regexp_replace(${toText(item, type.element)}, '["\\\\]', '\\\\\\0', 'g') || '"', 'NULL')`;
+    return `'{' || array_to_string(${mapList(sql, quoted)}, ',') || '}'`;
+  }
+  if (type.kind === 'binary') return `'\\x' || hex(${sql})`;
+  return `CAST(${isNested(type) ? `to_json(${sql})` : sql} AS VARCHAR)`;
+}
+
+/** It gives the number of rows. Every value is quoted, so that no text reads as NULL, or as the end of the data. */
+export async function exportCopy(session: Session, { sql, columns }: Relation, to: string): Promise<number> {
+  const values = columns.map(({ type }, index) => toText(positionalName(index), type));
+  const [rows] = await session.firstRow(
+    `COPY (SELECT ${values.join(', ')} FROM (${sql}) AS r(${positionalNames(columns.length)}))
+     TO ${quoteText(to)} (FORMAT csv, HEADER false, FORCE_QUOTE *, USE_TMP_FILE false)`,
+  );
+  return Number(rows);
+}

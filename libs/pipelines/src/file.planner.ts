@@ -1,0 +1,63 @@
+import { TidegateError } from '@tidegate/core';
+import type { FilesInput, Flow } from '@tidegate/definitions';
+import { compareWithLoaded, type ListedFile } from '@tidegate/sources';
+import { needsFullRefresh } from './checkpoint.policy.js';
+import type { Load } from './checkpoint.store.js';
+import { someNames, type SourceLoader } from './source.loader.js';
+
+/** Which of a source's files a batch reads. */
+export interface FileChoice {
+  /** All that are there. */
+  listing: ListedFile[];
+  files: ListedFile[];
+  touched: ListedFile[];
+  /** The earlier loads whose rows go. */
+  replaced: Load[];
+  notes: string[];
+}
+
+/** `loads` are the stream's so far, oldest first. `barred` are the table's that were retracted. */
+export async function chooseFiles(
+  loader: SourceLoader,
+  flow: Flow,
+  { source, stream }: FilesInput,
+  { loads, barred }: { loads: readonly Load[]; barred: readonly Load[] },
+  signal: AbortSignal,
+): Promise<FileChoice> {
+  const loaded = new Set(loads.map(({ path }) => path));
+  const listing = await loader.list(source, loaded);
+  const notes = listing.length > 0 ? [] : [`There are no files in ${source.path}. If there should be, check the path.`];
+  const { fresh: unknown, changed, touched, moved } = await compareWithLoaded(listing, loads);
+  if (moved[0]) {
+    const message = `${moved[0].path} was loaded before, from another folder. Move it out of ${source.path}, or rename it to load its rows again.`;
+    throw new TidegateError('source_file_changed', message);
+  }
+  const allowed = await compareWithLoaded(unknown, stream ? barred : []);
+  const wanted = new Set([...allowed.fresh, ...allowed.changed, ...changed]);
+  const left = unknown.filter((file) => !wanted.has(file));
+  if (left.length > 0) notes.push(`${someNames(left)}: retracted, and left out until it changes.`);
+
+  const growing = await loader.growing([...wanted], signal);
+  if (growing.size > 0 && !stream)
+    throw new TidegateError(
+      'source_file_growing',
+      `${someNames([...growing])} is still being written. Repair the run once it is complete.`,
+    );
+  if (growing.size > 0) notes.push(`${someNames([...growing])}: still being written, and left for the next run.`);
+  const again = changed.filter((file) => !growing.has(file));
+  if (again[0] && source.onChange === 'fail') {
+    const reason = `${again[0].path} has changed since it was loaded. Put it back as it was, or set on_change => 'replace' to swap its rows, or 'append' to load it again.`;
+    throw needsFullRefresh(flow, reason, 'source_file_changed');
+  }
+  const replaces = source.onChange === 'replace';
+  if (again.length > 0)
+    notes.push(`${someNames(again)}: changed, so ${replaces ? 'its rows are swapped' : 'loaded again'}.`);
+  const paths = new Set(again.map(({ path }) => path));
+  return {
+    listing,
+    files: listing.filter((file) => wanted.has(file) && !growing.has(file)),
+    touched,
+    replaced: replaces ? loads.filter(({ path }) => paths.has(path)) : [],
+    notes,
+  };
+}

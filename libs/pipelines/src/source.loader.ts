@@ -1,0 +1,95 @@
+import { counted, required, type Settings } from '@tidegate/core';
+import type { Definitions, FileSource, PostgresSource } from '@tidegate/definitions';
+import type { Engine, FilesData, ImportPaths, InputData, SchemaChange } from '@tidegate/engine';
+import {
+  type CopyOptions,
+  copyPostgres,
+  type CursorPosition,
+  type DataRoots,
+  growingFiles,
+  type ListedFile,
+  listFiles,
+  type PostgresLink,
+  SourceFile,
+} from '@tidegate/sources';
+import type { Column } from '@tidegate/sql';
+
+export interface SourceOptions extends CopyOptions, Pick<Definitions, 'connections'> {}
+
+export interface OpenFiles {
+  /** With no columns where there is no schema and no file to tell them. */
+  data: FilesData;
+  changes: SchemaChange[];
+}
+
+const NAMED_FILES = 3;
+
+export function someNames(files: readonly { path: string }[]): string {
+  const names = files.slice(0, NAMED_FILES).map(({ path }) => path);
+  return (
+    names.join(', ') + (files.length > NAMED_FILES ? ` and ${counted(files.length - NAMED_FILES, 'other file')}` : '')
+  );
+}
+
+/** What was assumed of the files. Call it after they were read, which can add to that. */
+export function notesOn(files: readonly SourceFile[]): string[] {
+  const notes = new Set(files.flatMap((file) => [...file.notes]));
+  return [...notes].map((note) => `${someNames(files.filter((file) => file.notes.has(note)))}: ${note}`);
+}
+
+/** Makes files and databases ready for the engine. It knows nothing of tables. */
+export class SourceLoader {
+  constructor(
+    private readonly roots: DataRoots,
+    private readonly engine: Engine,
+    private readonly settings: Pick<Settings, 'secrets' | 'settleMs'>,
+  ) {}
+
+  list(source: FileSource, hadRows?: ReadonlySet<string>): Promise<ListedFile[]> {
+    return listFiles(source, this.roots, hadRows);
+  }
+
+  growing(files: readonly ListedFile[], signal: AbortSignal): Promise<Set<ListedFile>> {
+    return growingFiles(files, this.settings.settleMs, signal);
+  }
+
+  async files(
+    source: FileSource,
+    listed: readonly ListedFile[],
+    known: Column[],
+    options: CopyOptions,
+    originOf?: (file: ListedFile) => string,
+  ): Promise<OpenFiles> {
+    const expected = [...(source.schema ?? []), ...source.schemaHints, ...known].map(({ name }) => name);
+    const files: SourceFile[] = [];
+    for (const file of listed.filter(({ size }) => size > 0))
+      files.push(await SourceFile.open(file, originOf?.(file), source, expected, options));
+    const { columns, changes } = await this.engine.discoverColumns({ source, files, columns: known }, options);
+    return { data: { kind: 'files', source, files, columns }, changes };
+  }
+
+  link(
+    { connection: name, at }: Pick<PostgresSource, 'connection'> & Partial<PostgresSource>,
+    { connections }: Pick<Definitions, 'connections'>,
+  ): PostgresLink {
+    return {
+      name,
+      connection: required(connections.get(name), `the connection ${name}`),
+      secrets: this.settings.secrets,
+      at,
+    };
+  }
+
+  async postgres(
+    source: PostgresSource,
+    options: SourceOptions,
+    stream?: { position: CursorPosition | undefined } & Omit<ImportPaths, 'rows'>,
+  ): Promise<{ data: Extract<InputData, { kind: 'table' }>; position: CursorPosition | undefined }> {
+    const copy = await copyPostgres(this.link(source, options), source, stream, options);
+    const { columns, position } = copy;
+    const path = await options.scratch.newPath();
+    const rows = await this.engine.importCopy(copy, { ...stream, rows: path }, options);
+    const groups = [{ width: columns.length, traced: false, paths: [path] }];
+    return { data: { kind: 'table', quarantine: false, columns, groups, without: [], closures: [], rows }, position };
+  }
+}

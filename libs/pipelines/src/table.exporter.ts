@@ -1,0 +1,63 @@
+import { required, toFailure } from '@tidegate/core';
+import type { Database } from '@tidegate/database';
+import { bindQuery, type Export } from '@tidegate/definitions';
+import type { Engine } from '@tidegate/engine';
+import type { TableStore } from '@tidegate/lake';
+import { exportToPostgres } from '@tidegate/sources';
+import { parseQuery } from '@tidegate/sql';
+import { emptyReport, type FlowReport } from './flow.report.js';
+import { queueFlows, recordVerdict, startFlow } from './flow.store.js';
+import type { SourceLoader } from './source.loader.js';
+import { AttemptEnded, type UpdateContext } from './update.context.js';
+
+/** Copies one version of a table to PostgreSQL. It is reported as a flow, named after where it writes. */
+export class TableExporter {
+  constructor(
+    private readonly database: Database,
+    private readonly tables: TableStore,
+    private readonly sources: SourceLoader,
+    private readonly engine: Engine,
+  ) {}
+
+  async run(
+    context: UpdateContext,
+    { table, connection, to }: Export,
+    numbers: ReadonlyMap<string, number>,
+  ): Promise<FlowReport> {
+    const { database, tables, engine } = this;
+    const { attemptId, signal, revision } = context;
+    const version = await tables.version(database, table, required(numbers.get(table), `a version of ${table}`));
+    const inputs = [{ kind: 'table' as const, name: table, version: version.version, after: null }];
+    const queued = { ...emptyReport({ table: `${connection}:${to}`, expectations: [] }, 'QUEUED'), inputs };
+    await context.guarded(async (sql) => {
+      await queueFlows(sql, attemptId, [queued]);
+      await startFlow(sql, attemptId, queued.dataset);
+    });
+
+    const scratch = engine.newScratch();
+    try {
+      const query = bindQuery(parseQuery('SELECT * FROM t'), () => table);
+      const data = { kind: 'table' as const, quarantine: false, ...(await tables.data(database, version)) };
+      const path = await scratch.newPath();
+      const read = { query, inputs: new Map(query.inputs.map((input) => [input, data])), parameters: {} };
+      const rows = await engine.exportCopy(read, path, { signal });
+      const report: FlowReport = { ...queued, state: 'SUCCESS', rows_in: rows, rows_written: rows };
+      // An attempt that was given up on must not put older rows over those of the next.
+      const guard = (commit: () => Promise<unknown>) =>
+        context.guarded((sql) => commit().then(() => recordVerdict(sql, context, report)));
+      await exportToPostgres(
+        this.sources.link({ connection }, revision),
+        { table: to, columns: version.columns, path, guard },
+        signal,
+      );
+      return report;
+    } catch (error) {
+      if (error instanceof AttemptEnded) throw error;
+      const report: FlowReport = { ...queued, state: 'FAILED', error: toFailure(error) };
+      await context.guarded((sql) => recordVerdict(sql, context, report));
+      return report;
+    } finally {
+      await scratch.remove();
+    }
+  }
+}

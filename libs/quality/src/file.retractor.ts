@@ -1,0 +1,123 @@
+import path from 'node:path';
+import { shortName, suggest, TidegateError } from '@tidegate/core';
+import type { Database } from '@tidegate/database';
+import { type DefinitionStore, reachable, tablesRead } from '@tidegate/definitions';
+import { type Actor, audit } from '@tidegate/events';
+import { rowsIn, type TableStore } from '@tidegate/lake';
+import { type Load, loadsOf, markRetracted, type VersionBuilder } from '@tidegate/pipelines';
+import { type DataRoots, originOf } from '@tidegate/sources';
+import type { TableFinder } from './table.finder.js';
+import type { Prepared, Subject, TableOperator } from './table.operator.js';
+
+export interface RetractRequest {
+  file: string;
+  dry_run?: boolean;
+}
+
+export interface RetractResult {
+  table: string;
+  pipeline: string;
+  file: string;
+  dry_run: boolean;
+  /** The file's rows in the table or, for AUTO CDC, its events. */
+  rows: number;
+  /** Its open rows in the quarantine. */
+  quarantined: number;
+  /** The tables that are built from this one, and follow at their next update. */
+  downstream: string[];
+  version: number | null;
+}
+
+/** Takes the rows of one source file out of the table that loaded it. It reads the table, and no source file. */
+export class FileRetractor {
+  constructor(
+    private readonly database: Database,
+    private readonly definitions: DefinitionStore,
+    private readonly tables: TableStore,
+    private readonly roots: DataRoots,
+    private readonly finder: TableFinder,
+    private readonly builder: VersionBuilder,
+    private readonly operator: TableOperator,
+  ) {}
+
+  retract(table: string, request: RetractRequest, actor: Actor, signal: AbortSignal): Promise<RetractResult> {
+    const isDryRun = request.dry_run ?? false;
+    if (!isDryRun && !actor.reason?.trim())
+      throw new TidegateError('invalid_request', 'A retraction needs a reason, which goes on record. Add one.');
+    return this.operator.operate('retract', table, { isDryRun, signal }, (subject) =>
+      this.prepare(subject, request, actor, signal),
+    );
+  }
+
+  private async prepare(
+    { flow, previous, paths }: Subject,
+    request: RetractRequest,
+    actor: Actor,
+    signal: AbortSignal,
+  ): Promise<Prepared<Omit<RetractResult, 'version'>>> {
+    const { table, pipeline } = flow;
+    const loads = this.find(await loadsOf(this.database, previous), table, request.file);
+    const file = loads[0]?.path ?? '';
+    const retracts = loads.map(({ version }) => ({ origin: originOf(table, version, file), path: file }));
+    const addition = { ...previous, base: previous, files: [], quarantine: [], retracts };
+    const options = { signal, paths, parameters: await this.finder.parameters(previous) };
+    const content = request.dry_run ? undefined : (await this.builder.build(flow, addition, options)).content;
+    const { retracted } =
+      content ?? (await this.builder.count(await this.tables.partsOf(this.database, previous), retracts, options));
+
+    const flows = [...(await this.definitions.current()).flows.values()];
+    const readers = (name: string) => flows.filter((each) => tablesRead(each).includes(name)).map((each) => each.table);
+    const counts = { rows: rowsIn(retracted), quarantined: retracted.reduce((sum, each) => sum + each.quarantined, 0) };
+    const result = {
+      table,
+      pipeline,
+      file,
+      dry_run: !content,
+      ...counts,
+      downstream: [...reachable([table], readers)],
+    };
+    if (!content) return { result };
+    const operation = {
+      kind: 'retract' as const,
+      by: actor.name,
+      reason: actor.reason ?? null,
+      where: null,
+      set: {},
+      rows: counts.rows,
+      closed_path: null,
+      rules: [],
+    };
+    return {
+      result,
+      change: {
+        content,
+        operation,
+        record: async (sql, version) => {
+          await markRetracted(sql, previous, file);
+          await audit(sql, actor, 'table.retract', table, { file, ...counts, version }, [pipeline]);
+        },
+      },
+    };
+  }
+
+  /** A file is named by its path, or by its name alone where only one has it. */
+  private find(all: readonly Load[], table: string, written: string): Load[] {
+    const wanted = this.roots.nameOf(path.resolve(this.roots.first, written));
+    const streamed = all.filter(({ source }) => !source.startsWith('whole '));
+    const names = [...new Set(streamed.map((load) => load.path))];
+    const [name, ...others] = names.includes(wanted)
+      ? [wanted]
+      : names.filter((each) => path.posix.basename(each) === written);
+    const loads = streamed.filter((load) => load.path === name && !load.retracted);
+    if (loads.length > 0 && others.length === 0) return loads;
+    const reason =
+      others.length > 0
+        ? `has loaded several files named ${written}, such as ${name ?? ''} and ${others[0] ?? ''}. Give the whole path.`
+        : name !== undefined
+          ? `has had ${name} retracted already.`
+          : names.length > 0
+            ? `has not loaded ${wanted}. ${suggest(wanted, names.slice(-1000))}`
+            : 'has loaded no files as a stream. Name the table that reads them with STREAM read_files, and the others follow.';
+    throw new TidegateError('not_retractable', `${shortName(table)} ${reason}`);
+  }
+}

@@ -1,0 +1,105 @@
+import { createReadStream, createWriteStream } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
+import { MAX_ROW_BYTES } from '@tidegate/core';
+import type { FileSource } from '@tidegate/definitions';
+import { CsvError, type Options, parse } from 'csv-parse';
+import { parse as parseAll } from 'csv-parse/sync';
+import type { CopyOptions } from '../scratch.js';
+import { type CsvFindings, type CsvLayout, parserOptions } from './csv.layout.js';
+
+type Field = string | null;
+
+const CHUNK_LENGTH = 1 << 16;
+export const TOO_LONG = `is longer than ${MAX_ROW_BYTES >> 20} MB. Check for a quote that is not closed.`;
+
+class StrayQuote extends Error {}
+
+/**
+ * Writes a file again as the engine reads it quickest: one kind of line end, every line of the same shape, no header.
+ * Only files that need it pay for this.
+ */
+export async function tidyCsv(
+  file: string,
+  findings: CsvFindings,
+  source: FileSource,
+  options: CopyOptions,
+): Promise<{ path: string; layout: CsvLayout }> {
+  const path = await options.scratch.newPath();
+  const copy = (escape: string) => writeCopy(file, path, findings, { ...source, escape }, options.signal);
+  await copy(findings.layout.escape).catch((error: unknown) => {
+    if (!(error instanceof StrayQuote) || source.escape !== undefined) throw error;
+    // Spark writes a quote inside a value as \".
+    return copy('\\').catch(() => Promise.reject(error));
+  });
+  return { path, layout: { ...findings.layout, quote: '"', escape: '"', skip: 0, isTidied: true } };
+}
+
+async function writeCopy(from: string, to: string, findings: CsvFindings, source: FileSource, signal: AbortSignal) {
+  const { separator, names, hasHeader, skip } = findings.layout;
+  const dialect: Options = { ...parserOptions(separator, source), ltrim: findings.isSpaced && separator.trim() !== '' };
+  const parser = parse({ ...dialect, raw: true, relax_quotes: true, max_record_size: MAX_ROW_BYTES });
+  let line = skip + 1;
+  const strayQuote = () =>
+    new StrayQuote(
+      `line ${line} has a quote that is not closed, or text after one. Mend the line, or set quote or escape.`,
+    );
+
+  /** The parser is lenient, for the sake of 5" pipes. It would also join two rows at a stray quote, which this refuses. */
+  function fieldsOf(record: string[], raw: string): Field[] {
+    const { quote } = source;
+    const isPlain = !quote || !(raw.includes(quote + quote) || record.some((field) => field.startsWith(quote)));
+    if (isPlain) return record.map((field) => field || null);
+    const cast = (field: string, { quoting }: { quoting: boolean }) => (field || quoting ? field : null);
+    const read = (relax_quotes: boolean) =>
+      (parseAll(raw, { ...dialect, cast, relax_quotes }) as Field[][]).at(-1) ?? [];
+    try {
+      return read(false);
+    } catch (error) {
+      if (error instanceof CsvError && error.code === 'INVALID_OPENING_QUOTE') return read(true);
+      throw strayQuote();
+    }
+  }
+
+  async function* lines(records: AsyncIterable<{ record: string[]; raw: string }>) {
+    const held: { fields: Field[]; isCut: boolean; line: number }[] = [];
+    let [text, isHeader] = ['', hasHeader];
+    for await (const { record, raw } of records) {
+      const fields = fieldsOf(record, raw).map((field) => (source.trim.end && field ? field.trimEnd() : field));
+      const isBlank = fields.every((field) => field === null) || (names.length > 1 && raw.trim() === '');
+      if (!isBlank && !isHeader)
+        held.push({ fields, isCut: fields.length < names.length && !/[\r\n]$/.test(raw), line });
+      isHeader &&= isBlank;
+      line += raw.match(/\r\n|\r|\n/g)?.length ?? 0;
+      const row = held.length > (source.skipFooter ?? 0) ? held.shift() : undefined;
+      if (row?.isCut)
+        throw new Error(
+          `it ends in the middle of line ${row.line}, after ${row.fields.length} of ${names.length} fields. Deliver it again, whole.`,
+        );
+      if (row) text += evenLine(row.fields, names, separator);
+      if (text.length < CHUNK_LENGTH) continue;
+      yield text;
+      text = '';
+    }
+    yield text;
+  }
+
+  const bytes = createReadStream(from, { start: findings.start });
+  await pipeline(bytes, parser, lines, createWriteStream(to), { signal }).catch((error: unknown) => {
+    if (!(error instanceof CsvError)) throw error;
+    // The rows that the parser had ready are lost with its error, so it is the one that knows the line.
+    line = skip + Number(error.records) + Number(error.comment_lines) + 1;
+    throw error.code === 'CSV_MAX_RECORD_SIZE' ? new Error(`line ${line} ${TOO_LONG}`) : strayQuote();
+  });
+}
+
+function evenLine(fields: readonly Field[], names: readonly string[], separator: string): string {
+  const misfits = [
+    ...fields
+      .slice(names.length)
+      .flatMap((field, index) => (field?.trim() ? [[`_c${names.length + index}`, field]] : [])),
+    ...(fields.length < names.length ? [['_missing_fields', names.length - fields.length]] : []),
+  ];
+  const last = misfits.length > 0 ? JSON.stringify(Object.fromEntries(misfits)) : null;
+  const quoted = (field: Field) => (field === null ? '' : `"${field.replaceAll('"', '""')}"`);
+  return `${[...names.map((_, index) => fields[index] ?? null), last].map(quoted).join(separator)}\n`;
+}

@@ -1,0 +1,106 @@
+import { messageOf, TidegateError } from '@tidegate/core';
+import type { FileSource } from '@tidegate/definitions';
+import type { CopyOptions } from '../scratch.js';
+import { type CsvFindings, type CsvLayout, inspectCsv } from './csv.layout.js';
+import { tidyCsv } from './csv.tidier.js';
+import type { ListedFile } from './file.lister.js';
+import { encodingOf, FALLBACK_ENCODING, gunzipped, isUtf8, namesUtf8, readEdge, transcoded } from './plain.file.js';
+
+export type Layout = CsvLayout | { format: 'json'; isArray: boolean } | { format: 'parquet' };
+
+/** Enough for the header and the first rows of nearly any file. */
+const HEAD_BYTES = 256 * 1024;
+const TAIL_BYTES = 16 * 1024;
+
+/** A file, ready for the engine. Each is judged by itself, and from its edges, so a clean one is read only once. */
+export class SourceFile {
+  /** The file itself, or a copy: unzipped, in UTF-8, or tidied. */
+  readPath: string;
+  layout: Layout = { format: 'parquet' };
+  /** What was assumed, to follow the file's name. */
+  readonly notes = new Set<string>();
+  private findings: CsvFindings | undefined;
+  private isMended = false;
+
+  private constructor(
+    readonly listed: ListedFile,
+    /** What its rows are marked with, in a stream. */
+    readonly origin: string | undefined,
+    private readonly source: FileSource,
+    private readonly expected: readonly string[],
+    private readonly options: CopyOptions,
+  ) {
+    this.readPath = listed.realPath;
+  }
+
+  get path(): string {
+    return this.listed.path;
+  }
+
+  /** `expected` has the names of the columns that are known. */
+  static async open(
+    listed: ListedFile,
+    origin: string | undefined,
+    source: FileSource,
+    expected: readonly string[],
+    options: CopyOptions,
+  ): Promise<SourceFile> {
+    const file = new SourceFile(listed, origin, source, expected, options);
+    await file.named(async () => {
+      file.readPath = await gunzipped(file.readPath, options);
+      if (source.format === 'parquet') return;
+      const encoding = source.encoding ?? encodingOf(await readEdge(file.readPath, HEAD_BYTES));
+      if (!namesUtf8(encoding)) await file.transcode(encoding);
+      await file.inspect();
+    });
+    if (file.findings?.isUntidy) await file.mend();
+    return file;
+  }
+
+  /** For a file that the engine can't read as it is. False where that has been tried. */
+  async mend(): Promise<boolean> {
+    if (this.isMended || this.layout.format === 'parquet') return false;
+    this.isMended = true;
+    await this.named(async () => {
+      if (!(await isUtf8(this.readPath, this.options.signal))) {
+        if (this.source.encoding) throw new Error('it is not UTF-8 text. Set encoding to the right one.');
+        await this.transcode(FALLBACK_ENCODING);
+        await this.inspect();
+      }
+      if (!this.findings) return;
+      const { path, layout } = await tidyCsv(this.readPath, this.findings, this.source, this.options);
+      [this.readPath, this.layout] = [path, layout];
+    });
+    return true;
+  }
+
+  private async transcode(encoding: string): Promise<void> {
+    const isGuess = this.source.encoding === undefined;
+    this.readPath = await transcoded(this.readPath, encoding, isGuess, this.options);
+    if (isGuess && encoding === FALLBACK_ENCODING)
+      this.notes.add('not UTF-8, so read as Windows-1252. Set encoding if that is wrong.');
+  }
+
+  private async inspect(): Promise<void> {
+    const head = await readEdge(this.readPath, HEAD_BYTES);
+    if (head.subarray(0, 64).includes(0) || /^(?:PK\x03|PAR1|%PDF)/.test(head.toString('latin1', 0, 4)))
+      throw new Error(`it is not ${this.source.format.toUpperCase()} text. Move it away, or set pathGlobFilter.`);
+    if (this.source.format === 'json') {
+      this.layout = { format: 'json', isArray: /^\s*\[/.test(head.toString()) };
+      return;
+    }
+    this.findings = inspectCsv(head, await readEdge(this.readPath, -TAIL_BYTES), this.source, this.expected);
+    this.layout = this.findings.layout;
+    if (this.findings.hasTitle)
+      this.notes.add('the lines above the header were taken for a title. Set skipRows if that is wrong.');
+  }
+
+  private async named(work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (cause) {
+      this.options.signal.throwIfAborted();
+      throw new TidegateError('unreadable_file', `Can't read ${this.path}: ${messageOf(cause)}`, { cause });
+    }
+  }
+}

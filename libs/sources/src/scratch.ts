@@ -1,0 +1,27 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, rm } from 'node:fs/promises';
+import path from 'node:path';
+
+/** A private folder for the copies that one batch or query needs. It is made only if there are any. */
+export class Scratch {
+  private readonly folder: string;
+  private files = 0;
+
+  constructor(parent: string) {
+    this.folder = path.join(parent, randomUUID());
+  }
+
+  async newPath(): Promise<string> {
+    await mkdir(this.folder, { recursive: true, mode: 0o700 });
+    return path.join(this.folder, String(this.files++));
+  }
+
+  async remove(): Promise<void> {
+    if (this.files > 0) await rm(this.folder, { recursive: true, force: true });
+  }
+}
+
+export interface CopyOptions {
+  scratch: Scratch;
+  signal: AbortSignal;
+}

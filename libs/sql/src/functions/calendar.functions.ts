@@ -1,0 +1,166 @@
+import { BIGINT, type DataType, DATE, decimal, DOUBLE, INT, isIntegral, STRING, TIMESTAMP } from '../data-type.js';
+import { invalidSql, unsupported } from '../sql.errors.js';
+import { cast } from '../translation/cast.js';
+import { once, quoteText, raise, typed } from '../translation/duckdb.text.js';
+import { type Call, fixed, type FunctionTable, generic, scalar } from '../translation/spark.function.js';
+import type { Result } from '../translation/value.js';
+
+const MONTHS: Readonly<Record<string, number>> = { year: 12, quarter: 3, month: 1 };
+const MICROS: Readonly<Record<string, number>> = {
+  week: 604_800e6,
+  day: 86_400e6,
+  dayofyear: 86_400e6,
+  hour: 3600e6,
+  minute: 60e6,
+  second: 1e6,
+  millisecond: 1e3,
+  microsecond: 1,
+};
+
+function stepOf(call: Call): { months: number | undefined; micros: number } {
+  const unit = call.constant(0).toLowerCase();
+  const known = [...Object.keys(MONTHS), ...Object.keys(MICROS)];
+  if (!known.includes(unit)) throw invalidSql(call.at, `"${unit}" is not a unit. Use one of: ${known.join(', ')}.`);
+  return { months: MONTHS[unit], micros: MICROS[unit] ?? 0 };
+}
+
+const monthsApart = (from: string, to: string) =>
+  `((year(${to}) - year(${from})) * 12 + month(${to}) - month(${from}))`;
+const intoMonth = (time: string) => `(epoch_us(${time}) - epoch_us(date_trunc('month', ${time})))`;
+
+/** Whole units only, counted towards zero. */
+function timestampDiff(call: Call): Result {
+  const { months, micros } = stepOf(call);
+  const sql = once([call.as(1, TIMESTAMP), call.as(2, TIMESTAMP)], (from, to) => {
+    if (!months) return `(epoch_us(${to}) - epoch_us(${from})) // ${micros}`;
+    const [apart, rest] = [monthsApart(from, to), `(${intoMonth(to)} - ${intoMonth(from)})`];
+    return `(${apart} - CASE WHEN sign(${apart}) = -sign(${rest}) THEN sign(${apart}) ELSE 0 END) // ${months}`;
+  });
+  return { type: BIGINT, sql: typed(sql, BIGINT) };
+}
+
+function timestampAdd(call: Call): Result {
+  const [{ months, micros }, amount] = [stepOf(call), call.as(1, BIGINT)];
+  const span = months ? `to_months(${typed(`${amount} * ${months}`, INT)})` : `to_microseconds(${amount} * ${micros})`;
+  return { type: TIMESTAMP, sql: `(${call.as(2, TIMESTAMP)} + ${span})` };
+}
+
+/** With a unit first, these names mean the timestamp function. */
+const orWithUnit = (type: DataType, days: (call: Call) => string, withUnit: (call: Call) => Result) => ({
+  ...generic([2, 3], (call) => (call.args.length > 2 ? withUnit(call) : { type, sql: typed(days(call), type) })),
+  takesUnknown: true,
+});
+
+/** The same day of the month, or two last days, are whole months apart. Otherwise a month has 31 days. */
+function monthsBetween(call: Call): string {
+  return once([call.as(0, TIMESTAMP), call.as(1, TIMESTAMP)], (to, from) => {
+    const isLast = (time: string) => `CAST(${time} AS DATE) = last_day(${time})`;
+    const share = `(${intoMonth(to)} // 1000000 - ${intoMonth(from)} // 1000000) / ${31 * 86_400}`;
+    const exact = `${monthsApart(from, to)} + CASE WHEN day(${to}) = day(${from}) OR (${isLast(to)} AND ${isLast(from)}) THEN 0 ELSE ${share} END`;
+    return call.flag(2, true) ? `floor((${exact}) * 1e8 + 0.5) / 1e8` : exact;
+  });
+}
+
+const WEEKDAYS = ['monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday', 'sunday'];
+
+function nextDay(date: string, name: string): string {
+  const cases = WEEKDAYS.map(
+    (day, index) =>
+      `WHEN lower(${name}) IN (${[2, 3, 9].map((length) => quoteText(day.slice(0, length))).join(', ')}) THEN ${index + 1}`,
+  );
+  const wanted = `(CASE ${cases.join(' ')} WHEN ${name} IS NOT NULL THEN ${raise('invalid_value', '{} is not a day of the week.', name)} END)`;
+  return `${date} + CAST((${wanted} - isodow(${date}) + 6) % 7 + 1 AS INTEGER)`;
+}
+
+const FIELDS: Readonly<Record<string, string>> = {
+  'year y years yr yrs': 'year(#)',
+  yearofweek: 'isoyear(#)',
+  'quarter qtr': 'quarter(#)',
+  'month mon mons months': 'month(#)',
+  'week w weeks': 'weekofyear(#)',
+  'day d days': 'day(#)',
+  'dayofweek dow': 'dayofweek(#) + 1',
+  'dayofweek_iso dow_iso': 'isodow(#)',
+  doy: 'dayofyear(#)',
+  'hour h hours hr hrs': 'hour(#)',
+  'minute m min mins minutes': 'minute(#)',
+  'second s sec seconds secs': 'microsecond(#) * 0.000001',
+};
+
+function datePart(call: Call): Result {
+  const written = call.constant(0).toLowerCase();
+  const [names, template] = Object.entries(FIELDS).find(([each]) => each.split(' ').includes(written)) ?? [];
+  if (!template)
+    throw invalidSql(
+      call.at,
+      `"${written}" is not a field. Use one of: ${Object.keys(FIELDS)
+        .map((each) => each.split(' ')[0])
+        .join(', ')}.`,
+    );
+  const type = names?.startsWith('second') ? decimal(8, 6) : INT;
+  return {
+    type,
+    sql: typed(
+      template.replace('#', () => call.as(1, TIMESTAMP)),
+      type,
+    ),
+  };
+}
+
+/** Moves a time between UTC and a zone, which is a name or an offset. Of a time that a zone has twice, Java takes the first. */
+function shifted(time: string, zone: string, direction: 'from' | 'to'): string {
+  const local = (utc: string) => `timezone(${zone}, make_timestamptz(epoch_us(${utc})))`;
+  const dayBefore = `(${time} - to_days(1))`;
+  const early = `make_timestamp(epoch_us(${time}) - epoch_us(${local(dayBefore)}) + epoch_us(${dayBefore}))`;
+  const named =
+    direction === 'from'
+      ? local(time)
+      : `CASE WHEN ${local(early)} = ${time} THEN ${early} ELSE make_timestamp(epoch_us(timezone(${zone}, ${time}))) END`;
+  const part = (group: number) =>
+    `regexp_extract(${zone}, '^(?:UTC|GMT|UT)?([+-])(\\d\\d?)(?::?(\\d\\d))?$', ${group})`;
+  const minutes = `CAST(${part(1)} || '1' AS INTEGER) * (CAST(${part(2)} AS INTEGER) * 60 + coalesce(TRY_CAST(${part(3)} AS INTEGER), 0))`;
+  return `CASE WHEN ${zone} = 'Z' THEN ${time} WHEN ${part(1)} <> '' THEN ${time} ${direction === 'from' ? '+' : '-'} to_minutes(${minutes}) ELSE ${named.replaceAll(`timezone(${zone},`, () => `timezone(CASE WHEN ${zone} = 'Z' OR ${part(1)} <> '' THEN 'UTC' ELSE ${zone} END,`)} END`;
+}
+
+const since1970 = (micros: number) =>
+  scalar(
+    [TIMESTAMP],
+    BIGINT,
+    (time) => `(epoch_us(${time}) - (epoch_us(${time}) % ${micros} + ${micros}) % ${micros}) // ${micros}`,
+  );
+
+export const CALENDAR_FUNCTIONS: FunctionTable = {
+  'date_add, dateadd': orWithUnit(DATE, (call) => `${call.as(0, DATE)} + ${call.as(1, INT)}`, timestampAdd),
+  date_sub: scalar([DATE, INT], DATE, (date, days) => `${date} - ${days}`),
+  'datediff, date_diff': orWithUnit(INT, (call) => `${call.as(0, DATE)} - ${call.as(1, DATE)}`, timestampDiff),
+  timestampadd: { ...generic([3, 3], timestampAdd), takesUnknown: true },
+  'timestampdiff, timediff': { ...generic([3, 3], timestampDiff), takesUnknown: true },
+  add_months: scalar([DATE, INT], DATE, (date, months) => `${date} + to_months(${months})`),
+  months_between: fixed([2, 3], DOUBLE, monthsBetween),
+  last_day: scalar([DATE], DATE, (date) => `last_day(${date})`),
+  next_day: scalar([DATE, STRING], DATE, nextDay),
+  'extract, date_part, datepart': { ...generic([2, 2], datePart), takesUnknown: true },
+  from_utc_timestamp: scalar([TIMESTAMP, STRING], TIMESTAMP, (time, zone) => shifted(time, zone, 'from')),
+  to_utc_timestamp: scalar([TIMESTAMP, STRING], TIMESTAMP, (time, zone) => shifted(time, zone, 'to')),
+  convert_timezone: fixed([2, 3], TIMESTAMP, (call) => {
+    const last = call.args.length - 1;
+    const utc =
+      last > 1
+        ? once([call.as(last, TIMESTAMP), call.as(0, STRING)], (time, zone) => shifted(time, zone, 'to'))
+        : call.as(last, TIMESTAMP);
+    return once([`(${utc})`, call.as(last - 1, STRING)], (time, zone) => shifted(time, zone, 'from'));
+  }),
+  current_timezone: fixed([0, 0], STRING, () => "'UTC'"),
+  unix_seconds: since1970(1e6),
+  unix_millis: since1970(1e3),
+  unix_micros: since1970(1),
+  unix_date: scalar([DATE], INT, (date) => `${date} - DATE '1970-01-01'`),
+  date_from_unix_date: scalar([INT], DATE, (days) => `DATE '1970-01-01' + ${days}`),
+  timestamp_seconds: fixed([1, 1], TIMESTAMP, (call) => {
+    const value = call.arg(0);
+    if (value.type.kind === 'string') throw unsupported(call.at, 'timestamp_seconds of text', 'CAST it to BIGINT.');
+    return isIntegral(value.type) ? `make_timestamp(${typed(value.sql, BIGINT)} * 1000000)` : cast(value, TIMESTAMP);
+  }),
+  timestamp_millis: scalar([BIGINT], TIMESTAMP, (millis) => `make_timestamp(${millis} * 1000)`),
+  timestamp_micros: scalar([BIGINT], TIMESTAMP, (micros) => `make_timestamp(${micros})`),
+};

@@ -1,0 +1,45 @@
+import { nearest, type Place } from '@tidegate/core';
+import { type DataType, UNKNOWN } from '../data-type.js';
+import { unsupported } from '../sql.errors.js';
+import { typed } from '../translation/duckdb.text.js';
+import { generic, type SparkFunction } from '../translation/spark.function.js';
+import { DUCKDB_AGGREGATES, DUCKDB_SCALARS } from './duckdb.names.js';
+
+/** The type that the engine gives a call, or undefined where it hasn't been asked. It throws if there is no such call. */
+export type NativeTypes = (call: string, at: Place) => DataType | undefined;
+
+/** `duckdb.NAME(...)`, which has DuckDB's meaning on purpose. */
+export function duckdbFunction(name: string, at: Place, typeOf: NativeTypes): SparkFunction {
+  const isAggregate = DUCKDB_AGGREGATES.has(name);
+  if (!isAggregate && !DUCKDB_SCALARS.has(name)) {
+    const near = nearest(name, [...DUCKDB_SCALARS, ...DUCKDB_AGGREGATES]);
+    const fix = near
+      ? `Did you mean duckdb.${near}?`
+      : "Only DuckDB's plain scalar and aggregate functions can be called.";
+    throw unsupported(at, `The function duckdb.${name}`, fix);
+  }
+  return generic(
+    [0, Infinity],
+    (call) => {
+      const literal = ({ sql, type }: { sql: string; type: DataType }) =>
+        type.kind === 'string' ? sql.replace(/^CAST\((.*) AS VARCHAR\)$/s, '$1') : sql;
+      const args = call.args.map((value) => (value.constant === undefined ? value.sql : literal(value)));
+      // A literal can decide the type, as a pattern's list of names does. Any other argument matters only by its type.
+      const columns = call.args.map(({ type }, index) => `${typed('NULL', type)} AS a${index}`);
+      const stand = call.args.map((value, index) =>
+        value.constant === undefined && !isFixed(value.sql) ? `a${index}` : (args[index] ?? ''),
+      );
+      const type = typeOf(`SELECT "${name}"(${stand.join(', ')}) FROM (SELECT ${['1', ...columns].join(', ')})`, at);
+      if (!type) return { type: UNKNOWN, sql: 'NULL' };
+      return {
+        type,
+        sql: typed(isAggregate ? call.aggregate(`"${name}"`, ...args) : `"${name}"(${args.join(', ')})`, type),
+      };
+    },
+    isAggregate ? 'aggregate' : 'scalar',
+  );
+}
+
+/** An array of literals. */
+const isFixed = (sql: string) =>
+  /^CAST\(\[(?:CAST\('(?:[^']|'')*' AS [\w(), ]+?\)(?:, )?)*\] AS [\w(), ]+\[\]\)$/.test(sql);

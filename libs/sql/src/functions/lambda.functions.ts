@@ -1,0 +1,107 @@
+import { arrayOf, BOOLEAN, type DataType, INT, sameType, typeName } from '../data-type.js';
+import { invalidSql } from '../sql.errors.js';
+import { once, quoteText, typed } from '../translation/duckdb.text.js';
+import { type Call, type FunctionTable, generic, type SparkFunction } from '../translation/spark.function.js';
+import type { Result, Value } from '../translation/value.js';
+import { elementType } from './array.functions.js';
+import { mapType } from './collection.functions.js';
+import { condition } from './conditional.functions.js';
+
+const higher = (arity: SparkFunction['arity'], translate: SparkFunction['translate']) => ({
+  ...generic(arity, translate),
+  takesLambda: true,
+});
+
+/** The second argument as DuckDB's lambda over an array's elements, whose places DuckDB counts from 1. */
+function overElements(call: Call, isTest: boolean): Result {
+  const [item, place] = [call.variable('item'), call.variable('place')];
+  const params = [
+    { sql: item, type: elementType(call) },
+    { sql: typed(`${place} - 1`, INT), type: INT },
+  ];
+  const body = call.lambda(1, params, 1);
+  return { type: body.type, sql: `lambda ${item}, ${place}: ${isTest ? condition(body, call.name) : body.sql}` };
+}
+
+/** True or false where some element decides it. Otherwise a NULL among the answers makes it NULL. */
+const quantifier = (deciding: boolean) =>
+  higher([2, 2], (call) => {
+    const answers = `list_transform(${call.arg(0).sql}, ${overElements(call, true).sql})`;
+    const decide = `CASE WHEN list_contains(answers, ${deciding}) THEN ${deciding} WHEN list_count(answers) = len(answers) THEN ${!deciding} END`;
+    return { type: BOOLEAN, sql: `list_transform([${answers}], lambda answers: ${decide})[1]` };
+  });
+
+function reduce(call: Call): Result {
+  const [state, item] = [call.variable('state'), call.variable('item')];
+  const { sql: start, type } = call.arg(1);
+  const element = elementType(call);
+  const next = call.lambda(2, [
+    { sql: `${state}.total`, type },
+    { sql: `${item}.item`, type: element },
+  ]);
+  if (!sameType(next.type, type)) {
+    throw invalidSql(
+      call.at,
+      `${call.name} starts with ${typeName(type)}, and its lambda gives ${typeName(next.type)}. CAST one to the other.`,
+    );
+  }
+  // DuckDB wants the elements and the running total in one type.
+  const pair = (total: string, value: string) => `{total: ${typed(total, type)}, item: ${typed(value, element)}}`;
+  const pairs = `[${pair(start, 'NULL')}] || list_transform(${call.arg(0).sql}, lambda ${item}: ${pair('NULL', item)})`;
+  const reduced = `list_reduce(${pairs}, lambda ${state}, ${item}: ${pair(next.sql, 'NULL')})`;
+  const finish =
+    call.args.length > 3 ? call.lambda(3, [{ sql: `${state}.total`, type }]) : { sql: `${state}.total`, type };
+  return {
+    type: finish.type,
+    sql: `list_transform([${reduced}], lambda ${state}: CASE WHEN ${state} IS NOT NULL THEN ${finish.sql} END)[1]`,
+  };
+}
+
+const overEntries = (
+  build: (entries: string, entry: string, body: Value, map: { key: DataType; value: DataType }) => Result,
+) =>
+  higher([2, 2], (call) => {
+    const [entry, map] = [call.variable('entry'), mapType(call)];
+    const part = (name: 'key' | 'value') => ({ sql: `struct_extract(${entry}, ${quoteText(name)})`, type: map[name] });
+    const { type, sql } = build(
+      `map_entries(${call.arg(0).sql})`,
+      entry,
+      call.lambda(1, [part('key'), part('value')]),
+      map,
+    );
+    return { type, sql: typed(`map_from_entries(${sql})`, type) };
+  });
+
+export const LAMBDA_FUNCTIONS: FunctionTable = {
+  transform: higher([2, 2], (call) => {
+    const { type, sql } = overElements(call, false);
+    return { type: arrayOf(type), sql: `list_transform(${call.arg(0).sql}, ${sql})` };
+  }),
+  filter: higher([2, 2], (call) => ({
+    type: call.arg(0).type,
+    sql: `list_filter(${call.arg(0).sql}, ${overElements(call, true).sql})`,
+  })),
+  exists: quantifier(true),
+  forall: quantifier(false),
+  'aggregate, reduce': higher([3, 4], reduce),
+  zip_with: higher([3, 3], (call) => {
+    const pair = call.variable('pair');
+    const body = call.lambda(
+      2,
+      [0, 1].map((index) => ({ sql: `${pair}[${index + 1}]`, type: elementType(call, index) })),
+    );
+    const zipped = once(
+      [call.arg(0).sql, call.arg(1).sql],
+      (a, b) => `CASE WHEN ${a} IS NOT NULL AND ${b} IS NOT NULL THEN list_zip(${a}, ${b}) END`,
+    );
+    return { type: arrayOf(body.type), sql: `list_transform(${zipped}, lambda ${pair}: ${body.sql})` };
+  }),
+  map_filter: overEntries((entries, entry, body, map) => ({
+    type: { kind: 'map', ...map },
+    sql: `list_filter(${entries}, lambda ${entry}: ${condition(body, 'map_filter')})`,
+  })),
+  transform_values: overEntries((entries, entry, body, { key }) => ({
+    type: { kind: 'map', key, value: body.type },
+    sql: `list_transform(${entries}, lambda ${entry}: {key: struct_extract(${entry}, 'key'), value: ${body.sql}})`,
+  })),
+};

@@ -1,0 +1,178 @@
+import { findRepeated } from '../data-type.js';
+import { invalidSql, syntaxError, unsupported } from '../sql.errors.js';
+import { QueryParser } from './query.parser.js';
+import { type Excerpt, RuleParser } from './rule.parser.js';
+import { parseSettingValue } from './source.parser.js';
+import type { ColumnSpec, DatasetStatement, StatementBase } from './statement.ast.js';
+import type { TokenCursor } from './token.cursor.js';
+import { parseType } from './type.parser.js';
+
+const KINDS = {
+  'STREAMING TABLE': 'streaming_table',
+  'MATERIALIZED VIEW': 'materialized_view',
+  VIEW: 'view',
+} as const;
+
+/** Lakeflow's earlier words. Such a view is temporary. */
+const OLDER_KINDS = {
+  'STREAMING LIVE TABLE': 'streaming_table',
+  'INCREMENTAL LIVE TABLE': 'streaming_table',
+  'LIVE TABLE': 'materialized_view',
+  'STREAMING LIVE VIEW': 'view',
+  'INCREMENTAL LIVE VIEW': 'view',
+  'STREAMING VIEW': 'view',
+  'LIVE VIEW': 'view',
+} as const;
+
+const keysOf = <Table extends object>(table: Table) => Object.keys(table) as (keyof Table & string)[];
+
+/** What can follow a column's name where it has no type. */
+const AFTER_NAME = [',', ')', 'COMMENT', 'NOT NULL', 'GENERATED', 'MASK', 'CONSTRAINT', 'PRIMARY KEY'];
+
+type Spec = Pick<DatasetStatement, 'columns' | 'expectations'>;
+
+/** Parses a CREATE statement of a table or view. */
+export class DatasetParser {
+  private readonly rules: RuleParser;
+
+  constructor(
+    private readonly cursor: TokenCursor,
+    excerpt: Excerpt,
+  ) {
+    this.rules = new RuleParser(cursor, excerpt);
+  }
+
+  dataset(): Omit<DatasetStatement, keyof StatementBase> {
+    const { cursor } = this;
+    cursor.expect('CREATE');
+    cursor.accept('OR REFRESH', 'OR REPLACE');
+    const isPrivate = cursor.accept('PRIVATE', 'TEMPORARY', 'TEMP') !== undefined;
+    const otherKind = ['TABLE', 'FUNCTION', 'SCHEMA', 'DATABASE', 'WIDGET'].find((word) => cursor.sees(word));
+    if (otherKind)
+      throw unsupported(
+        cursor.at,
+        `CREATE ${otherKind}`,
+        'A pipeline only defines streaming tables, materialized views, views and flows.',
+      );
+    const older = cursor.accept(...keysOf(OLDER_KINDS));
+    const kind = older ? OLDER_KINDS[older] : KINDS[cursor.expect(...keysOf(KINDS))];
+    cursor.accept('IF NOT EXISTS');
+    const at = cursor.at;
+    const parts = cursor.dottedName('a name for the dataset');
+
+    const spec: Spec = { columns: [], expectations: [] };
+    const clauses = this.clauses(spec);
+    const repeated = findRepeated(spec.columns);
+    if (repeated) throw invalidSql(repeated.at, `The column "${repeated.name}" is listed twice. Remove one.`);
+    const hasBody = !(kind === 'streaming_table' && (cursor.ended || cursor.sees('CREATE') || cursor.sees('APPLY')));
+    const body = hasBody ? (cursor.expect('AS'), new QueryParser(cursor).parsed()) : undefined;
+    return {
+      kind,
+      parts,
+      private: isPrivate || (kind === 'view' && older !== undefined),
+      ...spec,
+      ...clauses,
+      body,
+      at,
+    };
+  }
+
+  /** Rules can stand without parentheses, and without commas. */
+  private spec(spec: Spec): void {
+    const { cursor } = this;
+    const enclosed = cursor.accept('(');
+    for (let mayBeColumn = true; ; mayBeColumn = cursor.accept(',') !== undefined) {
+      if (this.constraint(spec)) continue;
+      if (cursor.sees('EXPECT')) throw syntaxError(cursor.at, 'A rule needs a name: CONSTRAINT name EXPECT (...).');
+      if (!enclosed || !mayBeColumn || !cursor.seesName() || cursor.sees('AS') || cursor.sees('EXPECT', 2)) break;
+      spec.columns.push(this.column());
+    }
+    if (enclosed) cursor.expect(')', ',', 'CONSTRAINT');
+  }
+
+  private constraint({ expectations }: Spec): boolean {
+    const { cursor } = this;
+    const word = cursor.accept('CONSTRAINT', 'EXPECT ALL RULES');
+    const at = cursor.at;
+    if (word === 'EXPECT ALL RULES') return expectations.push(this.rules.group(at)) > 0;
+    const name = word && cursor.name('a name for the rule');
+    if (this.key()) return true;
+    if (name && cursor.sees('CHECK'))
+      throw unsupported(cursor.at, 'CHECK', 'Write EXPECT (...) ON VIOLATION FAIL UPDATE.');
+    return name !== undefined && expectations.push(this.rules.expectation(name, at)) > 0;
+  }
+
+  /** Keys are for information only, so they are read and left unused. */
+  private key(): boolean {
+    const { cursor } = this;
+    const word = cursor.accept('PRIMARY KEY', 'FOREIGN KEY');
+    if (!word) return false;
+    if (cursor.sees('('))
+      cursor.parenthesized(() => cursor.list(() => [cursor.name('a column'), cursor.accept('TIMESERIES')]));
+    if (word === 'FOREIGN KEY') this.reference();
+    while (cursor.accept('NOT ENFORCED', 'RELY', 'NORELY'));
+    return true;
+  }
+
+  private reference(): void {
+    const { cursor } = this;
+    cursor.expect('REFERENCES');
+    cursor.dottedName('a table');
+    if (cursor.sees('(')) cursor.names();
+  }
+
+  private column(): ColumnSpec {
+    const { cursor } = this;
+    const [at, name] = [cursor.at, cursor.name('a column name')];
+    const type = AFTER_NAME.some((phrase) => cursor.sees(phrase)) ? undefined : parseType(cursor);
+    const column: ColumnSpec = { name, type, notNull: false, generated: undefined, at };
+    for (;;) {
+      if (cursor.sees('MASK'))
+        throw unsupported(
+          cursor.at,
+          'MASK',
+          'It guards data, so it is refused, not ignored. Mask the value in the query.',
+        );
+      cursor.refuse('GENERATED ALWAYS AS IDENTITY', 'GENERATED BY DEFAULT', 'DEFAULT');
+      if (cursor.accept('NOT NULL')) column.notNull = true;
+      else if (cursor.accept('GENERATED ALWAYS AS'))
+        column.generated = cursor.parenthesized(() => new QueryParser(cursor).rowExpression());
+      else if (cursor.accept('COMMENT')) cursor.string();
+      else if (cursor.sees('REFERENCES')) this.reference();
+      else if (!this.key()) return column;
+    }
+  }
+
+  private clauses(spec: Spec): Pick<DatasetStatement, 'comment' | 'properties'> {
+    const { cursor } = this;
+    let comment: string | undefined;
+    const properties: DatasetStatement['properties'] = [];
+    for (;;) {
+      if (cursor.sees('WITH ROW FILTER'))
+        throw unsupported(
+          cursor.at,
+          'WITH ROW FILTER',
+          'It guards data, so it is refused, not ignored. Filter in the query.',
+        );
+      cursor.refuse('SCHEDULE', 'LOCATION', 'TRIGGER ON');
+      if (['(', 'CONSTRAINT', 'EXPECT'].some((word) => cursor.sees(word))) this.spec(spec);
+      else if (cursor.accept('COMMENT')) comment = cursor.string();
+      else if (cursor.accept('TBLPROPERTIES')) properties.push(...cursor.parenthesized(() => this.properties()));
+      // Layout hints change no result, so they are read and left unused.
+      else if (cursor.accept('USING DELTA', 'CLUSTER BY AUTO', 'CLUSTER BY NONE')) continue;
+      else if (cursor.accept('PARTITIONED BY', 'CLUSTER BY'))
+        cursor.parenthesized(() => cursor.list(() => cursor.dottedName('a column')));
+      else return { comment, properties };
+    }
+  }
+
+  private properties(): DatasetStatement['properties'] {
+    const { cursor } = this;
+    return cursor.list(() => {
+      const at = cursor.at;
+      const name = cursor.seesName() ? cursor.dottedName('a property').join('.') : cursor.string('a property');
+      cursor.accept('=');
+      return { name, value: parseSettingValue(cursor), at };
+    });
+  }
+}

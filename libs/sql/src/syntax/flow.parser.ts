@@ -1,0 +1,89 @@
+import { invalidSql, syntaxError } from '../sql.errors.js';
+import { QueryParser } from './query.parser.js';
+import type { Cdc, ColumnChoice, FlowStatement, StatementBase } from './statement.ast.js';
+import type { TokenCursor } from './token.cursor.js';
+
+const CLAUSES = [
+  'KEYS',
+  'IGNORE NULL UPDATES',
+  'APPLY AS DELETE WHEN',
+  'APPLY AS TRUNCATE WHEN',
+  'SEQUENCE BY',
+  'COLUMNS',
+  'STORED AS SCD TYPE',
+  'TRACK HISTORY ON',
+] as const;
+
+/** Parses `CREATE FLOW` and `APPLY CHANGES INTO`. */
+export class FlowParser {
+  constructor(private readonly cursor: TokenCursor) {}
+
+  flow(): Omit<FlowStatement, keyof StatementBase> {
+    const { cursor } = this;
+    const isNamed = cursor.accept('CREATE FLOW', 'CREATE OR REFRESH FLOW');
+    const name = isNamed ? cursor.dottedName('a name for the flow').join('.').toLowerCase() : '';
+    if (cursor.accept('COMMENT')) cursor.string();
+    if (isNamed) cursor.expect('AS');
+    const isCdc = cursor.expect('INSERT', 'AUTO CDC', 'APPLY CHANGES') !== 'INSERT';
+    const isOnceFirst = cursor.accept('ONCE');
+    cursor.expect('INTO');
+    const once =
+      (isOnceFirst ?? (cursor.sees('BY', 1) || cursor.sees('FROM', 1) ? undefined : cursor.accept('ONCE'))) !==
+      undefined;
+    const at = cursor.at;
+    const head = { kind: 'flow' as const, name, target: cursor.dottedName('the table to write to'), once, at };
+    if (!isCdc) {
+      cursor.expect('BY NAME');
+      return { ...head, body: new QueryParser(cursor).parsed(), cdc: undefined };
+    }
+    cursor.expect('FROM');
+    return { ...head, body: new QueryParser(cursor).changes(!once), cdc: this.cdc() };
+  }
+
+  private cdc(): Cdc {
+    const { cursor } = this;
+    const cdc: Partial<Cdc> & Pick<Cdc, 'clauses' | 'at'> = { clauses: {}, at: cursor.at };
+    for (let at = cursor.at, clause; (clause = cursor.accept(...CLAUSES)); at = cursor.at) {
+      if (clause in cdc.clauses) throw syntaxError(at, `${clause} is given twice. Remove one.`);
+      const start = cursor.position;
+      Object.assign(cdc, this.clause(clause));
+      cdc.clauses[clause] = cursor.normalized(start, cursor.position);
+    }
+    const { keys, sequence, type = 1 } = cdc;
+    if (!keys || !sequence) throw cursor.unexpected(keys ? 'SEQUENCE BY' : 'KEYS');
+    if (type === 2 && cdc.truncateWhen)
+      throw invalidSql(cdc.truncateWhen.at, 'A table with history cannot be truncated. Use SCD TYPE 1.');
+    if (type === 1 && cdc.tracked) throw invalidSql(cdc.at, 'TRACK HISTORY needs STORED AS SCD TYPE 2.');
+    return { ...cdc, keys, sequence };
+  }
+
+  private clause(clause: (typeof CLAUSES)[number]): Partial<Cdc> {
+    const { cursor } = this;
+    const expression = () => new QueryParser(cursor).rowExpression();
+    switch (clause) {
+      case 'KEYS':
+        return { keys: cursor.names() };
+      case 'IGNORE NULL UPDATES':
+        return { ignoresNulls: cursor.accept('ON') ? this.choice() : { names: [], except: true } };
+      case 'APPLY AS DELETE WHEN':
+        return { deleteWhen: expression() };
+      case 'APPLY AS TRUNCATE WHEN':
+        return { truncateWhen: expression() };
+      case 'SEQUENCE BY':
+        return { sequence: expression() };
+      case 'COLUMNS':
+        return { columns: this.choice() };
+      case 'TRACK HISTORY ON':
+        return { tracked: this.choice() };
+      case 'STORED AS SCD TYPE':
+        if (!['1', '2'].includes(cursor.peek().text)) throw cursor.unexpected('1 or 2');
+        return { type: cursor.take().text === '1' ? 1 : 2 };
+    }
+  }
+
+  private choice(): ColumnChoice {
+    const { cursor } = this;
+    if (cursor.accept('*')) return { names: cursor.accept('EXCEPT') ? cursor.names() : [], except: true };
+    return { names: cursor.sees('(') ? cursor.names() : cursor.list(() => cursor.name('a column')), except: false };
+  }
+}

@@ -12,6 +12,9 @@ export type Layout = CsvLayout | { format: 'json'; isArray: boolean } | { format
 const HEAD_BYTES = 256 * 1024;
 const TAIL_BYTES = 16 * 1024;
 
+/** A workbook, new or old, Parquet and PDF. */
+const BINARY_STARTS = ['PK\x03\x04', '\xd0\xcf\x11\xe0', 'PAR1', '%PDF'];
+
 /** A file, ready for the engine. Each is judged by itself, and from its edges, so a clean one is read only once. */
 export class SourceFile {
   /** The file itself, or a copy: unzipped, in UTF-8, or tidied. */
@@ -83,7 +86,7 @@ export class SourceFile {
 
   private async inspect(): Promise<void> {
     const head = await readEdge(this.readPath, HEAD_BYTES);
-    if (head.subarray(0, 64).includes(0) || /^(?:PK\x03|PAR1|%PDF)/.test(head.toString('latin1', 0, 4)))
+    if (head.subarray(0, 8).includes(0) || BINARY_STARTS.some((start) => head.toString('latin1', 0, 4) === start))
       throw new Error(`it is not ${this.source.format.toUpperCase()} text. Move it away, or set pathGlobFilter.`);
     if (this.source.format === 'json') {
       this.layout = { format: 'json', isArray: /^\s*\[/.test(head.toString()) };

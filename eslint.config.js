@@ -1,5 +1,6 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
+import reactHooks from 'eslint-plugin-react-hooks';
 import tseslint from 'typescript-eslint';
 
 /** From the top down. A library imports only from the layers below its own. */
@@ -47,10 +48,10 @@ const storeImports = {
 };
 
 export default defineConfig(
-  { ignores: ['dist/'] },
+  { ignores: ['dist/', 'apps/console/src/api/schema.d.ts'] },
   js.configs.recommended,
   {
-    files: ['**/*.ts'],
+    files: ['**/*.{ts,tsx}'],
     extends: [tseslint.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: {
@@ -65,6 +66,14 @@ export default defineConfig(
   // Nest declares its options as classes, and takes them as plain objects.
   { files: ['libs/server/**/*.ts'], rules: { '@typescript-eslint/no-unsafe-class-instance-assignment': 'off' } },
   { files: ['apps/**/*.ts'], rules: importRules('') },
+  {
+    files: ['apps/console/**/*.{ts,tsx}'],
+    extends: [reactHooks.configs.flat.recommended],
+    rules: importRules('', {
+      group: ['@tidegate/*', 'node:*'],
+      message: 'The console knows the server only by its API.',
+    }),
+  },
   ...LAYERS.flat().flatMap((library) => [
     { files: [`libs/${library}/**/*.ts`], rules: importRules(library, ...(library === 'sql' ? [NO_IO] : [])) },
     { files: [`libs/${library}/**/*.policy.ts`], rules: importRules(library, NO_IO, storeImports) },

@@ -8,7 +8,6 @@ export interface DeliveredFile {
   text: string;
 }
 
-const ROWS = 2000;
 const HEADER = 'transaction_id,account_id,branch,channel,amount,currency,posted_at';
 const BRANCHES = ['Leeds', 'Bristol', 'Glasgow', 'Cardiff', 'Belfast'];
 const CHANNELS = ['card', 'card', 'card', 'transfer', 'direct_debit', 'cash'];
@@ -22,8 +21,15 @@ export async function deliver(project: string, files: readonly DeliveredFile[]):
   }
 }
 
-/** One night's delivery: the day's transactions in two halves, and the sender's control totals. */
-export function bankNight(day: Date): { transactions: [DeliveredFile, DeliveredFile]; control: DeliveredFile } {
+/**
+ * One night's delivery: the day's transactions in two halves, and the sender's control totals. Of so many `rows`, about one
+ * in `oddEvery` has no known currency.
+ */
+export function bankNight(
+  day: Date,
+  rows = 2000,
+  oddEvery = 200,
+): { transactions: [DeliveredFile, DeliveredFile]; control: DeliveredFile } {
   const date = day.toISOString().slice(0, 10);
   let seed = Number(date.replaceAll('-', ''));
   const below = (limit: number) => (seed = (seed * 48_271) % 2_147_483_647) % limit;
@@ -31,7 +37,7 @@ export function bankNight(day: Date): { transactions: [DeliveredFile, DeliveredF
   const money = (cents: number) => (cents / 100).toFixed(2);
 
   let total = 0;
-  const lines = Array.from({ length: ROWS }, (_, index) => {
+  const lines = Array.from({ length: rows }, (_, index) => {
     const cents = below(250) === 0 ? 0 : below(4) === 0 ? 1000 + below(250_000) : -100 - below(30_000);
     total += cents;
     return [
@@ -40,16 +46,16 @@ export function bankNight(day: Date): { transactions: [DeliveredFile, DeliveredF
       oneOf(BRANCHES),
       oneOf(CHANNELS),
       money(cents),
-      below(200) === 0 ? 'XXX' : oneOf(CURRENCIES),
-      new Date(Date.parse(date) + Math.floor((index * 86_400) / ROWS) * 1000).toISOString().replace('.000', ''),
+      below(oddEvery) === 0 ? 'XXX' : oneOf(CURRENCIES),
+      new Date(Date.parse(date) + Math.floor((index * 86_400) / rows) * 1000).toISOString().replace('.000', ''),
     ].join(',');
   });
 
   const half = (part: number): DeliveredFile => ({
     path: `landing/transactions/${date}-part${part}.csv`,
-    text: `${[HEADER, ...lines.slice(((part - 1) * ROWS) / 2, (part * ROWS) / 2)].join('\n')}\n`,
+    text: `${[HEADER, ...lines.slice(((part - 1) * rows) / 2, (part * rows) / 2)].join('\n')}\n`,
   });
-  const control = { business_date: date, transactions: ROWS, total: money(total) };
+  const control = { business_date: date, transactions: rows, total: money(total) };
   return {
     transactions: [half(1), half(2)],
     control: { path: `landing/control/${date}.json`, text: `${JSON.stringify(control)}\n` },

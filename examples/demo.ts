@@ -1,4 +1,4 @@
-// Plays three scenes of the bank example with the real command, in a temporary folder.
+// Plays three scenes of the bank example with the real command, in a temporary folder. In a terminal it then serves the console.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { appendFile, cp, mkdtemp, rm } from 'node:fs/promises';
@@ -77,4 +77,22 @@ destinations:
 } finally {
   pager.close();
   await rm(folder, { recursive: true, force: true });
+}
+
+if (process.stdin.isTTY && process.stdout.isTTY) {
+  scene('4. The console', 'The same bank, after four weeks of nightly runs. They take about half a minute to play.');
+  const stopped = new AbortController();
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => stopped.abort());
+  const { playHistory } = await import('./bank.history.js');
+  const bank = await playHistory(stopped.signal, (night) => process.stdout.write(`\r${night}`));
+  if (!stopped.signal.aborted) {
+    console.log(
+      `\n\nLast night failed, and the missing file has arrived since. See why, and repair it:\n\n  ${bank.server.signInLink()}\n`,
+    );
+    console.log(
+      `That link signs in once. So does the token ${bank.token}\nCtrl-C ends the demo, and removes its files.`,
+    );
+    await once(stopped.signal, 'abort');
+  }
+  await bank.close();
 }

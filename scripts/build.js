@@ -1,7 +1,9 @@
 // Bundles our own code into dist/. Packages stay outside, and each command loads only the chunks that it needs.
 import { chmod, readFile, rm, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
+import openapiTypes, { astToString } from 'openapi-typescript';
 import ts from 'typescript';
+import { build as buildPage } from 'vite';
 
 const AUTHORING = 'libs/authoring/src/index.ts';
 
@@ -12,6 +14,7 @@ await build({
     api: 'apps/api/src/main.ts',
     worker: 'apps/worker/src/main.ts',
     demo: 'examples/demo.ts',
+    history: 'examples/bank.history.ts',
     index: AUTHORING,
   },
   outdir: 'dist',
@@ -28,3 +31,11 @@ await build({
 });
 await writeFile('dist/index.d.ts', ts.transpileDeclaration(await readFile(AUTHORING, 'utf8'), {}).outputText);
 await chmod('dist/cli.js', 0o755);
+
+// A test keeps the document in step with the routes, so the console's client is typed by what the server does.
+const types = await openapiTypes(new URL('../docs/openapi.json', import.meta.url), {
+  defaultNonNullable: false,
+  silent: true,
+});
+await writeFile('apps/console/src/api/schema.d.ts', astToString(types));
+await buildPage({ configFile: 'apps/console/vite.config.js' });

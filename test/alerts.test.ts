@@ -61,7 +61,7 @@ inEachMode('alerts', (mode) => {
         run_id: run.id,
         task: 'validate',
       },
-      url: `https://tidegate.example.com/api/v1/runs/${run.id}`,
+      url: `https://tidegate.example.com/runs/${run.id}?task=validate`,
       violations: [{ dataset: 'main.default.checked', rule: 'in_credit', failed: 1, passed: 0 }],
       blocked_tasks: ['publish'],
       repair_command: `tidegate repair ${run.id}`,

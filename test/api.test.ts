@@ -13,7 +13,7 @@ inBothModes('the API', (mode) => {
   const trivial = { pipelines: { p: copies('t', 'range(3)') }, jobs: { job: 'p', other: 'p' } };
   const openApi = async (): Promise<any> => (await fetch(`${world.api.url}/api/v1/openapi.json`)).json();
 
-  it('wants a token on every route but the two probes', async () => {
+  it('wants a token on every route but the sign-in and the two probes', async () => {
     const routes = Object.entries<object>((await openApi()).paths).flatMap(([route, methods]) =>
       Object.keys(methods).map((method) => [method.toUpperCase(), route] as const),
     );
@@ -25,7 +25,7 @@ inBothModes('the API', (mode) => {
       }
     }
     expect(routes.length).toBeGreaterThan(15);
-    expect([...new Set(open)]).toEqual(['/healthz 200', '/readyz 200']);
+    expect([...new Set(open)]).toEqual(['/api/v1/session 200', '/api/v1/session 400', '/healthz 200', '/readyz 200']);
     expect((await world.api.request('GET', '/runs', undefined, { authorization: 'Bearer chosen' })).status).toBe(200);
   });
 

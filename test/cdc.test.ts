@@ -125,6 +125,29 @@ inEachMode('AUTO CDC', (mode) => {
     ]);
   });
 
+  it('lets no change of its clauses turn a delete into a row that no rule has judged', async () => {
+    const sql = target('t', { rules: '(CONSTRAINT has_city EXPECT (city IS NOT NULL) ON VIOLATION FAIL UPDATE)' });
+    await deploy(sql);
+    const file = deliver([[1, '', 'D', 1]]);
+    await world.api.runGreen('job');
+    await deploy(sql.replace("op = 'D'", "op = 'X'"));
+    expect(taskOf(await world.api.run('job'), 'p').error.code).toBe('needs_full_refresh');
+    expect((await world.api.request('POST', '/tables/t/retract', { file, reason: 'r' })).body.detail).toContain(
+      'redefined',
+    );
+  });
+
+  it('orders by a struct, and says where it orders numbers as text', async () => {
+    await deploy(
+      target('t').replace('BY seq', 'BY struct(seq, city)') + target('text').replace('BY seq', 'BY string(seq)'),
+    );
+    const run = await send([1, 'Oslo', 'U', 9], [1, 'Rome', 'U', 10]);
+    expect([await rowsOf('t'), flowOf(run, 'text').notes]).toEqual([
+      [[1, 'Rome']],
+      [expect.stringContaining('9 comes after 10')],
+    ]);
+  });
+
   it('refuses a stream of its target, unless that skips the commits that change rows', async () => {
     await expect(deploy(target('t') + streams('later', 't'))).rejects.toThrow(/stream_of_changing.*skipChangeCommits/);
     await deploy(`${target('t')} CREATE STREAMING TABLE later AS SELECT * FROM STREAM(t) WITH (skipChangeCommits)`);

@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync, rmSync, utimesSync } from 'node:fs';
+import { appendFileSync, readFileSync, renameSync, rmSync, utimesSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { flowOf, taskOf } from './support/api.js';
 import { command } from './support/command.js';
@@ -121,6 +121,36 @@ inEachMode('files that change', (mode) => {
     world.deliver('wrong', [[6, 1]]);
     await run();
     expect(await world.api.values('gold')).toEqual([6]);
+  });
+
+  it('keeps a retracted file out when it is archived, and does not load a renamed one twice', async () => {
+    await deploy(bronze());
+    world.deliver('a', [[666, 1]]);
+    await run();
+    await world.api.ok('POST', '/tables/bronze/retract', { file: 'a.csv', reason: 'wrong' });
+    renameSync(world.folder.file('in/a.csv'), world.folder.file('in/a.old.csv'));
+    world.deliver('a', [[1, 1]]);
+    await run();
+    expect(await world.api.values('bronze')).toEqual([1]);
+    renameSync(world.folder.file('in/a.csv'), world.folder.file('in/a.done.csv'));
+    expect(taskOf(await world.api.run('job'), 'p').error.code).toBe('source_file_changed');
+  });
+
+  it('takes rows out of a table that gets them by two paths, one of them late', async () => {
+    const both = 'CREATE STREAMING TABLE gold AS SELECT * FROM STREAM(a) UNION ALL SELECT * FROM STREAM(b)';
+    await world.deploy({
+      pipelines: { p: bronze() + streams('a', 'bronze'), slow: streams('b', 'bronze'), both },
+      jobs: { job: 'p > slow > both' },
+    });
+    const only = (...tasks: string[]) => world.api.runGreen('job', { only: tasks });
+    world.deliver('a', [[1, 1]]);
+    await run();
+    world.deliver('wrong', [[666, 1]]);
+    await only('p', 'slow');
+    await world.api.ok('POST', '/tables/bronze/retract', { file: 'wrong.csv', reason: 'wrong' });
+    await only('p', 'both');
+    await run();
+    expect(await world.api.values('gold')).toEqual([1, 1]);
   });
 
   it('says why a file cannot be retracted', async () => {

@@ -46,7 +46,9 @@ inEachMode("Lakeflow's statements", (mode) => {
   const errorOf = async () => taskOf(await world.api.run('job'), 'p').error;
 
   it('runs a notebook export in the older spellings', async () => {
-    await deploy(NOTEBOOK);
+    expect((await deploy(`${NOTEBOOK}\n-- MAGIC %python\n-- MAGIC @dlt.table`)).warnings).toMatchObject([
+      { code: 'cell_ignored' },
+    ]);
     world.deliver('a', [
       [1, 2.5],
       [2, -1],
@@ -92,6 +94,14 @@ inEachMode("Lakeflow's statements", (mode) => {
     expect(await world.api.values('t')).toEqual([0, 1, 2, 3]);
     await world.api.runGreen('job', { full_refresh: true, force: true });
     expect(await world.api.values('t')).toEqual([0, 1, 3]);
+  });
+
+  it('keeps a column as text where one flow needs that', async () => {
+    await deploy(`CREATE STREAMING TABLE t; ${fed('north', 'north')} ${fed('south', 'south')}`);
+    world.deliver('a', [[1, '00123']], 'north');
+    world.deliver('a', [[2, 12345]], 'south');
+    await world.api.runGreen('job');
+    expect(await world.api.values('t', 'amount')).toEqual(['00123', '12345']);
   });
 
   it("calls the engine's own functions on purpose, in queries and rules", async () => {

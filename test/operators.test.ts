@@ -127,7 +127,9 @@ inEachMode('tokens', (mode) => {
     expect(
       viewer.filter(
         (route) =>
-          !/^GET \/(pipelines|jobs|runs|tables|alerts|rules|quality)/.test(route) || /logs|quarantine/.test(route),
+          !/^GET \/(pipelines|jobs|runs|tables|alerts|rules|quality|overview|workers)|^(GET|POST|DELETE) \/session$/.test(
+            route,
+          ) || /logs|quarantine/.test(route),
       ),
     ).toEqual([]);
     expect(await beyondViewer(await withToken('r', 'viewer', true))).toEqual([

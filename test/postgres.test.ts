@@ -111,6 +111,16 @@ describe.skipIf(!hasServers)('PostgreSQL in and out', () => {
     expect(await world.api.values('t')).toEqual([1, 2, 2, 3, 4, 5, 5, 6]);
   });
 
+  it('lets no cursor in the future move its position', async () => {
+    await app.query(
+      "CREATE TABLE orders (updated_at timestamptz); INSERT INTO orders VALUES (now() - interval '1 day'), ('2999-01-01')",
+    );
+    await stream("cursor => 'updated_at'");
+    await fresh();
+    await app.query("INSERT INTO orders VALUES (now() - interval '1 hour')");
+    expect(await fresh()).toBe(1);
+  });
+
   it('looks back as far as it is told, by a number, and keeps one file of hashes', async () => {
     await app.query('CREATE TABLE orders (id bigint PRIMARY KEY); INSERT INTO orders VALUES (100)');
     await stream("cursor => 'id', lookback => 10");
@@ -153,15 +163,22 @@ describe.skipIf(!hasServers)('PostgreSQL in and out', () => {
     expect(await rowsOf('TABLE dashboard')).toEqual([[6]]);
   });
 
-  it('refuses to round into a narrower column', async () => {
-    await app.query('CREATE TABLE report (x numeric(5, 1))');
+  it.each([
+    ['round', 'CREATE TABLE report (x numeric(40, 1))', 'numeric(3,2)'],
+    [
+      'delete elsewhere',
+      'CREATE TABLE report (x numeric PRIMARY KEY); CREATE TABLE notes (x numeric REFERENCES report ON DELETE CASCADE)',
+      'notes',
+    ],
+  ])('refuses an export that would %s', async (_, tables, cause) => {
+    await app.query(tables);
     await deploy({
       pipelines: { p: 'CREATE MATERIALIZED VIEW t AS SELECT 1.25 AS x' },
       jobs: { job: { tasks: { p: { pipeline: 'p' }, out: exporting('t', 'report', 'p') } } },
     });
     expect(taskOf(await world.api.run('job'), 'out').error).toMatchObject({
       code: 'export_mismatch',
-      message: expect.stringContaining('numeric(3,2)'),
+      message: expect.stringContaining(cause),
     });
   });
 

@@ -26,6 +26,7 @@ inEachMode('files as people save them', (mode) => {
       'old Mac line ends': CLEAN.replaceAll('\n', '\r'),
       'mixed line ends': CLEAN.replace('-14\n', '-14\r\n'),
       'mixed line ends, the other way': CLEAN.replace('day\n', 'day\r\n'),
+      'the end mark of DOS': `${CLEAN}\x1a`,
       'a line of spaces': CLEAN.replace('\n2', '\n   \n2'),
       'UTF-16, big-endian': iconv.encode(CLEAN, 'utf-16be', { addBOM: true }),
       'UTF-16 without a mark': Buffer.from(CLEAN, 'utf16le'),
@@ -69,6 +70,11 @@ inEachMode('files as people save them', (mode) => {
     expect(rows.map(([n]) => n).sort()).toEqual([1.234, 1234, 1234]);
   });
 
+  it('reads dates with points day first, whatever other columns do, and a short first row as short', async () => {
+    expect((await csv('a,b\n03.04.2026,3/14/2026\n')).rows).toEqual([['2026-04-03', '2026-03-14', null]]);
+    expect((await csv('1\n2,3\n', "header => false, schema => 'a INT, b INT'")).rows[1]).toEqual([2, 3, null]);
+  });
+
   it('finds what tells day from month, however far down', async () => {
     world.folder.write({ 'a.csv': `day,at\n${'03/04/2026,03/04/2026 1:05 PM\n'.repeat(20_000)}04/13/2026,\n` });
     expect(
@@ -89,8 +95,11 @@ inEachMode('files as people save them', (mode) => {
   });
 
   it('infers no number or date from text that may be something else', async () => {
-    const content = 'list,phone,ip,day,long\n"3,10",555 123 456,192.168.100.200,03/04/2026,0.12345678901234567891\n';
-    expect((await csv(content)).types).toBe('list string, phone string, ip string, day string, long string');
+    const content =
+      'code,list,phone,ip,day,long\n1E5,"3,10",555 123 456,192.168.100.200,03/04/2026,0.12345678901234567891\n';
+    expect((await csv(content)).types).toBe(
+      'code string, list string, phone string, ip string, day string, long string',
+    );
   });
 
   it('lets an option settle what a file leaves open', async () => {
@@ -138,6 +147,8 @@ inEachMode('files as people save them', (mode) => {
       'order_id,amount\n1,1.234\n2,2.345\n3,3.456\n4,"1,5"\n',
       /"amount".*decimalSeparator/,
     ],
+    ['whole numbers that all end in ,000', 'order_id;amount\n2,000;1\n', /"order_id".*decimalSeparator/],
+    ['nothing but blanks where its header should be', `${'\n'.repeat(300_000)}${CLEAN}`, /no header/],
     ['a row of totals', `${CLEAN}Total,,1214.50,\n`, /skipFooter/],
     ['another script in an old encoding', iconv.encode('order_id,name\n1,Привет\n', 'windows-1251'), /encoding/],
     ['a line that is cut short', CLEAN.slice(0, -20), /line 3/],

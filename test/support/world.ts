@@ -107,7 +107,7 @@ export class World {
     }
     await store.apply({ project: null, put: [], removes: () => true });
     await this.database.rows("DELETE FROM definitions WHERE kind = 'rule'");
-    const tables = `rule_results notices continuous_inputs stopped_flows events audit_log tokens deliveries incidents file_watches deadlines missed_slots schedules waivers attempt_logs
+    const tables = `sessions missed_deadlines rule_results notices continuous_inputs stopped_flows events audit_log tokens deliveries incidents file_watches deadlines missed_slots schedules waivers attempt_logs
       source_files checkpoints table_versions lake_tables flows read_pins updates attempts tasks runs`;
     await this.database.transaction(async (sql) => {
       for (const table of tables.split(/\s+/)) await sql.rows(`DELETE FROM ${table}`);

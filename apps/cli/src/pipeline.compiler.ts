@@ -3,9 +3,8 @@ import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { type Problem, TidegateError } from '@tidegate/core';
+import { type Problem, TidegateError, packageFile } from '@tidegate/core';
 import { build, type BuildFailure } from 'esbuild';
-import { packageFile } from './package.files.js';
 
 const TIMEOUT_MS = 60_000;
 

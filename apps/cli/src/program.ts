@@ -1,4 +1,4 @@
-import { messageOf, TidegateError } from '@tidegate/core';
+import { messageOf, TidegateError, packageVersion } from '@tidegate/core';
 import { Command, CommanderError, Option } from 'commander';
 import { collect, keyValue, wholeNumber } from './arguments.js';
 import { ApiError } from './client/api.client.js';
@@ -11,7 +11,6 @@ import { check, deploy } from './commands/project.commands.js';
 import { cancel, logs, repair, run, runs } from './commands/run.commands.js';
 import { serve, worker } from './commands/server.commands.js';
 import { Context, type GlobalOptions } from './context.js';
-import { packageVersion } from './package.files.js';
 import { formatProblems } from './output/problem.formatter.js';
 import { addQualityCommands, type Define } from './quality.program.js';
 

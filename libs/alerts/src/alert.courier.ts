@@ -119,17 +119,17 @@ export class AlertCourier {
     const alert = mayHaveRows ? stored : withoutRows(stored);
     const { body } = await this.definitions.get('destination', name);
     const path = alert.run_id
-      ? `runs/${alert.run_id}`
+      ? `runs/${alert.run_id}${alert.task === null ? '' : `?task=${alert.task}`}`
       : alert.dataset
         ? `tables/${encodeURIComponent(alert.dataset)}`
         : alert.event === 'test'
-          ? 'docs'
+          ? 'alerts'
           : `jobs/${alert.job}`;
     const sending = {
       fill: (text: string) => this.secrets.fill(text),
       installation: await readInstallation(this.database),
     };
-    await send(body, { ...alert, url: `${this.baseUrl}/api/v1/${path}` }, sending);
+    await send(body, { ...alert, url: `${this.baseUrl}/${path}` }, sending);
   }
 
   private describe(error: unknown): string {

@@ -91,6 +91,16 @@ export function requeueDeliveries(
   );
 }
 
+/** By destination, the alerts that it has refused: those still being tried, and those given up since it last took one. */
+export function undelivered(sql: Sql): Promise<{ destination: string; alerts: number; last_error: string | null }[]> {
+  return sql.rows(
+    `SELECT destination, count(*) AS alerts, (array_agg(last_error ORDER BY position DESC))[1] AS last_error FROM deliveries d
+     WHERE (state = 'PENDING' AND last_error IS NOT NULL) OR (state = 'FAILED' AND NOT EXISTS (
+       SELECT FROM deliveries WHERE position > d.position AND destination = d.destination AND state = 'DELIVERED'))
+     GROUP BY 1 ORDER BY 1`,
+  );
+}
+
 /** Newest first. */
 export async function listDeliveries(sql: Sql, filter: DeliveryFilter): Promise<Page<Delivery>> {
   const rows = await sql.rows<Delivery>(

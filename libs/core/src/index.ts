@@ -4,3 +4,4 @@ export * from './limits.js';
 export * from './names.js';
 export * from './secrets.js';
 export * from './settings.js';
+export * from './package.files.js';

@@ -124,17 +124,18 @@ export function currentRows(cdc: Cdc, events: readonly Column[]): BoundQuery {
   );
 }
 
-/** One row: the fresh events with no sequence; whether any touches earlier rows; and their keys' sequences that disagree. */
+/** One row: the events with no sequence; whether a fresh one touches earlier rows; their keys' sequences that disagree; and whether numbers are ordered as text. */
 export function freshFindings(cdc: Cdc, events: readonly Column[]): BoundQuery {
   const { keys, kept } = columnsOf(cdc, events);
   const sameKey = keys.map(({ name }) => `a.${quoted(name)} <=> b.${quoted(name)}`).join(' AND ');
   return overEvents(
     cdc,
     `WITH touched AS (SELECT * FROM ${EARLIER_EVENTS} a LEFT SEMI JOIN ${FRESH_EVENTS} b ON ${sameKey})
-     SELECT (SELECT count_if(__sequence IS NULL) FROM ${FRESH_EVENTS}),
+     SELECT (SELECT count_if(__sequence IS NULL) FROM ${ALL_EVENTS}),
        EXISTS (SELECT 1 FROM touched) OR EXISTS (SELECT 1 FROM ${ALL_EVENTS} WHERE __truncates),
        (SELECT count(*) FROM (SELECT 1 FROM (SELECT * FROM touched UNION ALL SELECT * FROM ${FRESH_EVENTS}) WHERE NOT __truncates
-         GROUP BY ${list(keys)}, __sequence HAVING count(DISTINCT ${contentOf(kept)}) > 1))`,
+         GROUP BY ${list(keys)}, __sequence HAVING count(DISTINCT ${contentOf(kept)}) > 1)),
+       (SELECT count(DISTINCT length(string(__sequence))) > 1 FROM ${ALL_EVENTS} WHERE typeof(__sequence) = 'string' AND string(__sequence) RLIKE '^[0-9]+$')`,
   );
 }
 

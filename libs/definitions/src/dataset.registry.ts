@@ -64,6 +64,15 @@ export class DatasetRegistry {
       findings.error('empty_pipeline', `The pipeline ${pipeline} is empty. Add a CREATE statement, or remove it.`, at);
     }
 
+    for (const { path, text } of body.files) {
+      const line =
+        text
+          .split('\n')
+          .findIndex((each) => /^-- MAGIC\s+(?:@(?:dlt|dp)\.\w+|CREATE\b.*\b(?:TABLE|VIEW)\b)/i.test(each)) + 1;
+      const message = 'This MAGIC cell defines a dataset, and is only a comment here. Make it a SQL cell.';
+      if (line > 0) findings.warn('cell_ignored', message, { file: path, line, column: 1 });
+    }
+
     const own = (used: Partial<Namespace>) => namespaceOf({ ...body.settings, ...used });
     for (const each of statements.filter((statement) => statement.kind !== 'flow'))
       findings.attempt(() => this.addDataset(each, pipeline, own(each.namespace)));

@@ -115,6 +115,7 @@ export class BatchPlanner {
         Object.assign(all, { [key]: distinct<object>([...all[key], ...reading[key]]) });
     }
     if (isFullRefresh) this.refuseLoss();
+    if (Object.keys(checkpoint.streams).length > 1) await this.leaveOutRetracted(all);
 
     const existing = resumed && previous;
     const plan: BatchPlan = {
@@ -267,6 +268,13 @@ export class BatchPlanner {
       };
     this.copies.set(key, data);
     return data;
+  }
+
+  /** Where a file's rows come by two paths, one can bring its retraction while the other still brings rows. */
+  private async leaveOutRetracted({ inputs, retracts }: Reading): Promise<void> {
+    const parts = this.resumed && this.previous ? await this.lake.tables.partsOf(this.database, this.previous) : [];
+    const origins = [...parts.flatMap(({ retracted }) => retracted), ...retracts].map(({ origin }) => origin);
+    for (const [{ stream }, data] of inputs) if (stream && data.kind === 'table') data.without.push(...origins);
   }
 
   private refuseLoss(): void {

@@ -89,6 +89,12 @@ export function requireContinuity(
   if (was !== is) throw needsFullRefresh(flow, `It was a ${was}, and is now a ${is}.`);
   if (flow.kind !== 'streaming_table') return;
 
+  // These clauses decide which events the rules spare, so stored ones could become rows that no rule has judged.
+  const judging = ['KEYS', 'SEQUENCE BY', 'APPLY AS DELETE WHEN', 'APPLY AS TRUNCATE WHEN'];
+  const changed = judging.find((clause) => flow.cdc?.clauses[clause] !== checkpoint.cdc?.[clause]);
+  if (changed && flow.expectations.some((rule) => rule.action !== 'warn' || rule.failAbove))
+    throw needsFullRefresh(flow, `Its ${changed} has changed, so its rules must judge all events again.`);
+
   // A named flow can go, and its rows stay. One that came back under another name would load them again.
   const inputs = flow.query.inputs.filter(({ stream }) => stream);
   const feeds = flow.query.feeds.map(({ name }) => name);

@@ -29,10 +29,10 @@ export async function chooseFiles(
   const notes = listing.length > 0 ? [] : [`There are no files in ${source.path}. If there should be, check the path.`];
   const { fresh: unknown, changed, touched, moved } = await compareWithLoaded(listing, loads);
   if (moved[0]) {
-    const message = `${moved[0].path} was loaded before, from another folder. Move it out of ${source.path}, or rename it to load its rows again.`;
+    const message = `${moved[0].path} was loaded before, under another path. Move it out of ${source.path}, or copy it to a new name to load its rows again.`;
     throw new TidegateError('source_file_changed', message);
   }
-  const allowed = await compareWithLoaded(unknown, stream ? barred : []);
+  const allowed = await compareWithLoaded(unknown, stream ? barred : [], true);
   const wanted = new Set([...allowed.fresh, ...allowed.changed, ...changed]);
   const left = unknown.filter((file) => !wanted.has(file));
   if (left.length > 0) notes.push(`${someNames(left)}: retracted, and left out until it changes.`);

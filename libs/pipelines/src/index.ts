@@ -1,5 +1,6 @@
 export * from './batch.stager.js';
 export { type Load, loadsOf, markRetracted, readCheckpoints } from './checkpoint.store.js';
+export { hasNewClauses } from './checkpoint.policy.js';
 export * from './fault.points.js';
 export * from './flow.report.js';
 export * from './flow.runner.js';

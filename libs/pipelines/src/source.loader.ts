@@ -25,10 +25,9 @@ export interface OpenFiles {
 const NAMED_FILES = 3;
 
 export function someNames(files: readonly { path: string }[]): string {
-  const names = files.slice(0, NAMED_FILES).map(({ path }) => path);
-  return (
-    names.join(', ') + (files.length > NAMED_FILES ? ` and ${counted(files.length - NAMED_FILES, 'other file')}` : '')
-  );
+  const all = [...new Set(files.map(({ path }) => path))];
+  const names = all.slice(0, NAMED_FILES);
+  return names.join(', ') + (all.length > NAMED_FILES ? ` and ${counted(all.length - NAMED_FILES, 'other file')}` : '');
 }
 
 /** What was assumed of the files. Call it after they were read, which can add to that. */

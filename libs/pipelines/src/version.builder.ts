@@ -162,7 +162,7 @@ export class VersionBuilder {
     const over = (of: BoundQuery | FlowQuery, old: TableData) =>
       readOf(of, (name) => (name === FRESH_EVENTS ? fresh : old), options);
 
-    const [unordered, touches, conflicts] =
+    const [unordered, touches, conflicts, isText] =
       (await this.engine.query(over(freshFindings(cdc, events), earlier), 1, options)).rows[0] ?? [];
     if (Number(unordered) > 0) {
       const message = `SEQUENCE BY is NULL in ${counted(Number(unordered), 'event')}, which can't be put in order. Mend them, or add a rule that drops them.`;
@@ -174,6 +174,7 @@ export class VersionBuilder {
             `${counted(Number(conflicts), 'key')} had different events with one sequence value. A delete won, or else the greatest values. Make SEQUENCE BY finer.`,
           ]
         : [];
+    if (isText === true) notes.push('SEQUENCE BY is text, in which 9 comes after 10. CAST it to a number.');
     const isMerge = touches === true || retracted.length > 0 || addition.recomputes === true;
     const files = await this.write(over(query, isMerge ? earlier : none), columns, options.paths.data, options);
     const removed = isMerge ? liveFiles(parts).map(({ path, rows }) => ({ path, rows })) : [];

@@ -4,7 +4,7 @@ import { type ErrorReporter, shortName, TidegateError } from '@tidegate/core';
 import type { Database, Sql } from '@tidegate/database';
 import type { DefinitionStore, Flow } from '@tidegate/definitions';
 import { type BatchPaths, draftVersion, type Operation, removeFiles, type TableVersion } from '@tidegate/lake';
-import type { Content, Lake } from '@tidegate/pipelines';
+import { type Content, hasNewClauses, type Lake, readCheckpoints } from '@tidegate/pipelines';
 import type { TableFinder } from './table.finder.js';
 
 const WAIT_MS = 60_000;
@@ -67,13 +67,15 @@ export class TableOperator {
     }
   }
 
-  private async flowOf(kind: Operation['kind'], { table_name: table, change_columns }: TableVersion): Promise<Flow> {
+  private async flowOf(kind: Operation['kind'], { table_name: table }: TableVersion): Promise<Flow> {
     const flow = (await this.definitions.current()).flows.get(table);
-    if (flow?.kind === 'streaming_table' && !flow.cdc === !change_columns) return flow;
+    const checkpoint = (await readCheckpoints(this.database, [table])).get(table);
+    if (flow?.kind === 'streaming_table' && checkpoint?.kind === flow.kind && !hasNewClauses(flow, checkpoint))
+      return flow;
     const why = !flow
       ? 'is no longer defined by any pipeline.'
       : flow.kind === 'streaming_table'
-        ? 'has become another kind of table, and needs a full refresh.'
+        ? 'has been redefined since its last update. Run its pipeline first.'
         : 'is a materialized view, whose next refresh would undo that. Mend its input or its rules, and run it again.';
     throw new TidegateError(
       kind === 'retract' ? 'not_retractable' : 'not_replayable',

@@ -1,4 +1,3 @@
-import { hostname } from 'node:os';
 import { type ErrorReporter, required, TidegateError, toFailure } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import { type DefinitionStore, reachable } from '@tidegate/definitions';
@@ -16,6 +15,7 @@ import {
   withDescendants,
 } from './stores/attempt.store.js';
 import { findRun, type RunRow } from './stores/run.store.js';
+import { WORKER_NAME } from './worker.roster.js';
 
 /** How soon a worker learns of a cancel or a timeout. */
 const CHECK_EVERY_MS = 300;
@@ -28,8 +28,6 @@ export interface Performers {
 
 /** What a worker does with an attempt's id: claim it, keep its lease alive, run it, and record the result. */
 export class AttemptRunner {
-  private readonly worker = `${hostname()}:${process.pid}`;
-
   constructor(
     private readonly database: Database,
     private readonly definitions: DefinitionStore,
@@ -39,7 +37,7 @@ export class AttemptRunner {
   ) {}
 
   async run(attemptId: string): Promise<void> {
-    const claim = await this.lifecycle.claim(attemptId, this.worker);
+    const claim = await this.lifecycle.claim(attemptId, WORKER_NAME);
     if (!claim) return;
     const ended = new AbortController();
     const { leaseSeconds } = this.lifecycle;

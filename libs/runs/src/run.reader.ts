@@ -43,12 +43,36 @@ export class RunReader {
     });
   }
 
+  /** The definitions that a task's attempt ran with: by default its last or, where it has none, the run's. */
+  async revisionOf(
+    id: string,
+    key: string,
+    attempt?: number,
+  ): Promise<{ job: string; pipeline: string | null; revision: number }> {
+    const [{ job, revision }, { pipeline }] = await this.findTask(id, key);
+    const ran = await this.database.maybe<Pick<AttemptRow, 'pipeline' | 'revision'>>(
+      'SELECT pipeline, revision FROM attempts WHERE run_id = $1 AND task = $2 AND number <= coalesce($3::bigint, number) ORDER BY number DESC LIMIT 1',
+      [id, key, attempt],
+    );
+    return { job, pipeline, revision, ...ran };
+  }
+
+  private async findTask(id: string, key: string): Promise<[RunRow, TaskRow]> {
+    const [run, tasks] = [await findRun(this.database, id), await loadTasks(this.database, [id])];
+    const task = tasks.find((each) => each.key === key);
+    if (task) return [run, task];
+    throw new TidegateError(
+      'unknown_task',
+      `The run ${id} has no task "${key}". ${suggest(
+        key,
+        tasks.map((each) => each.key),
+      )}`,
+    );
+  }
+
   /** What each attempt of a command task printed, oldest first. */
   async logs(id: string, task: string): Promise<TaskLog[]> {
-    await findRun(this.database, id);
-    const keys = (await loadTasks(this.database, [id])).map(({ key }) => key);
-    if (!keys.includes(task))
-      throw new TidegateError('unknown_task', `The run ${id} has no task "${task}". ${suggest(task, keys)}`);
+    await this.findTask(id, task);
     return this.database.rows(
       'SELECT number AS attempt, state, text FROM attempts JOIN attempt_logs ON attempt_id = id WHERE run_id = $1 AND task = $2 ORDER BY number',
       [id, task],

@@ -1,5 +1,5 @@
 import { type Clock, listed } from '@tidegate/core';
-import type { Database } from '@tidegate/database';
+import type { Database, Sql } from '@tidegate/database';
 import { isActive, outboxOf, type RunCoordinator, type RunRow, type Step } from '@tidegate/runs';
 
 interface Deadline {
@@ -26,17 +26,37 @@ export class DeadlineWatcher {
   }
 }
 
+/** A later run of the whole job has done a slot's work too. `position` is that of the slot's own run. */
+function isMet(sql: Sql, job: string, slot: Date, position: number | null | undefined): Promise<boolean> {
+  return sql.won(
+    `SELECT FROM runs WHERE job = $1 AND state = 'SUCCESS' AND options ->> 'only' IS NULL
+       AND (position >= $2 OR ($2 IS NULL AND coalesce(scheduled_for, created_at) >= $3)) LIMIT 1`,
+    [job, position, slot],
+  );
+}
+
+/** Those of the jobs that have missed a deadline, and not succeeded since. */
+export async function lateJobs(sql: Sql, jobs: readonly string[]): Promise<(Deadline & { run_id: string | null })[]> {
+  const misses = await sql.rows<Deadline & { run_id: string | null; position: number | null }>(
+    `SELECT m.*, r.id AS run_id, r.position FROM missed_deadlines m LEFT JOIN runs r ON r.job = m.job AND r.scheduled_for = m.slot
+     WHERE m.job = ANY ($1) ORDER BY due_at`,
+    [jobs],
+  );
+  const late = [];
+  for (const { position, ...miss } of misses) if (!(await isMet(sql, miss.job, miss.slot, position))) late.push(miss);
+  return late;
+}
+
 async function check(step: Step, { job, slot, due_at }: Deadline): Promise<void> {
   const { sql } = step;
   if (!(await sql.won('DELETE FROM deadlines WHERE job = $1 AND slot = $2 RETURNING job', [job, slot]))) return;
   const run = await sql.maybe<RunRow>('SELECT * FROM runs WHERE job = $1 AND scheduled_for = $2', [job, slot]);
-  // A later run of the whole job has done this one's work too.
-  const isMet = await sql.won(
-    `SELECT FROM runs WHERE job = $1 AND state = 'SUCCESS' AND options ->> 'only' IS NULL
-       AND (position >= $2 OR ($2 IS NULL AND coalesce(scheduled_for, created_at) >= $3)) LIMIT 1`,
-    [job, run?.position, slot],
+
+  if (await isMet(sql, job, slot, run?.position)) return;
+  await sql.rows(
+    'INSERT INTO missed_deadlines VALUES ($1, $2, $3) ON CONFLICT (job) DO UPDATE SET slot = $2, due_at = $3',
+    [job, slot, due_at],
   );
-  if (isMet) return;
 
   const tasks = await sql.rows<{ key: string; state: string }>(
     'SELECT key, state FROM tasks WHERE run_id = $1 ORDER BY position',

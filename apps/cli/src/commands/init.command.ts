@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
 import { cp } from 'node:fs/promises';
 import path from 'node:path';
-import { TidegateError } from '@tidegate/core';
+import { TidegateError, packageFile } from '@tidegate/core';
 import { bankNight, deliver } from '../../../../examples/bank.data.js';
 import type { Context } from '../context.js';
 import { quoteArgument } from '../output/text.js';
-import { packageFile } from '../package.files.js';
 
 const COPIED = ['tidegate.yml', 'pipelines'];
 

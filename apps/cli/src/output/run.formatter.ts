@@ -114,7 +114,8 @@ function flowResult({ state, version, rows_in, rows_written, rows_dropped, files
   const input = `${counted(rows_in, 'row')} in${files_read > 0 ? ` from ${counted(files_read, 'file')}` : ''}`;
   if (state === 'FAILED') return `${rows_in > 0 ? `${input}, ` : ''}${styled('red', 'failed')}, and left as it was`;
   if (state !== 'SUCCESS') return state.toLowerCase();
-  if (version === null) return 'nothing new';
+  // An export writes rows, and makes no version.
+  if (version === null) return rows_written > 0 ? `${counted(rows_written, 'row')} written` : 'nothing new';
   return `${input}, ${formatCount(rows_written)} written, ${formatCount(rows_dropped)} dropped`;
 }
 

@@ -2,6 +2,13 @@ import { Spine1798200000000 } from './1798200000000-spine.js';
 import { Unattended1798210000000 } from './1798210000000-unattended.js';
 import { Quality1798220000000 } from './1798220000000-quality.js';
 import { Sources1798230000000 } from './1798230000000-sources.js';
+import { Console1798240000000 } from './1798240000000-console.js';
 
 /** A released migration is never edited. A change to the schema is a new one, at the end. */
-export const MIGRATIONS = [Spine1798200000000, Unattended1798210000000, Quality1798220000000, Sources1798230000000];
+export const MIGRATIONS = [
+  Spine1798200000000,
+  Unattended1798210000000,
+  Quality1798220000000,
+  Sources1798230000000,
+  Console1798240000000,
+];

@@ -58,7 +58,10 @@ export function explainError(error: unknown, files: readonly SourceFile[]): unkn
     const cause = CAUSES.find(([pattern]) => pattern.test(text))?.[1];
     const reason = cause ?? `${firstLine.replaceAll(file.readPath, file.path).trim()} Mend the file, or move it away.`;
     const row = /in (?:record\/value|line) (\d+)/.exec(text)?.[1];
-    return new TidegateError('unreadable_file', `Can't read ${file.path}${row ? `, near row ${row}` : ''}: ${reason}`);
+    return new TidegateError(
+      'unreadable_file',
+      `Can't read ${file.path}${row ? `, near row ${Math.max(Number(row) - 1, 1)}` : ''}: ${reason}`,
+    );
   }
 
   if (text.includes('More than one row returned by a subquery')) {

@@ -50,6 +50,48 @@ export function judgeHealth(arrivals: readonly Arrival[], isRecomputed: boolean,
   return { status, freshness, volume };
 }
 
+export interface Day {
+  /** Its last update. */
+  at: number;
+  rows: number;
+  expected_min: number | null;
+  expected_max: number | null;
+  /** Since the update before, and what that one gave reason to expect. */
+  hours: number | null;
+  expected_hours: number | null;
+  late_after_hours: number | null;
+}
+
+/** The last days that had an update, each as it was judged when it was over. */
+export function judgeDays(arrivals: readonly Arrival[], isRecomputed: boolean, now: number, count: number): Day[] {
+  const offset = dayOffset(arrivals, now);
+  const dayOf = (time: number) => Math.floor((time - offset) / DAY);
+  const isSized = isRecomputed && !growsOnly(arrivals.slice(1, -1));
+  const ends = arrivals.flatMap(({ at }, index) =>
+    dayOf(at) === dayOf(arrivals[index + 1]?.at ?? Infinity) ? [] : index,
+  );
+  return ends.slice(-count).map((end) => {
+    const [known, { at = 0, total = 0 } = {}, before] = [arrivals.slice(0, end + 1), arrivals[end], arrivals[end - 1]];
+    const { volume } = judgeHealth(known, isRecomputed, Math.min(now, offset + (dayOf(at) + 1) * DAY - 1));
+    const band = volume && volume.dayStart <= at && at < volume.dayStart + DAY ? volume : undefined;
+    const { freshness } = judgeHealth(known.slice(0, -1), isRecomputed, at);
+    const hours = (time: number | undefined) => (before && time !== undefined ? (time - before.at) / HOUR : null);
+    const added = known.reduce((sum, each) => sum + (dayOf(each.at) === dayOf(at) ? each.added : 0), 0);
+    return {
+      ...{
+        at,
+        rows: band?.rows ?? (isSized ? total : added),
+        expected_min: band?.min ?? null,
+        expected_max: band?.max ?? null,
+      },
+      ...{ hours: hours(at), expected_hours: hours(freshness?.next), late_after_hours: hours(freshness?.lateAfter) },
+    };
+  });
+}
+
+const growsOnly = (past: readonly Arrival[]) =>
+  past.every(({ added }) => added >= 0) && past.filter(({ added }) => added > 0).length * 2 > past.length;
+
 /** Asks what came next at this point of earlier weeks, so a gap that every week has is expected. */
 function judgeFreshness(arrivals: readonly Arrival[], now: number): NonNullable<Health['freshness']> {
   const times = arrivals.map(({ at }) => at);
@@ -97,8 +139,7 @@ function judgeVolume(arrivals: readonly Arrival[], isRecomputed: boolean, now: n
   if (twinsOf(judged).length < WEEKS_NEEDED) return undefined;
 
   const past = arrivals.filter(({ at }) => dayOf(at) > firstDay && dayOf(at) < judged);
-  const onlyGrows =
-    past.every(({ added }) => added >= 0) && past.filter(({ added }) => added > 0).length * 2 > past.length;
+  const onlyGrows = growsOnly(past);
   const rowsOn = (day: number) =>
     isRecomputed && !onlyGrows ? (on(day).at(-1)?.total ?? 0) : on(day).reduce((sum, { added }) => sum + added, 0);
 

@@ -1,7 +1,7 @@
 import { type Clock, shortName } from '@tidegate/core';
 import type { Database, Sql } from '@tidegate/database';
 import type { DefinitionStore, Flow } from '@tidegate/definitions';
-import { type Arrival, type Health, judgeHealth, WEEKS_REMEMBERED } from './health.policy.js';
+import { type Arrival, type Health, judgeDays, judgeHealth, WEEKS_REMEMBERED } from './health.policy.js';
 
 /** A row of `system.table_health`. What isn't learned yet is null. */
 export interface TableHealth {
@@ -76,6 +76,16 @@ export class HealthReader {
       expected_max: volume?.max ?? null,
       next_rows: volume?.next ?? null,
     };
+  }
+
+  async days({ table, kind }: Flow) {
+    const days = judgeDays(
+      await this.arrivals(this.database, table),
+      kind === 'materialized_view',
+      this.clock.now().getTime(),
+      35,
+    );
+    return days.map((day) => ({ ...day, at: new Date(day.at) }));
   }
 
   /** Counted back from the last update, and not from today, so a table that has stopped stays late. */

@@ -1,4 +1,5 @@
 import type { Sql } from '@tidegate/database';
+import { DIMENSIONS } from '@tidegate/definitions';
 import type { FlowReport, RuleResult, UpdateContext } from '@tidegate/pipelines';
 
 const MAX_BATCHES = 5000;
@@ -70,6 +71,26 @@ const rated = (passed: number, failed: number): Rated => ({
   failed,
   pass_rate: (100 * passed) / (passed + failed),
 });
+
+export function summarize(trends: readonly RuleTrend[]) {
+  const tally = (some: readonly RuleTrend[]) => ({
+    rules: some.length,
+    failing_rules: some.filter(({ last }) => last.failed > 0).length,
+    passed: some.reduce((sum, { passed }) => sum + passed, 0),
+    failed: some.reduce((sum, { failed }) => sum + failed, 0),
+  });
+  const tables = [...new Set(trends.map(({ dataset }) => dataset))].map((table) => ({
+    table,
+    ...tally(trends.filter(({ dataset }) => dataset === table)),
+  }));
+  return {
+    dimensions: DIMENSIONS.map((dimension) => ({
+      dimension,
+      ...tally(trends.filter(({ last }) => last.dimension === dimension)),
+    })),
+    tables: tables.sort((a, b) => rated(a.passed, a.failed).pass_rate - rated(b.passed, b.failed).pass_rate),
+  };
+}
 
 /** Each rule's pass rate, worst first. A batch that failed counts too, until a stream has judged its rows again. */
 export async function passRates(sql: Sql, since: Date, dataset?: string): Promise<RuleTrend[]> {

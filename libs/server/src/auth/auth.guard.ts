@@ -2,6 +2,8 @@ import { type CanActivate, createParamDecorator, type ExecutionContext, Inject, 
 import { Reflector } from '@nestjs/core';
 import { required, TidegateError } from '@tidegate/core';
 import type { Request } from 'express';
+import { sessionOf } from './session.cookie.js';
+import { SessionStore } from './session.store.js';
 import { type Identity, type Role, ROLES, TokenStore } from './token.store.js';
 
 /** What a route asks of a token. `rows` is the right to read rows, which any role can have or lack. */
@@ -21,6 +23,7 @@ export class AuthGuard implements CanActivate {
   constructor(
     @Inject(Reflector) private readonly reflector: Reflector,
     @Inject(TokenStore) private readonly tokens: TokenStore,
+    @Inject(SessionStore) private readonly sessions: SessionStore,
   ) {}
 
   async canActivate(context: ExecutionContext): Promise<boolean> {
@@ -29,7 +32,12 @@ export class AuthGuard implements CanActivate {
     if (access === 'open') return true;
     const request = context.switchToHttp().getRequest<Request>();
     const token = /^Bearer +(\S.*)$/i.exec(request.headers.authorization ?? '')?.[1];
-    const caller = token === undefined ? undefined : await this.tokens.identify(token);
+    const session = token === undefined ? sessionOf(request) : undefined;
+    const caller = token
+      ? await this.tokens.identify(token)
+      : session
+        ? await this.sessions.identify(session)
+        : undefined;
     if (!caller) {
       const problem = token === undefined ? 'The request has no token.' : 'The server does not know this token.';
       throw new TidegateError(

@@ -31,7 +31,7 @@ const FIELDS = 'name, role, read_rows, created_at, revoked_at';
 const newToken = () => `tg_${randomBytes(24).toString('base64url')}`;
 
 /** Only hashes are stored or compared, so neither the database nor the time of an answer gives a token away. */
-const hashOf = (token: string) => createHash('sha256').update(token).digest('hex');
+export const hashOf = (token: string) => createHash('sha256').update(token).digest('hex');
 
 @Injectable()
 export class TokenStore {
@@ -43,8 +43,11 @@ export class TokenStore {
     @Inject(SETTINGS) private readonly settings: Settings,
   ) {}
 
-  async identify(token: string): Promise<Identity | undefined> {
-    const hash = hashOf(token);
+  identify(token: string): Promise<Identity | undefined> {
+    return this.identifyHash(hashOf(token));
+  }
+
+  async identifyHash(hash: string): Promise<Identity | undefined> {
     const { adminToken } = this.settings;
     if (hash === hashOf(this.processToken))
       return { ...ADMIN, name: `local:${process.env.USER ?? process.env.USERNAME ?? 'user'}` };

@@ -12,6 +12,10 @@ import { QuarantineController } from './routes/quarantine.controller.js';
 import { RulesController } from './routes/rules.controller.js';
 import { RunsController } from './routes/runs.controller.js';
 import { SchedulesController } from './routes/schedules.controller.js';
+import { HistoryController } from './routes/history.controller.js';
+import { OverviewController } from './routes/overview.controller.js';
+import { SessionController } from './routes/session.controller.js';
+import { SessionStore } from '../auth/session.store.js';
 import { TablesController } from './routes/tables.controller.js';
 import { SchemaPipe } from './schema.pipe.js';
 import { TokenStore } from '../auth/token.store.js';
@@ -27,9 +31,13 @@ import { TokenStore } from '../auth/token.store.js';
     QualityController,
     AlertsController,
     AccessController,
+    OverviewController,
+    HistoryController,
+    SessionController,
     HealthController,
   ],
   providers: [
+    SessionStore,
     TokenStore,
     DefinitionWriter,
     { provide: APP_GUARD, useClass: AuthGuard },

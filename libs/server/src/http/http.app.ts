@@ -3,6 +3,7 @@ import { NestFactory } from '@nestjs/core';
 import type { NestExpressApplication } from '@nestjs/platform-express';
 import { DocumentBuilder, SwaggerModule } from '@nestjs/swagger';
 import { messageOf, type Settings, TidegateError } from '@tidegate/core';
+import { serveConsole } from './console.pages.js';
 
 const PREFIX = 'api/v1';
 const MAX_BODY = '20mb';
@@ -15,6 +16,7 @@ export async function createHttpApp(root: DynamicModule): Promise<NestExpressApp
     forceCloseConnections: true,
   });
   app.disable('x-powered-by');
+  serveConsole(app);
   // Every body is JSON, whatever it is labelled. Otherwise `curl -d '{"only": ...}'` would start the whole job.
   app.useBodyParser('json', { limit: MAX_BODY, type: () => true });
   app.setGlobalPrefix(PREFIX, { exclude: ['healthz', 'readyz'] });

@@ -12,7 +12,7 @@ import {
   type Trial,
 } from '@tidegate/quality';
 import { z } from 'zod';
-import { lookupSchema, pageSchema, reasonSchema } from './request.schemas.js';
+import { lookupSchema, pageSchema, reasonSchema, searchSchema } from './request.schemas.js';
 import {
   columnsSchema,
   flowInputSchema,
@@ -62,7 +62,7 @@ export const ruleRequestSchema = ruleViewSchema
   .extend({ ...ruleSchema.shape, description: optionalText.optional() })
   .strict();
 
-export const ruleFilterSchema = z.strictObject({ tag: lookupSchema.optional() });
+export const ruleFilterSchema = searchSchema.extend({ tag: lookupSchema.optional() });
 
 export const trialRequestSchema = z
   .strictObject({
@@ -169,9 +169,12 @@ export const tableDetailSchema = tableViewSchema
   .meta({ id: 'TableDetail' });
 export type TableDetail = z.output<typeof tableDetailSchema>;
 
-export const trendRequestSchema = z.strictObject({
+export const periodSchema = z.strictObject({ days: z.coerce.number().int().min(1).max(3660).default(30) });
+
+export const trendRequestSchema = searchSchema.extend({
+  ...periodSchema.shape,
   table: lookupSchema.optional(),
-  days: z.coerce.number().int().min(1).max(3660).default(30),
+  dimension: z.enum(DIMENSIONS).optional(),
 });
 
 const rated = z.object({ passed: count, failed: count, pass_rate: z.number() });

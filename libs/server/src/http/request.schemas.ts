@@ -97,6 +97,13 @@ export const pageSchema = z.strictObject({
     .optional(),
 });
 
+/** For a list that is whole unless a limit is given. */
+export const searchSchema = pageSchema.extend({
+  limit: pageSchema.shape.limit.unwrap().optional(),
+  search: z.string().optional().describe('Only those with this in their name.'),
+});
+export type Search = z.output<typeof searchSchema>;
+
 export const runFilterSchema = pageSchema.extend({ job: nameSchema.optional(), state: z.enum(RUN_STATES).optional() });
 
 export const deliveryFilterSchema = pageSchema.extend({

@@ -115,7 +115,7 @@ export const tableViewSchema = z
 
 export type TableView = z.output<typeof tableViewSchema>;
 
-const failureSchema = z
+export const failureSchema = z
   .object({
     code: z.string(),
     message: z.string(),

@@ -34,6 +34,9 @@ export async function runUntilSignal(
     const onStop = await onStart?.(server);
     if (server.api)
       say(`Tidegate is serving ${server.api.url}, with its API's reference at ${server.api.url}/api/v1/docs`);
+    // A shared server's output goes to logs, which others can read.
+    if (server.api && !settings.databaseUrl)
+      say(`Open the console, with a link that signs in once: ${server.signInLink()}`);
     if (tokenNote) say(tokenNote);
     say(
       roles.worker

@@ -5,8 +5,9 @@ import { AlertCourier, type DeliveryAttempt } from '@tidegate/alerts';
 import { type Clock, type ErrorReporter, messageOf, type Settings, systemClock } from '@tidegate/core';
 import type { FaultPoints } from '@tidegate/pipelines';
 import { QualityMonitor } from '@tidegate/quality';
-import { Reconciler } from '@tidegate/runs';
+import { Reconciler, WorkerHeartbeat } from '@tidegate/runs';
 import { ContinuousDriver, DeadlineWatcher, FileWatcher, Scheduler } from '@tidegate/schedules';
+import { SessionStore } from '../auth/session.store.js';
 import { TokenStore } from '../auth/token.store.js';
 import { ApiModule } from '../http/api.module.js';
 import { createHttpApp, listen } from '../http/http.app.js';
@@ -38,6 +39,8 @@ export interface ServerOptions extends Roles {
 export interface Server {
   /** Undefined without the API. The token is this process's own, and ends with it. */
   api: { url: string; token: string } | undefined;
+  /** A link to the console that signs in once, as an admin. It needs the API. */
+  signInLink(path?: string): string;
   get<Service>(service: abstract new (...args: never[]) => Service): Service;
   /** Lets the attempts under way finish first, and then tries the alerts that are due. */
   close(): Promise<void>;
@@ -85,6 +88,15 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     }
     every(1, 'reconciling', app.get(Reconciler));
     every(10, 'writing Delta logs', { pass: () => storage.lake.publisher.publish() });
+    if (options.worker) {
+      const heartbeat = new WorkerHeartbeat(storage.database, {
+        concurrency: settings.workerConcurrency,
+        allows_commands: options.allowCommands ?? false,
+      });
+      await heartbeat.pass();
+      teardown.add(() => heartbeat.leave());
+      every(10, 'showing that the worker is alive', heartbeat);
+    }
     for (const processor of options.worker ? processorsOf(options.allowCommands) : []) {
       teardown.add(app.get(processor).start(settings.workerConcurrency));
     }
@@ -97,6 +109,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     }
     return {
       api: url === undefined ? undefined : { url, token: app.get(TokenStore).processToken },
+      signInLink: (path = '/') => `${url ?? ''}${path}#sign-in=${app.get(SessionStore).newCode()}`,
       get: (service) => app.get(service),
       close: () => teardown.run(),
     };

@@ -66,7 +66,8 @@ export function inspectCsv(head: Buffer, tail: Buffer, source: FileSource, expec
       row?.cells.filter((cell) => known.has(looseName(cell.trim()))).length ?? 0;
     const at = hasHeader && source.skipRows === undefined ? headerAmong(rows, matches) : 0;
     const [header, ...below] = rows.slice(at);
-    const width = header?.cells.length ?? 0;
+    const isDeclared = !hasHeader && below.some(({ cells }) => cells.length === source.schema?.length);
+    const width = (isDeclared ? source.schema : header?.cells)?.length ?? 0;
     const even = below.filter(({ cells }) => cells.length === width).length / (below.length || 1);
     return { separator, header, below, at, rank: [matches(header), Number(width > 1), even, width] };
   });
@@ -79,7 +80,11 @@ export function inspectCsv(head: Buffer, tail: Buffer, source: FileSource, expec
   const start = offset + (header?.start ?? 0);
   const above = head.toString('utf8', 0, start);
   const skip = above.match(/\r\n|\r|\n/g)?.length ?? 0;
-  const cells = header?.cells ?? [];
+  const longest = Math.max(0, ...below.map((row) => Math.min(row.cells.length, source.schema?.length ?? Infinity)));
+  const own = header?.cells ?? [];
+  const cells = hasHeader ? own : Array.from({ length: Math.max(own.length, longest) }, (_, index) => own[index] ?? '');
+  if (!header && !head.subarray(-tail.length).equals(tail))
+    throw new Error('it has no header in its first lines. Take out what stands above it.');
   if (!header && first >= 0 && lines.slice(first).some((line) => /[^\s,;|"]/.test(line)))
     throw new Error(`line ${skip + 1} has a quote that is not closed. Mend the line, or set quote or escape.`);
   if (source.header === undefined && !source.schema && cells.some(isNumber) && rank[0] === 0)

@@ -9,6 +9,7 @@ import { type CsvFindings, type CsvLayout, parserOptions } from './csv.layout.js
 
 type Field = string | null;
 
+const DOS_END = '\x1a';
 const CHUNK_LENGTH = 1 << 16;
 export const TOO_LONG = `is longer than ${MAX_ROW_BYTES >> 20} MB. Check for a quote that is not closed.`;
 
@@ -65,7 +66,8 @@ async function writeCopy(from: string, to: string, findings: CsvFindings, source
     let [text, isHeader] = ['', hasHeader];
     for await (const { record, raw } of records) {
       const fields = fieldsOf(record, raw).map((field) => (source.trim.end && field ? field.trimEnd() : field));
-      const isBlank = fields.every((field) => field === null) || (names.length > 1 && raw.trim() === '');
+      const isBlank =
+        fields.every((field) => field === null) || (names.length > 1 && ['', DOS_END].includes(raw.trim()));
       if (!isBlank && !isHeader)
         held.push({ fields, isCut: fields.length < names.length && !/[\r\n]$/.test(raw), line });
       isHeader &&= isBlank;

@@ -18,7 +18,7 @@ export interface FileChanges {
   changed: ListedFile[];
   /** Loaded before, and with nothing new but their time. */
   touched: ListedFile[];
-  /** With the name and content of a loaded file that is gone, as when it was put in a folder for old files. */
+  /** With the content, and the name or time, of a loaded file that is gone, as when it was put in a folder for old files. */
   moved: ListedFile[];
 }
 
@@ -28,18 +28,23 @@ async function hashOf(file: ListedFile): Promise<string> {
   return hash.digest('hex');
 }
 
+/** With `areAllGone`, a file counts as moved even where another has taken its old path. */
 export async function compareWithLoaded(
   listing: readonly ListedFile[],
   loaded: readonly LoadedFile[],
+  areAllGone = false,
 ): Promise<FileChanges> {
   const known = new Map(loaded.map((file) => [file.path, file]));
   const changes: FileChanges = { fresh: [], changed: [], touched: [], moved: [] };
   const present = new Set(listing.map(({ path }) => path));
-  const gone = loaded.filter(({ path }) => !present.has(path));
+  const gone = loaded.filter(({ path }) => areAllGone || !present.has(path));
   for (const file of listing) {
     const before = known.get(file.path);
     if (!before) {
-      const twins = gone.filter(({ path, size }) => size === file.size && basename(path) === basename(file.path));
+      const twins = gone.filter(
+        ({ path, size, modifiedMs }) =>
+          size === file.size && (basename(path) === basename(file.path) || modifiedMs === file.modifiedMs),
+      );
       const hash = twins.length > 0 && (await hashOf(file));
       changes[twins.some(({ sha256 }) => sha256 === hash) ? 'moved' : 'fresh'].push(file);
     } else if (before.size !== file.size) changes.changed.push(file);

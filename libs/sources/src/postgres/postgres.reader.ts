@@ -2,7 +2,7 @@ import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { suggest, TidegateError } from '@tidegate/core';
 import type { PostgresSource } from '@tidegate/definitions';
-import { type Column, findColumn, findRepeated, isDatetime, isNumeric } from '@tidegate/sql';
+import { type Column, findColumn, findRepeated, isDatetime, isIntegral, isNumeric } from '@tidegate/sql';
 import pg from 'pg';
 import { to as copyTo } from 'pg-copy-streams';
 import type { CopyOptions } from '../scratch.js';
@@ -120,14 +120,12 @@ async function planStream(
   const [name, isTime] = [quoted(cursor.name), isDatetime(cursor.type)];
   const usual = cursor.type.kind === 'date' ? DAY_MS : isTime ? 10 * MINUTE_MS : 1000;
   const back = lookBack ? ('steps' in lookBack ? lookBack.steps : lookBack.milliseconds) : usual;
-  const type = isTime ? cursor.declared.replace(/\(\d\)/, '') : cursor.type.kind === 'bigint' ? 'bigint' : 'numeric';
+  const type = isTime ? cursor.declared.replace(/\(\d\)/, '') : isIntegral(cursor.type) ? 'bigint' : 'numeric';
   const from = (since: string | null | undefined) =>
     typeof since === 'string' ? `(${name} >= ${escapeLiteral(since)}::${type} OR ${name} IS NULL)` : 'true';
-  const next = isTime
-    ? `CASE WHEN max(${name}) IS NOT NULL THEN least(max(${name}), now()) - ${back} * interval '1 millisecond' END`
-    : `max(${name})::numeric - ${back}`;
+  const next = isTime ? `max(${name}) - ${back} * interval '1 millisecond'` : `max(${name})::numeric - ${back}`;
   const { rows } = await client.query<{ since: string | null }>(
-    `SELECT greatest($1::${type}, (${next})::${type})::text AS since FROM ${table}`,
+    `SELECT greatest($1::${type}, (${next})::${type})::text AS since FROM ${table} WHERE ${isTime ? `${name} <= now()` : 'true'}`,
     [last?.since],
   );
   const since = rows[0]?.since ?? null;

@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { TidegateError } from '@tidegate/core';
-import { type Column, findColumn, losesNothing, typeName } from '@tidegate/sql';
+import { type Column, findColumn, isIntegral, losesNothing, typeName } from '@tidegate/sql';
 import pg from 'pg';
 import { from as copyFrom } from 'pg-copy-streams';
 import { type PostgresLink, withPostgres } from './postgres.link.js';
@@ -41,6 +41,14 @@ export function exportToPostgres(
     const { rows } = await client.query<{ found: string | null }>('SELECT to_regclass($1)::text AS found', [table]);
     if (!rows[0]?.found) await client.query(`CREATE TABLE ${table} (${columns.map(defined).join(', ')})`);
     await client.query(`LOCK TABLE ${table} IN EXCLUSIVE MODE`);
+    const { rows: dependents } = await client.query<{ name: string }>(
+      "SELECT conrelid::regclass::text AS name FROM pg_constraint WHERE confrelid = $1::regclass AND conrelid <> confrelid AND confdeltype IN ('c', 'n', 'd')",
+      [table],
+    );
+    if (dependents[0])
+      throw refuse(
+        `Replacing the rows of ${table} would change ${dependents[0].name}, whose foreign key follows deletes. Export to another table.`,
+      );
     const present = await columnsOf(client, table);
     const names: string[] = [];
     for (const column of columns) {
@@ -63,6 +71,11 @@ export function exportToPostgres(
 
 /** PostgreSQL refuses text that a column can't take, but it rounds numbers and times without a word. */
 function holds({ type, declared }: PostgresColumn, column: Column): boolean {
+  const scale = /^numeric\(\d+,(-?\d+)\)/.exec(declared)?.[1];
+  if (scale !== undefined && type.kind !== 'array')
+    return (
+      (isIntegral(column.type) ? 0 : column.type.kind === 'decimal' ? column.type.scale : Infinity) <= Number(scale)
+    );
   if (declared === postgresType(column.type) || type.kind === 'string') return true;
   if (declared === 'numeric') return /int|decimal|float|double/.test(column.type.kind);
   return losesNothing(column.type, type) && !/^timestamp\([0-5]\)/.test(declared);

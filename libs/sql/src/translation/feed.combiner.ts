@@ -1,5 +1,5 @@
 import type { Place } from '@tidegate/core';
-import { type Column, findColumn, findRepeated, typeName, UNKNOWN, VOID } from '../data-type.js';
+import { type Column, findColumn, findRepeated, isNested, STRING, typeName, UNKNOWN, VOID } from '../data-type.js';
 import type { NativeTypes } from '../functions/duckdb.functions.js';
 import { invalidSql } from '../sql.errors.js';
 import type { ColumnSpec } from '../syntax/statement.ast.js';
@@ -50,8 +50,11 @@ export function combineFeeds(feeds: readonly Relation[], target: Target, natives
   const columns = names.map((name) => {
     const values = valuesOf(name);
     const least = findColumn(floor ?? [], name);
+    // A set operation would make a number of 00123 to match another flow's numbers. Text loses nothing.
+    const isText = [least, ...values].some((each) => each?.type.kind === 'string');
     const type =
       findColumn(declared, name)?.type ??
+      (isText && !values.some((value) => isNested(value.type)) ? STRING : undefined) ??
       unify([...values, ...(least ? [{ ...least, sql: 'NULL', label: name, at }] : [])], at, `The column ${name}`).type;
     return {
       name,

@@ -72,6 +72,6 @@ export function requireOverlap(
   throw new TidegateError(
     'unreadable_file',
     `Can't read ${files[0]?.path ?? ''}: it has none of the expected columns (${expected.join(', ')}${columns.length > 5 ? ', ...' : ''}). ` +
-      'Check that it belongs here, and that it starts with its header.',
+      'Check that it starts with its header. If the folder holds other kinds of files too, set pathGlobFilter.',
   );
 }

@@ -14,6 +14,8 @@ export interface NumberCounts {
   /** Those like 1.234, and like 1,234. */
   eitherPoint: number;
   eitherComma: number;
+  /** Those of either that don't end in 000. */
+  uneven: number;
   /** Those that are numbers, but not plain ones. */
   odd: number;
   codeLike: number;
@@ -44,10 +46,14 @@ export function spellNumbers(
   const others = { point: sum(file, 'point'), comma: sum(file, 'comma') };
   // Only thousands make a whole number of 1,234.
   const whole = own.eitherComma > 0 ? '.' : facts.hasSemicolons && own.eitherPoint > 0 ? ',' : undefined;
-  const mark = facts.given ?? markOf(own) ?? markOf(others) ?? (facts.isWhole ? whole : undefined);
+  const mark = facts.given ?? markOf(own) ?? markOf(others) ?? (facts.isWhole && own.uneven > 0 ? whole : undefined);
   const isUndecided = !mark && (own.eitherComma > 0 || (facts.hasSemicolons && own.eitherPoint > 0));
   // A few stray commas must not make thousands of a whole column's decimals.
-  const isThin = !facts.given && !facts.isWhole && mark === ',' && own.eitherPoint > 2 * others.comma;
+  const isThin =
+    !facts.given &&
+    !facts.isWhole &&
+    mark === ',' &&
+    own.eitherPoint >= (facts.hasSemicolons ? 2 * others.comma + 1 : others.comma);
   if (isUndecided || isThin) return { kind: 'ambiguous', option: 'decimalSeparator' };
   if (own.odd === 0 && (mark !== ',' || own.eitherPoint === 0)) return undefined;
   return { kind: 'number', mark: mark ?? '.', couldBeCode: own.codeLike > 0 && own.fractions === 0 };
@@ -57,7 +63,9 @@ export function spellNumbers(
 export function spellDates(own: DateCounts, file: readonly DateCounts[]): Spelling | undefined {
   const orderOf = ({ dmy, mdy }: Pick<DateCounts, 'dmy' | 'mdy'>) =>
     dmy > 0 === mdy > 0 ? undefined : dmy > 0 ? 'dmy' : 'mdy';
-  const found = orderOf(own.dmy + own.mdy > 0 ? own : { dmy: sum(file, 'dmy'), mdy: sum(file, 'mdy') });
+  const found = orderOf(
+    own.dmy + own.mdy > 0 || own.either === 0 ? own : { dmy: sum(file, 'dmy'), mdy: sum(file, 'mdy') },
+  );
   const untold = found ? 0 : own.either;
   if (untold > own.plain || own.shortYear > own.plain + own.odd) return { kind: 'ambiguous', option: 'dateFormat' };
   if (own.odd === 0) return undefined;

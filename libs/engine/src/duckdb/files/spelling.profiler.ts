@@ -50,6 +50,7 @@ function numberTests(text: string): Record<keyof NumberCounts, string> {
     comma: `${comma} AND NOT ${point}`,
     eitherPoint: matches(text, twoWays('.')),
     eitherComma: matches(text, twoWays(',')),
+    uneven: `${matches(text, `${twoWays('.')}|${twoWays(',')}`)} AND NOT contains(${text}, '000')`,
     odd: isOddNumber(text),
     codeLike: matches(text, CODE_LIKE),
     fractions: `${point} <> ${comma} AND ${matches(text, '.*[.,](?:\\d\\d?|\\d{4,})[-)]?')}`,

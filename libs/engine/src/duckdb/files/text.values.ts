@@ -14,7 +14,8 @@ import {
 } from '@tidegate/sql';
 import { matches } from './spelling.sql.js';
 
-const WHOLE = '[+-]?\\d+(?:\\.0+)?';
+// 12.0 is twelve, but 12.000 may be twelve thousand.
+const WHOLE = '[+-]?(?:\\d+(?:\\.(?:00?|0{4,}))?|(?:0|\\d{4,})\\.000)';
 export const NUMBER = '[+-]?(?:\\d+\\.?\\d*|\\.\\d+)(?:[eE][+-]?\\d+)?';
 // Where the type was only inferred, text such as 007, +49 or a 20-digit id is not a number: that would lose something.
 const PLAIN_WHOLE = '-?(?:0|[1-9]\\d*)';
@@ -37,9 +38,11 @@ export function readText(sql: string, type: DataType, source: FileSource, declar
     const value = matching(`${declared ? NUMBER : PLAIN_NUMBER}|NaN|[+-]?Inf(?:inity)?`);
     const digits = (text: string) => `trim(regexp_replace(${text}, '[eE].*|\\D', '', 'g'), '0')`;
     const kept = [`CAST(${native} AS VARCHAR)`, `printf('%.17g', ${native})`].map(digits).join(', ');
+    // In CSV, 1E5 is more likely a code. A program writes 1e+05 or 1.0E5.
+    const isCode = source.format === 'csv' ? matches(sql, '\\d+[eE]\\d+') : 'false';
     return declared
       ? value
-      : `CASE WHEN strlen(${sql}) <= 16 THEN ${value} WHEN ${digits(sql)} IN (${kept}) THEN ${value} END`;
+      : `CASE WHEN ${isCode} THEN NULL WHEN strlen(${sql}) <= 16 THEN ${value} WHEN ${digits(sql)} IN (${kept}) THEN ${value} END`;
   }
   switch (type.kind) {
     case 'string':

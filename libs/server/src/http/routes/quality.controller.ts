@@ -1,6 +1,6 @@
 import { Controller, Get, Inject, Query, Res } from '@nestjs/common';
 import { type Clock, findTable } from '@tidegate/core';
-import { Database } from '@tidegate/database';
+import { Database, sliceOf } from '@tidegate/database';
 import { DefinitionStore } from '@tidegate/definitions';
 import {
   EVIDENCE_POLICY,
@@ -8,6 +8,8 @@ import {
   evidencePage,
   HealthReader,
   passRates,
+  quarantineSummaries,
+  summarize,
   TableFinder,
 } from '@tidegate/quality';
 import type { Response } from 'express';
@@ -16,13 +18,16 @@ import { Caller } from '../../auth/auth.guard.js';
 import type { Identity } from '../../auth/token.store.js';
 import { CLOCK } from '../../services.module.js';
 import { Answers } from '../answers.decorator.js';
+import { qualitySummarySchema, quarantineSummarySchema } from '../console.schemas.js';
 import {
   evidenceRequestSchema,
+  periodSchema,
   evidenceSchema,
   healthSchema,
   trendRequestSchema,
   trendSchema,
 } from '../quality.schemas.js';
+import { type Search, searchSchema } from '../request.schemas.js';
 import { listOf } from '../response.schemas.js';
 import { Name } from '../route.params.js';
 
@@ -41,13 +46,30 @@ export class QualityController {
 
   @Get('quality/pass-rates')
   @Answers('viewer', "List each rule's pass rate by day, worst first", listOf(trendSchema))
-  async listPassRates(@Query({ schema: trendRequestSchema }) { table, days }: z.output<typeof trendRequestSchema>) {
+  async listPassRates(@Query({ schema: trendRequestSchema }) request: z.output<typeof trendRequestSchema>) {
+    const { table, days, dimension } = request;
     // A table whose every batch has failed has counts, and no version.
     const defined = [...(await this.definitions.current()).flows.keys()];
     const dataset =
       table === undefined ? undefined : (findTable(table, defined) ?? (await this.finder.newest(table)).table_name);
-    const since = new Date(this.clock.now().getTime() - days * DAY_MS);
-    return { items: await passRates(this.database, since, dataset), next_cursor: null };
+    const trends = await passRates(this.database, this.since(days), dataset);
+    return sliceOf(
+      trends.filter(({ last }) => last.dimension === (dimension ?? last.dimension)),
+      request,
+      ({ rule }) => rule,
+    );
+  }
+
+  @Get('quality/summary')
+  @Answers('viewer', "Get the rules' counts by dimension, and by table, worst first", qualitySummarySchema)
+  async getQualitySummary(@Query({ schema: periodSchema }) { days }: z.output<typeof periodSchema>) {
+    return summarize(await passRates(this.database, this.since(days)));
+  }
+
+  @Get('quality/dropped')
+  @Answers('viewer', 'List the tables that have dropped rows, with how many are open', listOf(quarantineSummarySchema))
+  async listDropped(@Query({ schema: searchSchema }) search: Search) {
+    return sliceOf(await quarantineSummaries(this.database), search, ({ table }) => table);
   }
 
   @Get('quality/health')
@@ -68,5 +90,9 @@ export class QualityController {
     if (format !== 'html') return evidence;
     response.type('html').setHeader('Content-Security-Policy', EVIDENCE_POLICY);
     return evidencePage(evidence);
+  }
+
+  private since(days: number): Date {
+    return new Date(this.clock.now().getTime() - days * DAY_MS);
   }
 }

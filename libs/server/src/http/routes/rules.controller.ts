@@ -1,4 +1,5 @@
 import { Body, Controller, Delete, Get, Inject, Post, Put, Query } from '@nestjs/common';
+import { sliceOf } from '@tidegate/database';
 import { RuleReader, RuleTrial, type TrialRequest } from '@tidegate/quality';
 import type { z } from 'zod';
 import { Caller } from '../../auth/auth.guard.js';
@@ -27,8 +28,8 @@ export class RulesController {
 
   @Get()
   @Answers('viewer', "List the catalog's rules, with where each is used", listOf(ruleViewSchema))
-  async listRules(@Query({ schema: ruleFilterSchema }) { tag }: z.output<typeof ruleFilterSchema>) {
-    return { items: await this.rules.list(tag), next_cursor: null };
+  async listRules(@Query({ schema: ruleFilterSchema }) { tag, ...search }: z.output<typeof ruleFilterSchema>) {
+    return sliceOf(await this.rules.list(tag), search, ({ name, tags }) => [name, ...tags].join(' '));
   }
 
   @Post('try')

@@ -1,12 +1,14 @@
 import { Body, Controller, Get, Headers, Inject, Param, Post, Query } from '@nestjs/common';
 import { ApiHeader } from '@nestjs/swagger';
 import { Database, type PageRequest } from '@tidegate/database';
+import { DefinitionStore } from '@tidegate/definitions';
 import { eventsOfRun } from '@tidegate/events';
 import { type RepairRequest, type RunFilter, RunLauncher, RunReader, type RunRequest } from '@tidegate/runs';
 import { z } from 'zod';
 import { Caller } from '../../auth/auth.guard.js';
 import type { Identity } from '../../auth/token.store.js';
 import { Answers } from '../answers.decorator.js';
+import { sourceRequestSchema, sourceSchema } from '../console.schemas.js';
 import {
   lookupSchema,
   pageSchema,
@@ -27,6 +29,7 @@ export class RunsController {
     @Inject(RunLauncher) private readonly launcher: RunLauncher,
     @Inject(RunReader) private readonly runs: RunReader,
     @Inject(Database) private readonly database: Database,
+    @Inject(DefinitionStore) private readonly definitions: DefinitionStore,
   ) {}
 
   @Post('jobs/:name/runs')
@@ -85,6 +88,23 @@ export class RunsController {
   async listRunEvents(@RunId() id: string, @Query({ schema: pageSchema }) page: PageRequest) {
     await this.runs.get(id, false);
     return eventsOfRun(this.database, id, page);
+  }
+
+  @Get('runs/:id/tasks/:key/source')
+  @Answers('viewer', "Get a task's SQL, or else its definition, as one of its attempts ran it", sourceSchema)
+  async getTaskSource(
+    @RunId() id: string,
+    @Param('key', { schema: lookupSchema }) key: string,
+    @Query({ schema: sourceRequestSchema }) { attempt }: z.output<typeof sourceRequestSchema>,
+  ) {
+    const { job, pipeline, revision } = await this.runs.revisionOf(id, key, attempt);
+    const { stored } = await this.definitions.at(revision);
+    const files = stored.flatMap((each) => {
+      if (each.kind === 'pipeline' && each.name === pipeline) return each.body.files;
+      const task = each.kind === 'job' && each.name === job ? each.body.tasks[key] : undefined;
+      return task && !task.pipeline ? [{ path: `jobs.${job}.tasks.${key}`, text: JSON.stringify(task, null, 2) }] : [];
+    });
+    return { revision, files };
   }
 
   @Get('runs/:id/tasks/:key/logs')

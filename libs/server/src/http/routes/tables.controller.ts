@@ -1,6 +1,6 @@
-import { Body, Controller, Get, Inject, Post } from '@nestjs/common';
-import { required } from '@tidegate/core';
-import { Database } from '@tidegate/database';
+import { Body, Controller, Get, Inject, Post, Query } from '@nestjs/common';
+import { required, shortName } from '@tidegate/core';
+import { Database, sliceOf } from '@tidegate/database';
 import { DefinitionStore } from '@tidegate/definitions';
 import { liveFiles, nullCounts, TableStore, type TableSummary } from '@tidegate/lake';
 import { LakeQuery } from '@tidegate/pipelines';
@@ -11,7 +11,7 @@ import { Caller } from '../../auth/auth.guard.js';
 import type { Identity } from '../../auth/token.store.js';
 import { Answers } from '../answers.decorator.js';
 import { retractRequestSchema, retractResultSchema, type TableDetail, tableDetailSchema } from '../quality.schemas.js';
-import { queryRequestSchema } from '../request.schemas.js';
+import { queryRequestSchema, type Search, searchSchema } from '../request.schemas.js';
 import { listOf, queryResultSchema, type TableView, tableViewSchema } from '../response.schemas.js';
 import { Name, WhileConnected } from '../route.params.js';
 
@@ -35,8 +35,8 @@ export class TablesController {
 
   @Get('tables')
   @Answers('viewer', 'List the tables, at their newest versions', listOf(tableViewSchema))
-  async listTables() {
-    return { items: (await this.tables.list(this.database)).map(viewOf), next_cursor: null };
+  async listTables(@Query({ schema: searchSchema }) search: Search) {
+    return sliceOf((await this.tables.list(this.database)).map(viewOf), search, ({ name }) => shortName(name));
   }
 
   @Get('tables/:name')

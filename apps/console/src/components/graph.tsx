@@ -1,0 +1,132 @@
+import dagre from '@dagrejs/dagre';
+import { Group, Text } from '@mantine/core';
+import { useMediaQuery } from '@mantine/hooks';
+import { Controls, type Edge, Handle, MarkerType, type Node, type NodeProps, Position, ReactFlow } from '@xyflow/react';
+import { type ReactNode, useMemo } from 'react';
+import { Link } from 'wouter';
+import { Status, type Tone } from './status';
+
+export interface GraphNode extends Record<string, unknown> {
+  id: string;
+  title: string;
+  after: readonly string[];
+  detail: ReactNode;
+  isGate?: boolean;
+  tone?: Tone;
+  href?: string;
+  isCurrent?: boolean;
+}
+
+const SIZE = { width: 196, height: 58 };
+
+/** Beyond this many, all of them at once would be too small to read. */
+const MANY = 24;
+
+function Box({
+  data: { title, detail, isGate, tone, href, isCurrent },
+  targetPosition,
+  sourcePosition,
+}: NodeProps<Node<GraphNode>>) {
+  const props = {
+    className: 'node',
+    title,
+    'data-tone': tone,
+    'aria-current': isCurrent || undefined,
+    children: (
+      <>
+        <Text component="span" size="sm" fw={600} truncate>
+          {title}
+        </Text>
+        <Group component="span" justify="space-between" gap={6} wrap="nowrap">
+          <Text component="span" size="xs" c="dimmed" truncate display="block">
+            {detail}
+          </Text>
+          {isGate && <Status state="gate" />}
+        </Group>
+      </>
+    ),
+  };
+  return (
+    <>
+      <Handle type="target" position={targetPosition ?? Position.Left} isConnectable={false} />
+      {href ? <Link href={href} replace={href.startsWith(`${location.pathname}?`)} {...props} /> : <div {...props} />}
+      <Handle type="source" position={sourcePosition ?? Position.Right} isConnectable={false} />
+    </>
+  );
+}
+
+const NODE_TYPES = { box: Box };
+
+/** `shape` is JSON, so that a change of state alone doesn't lay the graph out again. */
+function layOut(shape: string, isUpright: boolean) {
+  const links = new Map(JSON.parse(shape) as [string, string[]][]);
+  const graph = new dagre.graphlib.Graph().setGraph({
+    rankdir: isUpright ? 'TB' : 'LR',
+    nodesep: 16,
+    ranksep: isUpright ? 30 : 44,
+  });
+  const edges: Edge[] = [];
+  const keys = new Map([...links.keys()].map((id, index) => [id, `n${index}`]));
+  for (const key of keys.values()) graph.setNode(key, { ...SIZE });
+  for (const [id, after] of links) {
+    for (const before of after.filter((each) => links.has(each))) {
+      const [source = '', target = ''] = [keys.get(before), keys.get(id)];
+      graph.setEdge(source, target, {});
+      edges.push({
+        id: `${source}-${target}`,
+        source,
+        target,
+        ariaLabel: `${id} comes after ${before}`,
+        markerEnd: { type: MarkerType.ArrowClosed, color: '#7f9199' },
+      });
+    }
+  }
+  dagre.layout(graph);
+  const places = [...keys.values()].map((id) => {
+    const { x = 0, y = 0 } = graph.node(id) as { x?: number; y?: number };
+    return { id, position: { x, y } };
+  });
+  return { edges, places, height: Math.max(0, ...places.map(({ position }) => position.y)) + SIZE.height / 2 };
+}
+
+export default function Graph({ label, nodes }: { label: string; nodes: readonly GraphNode[] }) {
+  const isUpright = useMediaQuery('(max-width: 48em)', false, { getInitialValueInEffect: false });
+  const shape = JSON.stringify(nodes.map(({ id, after }) => [id, after]));
+  const { edges, places, height } = useMemo(() => layOut(shape, isUpright), [shape, isUpright]);
+  const [targetPosition, sourcePosition] = isUpright
+    ? [Position.Top, Position.Bottom]
+    : [Position.Left, Position.Right];
+  const boxes = nodes.flatMap((data, index) =>
+    places
+      .slice(index, index + 1)
+      .map((place) => ({ ...place, ...SIZE, type: 'box', data, targetPosition, sourcePosition })),
+  );
+  const focus =
+    nodes.length > MANY
+      ? [boxes.find(({ data }) => data.isCurrent) ?? boxes[0]].flatMap((box) => box ?? [])
+      : undefined;
+  return (
+    <div className="graph framed" style={{ height: Math.min(Math.max(height + 70, 150), 440) }}>
+      <ReactFlow
+        key={`${isUpright} ${shape}`}
+        aria-label={label}
+        nodes={boxes}
+        edges={edges}
+        nodeTypes={NODE_TYPES}
+        fitView
+        fitViewOptions={{ maxZoom: focus ? 0.7 : 1, padding: 0.06, nodes: focus }}
+        minZoom={0.03}
+        nodesDraggable={false}
+        nodesConnectable={false}
+        nodesFocusable={false}
+        edgesFocusable={false}
+        elementsSelectable={false}
+        zoomOnScroll={false}
+        preventScrolling={false}
+        panOnDrag={!isUpright || nodes.length > 6}
+      >
+        {nodes.length > 4 && <Controls showInteractive={false} orientation="horizontal" />}
+      </ReactFlow>
+    </div>
+  );
+}

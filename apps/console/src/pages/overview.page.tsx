@@ -1,0 +1,209 @@
+import { Box, Button, Group, Text } from '@mantine/core';
+import { Workflow } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import { api, LIVE, PAGED, type Schemas } from '../api/client';
+import { Page, Quiet, Section, To } from '../components/layout';
+import { List, Pager, SearchBox } from '../components/lists';
+import { Empty, Loaded, Notice } from '../components/states';
+import { Status, StatusCell } from '../components/status';
+import { Ago, At } from '../components/time';
+import { count, counted, dayAndTime, words } from '../format';
+import { to, useView } from '../links';
+import { PauseSwitch } from './job/pause.switch';
+
+interface Concern {
+  state: string;
+  label: string;
+  title: string;
+  detail: ReactNode;
+  link?: [label: string, href: string];
+}
+
+function concernsOf({
+  workers,
+  failed_runs,
+  late_jobs,
+  unhealthy_tables,
+  undelivered_alerts,
+}: Schemas['Overview']): Concern[] {
+  const noWorker: Concern = {
+    state: 'FAILED',
+    label: 'No worker',
+    title: 'No worker is running',
+    detail: (
+      <>
+        Runs wait until there is one. Start it with <code>tidegate worker</code>.
+      </>
+    ),
+  };
+  return [
+    ...(workers === 0 ? [noWorker] : []),
+    ...failed_runs.map(({ id, job, task, error, ended_at }): Concern => ({
+      state: 'FAILED',
+      label: 'Failed',
+      title: task ? `${job} failed at ${task}` : `${job} failed`,
+      detail: (
+        <>
+          {ended_at && <Ago time={ended_at} />}
+          {error && ` · ${error.message.slice(0, 400)}`}
+        </>
+      ),
+      link: ['See why', to.run(id, task)],
+    })),
+    ...late_jobs.map(({ job, due_at, run_id }): Concern => ({
+      state: 'late',
+      label: 'Late',
+      title: `${job} has missed its deadline`,
+      detail: (
+        <>
+          It was due <Ago time={due_at} />, and has not succeeded since.
+        </>
+      ),
+      link: run_id ? ['Open run', to.run(run_id)] : ['Open job', to.job(job)],
+    })),
+    ...unhealthy_tables.map(
+      ({ status, dataset, table_name, next_update_at, row_count, expected_min, expected_max }): Concern => ({
+        state: status,
+        label: words(status),
+        title: `${table_name} is ${status}`,
+        detail:
+          status === 'late' && next_update_at ? (
+            <>
+              An update was expected <Ago time={next_update_at} />.
+            </>
+          ) : (
+            `It got ${counted(row_count ?? 0, 'row')}, where ${count(expected_min ?? 0)} to ${count(expected_max ?? 0)} were expected.`
+          ),
+        link: ['Open table', to.table(dataset)],
+      }),
+    ),
+    ...undelivered_alerts.map(({ destination, alerts, last_error }): Concern => ({
+      state: 'PENDING',
+      label: 'Undelivered',
+      title: `${counted(alerts, 'alert')} did not reach ${destination}`,
+      detail: last_error,
+      link: ['Open alerts', '/alerts'],
+    })),
+  ];
+}
+
+function Attention({ concerns }: { concerns: Concern[] }) {
+  if (concerns.length === 0)
+    return <Notice tone="good">Nothing needs attention. No run has failed, and no table is late or thin.</Notice>;
+  return (
+    <Section title="Needs attention" tone="bad" aside={<Quiet>{counted(concerns.length, 'item')}</Quiet>}>
+      <div className="divided">
+        {concerns.map(({ state, label, title, detail, link }) => (
+          <Group key={title} gap="xs" align="flex-start">
+            <Box w={108}>
+              <Status state={state} label={label} pill />
+            </Box>
+            <Box flex="1 1 240px" miw={0}>
+              <Text size="sm" fw={600}>
+                {title}
+              </Text>
+              <Quiet>{detail}</Quiet>
+            </Box>
+            {link && (
+              <Button component={Link} href={link[1]} size="xs" variant="default" aria-label={`${link[0]}: ${title}`}>
+                {link[0]}
+              </Button>
+            )}
+          </Group>
+        ))}
+      </div>
+    </Section>
+  );
+}
+
+function Jobs({ items }: { items: Schemas['JobSummary'][] }) {
+  return (
+    <List
+      label="Jobs"
+      items={items}
+      columns={[
+        {
+          title: 'Job',
+          cell: ({ name, schedule_text, continuous }) => (
+            <>
+              <To href={to.job(name)} fw={600} fz="sm">
+                {name}
+              </To>
+              <Text size="xs" c="dimmed" maw={260} truncate title={schedule_text ?? undefined}>
+                {schedule_text ?? (continuous ? 'Continuous' : 'No schedule')}
+              </Text>
+            </>
+          ),
+        },
+        {
+          title: 'Last run',
+          cell: ({ runs }) =>
+            runs.slice(-1).map(({ id, state, created_at }) => (
+              <div key={id}>
+                <Status state={state} />
+                <Text size="xs" c="dimmed">
+                  <Ago time={created_at} />
+                </Text>
+              </div>
+            )),
+        },
+        {
+          title: 'Recent runs, newest last',
+          cell: ({ runs }) => (
+            <Group gap={3} wrap="nowrap">
+              {runs.slice(-14).map(({ id, state, created_at }, index, shown) => (
+                <StatusCell
+                  key={id}
+                  state={state}
+                  href={to.run(id)}
+                  about={dayAndTime(created_at)}
+                  isSkipped={index < shown.length - 1}
+                />
+              ))}
+              {runs.length === 0 && <Quiet>None yet</Quiet>}
+            </Group>
+          ),
+        },
+        {
+          title: 'Next run',
+          cell: ({ paused, next_runs: [next] }) =>
+            paused ? <Status state="paused" /> : next ? <At time={next} /> : '–',
+        },
+        { title: 'Pause', kind: 'actions', cell: (job) => <PauseSwitch job={job} /> },
+      ]}
+    />
+  );
+}
+
+export function OverviewPage() {
+  const { get, cursor } = useView();
+  const overview = api.useQuery(
+    'get',
+    '/api/v1/overview',
+    { params: { query: { limit: 25, cursor, search: get('search') } } },
+    { ...LIVE, ...PAGED },
+  );
+  return (
+    <Page title="Overview" about={overview.data && `${counted(overview.data.workers, 'live worker')}`}>
+      <Loaded query={overview}>
+        {(data) => (
+          <>
+            <Attention concerns={concernsOf(data)} />
+            <Section title="Jobs" aside={<SearchBox label="Find a job" />}>
+              {data.jobs.items.length > 0 ? (
+                <Jobs items={data.jobs.items} />
+              ) : (
+                <Empty icon={Workflow} title={get('search') ? 'No job has that in its name' : 'No jobs yet'}>
+                  Jobs come from a project: <code>tidegate init</code> writes one, and <code>tidegate deploy</code>{' '}
+                  sends it here.
+                </Empty>
+              )}
+              <Pager next={data.jobs.next_cursor} />
+            </Section>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,131 @@
+import { ActionIcon, Button, Group, NativeSelect, Text, TextInput } from '@mantine/core';
+import { Plus, X } from 'lucide-react';
+import { useState } from 'react';
+import { api, named, refresh, type Schemas } from '../../api/client';
+import { Dialog, Reason } from '../../components/dialog';
+import { RowsTable } from '../../components/rows.table';
+import { Notice, Problem } from '../../components/states';
+import { count, counted, listed } from '../../format';
+
+export type Change = Schemas['QuarantineChange'];
+
+interface Props {
+  table: string;
+  selection: { where?: string; rule?: string };
+  rows: number;
+  onClose: (done?: Change) => void;
+}
+
+const REPLAY = '/api/v1/tables/{name}/quarantine/replay';
+
+function Verdict({ change: { selected, replayed, rules, failing_rows } }: { change: Change }) {
+  const broken = rules.filter(({ failed }) => failed > 0).map(({ name, failed }) => `${name} (${count(failed)})`);
+  return (
+    <>
+      <Notice tone={replayed === selected ? 'good' : 'warn'}>
+        {count(replayed)} of {counted(selected, 'row')} would pass.
+        {broken.length > 0 && ` Still broken: ${listed(broken)}.`} Nothing has been changed yet.
+      </Notice>
+      {failing_rows && <RowsTable label="The rows that would stay in quarantine" height={180} {...failing_rows} />}
+    </>
+  );
+}
+
+export function ReplayDialog({ table, selection, rows, columns, onClose }: Props & { columns: string[] }) {
+  const [fixes, setFixes] = useState<{ column: string; sql: string }[]>([]);
+  const [reason, setReason] = useState('');
+  const trial = api.useMutation('post', REPLAY);
+  const replay = api.useMutation('post', REPLAY, { onSuccess: onClose, onSettled: refresh });
+  const change = (next: typeof fixes) => {
+    setFixes(next);
+    trial.reset();
+  };
+  const body = {
+    ...selection,
+    set: Object.fromEntries(fixes.map(({ column, sql }) => [column, sql])),
+    reason: reason.trim() || undefined,
+  };
+  const free = columns.filter((name) => !fixes.some(({ column }) => column === name));
+  const passing = trial.data?.replayed;
+  const check = () => trial.mutate({ ...named(table), body: { ...body, dry_run: true } });
+  return (
+    <Dialog
+      title={`Fix and replay ${counted(rows, 'row')}`}
+      verb={passing === undefined ? 'Dry run' : `Replay ${counted(passing, 'row')}`}
+      isReady={passing !== 0}
+      action={passing === undefined ? { isPending: trial.isPending, error: undefined } : replay}
+      onSubmit={passing === undefined ? check : () => replay.mutate({ ...named(table), body })}
+      onClose={() => onClose()}
+    >
+      <Text size="sm">
+        Today's rules judge the rows again. Those that pass are appended to the table, and the others stay here. The
+        originals stay on record.
+      </Text>
+      {fixes.map(({ column, sql }, index) => (
+        <Group key={index} gap="xs" align="flex-end" wrap="nowrap">
+          <NativeSelect
+            label="Set"
+            w="38%"
+            data={columns.filter((name) => name === column || free.includes(name))}
+            value={column}
+            onChange={({ target }) => change(fixes.with(index, { column: target.value, sql }))}
+          />
+          <TextInput
+            label="To this SQL"
+            flex={1}
+            required
+            withAsterisk={false}
+            placeholder="Such as 'GBP' or abs(amount)"
+            spellCheck={false}
+            value={sql}
+            onChange={({ target }) => change(fixes.with(index, { column, sql: target.value }))}
+          />
+          <ActionIcon
+            variant="default"
+            size="input-sm"
+            aria-label={`Leave ${column} as it is`}
+            onClick={() => change(fixes.toSpliced(index, 1))}
+          >
+            <X size={15} />
+          </ActionIcon>
+        </Group>
+      ))}
+      {free.slice(0, 1).map((column) => (
+        <Group key="add">
+          <Button
+            variant="default"
+            size="xs"
+            leftSection={<Plus size={14} />}
+            onClick={() => change([...fixes, { column, sql: '' }])}
+          >
+            Fix a column
+          </Button>
+        </Group>
+      ))}
+      <Reason value={reason} onChange={setReason} />
+      <Problem error={trial.error} />
+      {trial.data && <Verdict change={trial.data} />}
+    </Dialog>
+  );
+}
+
+export function DiscardDialog({ table, selection, rows, onClose }: Props) {
+  const [reason, setReason] = useState('');
+  const discard = api.useMutation('post', '/api/v1/tables/{name}/quarantine/discard', {
+    onSuccess: onClose,
+    onSettled: refresh,
+  });
+  const title = `Discard ${counted(rows, 'row')}`;
+  return (
+    <Dialog
+      title={title}
+      verb={title}
+      action={discard}
+      onSubmit={() => discard.mutate({ ...named(table), body: { ...selection, reason } })}
+      onClose={() => onClose()}
+    >
+      <Text size="sm">They stay on record as discarded, and can't be replayed afterwards.</Text>
+      <Reason value={reason} onChange={setReason} required />
+    </Dialog>
+  );
+}

@@ -1,0 +1,93 @@
+import { Button, Group, NativeSelect, Stack } from '@mantine/core';
+import { Play, SquareTerminal } from 'lucide-react';
+import { useMemo, useState } from 'react';
+import { api } from '../../api/client';
+import { useRights } from '../../api/session';
+import { Page, Quiet, Section } from '../../components/layout';
+import { RowsTable } from '../../components/rows.table';
+import { Empty, Loading, NoRowRights, Problem } from '../../components/states';
+import { counted, shortName, sqlName } from '../../format';
+import { useView } from '../../links';
+import { SqlEditor } from './sql.editor';
+
+const LIMIT = 500;
+const SYSTEM_TABLES = ['expectations', 'runs', 'rules', 'lineage', 'table_health', 'pipeline_events', 'audit'].map(
+  (name) => `system.${name}`,
+);
+
+/** A link fills the editor and runs nothing, since anyone could have written it. */
+export default function QueryPage() {
+  const [{ get, set }, { readsRows }] = [useView(), useRights()];
+  const [text, setText] = useState(get('sql') ?? '');
+  const tables = api.useQuery('get', '/api/v1/tables').data?.items;
+  const schema = useMemo(() => {
+    const own =
+      tables?.map(({ name, columns }): [string, string[]] => [shortName(name), columns.map((column) => column.name)]) ??
+      [];
+    return Object.fromEntries([...own, ...SYSTEM_TABLES.map((name): [string, string[]] => [name, []])]);
+  }, [tables]);
+  const query = api.useMutation('post', '/api/v1/query');
+  const run = (sql: string) => {
+    if (!sql.trim()) return;
+    setText(sql);
+    set({ sql: sql.length < 4000 ? sql : undefined }, true);
+    query.mutate({ body: { sql, limit: LIMIT } });
+  };
+  const choices = [
+    { value: '', label: 'Start from a table…' },
+    { group: 'Tables', items: tables?.map(({ name }) => shortName(name)) ?? [] },
+    { group: 'System tables', items: SYSTEM_TABLES },
+  ];
+  const result = query.data;
+  if (!readsRows)
+    return (
+      <Page title="Query">
+        <NoRowRights />
+      </Page>
+    );
+  return (
+    <Page
+      title="Query"
+      about="Spark SQL over each table's newest version, and over Tidegate's own records. It can only read."
+    >
+      <Section>
+        <Stack gap="sm">
+          <SqlEditor text={text} schema={schema} onChange={setText} onRun={() => run(text)} />
+          <Group justify="space-between" gap="xs">
+            <Group gap="sm">
+              <Button
+                leftSection={<Play size={15} />}
+                loading={query.isPending}
+                disabled={!text.trim()}
+                onClick={() => run(text)}
+              >
+                Run
+              </Button>
+              <Quiet>or Ctrl+Enter</Quiet>
+            </Group>
+            <NativeSelect
+              aria-label="Start from a table"
+              maw={260}
+              data={choices}
+              value=""
+              onChange={({ target }) => run(`SELECT * FROM ${sqlName(target.value)} LIMIT 100`)}
+            />
+          </Group>
+        </Stack>
+      </Section>
+      <Problem error={query.error} />
+      {!query.error && (
+        <Section title={result && `${result.truncated ? 'The first ' : ''}${counted(result.rows.length, 'row')}`}>
+          {result && <RowsTable label="The result" height="56vh" {...result} />}
+          {query.isPending && <Loading />}
+          {query.isIdle && (
+            <Empty icon={SquareTerminal} title="Run a query to see its rows">
+              Besides tables there are <code>quarantine(t)</code>, <code>t VERSION AS OF 3</code> and{' '}
+              <code>system.expectations</code>.
+            </Empty>
+          )}
+        </Section>
+      )}
+    </Page>
+  );
+}

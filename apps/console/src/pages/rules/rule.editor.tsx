@@ -1,0 +1,172 @@
+import { Button, Group, NativeSelect, SimpleGrid, Stack, Text, Textarea, TextInput } from '@mantine/core';
+import { FlaskConical } from 'lucide-react';
+import { useState } from 'react';
+import { useLocation } from 'wouter';
+import { api, http, refresh, type Schemas } from '../../api/client';
+import { useRights } from '../../api/session';
+import { Reason } from '../../components/dialog';
+import { Quiet, Section } from '../../components/layout';
+import { RowsTable } from '../../components/rows.table';
+import { Notice, Problem } from '../../components/states';
+import { Status } from '../../components/status';
+import { count, counted, shortName, words } from '../../format';
+import { to } from '../../links';
+import { DIMENSIONS } from './dimensions';
+
+function TrialResult({ trial }: { trial: Schemas['RuleTrial'] }) {
+  return (
+    <div className="divided" role="status">
+      {trial.tables.map(({ table, rows, failed, quarantined, quarantined_failed, sample, error }) => (
+        <Stack key={table} gap={6}>
+          <Group gap="xs">
+            <Text size="sm" fw={600}>
+              {shortName(table)}
+            </Text>
+            <Status
+              state={error ? 'not_evaluated' : failed > 0 ? 'warning' : 'passed'}
+              label={error ? undefined : `It would reject ${count(failed)} of ${counted(rows, 'row')}`}
+            />
+          </Group>
+          {error && <Quiet>{error}</Quiet>}
+          {quarantined > 0 && (
+            <Quiet>
+              Of its {counted(quarantined, 'quarantined row')}, {count(quarantined - quarantined_failed)} would pass
+              this rule.
+            </Quiet>
+          )}
+          {sample && <RowsTable label={`Rows of ${shortName(table)} that it would reject`} height={220} {...sample} />}
+        </Stack>
+      ))}
+    </div>
+  );
+}
+
+/** Without a `rule` it makes a new one. */
+export function RuleEditor({ rule }: { rule?: Schemas['Rule'] }) {
+  const [[, navigate], { administers, readsRows }] = [useLocation(), useRights()];
+  const saved = {
+    name: rule?.name ?? '',
+    constraint: rule?.constraint ?? '',
+    tags: rule?.tags.join(', ') ?? '',
+    description: rule?.description ?? '',
+    dimension: rule?.dimension ?? '',
+  };
+  const [edits, setEdits] = useState<Partial<typeof saved>>({});
+  const [reason, setReason] = useState('');
+  const [isTaken, setTaken] = useState(false);
+  const draft = { ...saved, ...edits };
+  const { name, constraint } = draft;
+  const tags = draft.tags
+    .split(',')
+    .map((tag) => tag.trim())
+    .filter(Boolean);
+  const trial = api.useMutation('post', '/api/v1/rules/try');
+  const save = api.useMutation('put', '/api/v1/rules/{name}', {
+    onSuccess: () => {
+      refresh();
+      setReason('');
+      if (!rule) navigate(to.rule(name));
+    },
+  });
+  const isOwned = Boolean(rule?.project);
+  const canSave = administers && !isOwned;
+  const field = (key: keyof typeof saved) => ({
+    value: draft[key],
+    onChange: ({ target }: { target: { value: string } }) => {
+      setEdits({ ...edits, [key]: target.value });
+      setTaken(false);
+      save.reset();
+      if (key === 'constraint' || key === 'tags') trial.reset();
+    },
+  });
+
+  async function submit() {
+    // To save is a PUT, which would replace a rule of that name without a word.
+    const same = rule
+      ? undefined
+      : await http.GET('/api/v1/rules', { params: { query: { search: name } } }).catch(() => undefined);
+    if (same?.data?.items.some((each) => each.name === name)) return setTaken(true);
+    const body = {
+      constraint,
+      tags,
+      description: draft.description.trim() || undefined,
+      dimension: DIMENSIONS.find((each) => each === draft.dimension),
+    };
+    save.mutate({ params: { path: { name }, query: { reason: reason.trim() || undefined } }, body });
+  }
+
+  return (
+    <Section title="Definition">
+      <form
+        onSubmit={(event) => {
+          event.preventDefault();
+          if (canSave) void submit();
+        }}
+      >
+        <Stack gap="sm">
+          {isOwned && (
+            <Notice>
+              It belongs to the project {rule?.project}, so it is changed in that project's <code>tidegate.yml</code>.
+              {readsRows && ' You can still try a change here.'}
+            </Notice>
+          )}
+          {!rule && (
+            <TextInput label="Name" required error={isTaken && 'A rule has this name already.'} {...field('name')} />
+          )}
+          <Textarea
+            label="Constraint"
+            description="SQL that is true for a good row. NULL counts as bad."
+            required={canSave}
+            rows={3}
+            resize="vertical"
+            spellCheck={false}
+            readOnly={!canSave && !readsRows}
+            styles={{ input: { fontFamily: 'var(--mantine-font-family-monospace)', fontVariantLigatures: 'none' } }}
+            {...field('constraint')}
+          />
+          <SimpleGrid cols={{ base: 1, xs: 2 }}>
+            <TextInput label="Tags" placeholder="With commas between" readOnly={!canSave} {...field('tags')} />
+            <NativeSelect
+              label="Dimension"
+              disabled={!canSave}
+              data={[
+                { value: '', label: 'Judge from the constraint' },
+                ...DIMENSIONS.map((value) => ({ value, label: words(value) })),
+              ]}
+              {...field('dimension')}
+            />
+          </SimpleGrid>
+          <TextInput label="Description" readOnly={!canSave} {...field('description')} />
+          {canSave && <Reason value={reason} onChange={setReason} />}
+          <Group gap="xs">
+            {readsRows && (
+              <Button
+                variant="default"
+                leftSection={<FlaskConical size={15} />}
+                loading={trial.isPending}
+                disabled={!constraint.trim()}
+                onClick={() => trial.mutate({ body: { name: name || undefined, constraint, tags } })}
+              >
+                Try this rule
+              </Button>
+            )}
+            {canSave && (
+              <Button type="submit" loading={save.isPending}>
+                Save
+              </Button>
+            )}
+          </Group>
+          <Problem error={save.error ?? trial.error} />
+          {save.data && (
+            <Notice tone="good">
+              {save.data.changed.length > 0
+                ? 'Saved. The next update of each pipeline uses it.'
+                : 'Nothing has changed.'}
+            </Notice>
+          )}
+          {trial.data && <TrialResult trial={trial.data} />}
+        </Stack>
+      </form>
+    </Section>
+  );
+}

@@ -1,0 +1,104 @@
+import { Checkbox, Group, Radio, Stack, Text } from '@mantine/core';
+import { useState } from 'react';
+import { api, refresh, type Run } from '../../api/client';
+import { Dialog, Reason } from '../../components/dialog';
+import { Quiet } from '../../components/layout';
+import { Loaded } from '../../components/states';
+import { Status } from '../../components/status';
+import { counted, shortName } from '../../format';
+
+export interface RepairWish {
+  /** From this task on, and not what has failed. */
+  task?: string;
+  waive?: { dataset: string; rule: string }[];
+}
+
+const REPAIR = '/api/v1/runs/{id}/repair';
+
+export function RepairDialog({ run, wish, onClose }: { run: Run; wish: RepairWish; onClose: () => void }) {
+  const offered = wish.waive?.map(({ dataset, rule }) => ({
+    value: `${dataset}.${rule}`,
+    label: `${rule}, in ${shortName(dataset)}`,
+  }));
+  const [waived, setWaived] = useState(offered?.map(({ value }) => value) ?? []);
+  const [rows, setRows] = useState<'quarantine' | 'accept'>('quarantine');
+  const [reason, setReason] = useState('');
+  const [params, tasks] = [{ path: { id: run.id } }, wish.task ? [wish.task] : undefined];
+  const plan = api.useQuery(
+    'post',
+    REPAIR,
+    { params, body: { tasks, dry_run: true } },
+    { gcTime: 0, refetchOnWindowFocus: false },
+  );
+  const repair = api.useMutation('post', REPAIR, { onSuccess: onClose, onSettled: refresh });
+  const keys = plan.data && 'run_id' in plan.data ? plan.data.tasks : undefined;
+  const submit = () =>
+    repair.mutate({
+      params,
+      body: { tasks, waive: waived.map((rule) => ({ rule, rows })), reason: reason.trim() || undefined },
+    });
+  return (
+    <Dialog
+      title={offered ? 'Waive and repair' : 'Repair this run'}
+      verb={`${offered ? 'Waive and run' : 'Run'} ${keys ? counted(keys.length, 'task') : 'tasks'} again`}
+      isReady={keys !== undefined && (!offered || waived.length > 0)}
+      action={repair}
+      onSubmit={submit}
+      onClose={onClose}
+    >
+      {offered && (
+        <>
+          <Checkbox.Group
+            label="Rules to waive"
+            description="Only for the rows that broke them this time. Any new row fails again."
+            value={waived}
+            onChange={setWaived}
+          >
+            <Stack gap={6} mt={6}>
+              {offered.map((choice) => (
+                <Checkbox key={choice.value} {...choice} />
+              ))}
+            </Stack>
+          </Checkbox.Group>
+          <Radio.Group
+            label="Those rows"
+            value={rows}
+            onChange={(value) => setRows(value === 'accept' ? 'accept' : 'quarantine')}
+          >
+            <Group mt={6}>
+              <Radio value="quarantine" label="Go to quarantine" />
+              <Radio value="accept" label="Are accepted" />
+            </Group>
+          </Radio.Group>
+        </>
+      )}
+      <Loaded query={plan}>
+        {() => (
+          <>
+            <Text size="sm">These tasks run again, with today's definitions and this run's parameters:</Text>
+            <div
+              className="framed scrolls divided"
+              style={{ maxHeight: 200, padding: 12 }}
+              tabIndex={0}
+              role="group"
+              aria-label="Tasks to run again"
+            >
+              {keys?.map((key) => {
+                const state = run.tasks.find((task) => task.key === key)?.state;
+                return (
+                  <Group key={key} justify="space-between">
+                    <Text size="sm" fw={600}>
+                      {key}
+                    </Text>
+                    {state ? <Status state={state} /> : <Quiet>New</Quiet>}
+                  </Group>
+                );
+              })}
+            </div>
+          </>
+        )}
+      </Loaded>
+      <Reason value={reason} onChange={setReason} required={offered !== undefined} />
+    </Dialog>
+  );
+}

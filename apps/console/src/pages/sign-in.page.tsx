@@ -1,0 +1,59 @@
+import { Button, PasswordInput, Stack, Title } from '@mantine/core';
+import { useState } from 'react';
+import { api, http, queries, SESSION } from '../api/client';
+import { Quiet } from '../components/layout';
+import { Brand } from '../components/shell';
+import { Problem } from '../components/states';
+
+/** Signs in with the code in the address, if there is one, and gives what went wrong. No request carries what follows a #. */
+export async function redeemLink(): Promise<unknown> {
+  const code = /^#sign-in=(.+)/.exec(location.hash)?.[1];
+  if (code === undefined) return undefined;
+  history.replaceState(null, '', location.pathname + location.search);
+  return http.POST('/api/v1/session', { body: { code } }).then(
+    ({ error }) => error,
+    (error: unknown) => error,
+  );
+}
+
+export function SignInPage({ linkProblem }: { linkProblem: unknown }) {
+  const [token, setToken] = useState('');
+  const signIn = api.useMutation('post', '/api/v1/session', {
+    onSuccess: (session) => {
+      queries.removeQueries({ predicate: ({ queryKey }) => queryKey[1] !== SESSION.queryKey[1] });
+      queries.setQueryData(SESSION.queryKey, session);
+    },
+  });
+  return (
+    <form
+      className="card"
+      onSubmit={(event) => {
+        event.preventDefault();
+        signIn.mutate({ body: { token } });
+      }}
+    >
+      <title>Sign in · Tidegate</title>
+      <Stack p="sm">
+        <Brand />
+        <Title order={1}>Sign in</Title>
+        <PasswordInput
+          label="Token"
+          required
+          withAsterisk={false}
+          autoFocus
+          autoComplete="current-password"
+          value={token}
+          onChange={({ target }) => setToken(target.value)}
+          visibilityToggleButtonProps={{ 'aria-label': 'Show what is typed' }}
+        />
+        <Problem error={signIn.isIdle ? linkProblem : signIn.error} />
+        <Button type="submit" loading={signIn.isPending}>
+          Sign in
+        </Button>
+        <Quiet>
+          An admin makes you a token with <code>tidegate tokens create</code>.
+        </Quiet>
+      </Stack>
+    </form>
+  );
+}

@@ -1,0 +1,70 @@
+import type { Failure } from '@tidegate/core';
+import { type Page, type PageRequest, type Sql, toPage } from '@tidegate/database';
+import type { RunState, TaskState } from './run.states.js';
+
+/** A run without its attempts and counts, which is all that a list of many needs. */
+export interface RunSummary {
+  id: string;
+  job: string;
+  state: RunState;
+  trigger: string;
+  started_by: string;
+  repairs: number;
+  created_at: Date;
+  started_at: Date | null;
+  ended_at: Date | null;
+}
+
+export interface RunWithStates extends RunSummary {
+  /** From the first start to the last end of its attempts, before any repair. */
+  seconds: number | null;
+  tasks: { key: string; state: TaskState }[];
+}
+
+export interface FailedRun extends RunSummary {
+  task: string | null;
+  error: Failure | null;
+}
+
+const FIELDS = 'id, job, state, trigger, started_by, repairs, created_at, started_at, ended_at';
+
+/** Newest first. */
+export async function runHistory(
+  sql: Sql,
+  job: string,
+  { state, ...page }: PageRequest & { state?: RunState },
+): Promise<Page<RunWithStates>> {
+  const rows = await sql.rows<RunWithStates & { position: number }>(
+    `SELECT r.*,
+       (SELECT extract(epoch FROM max(ended_at) - min(started_at))::float8 FROM attempts WHERE run_id = r.id AND repair = 0) AS seconds,
+       (SELECT coalesce(json_agg(json_build_object('key', key, 'state', state) ORDER BY position), '[]') FROM tasks WHERE run_id = r.id) AS tasks
+     FROM (SELECT ${FIELDS}, position FROM runs WHERE job = $1 AND position < $2 AND ($3::text IS NULL OR state = $3)
+           ORDER BY position DESC LIMIT $4) r ORDER BY position DESC`,
+    [job, page.cursor ?? Number.MAX_SAFE_INTEGER, state, page.limit + 1],
+  );
+  const { items, next_cursor } = toPage(rows, page, ({ position }) => position);
+  return { items: items.map(({ position: _position, ...run }) => run), next_cursor };
+}
+
+/** The last few of each job, oldest first. */
+export function recentRuns(sql: Sql, jobs: readonly string[], count: number): Promise<RunSummary[]> {
+  return sql.rows(
+    `SELECT ${FIELDS} FROM unnest($1::text[]) AS j(name),
+       LATERAL (SELECT * FROM runs WHERE job = name ORDER BY position DESC LIMIT $2) r ORDER BY position`,
+    [jobs, count],
+  );
+}
+
+/** Each job's last failed run, unless a later run of the whole job has succeeded. Newest first. */
+export function standingFailures(sql: Sql, jobs: readonly string[]): Promise<FailedRun[]> {
+  return sql.rows(
+    `SELECT ${FIELDS}, task, error FROM unnest($1::text[]) AS j(name),
+       LATERAL (SELECT * FROM runs WHERE job = name AND (state = 'FAILED' OR (state = 'SUCCESS' AND options ->> 'only' IS NULL))
+                ORDER BY position DESC LIMIT 1) r
+       LEFT JOIN LATERAL (
+         SELECT a.task, a.error FROM tasks t JOIN attempts a ON a.run_id = t.run_id AND a.task = t.key
+         WHERE t.run_id = r.id AND t.state IN ('FAILED', 'TIMED_OUT') ORDER BY t.position, a.number DESC LIMIT 1) cause ON true
+     WHERE state = 'FAILED' ORDER BY position DESC`,
+    [jobs],
+  );
+}

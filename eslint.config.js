@@ -80,7 +80,7 @@ export default defineConfig(
   ]),
   {
     // Tests need no annotations, and read JSON as it comes.
-    files: ['test/**/*.ts', '**/*.test.ts'],
+    files: ['test/**/*.ts', 'bench/**/*.ts', '**/*.test.ts'],
     rules: Object.fromEntries(
       [
         'no-explicit-any',

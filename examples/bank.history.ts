@@ -141,6 +141,8 @@ export async function playHistory(signal: AbortSignal, tell: (night: string) => 
       );
   }
   Date.now = realNow;
+  // After the leap, the worker's last heartbeat is hours old.
+  while ((await call<{ items: object[] }>('GET', '/workers')).items.length === 0) await setTimeout(100);
 
   const close = async () => {
     await server.close();

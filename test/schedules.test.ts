@@ -165,6 +165,8 @@ inEachMode('schedules', (mode) => {
       { event: 'deadline_missed', task: 'p', error: { message: expect.stringContaining('RUNNING, at p') } },
       { event: 'deadline_missed', run_id: null, error: { message: expect.stringContaining('paused') } },
     ]);
+    const late = async () => (await world.api.ok('GET', '/overview')).late_jobs;
+    expect(await late()).toMatchObject([{ job: 'job', run_id: null }]);
   });
 
   it('starts a job once its files have settled, and once only', async () => {

@@ -7,6 +7,7 @@ import { connectToPostgres } from '@tidegate/queue';
 import { build } from 'esbuild';
 import pg from 'pg';
 import type { TestProject } from 'vitest/node';
+import { findChromium } from '../../scripts/browser.js';
 import { findProgram, startPostgres, startRedis } from './private.servers.js';
 
 declare module 'vitest' {
@@ -35,6 +36,7 @@ export default async function setup(project: TestProject) {
   const python = process.env.TIDEGATE_TEST_PYTHON ?? 'python3';
   const hasDelta = note(spawnSync(python, ['-c', 'import deltalake, pyarrow']).status === 0, "Python's deltalake");
   note(findProgram('curl') !== undefined, 'curl');
+  note(findChromium() !== undefined, 'Chromium');
   note(existsSync('../shared/taxi'), 'the data in ../shared', '');
 
   execFileSync(process.execPath, ['scripts/build.js'], { stdio: 'inherit' });

@@ -33,13 +33,29 @@ interface Props {
 
 const TICKS = { fontSize: 11, fill: 'var(--quiet)' };
 
-function Mark({ cx = 0, cy, payload }: { cx?: number; cy?: number; payload?: Point }) {
-  if (typeof cy !== 'number') return null;
+/** Round numbers from 0 to just above the greatest value. */
+function ticksOf(points: readonly Point[]): number[] {
+  const most = Math.max(...points.flatMap(({ value, band }) => [value ?? 0, band?.[1] ?? 0])) || 1;
+  const unit = 10 ** Math.floor(Math.log10(most / 4));
+  const step = unit * ([1, 2, 5].find((each) => 4 * each * unit >= most) ?? 10);
+  return Array.from({ length: Math.ceil(most / step) + 1 }, (_, index) => index * step);
+}
+
+function Mark({ cx = 0, cy, payload, onBar }: { cx?: number; cy?: number; payload?: Point; onBar: boolean }) {
+  if (typeof cy !== 'number' || (onBar && !payload?.flag)) return null;
   if (!payload?.flag) return <circle cx={cx} cy={cy} r={2} fill="var(--accent)" />;
-  return <path d={`M${cx - 4} ${cy - 4}l8 8m0-8l-8 8`} stroke="var(--bad)" strokeWidth={2.4} strokeLinecap="round" />;
+  return (
+    <path
+      d={`M${cx - 4} ${cy - (onBar ? 13 : 4)}l8 8m0-8l-8 8`}
+      stroke="var(--bad)"
+      strokeWidth={2.4}
+      strokeLinecap="round"
+    />
+  );
 }
 
 export function Chart({ title, points, format, kind = 'line', limits = [], domain, height = 170 }: Props) {
+  const ticks = domain ? [0, 1, 2, 3].map((part) => domain[0] + (part * (domain[1] - domain[0])) / 3) : ticksOf(points);
   const tip = (label: unknown) => {
     const point = points[Number(label)];
     if (!point || point.value === null) return null;
@@ -78,8 +94,8 @@ export function Chart({ title, points, format, kind = 'line', limits = [], domai
           tickLine={false}
           axisLine={false}
           width={56}
-          tickCount={4}
-          domain={domain ?? [0, 'auto']}
+          ticks={ticks}
+          domain={[ticks[0] ?? 0, ticks.at(-1) ?? 1]}
         />
         <Tooltip content={({ label }) => tip(label)} isAnimationActive={false} cursor={{ stroke: 'var(--quiet)' }} />
         <Area
@@ -114,7 +130,7 @@ export function Chart({ title, points, format, kind = 'line', limits = [], domai
           dataKey="value"
           stroke={kind === 'bars' ? 'none' : 'var(--accent)'}
           strokeWidth={1.8}
-          dot={<Mark />}
+          dot={<Mark onBar={kind === 'bars'} />}
           activeDot={false}
           isAnimationActive={false}
         />

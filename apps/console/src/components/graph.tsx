@@ -1,7 +1,18 @@
 import dagre from '@dagrejs/dagre';
 import { Group, Text } from '@mantine/core';
 import { useMediaQuery } from '@mantine/hooks';
-import { Controls, type Edge, Handle, MarkerType, type Node, type NodeProps, Position, ReactFlow } from '@xyflow/react';
+import {
+  BaseEdge,
+  Controls,
+  type Edge,
+  type EdgeProps,
+  Handle,
+  MarkerType,
+  type Node,
+  type NodeProps,
+  Position,
+  ReactFlow,
+} from '@xyflow/react';
 import { type ReactNode, useMemo } from 'react';
 import { Link } from 'wouter';
 import { Status, type Tone } from './status';
@@ -17,7 +28,7 @@ export interface GraphNode extends Record<string, unknown> {
   isCurrent?: boolean;
 }
 
-const SIZE = { width: 196, height: 58 };
+const SIZE = { width: 178, height: 58 };
 
 /** Beyond this many, all of them at once would be too small to read. */
 const MANY = 24;
@@ -55,17 +66,35 @@ function Box({
   );
 }
 
-const NODE_TYPES = { box: Box };
+interface Route extends Record<string, unknown> {
+  /** The points at which it passes other nodes. */
+  via: { x: number; y: number }[];
+}
+
+function Arrow({ sourceX, sourceY, targetX, targetY, sourcePosition, markerEnd, data }: EdgeProps<Edge<Route>>) {
+  const isUpright = sourcePosition === Position.Bottom;
+  const points = [{ x: sourceX, y: sourceY }, ...(data?.via ?? []), { x: targetX, y: targetY }];
+  const steps = points.map(({ x, y }, index) => {
+    const from = points[index - 1];
+    if (!from) return `M${x} ${y}`;
+    const [midX, midY] = [(from.x + x) / 2, (from.y + y) / 2];
+    return isUpright ? `C${from.x} ${midY} ${x} ${midY} ${x} ${y}` : `C${midX} ${from.y} ${midX} ${y} ${x} ${y}`;
+  });
+  return <BaseEdge path={steps.join('')} markerEnd={markerEnd} interactionWidth={0} />;
+}
+
+const [NODE_TYPES, EDGE_TYPES] = [{ box: Box }, { default: Arrow }];
 
 /** `shape` is JSON, so that a change of state alone doesn't lay the graph out again. */
 function layOut(shape: string, isUpright: boolean) {
   const links = new Map(JSON.parse(shape) as [string, string[]][]);
   const graph = new dagre.graphlib.Graph().setGraph({
     rankdir: isUpright ? 'TB' : 'LR',
+    ranker: links.size > MANY ? 'tight-tree' : 'network-simplex',
     nodesep: 16,
     ranksep: isUpright ? 30 : 44,
   });
-  const edges: Edge[] = [];
+  const edges: Edge<Route>[] = [];
   const keys = new Map([...links.keys()].map((id, index) => [id, `n${index}`]));
   for (const key of keys.values()) graph.setNode(key, { ...SIZE });
   for (const [id, after] of links) {
@@ -82,6 +111,18 @@ function layOut(shape: string, isUpright: boolean) {
     }
   }
   dagre.layout(graph);
+  // Dagre gives an edge its two ends, and by turns a point between two ranks and one in a rank that it crosses.
+  const [halfX, halfY] = isUpright ? [0, SIZE.height / 2] : [SIZE.width / 2, 0];
+  for (const edge of edges) {
+    const { points = [] } = graph.edge(edge.source, edge.target) as { points?: Route['via'] };
+    const crossed = points.slice(1, -1).filter((_, index) => index % 2 === 1);
+    const corner = { x: SIZE.width / 2, y: SIZE.height / 2 };
+    edge.data = {
+      via: crossed.flatMap(({ x, y }) =>
+        [-1, 1].map((side) => ({ x: corner.x + x + side * halfX, y: corner.y + y + side * halfY })),
+      ),
+    };
+  }
   const places = [...keys.values()].map((id) => {
     const { x = 0, y = 0 } = graph.node(id) as { x?: number; y?: number };
     return { id, position: { x, y } };
@@ -101,20 +142,20 @@ export default function Graph({ label, nodes }: { label: string; nodes: readonly
       .slice(index, index + 1)
       .map((place) => ({ ...place, ...SIZE, type: 'box', data, targetPosition, sourcePosition })),
   );
-  const focus =
-    nodes.length > MANY
-      ? [boxes.find(({ data }) => data.isCurrent) ?? boxes[0]].flatMap((box) => box ?? [])
-      : undefined;
+  const [isLarge, current] = [nodes.length > MANY, boxes.filter(({ data }) => data.isCurrent)];
   return (
-    <div className="graph framed" style={{ height: Math.min(Math.max(height + 70, 150), 440) }}>
+    <div className="graph framed" style={{ height: Math.min(Math.max(height + (isUpright ? 40 : 70), 130), 440) }}>
       <ReactFlow
         key={`${isUpright} ${shape}`}
         aria-label={label}
         nodes={boxes}
         edges={edges}
         nodeTypes={NODE_TYPES}
-        fitView
-        fitViewOptions={{ maxZoom: focus ? 0.7 : 1, padding: 0.06, nodes: focus }}
+        edgeTypes={EDGE_TYPES}
+        fitView={!isLarge || current.length > 0}
+        fitViewOptions={isLarge ? { maxZoom: 0.6, nodes: current } : { maxZoom: 1, padding: '14px' }}
+        defaultViewport={{ x: 0, y: 20 - 0.6 * (places[0]?.position.y ?? 0), zoom: 0.6 }}
+        onlyRenderVisibleElements={isLarge}
         minZoom={0.03}
         nodesDraggable={false}
         nodesConnectable={false}
@@ -125,7 +166,9 @@ export default function Graph({ label, nodes }: { label: string; nodes: readonly
         preventScrolling={false}
         panOnDrag={!isUpright || nodes.length > 6}
       >
-        {nodes.length > 4 && <Controls showInteractive={false} orientation="horizontal" />}
+        {nodes.length > 4 && (
+          <Controls showInteractive={false} orientation="horizontal" fitViewOptions={{ maxZoom: 1 }} />
+        )}
       </ReactFlow>
     </div>
   );

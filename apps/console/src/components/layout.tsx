@@ -49,7 +49,7 @@ export function Page({ title, parent, badge, about, actions, children }: PagePro
           <Group gap="xs">{actions}</Group>
         </Group>
         {about && (
-          <Text size="sm" c="dimmed" mt={4}>
+          <Text size="sm" c="dimmed" mt={6}>
             {about}
           </Text>
         )}

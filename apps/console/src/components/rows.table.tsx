@@ -10,7 +10,8 @@ const isNumber = (type: string) => /^(?:(?:tiny|small|big)?int|float|double|deci
 
 const MAX_SHOWN = 2000;
 
-function Value({ value }: { value: unknown }) {
+function Value({ value, column }: { value: unknown; column: string }) {
+  if (column === '_failed_rules' && Array.isArray(value)) return value.join(', ');
   if (value === null || value === '') return <span className="null">{value === null ? 'NULL' : 'empty'}</span>;
   const text = (typeof value === 'string' ? value : JSON.stringify(value)).slice(0, MAX_SHOWN);
   return <span title={text.length > 40 ? text : undefined}>{text}</span>;
@@ -42,9 +43,9 @@ export function RowsTable({ columns, rows, label, height = 420, lead }: Props) {
           {rows.map((row, at) => (
             <Table.Tr key={at}>
               {lead && <Table.Td>{lead.cell(at)}</Table.Td>}
-              {columns.map(({ type }, index) => (
+              {columns.map(({ name, type }, index) => (
                 <Table.Td key={index} data-number={isNumber(type) || undefined}>
-                  <Value value={row[index] ?? null} />
+                  <Value column={name} value={row[index] ?? null} />
                 </Table.Td>
               ))}
             </Table.Tr>

@@ -15,6 +15,7 @@ import {
   Sprout,
   TimerOff,
   TriangleAlert,
+  Wrench,
   X,
 } from 'lucide-react';
 import { Link } from 'wouter';
@@ -25,6 +26,7 @@ export type Tone = 'good' | 'bad' | 'warn' | 'busy' | 'accent' | 'quiet';
 /** Each state has a word and a shape of its own, as well as a colour. */
 const STATES: Record<string, [Tone, LucideIcon, string?]> = {
   SUCCESS: ['good', Check, 'Succeeded'],
+  repaired: ['good', Wrench],
   FAILED: ['bad', X],
   TIMED_OUT: ['bad', TimerOff],
   RUNNING: ['busy', LoaderCircle],
@@ -50,6 +52,9 @@ const STATES: Record<string, [Tone, LucideIcon, string?]> = {
   paused: ['warn', Pause],
   gate: ['accent', ShieldCheck],
 };
+
+export const runState = ({ state, repairs }: { state: string; repairs: number }) =>
+  state === 'SUCCESS' && repairs > 0 ? 'repaired' : state;
 
 export function lookOf(state: string) {
   const [tone, Icon, label = words(state)] = STATES[state] ?? ['quiet', CircleDashed];

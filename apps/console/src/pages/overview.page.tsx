@@ -6,7 +6,7 @@ import { api, LIVE, PAGED, type Schemas } from '../api/client';
 import { Page, Quiet, Section, To } from '../components/layout';
 import { List, Pager, SearchBox } from '../components/lists';
 import { Empty, Loaded, Notice } from '../components/states';
-import { Status, StatusCell } from '../components/status';
+import { runState, Status, StatusCell } from '../components/status';
 import { Ago, At } from '../components/time';
 import { count, counted, dayAndTime, words } from '../format';
 import { to, useView } from '../links';
@@ -18,6 +18,46 @@ interface Concern {
   title: string;
   detail: ReactNode;
   link?: [label: string, href: string];
+}
+
+/** One failure makes many tables late, and they must not crowd it out. */
+function tableConcerns(tables: Schemas['TableHealth'][]): Concern[] {
+  const status = tables[0]?.status ?? '';
+  const common = { state: status, label: words(status) };
+  if (tables.length > 2) {
+    const links = tables.slice(0, 8).map(({ dataset, table_name }, index) => (
+      <span key={dataset}>
+        {index > 0 && ', '}
+        <To href={to.table(dataset)}>{table_name}</To>
+      </span>
+    ));
+    return [
+      {
+        ...common,
+        title: `${tables.length} tables are ${status}`,
+        detail: (
+          <>
+            {links}
+            {tables.length > 8 && ', and others'}
+          </>
+        ),
+        link: ['Open tables', '/tables'],
+      },
+    ];
+  }
+  return tables.map(({ dataset, table_name, next_update_at, row_count, expected_min, expected_max }) => ({
+    ...common,
+    title: `${table_name} is ${status}`,
+    detail:
+      status === 'late' && next_update_at ? (
+        <>
+          An update was expected <Ago time={next_update_at} />.
+        </>
+      ) : (
+        `It got ${counted(row_count ?? 0, 'row')}, where ${count(expected_min ?? 0)} to ${count(expected_max ?? 0)} were expected.`
+      ),
+    link: ['Open table', to.table(dataset)],
+  }));
 }
 
 function concernsOf({
@@ -62,21 +102,8 @@ function concernsOf({
       ),
       link: run_id ? ['Open run', to.run(run_id)] : ['Open job', to.job(job)],
     })),
-    ...unhealthy_tables.map(
-      ({ status, dataset, table_name, next_update_at, row_count, expected_min, expected_max }): Concern => ({
-        state: status,
-        label: words(status),
-        title: `${table_name} is ${status}`,
-        detail:
-          status === 'late' && next_update_at ? (
-            <>
-              An update was expected <Ago time={next_update_at} />.
-            </>
-          ) : (
-            `It got ${counted(row_count ?? 0, 'row')}, where ${count(expected_min ?? 0)} to ${count(expected_max ?? 0)} were expected.`
-          ),
-        link: ['Open table', to.table(dataset)],
-      }),
+    ...['incomplete', 'late'].flatMap((status) =>
+      tableConcerns(unhealthy_tables.filter((table) => table.status === status)),
     ),
     ...undelivered_alerts.map(({ destination, alerts, last_error }): Concern => ({
       state: 'PENDING',
@@ -95,11 +122,9 @@ function Attention({ concerns }: { concerns: Concern[] }) {
     <Section title="Needs attention" tone="bad" aside={<Quiet>{counted(concerns.length, 'item')}</Quiet>}>
       <div className="divided">
         {concerns.map(({ state, label, title, detail, link }) => (
-          <Group key={title} gap="xs" align="flex-start">
-            <Box w={108}>
-              <Status state={state} label={label} pill />
-            </Box>
-            <Box flex="1 1 240px" miw={0}>
+          <div key={title} className="concern">
+            <Status state={state} label={label} pill />
+            <Box miw={0}>
               <Text size="sm" fw={600}>
                 {title}
               </Text>
@@ -110,7 +135,7 @@ function Attention({ concerns }: { concerns: Concern[] }) {
                 {link[0]}
               </Button>
             )}
-          </Group>
+          </div>
         ))}
       </div>
     </Section>
@@ -152,10 +177,10 @@ function Jobs({ items }: { items: Schemas['JobSummary'][] }) {
           title: 'Recent runs, newest last',
           cell: ({ runs }) => (
             <Group gap={3} wrap="nowrap">
-              {runs.slice(-14).map(({ id, state, created_at }, index, shown) => (
+              {runs.slice(-14).map(({ id, created_at, ...run }, index, shown) => (
                 <StatusCell
                   key={id}
-                  state={state}
+                  state={runState(run)}
                   href={to.run(id)}
                   about={dayAndTime(created_at)}
                   isSkipped={index < shown.length - 1}

@@ -1,6 +1,7 @@
 import type { Sql } from '@tidegate/database';
 import { type Definitions, isOutside, nameOf, reachable, tablesRead } from '@tidegate/definitions';
 import type { Outcome } from '@tidegate/pipelines';
+import { canFail } from '@tidegate/sql';
 
 export const NODE_KINDS = ['files', 'postgres', 'streaming_table', 'materialized_view', 'export'] as const;
 
@@ -8,7 +9,7 @@ export interface LineageNode {
   name: string;
   kind: (typeof NODE_KINDS)[number];
   pipeline: string | null;
-  /** Whether its pipeline is a gate, and the gates that its pipeline is behind. */
+  /** Whether it has a rule that makes its pipeline a gate, and the gates that its pipeline is behind. */
   is_gate: boolean;
   behind: string[];
   reads: string[];
@@ -36,7 +37,7 @@ export function lineageOf({ flows, pipelines }: Definitions, table: string): Lin
   );
   const gating = (pipeline: string) => ({
     pipeline,
-    is_gate: pipelines.get(pipeline)?.isGate ?? false,
+    is_gate: false,
     behind: pipelines.get(pipeline)?.deciding ?? [],
   });
 
@@ -56,7 +57,13 @@ export function lineageOf({ flows, pipelines }: Definitions, table: string): Lin
       ...tablesRead(flow).filter((name) => shown.some((each) => each.table === name)),
       ...new Set(sources.map(nameOf)),
     ];
-    nodes.set(flow.table, { name: flow.table, kind: flow.kind, ...gating(flow.pipeline), reads });
+    nodes.set(flow.table, {
+      name: flow.table,
+      kind: flow.kind,
+      ...gating(flow.pipeline),
+      is_gate: flow.expectations.some(canFail),
+      reads,
+    });
   }
   for (const { name, exported } of pipelines.values())
     if (exported && names.has(exported.table))

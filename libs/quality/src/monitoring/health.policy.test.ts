@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { type Arrival, judgeHealth } from './health.policy.js';
+import { type Arrival, judgeDays, judgeHealth } from './health.policy.js';
 import { passRateDrop } from './pass-rate.policy.js';
 
 const [HOUR, DAY] = [3_600_000, 86_400_000];
@@ -95,6 +95,18 @@ describe("a table's health", () => {
         'incomplete',
       ]);
     }
+  });
+});
+
+describe("a table's days", () => {
+  it('have a band once there is a history, and show the thin day and the gap against it', () => {
+    const arrivals = history(28, [2], (day) => (day === 24 ? undefined : day === 27 ? 100 : 1000));
+    const days = judgeDays(arrivals, false, MONDAY + 28 * DAY, 35);
+    expect([days.length, days[3]]).toMatchObject([27, { rows: 1000, expected_min: null, late_after_hours: null }]);
+    expect(days.filter(({ rows, expected_min }) => rows < (expected_min ?? 0))).toEqual([days[26]]);
+    expect(days.filter(({ hours, late_after_hours }) => (hours ?? 0) > (late_after_hours ?? Infinity))).toEqual([
+      days[24],
+    ]);
   });
 });
 

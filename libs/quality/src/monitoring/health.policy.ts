@@ -56,7 +56,7 @@ export interface Day {
   rows: number;
   expected_min: number | null;
   expected_max: number | null;
-  /** Since the update before, and what that one gave reason to expect. */
+  /** From the update before to its first, and what that one gave reason to expect. */
   hours: number | null;
   expected_hours: number | null;
   late_after_hours: number | null;
@@ -71,10 +71,12 @@ export function judgeDays(arrivals: readonly Arrival[], isRecomputed: boolean, n
     dayOf(at) === dayOf(arrivals[index + 1]?.at ?? Infinity) ? [] : index,
   );
   return ends.slice(-count).map((end) => {
-    const [known, { at = 0, total = 0 } = {}, before] = [arrivals.slice(0, end + 1), arrivals[end], arrivals[end - 1]];
+    const [known, { at = 0, total = 0 } = {}] = [arrivals.slice(0, end + 1), arrivals[end]];
     const { volume } = judgeHealth(known, isRecomputed, Math.min(now, offset + (dayOf(at) + 1) * DAY - 1));
     const band = volume && volume.dayStart <= at && at < volume.dayStart + DAY ? volume : undefined;
-    const { freshness } = judgeHealth(known.slice(0, -1), isRecomputed, at);
+    const earlier = known.filter((each) => dayOf(each.at) < dayOf(at));
+    const [before, first] = [earlier.at(-1), known[earlier.length]];
+    const { freshness } = judgeHealth(earlier, isRecomputed, at);
     const hours = (time: number | undefined) => (before && time !== undefined ? (time - before.at) / HOUR : null);
     const added = known.reduce((sum, each) => sum + (dayOf(each.at) === dayOf(at) ? each.added : 0), 0);
     return {
@@ -84,7 +86,11 @@ export function judgeDays(arrivals: readonly Arrival[], isRecomputed: boolean, n
         expected_min: band?.min ?? null,
         expected_max: band?.max ?? null,
       },
-      ...{ hours: hours(at), expected_hours: hours(freshness?.next), late_after_hours: hours(freshness?.lateAfter) },
+      ...{
+        hours: hours(first?.at),
+        expected_hours: hours(freshness?.next),
+        late_after_hours: hours(freshness?.lateAfter),
+      },
     };
   });
 }

@@ -130,7 +130,7 @@ export const arrivalSchema = z
     ...{ rows: count, expected_min: count.nullable(), expected_max: count.nullable() },
     ...{ hours: z.number().nullable(), expected_hours: z.number().nullable(), late_after_hours: z.number().nullable() },
   })
-  .describe('One day: its rows, and the hours that its last update came after the one before.')
+  .describe('One day: its rows, and the hours that its first update came after the one before.')
   .meta({ id: 'TableDay' });
 
 export const quarantineSummarySchema = z

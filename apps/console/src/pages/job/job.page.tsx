@@ -127,7 +127,7 @@ export default function JobPage({ name }: { name: string }) {
                 label="The job's tasks"
                 nodes={data.tasks.map(({ key, kind, depends_on, is_gate, outputs }) => {
                   const tables = outputs.filter(({ is_table, updated_at }) => is_table && updated_at);
-                  const detail = words(kind) + (kind === 'pipeline' ? ` · ${counted(outputs.length, 'table')}` : '');
+                  const detail = kind === 'pipeline' ? counted(outputs.length, 'table') : words(kind);
                   return {
                     id: key,
                     title: key,

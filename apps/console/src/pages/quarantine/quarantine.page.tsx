@@ -70,11 +70,7 @@ function Rows({ table, page: { total, columns, items, next_cursor }, filter, can
     ...own,
     ...columns.filter(({ name }) => others.includes(name)),
   ];
-  const rows = items.map((item) =>
-    shown.map(({ name }, index) =>
-      index === 0 && Array.isArray(item[name]) ? item[name].map(String).join(', ') : item[name],
-    ),
-  );
+  const rows = items.map((item) => shown.map(({ name }) => item[name]));
   const chosen = {
     table,
     rows: ticked.length || total,

@@ -71,7 +71,7 @@ function Details({
     <>
       {run.waiting_for && <Notice>It waits for {run.waiting_for}.</Notice>}
       {run.note && <Notice tone="warn">{run.note}</Notice>}
-      {run.state === 'SUCCESS' && run.repairs > 0 && <Notice tone="good">Repaired. All its tasks have now run.</Notice>}
+      {run.state === 'SUCCESS' && run.repairs > 0 && <Notice tone="good">Repaired. The run has now succeeded.</Notice>}
       <Failures run={run} job={job} first={chosen?.key} onRepair={onRepair} />
       <Grid>
         <Grid.Col span={{ base: 12, lg: 6 }}>

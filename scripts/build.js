@@ -1,5 +1,6 @@
 // Bundles our own code into dist/. Packages stay outside, and each command loads only the chunks that it needs.
 import { chmod, readFile, rm, writeFile } from 'node:fs/promises';
+import { URL } from 'node:url';
 import { build } from 'esbuild';
 import openapiTypes, { astToString } from 'openapi-typescript';
 import ts from 'typescript';

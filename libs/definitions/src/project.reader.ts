@@ -147,7 +147,7 @@ function refuseHuge(text: string): void {
   const parser = new Parser();
   let line = 1;
   for (const token of new Lexer().lex(text)) {
-    for (const _ of parser.next(token));
+    Array.from(parser.next(token));
     if (parser.stack.length > MAX_YAML_DEPTH)
       refuse(`This nests over ${MAX_YAML_DEPTH} deep. Check its brackets and indentation.`, line);
     line += token.split('\n').length - 1;

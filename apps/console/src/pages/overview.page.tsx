@@ -210,7 +210,7 @@ export function OverviewPage() {
     { ...LIVE, ...PAGED },
   );
   return (
-    <Page title="Overview" about={overview.data && `${counted(overview.data.workers, 'live worker')}`}>
+    <Page title="Overview" about={overview.data && counted(overview.data.workers, 'live worker')}>
       <Loaded query={overview}>
         {(data) => (
           <>

@@ -1,5 +1,5 @@
 import type { DuckDBValue } from '@duckdb/node-api';
-import { type Input, QUARANTINE_COLUMNS, quarantineColumns } from '@tidegate/definitions';
+import { type BoundQuery, type Input, QUARANTINE_COLUMNS, quarantineColumns } from '@tidegate/definitions';
 import type { DataFile } from '@tidegate/lake';
 import {
   type Column,
@@ -130,7 +130,8 @@ export async function withoutBatchRules(
 
 /** Whether the query gives one row for each row of its files. */
 function keepsEveryRow(bound: Batch['query']): boolean {
-  const [only, ...others] = 'feeds' in bound ? bound.feeds : [bound];
+  const feeds: readonly BoundQuery[] = 'feeds' in bound ? bound.feeds : [bound];
+  const [only, ...others] = feeds;
   if (!only || others.length > 0) return false;
   const { body, limit, offset } = only.query;
   if (body.kind !== 'select' || body.from?.kind !== 'item' || body.from.source.kind !== 'files') return false;

@@ -22,8 +22,10 @@ export function serveConsole(app: NestExpressApplication): void {
   app.use((request: Request, response: Response, next: NextFunction) => {
     response.set({ 'X-Content-Type-Options': 'nosniff', 'Referrer-Policy': 'same-origin' });
     if (request.path.startsWith('/api/')) response.set('Cache-Control', 'no-store');
-    if (!['GET', 'HEAD'].includes(request.method) || /^\/(?:api|assets|healthz|readyz)(?:\/|$)/.test(request.path))
-      return next();
+    if (!['GET', 'HEAD'].includes(request.method) || /^\/(?:api|assets|healthz|readyz)(?:\/|$)/.test(request.path)) {
+      next();
+      return;
+    }
     const nonce = randomBytes(16).toString('base64');
     readFile(packageFile('dist/console/index.html'), 'utf8').then((page) => {
       response.set({ 'Content-Security-Policy': policy(nonce), 'Cache-Control': 'no-store' });

@@ -117,7 +117,7 @@ export const quarantinePageSchema = z
     ...{ table: z.string(), version: count, total: count },
     reasons: z.array(z.object({ rule: z.string(), rows: count })),
     columns: columnsSchema,
-    items: z.array(z.record(z.string(), z.json())),
+    items: z.array(z.record(z.string(), z.unknown())),
     next_cursor: optionalText,
   })
   .meta({ id: 'QuarantinePage' });

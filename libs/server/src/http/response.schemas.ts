@@ -97,7 +97,7 @@ export const repairPlanSchema = z
 export const taskLogSchema = z.object({ attempt: count, state: z.enum(ATTEMPT_STATES), text: z.string() });
 
 export const columnsSchema = z.array(z.object({ name: z.string(), type: z.string() }));
-export const rowsSchema = z.object({ columns: columnsSchema, rows: z.array(z.array(z.json())) });
+export const rowsSchema = z.object({ columns: columnsSchema, rows: z.array(z.array(z.unknown())) });
 
 export const queryResultSchema = rowsSchema.extend({ truncated: z.boolean() }).meta({ id: 'QueryResult' });
 

@@ -43,7 +43,11 @@ export class FlowParser {
   private cdc(): Cdc {
     const { cursor } = this;
     const cdc: Partial<Cdc> & Pick<Cdc, 'clauses' | 'at'> = { clauses: {}, at: cursor.at };
-    for (let at = cursor.at, clause; (clause = cursor.accept(...CLAUSES)); at = cursor.at) {
+    for (
+      let at = cursor.at, clause: (typeof CLAUSES)[number] | undefined;
+      (clause = cursor.accept(...CLAUSES));
+      at = cursor.at
+    ) {
       if (clause in cdc.clauses) throw syntaxError(at, `${clause} is given twice. Remove one.`);
       const start = cursor.position;
       Object.assign(cdc, this.clause(clause));

@@ -35,7 +35,8 @@ interface Props {
 
 /** Tab is left to move the focus. */
 export function SqlEditor({ text, schema, onChange, onRun }: Props) {
-  const [box, view] = [useRef<HTMLDivElement>(null), useRef<EditorView>(null)];
+  const box = useRef<HTMLDivElement>(null);
+  const view = useRef<EditorView>(null);
   const changed = useEffectEvent(onChange);
   const run = useEffectEvent(onRun);
   useEffect(() => {
@@ -54,14 +55,14 @@ export function SqlEditor({ text, schema, onChange, onRun }: Props) {
     });
     view.current = editor;
     return () => editor.destroy();
-  }, [box, view]);
+  }, []);
   useEffect(() => {
     view.current?.dispatch({ effects: language.reconfigure(sql({ dialect: SPARK, schema, upperCaseKeywords: true })) });
-  }, [schema, view]);
+  }, [schema]);
   useEffect(() => {
     const before = view.current?.state.doc;
     if (before && before.toString() !== text)
       view.current?.dispatch({ changes: { from: 0, to: before.length, insert: text } });
-  }, [text, view]);
+  }, [text]);
   return <div className="editor framed" ref={box} />;
 }

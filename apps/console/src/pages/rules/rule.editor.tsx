@@ -85,7 +85,10 @@ export function RuleEditor({ rule }: { rule?: Schemas['Rule'] }) {
     const same = rule
       ? undefined
       : await http.GET('/api/v1/rules', { params: { query: { search: name } } }).catch(() => undefined);
-    if (same?.data?.items.some((each) => each.name === name)) return setTaken(true);
+    if (same?.data?.items.some((each) => each.name === name)) {
+      setTaken(true);
+      return;
+    }
     const body = {
       constraint,
       tags,

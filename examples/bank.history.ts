@@ -98,9 +98,10 @@ export async function playHistory(signal: AbortSignal, tell: (night: string) => 
   async function passTo(time: number): Promise<string> {
     travel(Math.max(time, Date.now()));
     await server.get(Scheduler).pass();
-    for (; ; await setTimeout(40)) {
+    for (;;) {
       const [run] = (await call<{ items: { id: string; ended_at: string | null }[] }>('GET', '/runs?limit=1')).items;
       if (run?.ended_at !== null) return run?.id ?? '';
+      await setTimeout(40);
     }
   }
   const putRule = (name: string, constraint: string, description: string, reason: string) =>

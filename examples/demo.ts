@@ -90,7 +90,7 @@ if (process.stdin.isTTY && process.stdout.isTTY) {
       `\n\nLast night failed, and the missing file has arrived since. See why, and repair it:\n\n  ${bank.server.signInLink()}\n`,
     );
     console.log(
-      `That link signs in once. So does the token ${bank.token}\nCtrl-C ends the demo, and removes its files.`,
+      `That link signs in once. After that, use the token ${bank.token}\nCtrl-C ends the demo, and removes its files.`,
     );
     await once(stopped.signal, 'abort');
   }

@@ -137,6 +137,39 @@ describe.skipIf(!hasBrowser)('the console', () => {
     expect((await world.api.ok('GET', '/quality/dropped')).items).toMatchObject([{ open: 1, closed: 3 }]);
   });
 
+  it('waives, discards and overwrites nothing that came after the page was drawn', async () => {
+    await world.api.ok('PUT', '/rules/shared', { constraint: 'amount > 0' });
+    await world.deploy(DROPPING);
+    world.deliver('a', [[1, -1]]);
+    const run = await world.api.run('nightly');
+    const page = await open(`/runs/${run.id}`);
+    const isRefused = async (button: string) => {
+      await page.getByLabel('Reason').fill('Agreed');
+      await click(page, button);
+      await shown(page.getByRole('alert'), 'so nothing was changed');
+      expect(page.faults.splice(0)).toEqual([expect.stringContaining('409')]);
+    };
+    await click(page, 'Waive…');
+    await shown(page.getByRole('group', { name: 'Tasks to run again' }), 'publish');
+    await world.api.repair(run);
+    await isRefused('Waive and run 3 tasks again');
+    await click(page, 'Back');
+    expect(await page.evaluate('document.activeElement.textContent')).toBe('Waive…');
+
+    await page.goto('/quarantine/silver');
+    await click(page, 'Discard…');
+    world.deliver('b', [[2, -2]]);
+    await world.api.run('load');
+    await isRefused('Discard 1 row');
+    expect(await world.api.values("quarantine(silver) WHERE _status = 'open'")).toEqual([1, 2]);
+
+    await page.goto('/rules/shared');
+    await page.getByLabel('Constraint').fill('amount > 1');
+    await world.api.ok('PUT', '/rules/shared', { constraint: 'amount > 2' });
+    await isRefused('Save');
+    expect((await world.api.ok('GET', '/rules/shared')).constraint).toBe('amount > 2');
+  });
+
   it('tries a change to a catalog rule, and saves it as a new version', async () => {
     await world.api.ok('PUT', '/rules/big_enough', { constraint: 'amount > 0', tags: ['money'] });
     await world.deploy({ pipelines: { p: loads('t', 'in', "(EXPECT ALL RULES ('money'))") }, jobs: { job: 'p' } });

@@ -1,9 +1,9 @@
 import { Container } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
-import { lazy, Suspense } from 'react';
-import { Route, Switch, useLocation } from 'wouter';
+import { lazy, Suspense, useState } from 'react';
+import { Redirect, Route, Switch, useLocation } from 'wouter';
 import { SESSION } from './api/client';
-import { IdentityContext } from './api/session';
+import { IdentityContext, useRights } from './api/session';
 import { CrashGuard } from './components/crash.guard';
 import { Page, Section } from './components/layout';
 import { Shell } from './components/shell';
@@ -26,7 +26,7 @@ const QueryPage = lazy(() => import('./pages/query/query.page'));
 const TablePage = lazy(() => import('./pages/table/table.page'));
 
 function Pages() {
-  const [path] = useLocation();
+  const [[path], { administers }] = [useLocation(), useRights()];
   return (
     <CrashGuard key={path}>
       <Suspense fallback={<Loading />}>
@@ -36,7 +36,7 @@ function Pages() {
           <Route path="/runs/:id">{({ id }) => <RunPage id={id} />}</Route>
           <Route path="/quality" component={QualityPage} />
           <Route path="/rules" component={RulesPage} />
-          <Route path="/new-rule">{() => <RulePage />}</Route>
+          <Route path="/new-rule">{() => (administers ? <RulePage /> : <Redirect to="/rules" replace />)}</Route>
           <Route path="/rules/:name">{({ name }) => <RulePage name={name} />}</Route>
           <Route path="/tables" component={TablesPage} />
           <Route path="/tables/:name">{({ name }) => <TablePage name={name} />}</Route>
@@ -61,6 +61,8 @@ function Pages() {
 export function App({ linkProblem }: { linkProblem: unknown }) {
   const session = useQuery(SESSION);
   const identity = session.data?.identity;
+  const [wasSignedIn, setWasSignedIn] = useState(false);
+  if (identity && !wasSignedIn) setWasSignedIn(true);
   if (identity) {
     return (
       <IdentityContext value={identity}>
@@ -72,7 +74,7 @@ export function App({ linkProblem }: { linkProblem: unknown }) {
   }
   return (
     <Container component="main" size={420} pt="18vh">
-      <Loaded query={session}>{() => <SignInPage linkProblem={linkProblem} />}</Loaded>
+      <Loaded query={session}>{() => <SignInPage linkProblem={linkProblem} wasSignedIn={wasSignedIn} />}</Loaded>
     </Container>
   );
 }

@@ -97,6 +97,12 @@ export async function unlessMissing<T>(work: Promise<T>): Promise<T | undefined>
   }
 }
 
+/** A request can say what its sender saw, so that it does nothing to what they did not see. */
+export function requireAsSeen(seen: number | undefined, found: number, change: string): void {
+  if (seen !== undefined && seen !== found)
+    throw new TidegateError('changed_meanwhile', `${change}, so nothing was changed. Look again, and repeat it.`);
+}
+
 /** For values that an invariant guarantees. */
 export function required<T>(value: T | null | undefined, what: string): T {
   if (value === undefined || value === null) throw new Error(`Expected ${what} to exist`);

@@ -1,4 +1,4 @@
-import { TidegateError } from '@tidegate/core';
+import { requireAsSeen, TidegateError } from '@tidegate/core';
 import { type Actor, audit, recordEvents } from '@tidegate/events';
 import { saveWaiver, type WaiverNote } from '@tidegate/pipelines';
 import { planRepair } from './policies/repair.policy.js';
@@ -14,6 +14,7 @@ export interface RepairRequest {
   tasks?: string[];
   waive?: WaiverRequest[];
   dry_run?: boolean;
+  if_repairs?: number;
 }
 
 export interface RepairPlan {
@@ -28,6 +29,7 @@ export async function repairRun(step: Step, runId: string, request: RepairReques
   const { sql } = step;
   await lockJob(sql, (await findRun(sql, runId)).job);
   const run = await lockRun(sql, runId);
+  requireAsSeen(request.if_repairs, run.repairs, 'The run has been repaired meanwhile');
   if (isActive(run.state)) {
     throw new TidegateError('run_not_finished', `The run ${runId} is still ${run.state}. Repair it once it has ended.`);
   }

@@ -55,7 +55,7 @@ function Mark({ cx = 0, cy, payload, onBar }: { cx?: number; cy?: number; payloa
 }
 
 export function Chart({ title, points, format, kind = 'line', limits = [], domain, height = 170 }: Props) {
-  const ticks = domain ? [0, 1, 2, 3].map((part) => domain[0] + (part * (domain[1] - domain[0])) / 3) : ticksOf(points);
+  const ticks = domain ? [domain[0], (domain[0] + domain[1]) / 2, domain[1]] : ticksOf(points);
   const tip = (label: unknown) => {
     const point = points[Number(label)];
     if (!point || point.value === null) return null;

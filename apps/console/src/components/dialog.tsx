@@ -1,5 +1,5 @@
 import { Button, Group, Modal, Stack, TextInput } from '@mantine/core';
-import type { ReactNode } from 'react';
+import { type ReactNode, useEffect, useState } from 'react';
 import { Problem } from './states';
 
 interface Props {
@@ -18,6 +18,13 @@ interface Props {
 
 /** Says what an action will do, before it is done. */
 export function Dialog({ title, verb, isReady = true, action, onSubmit, onClose, extra, children }: Props) {
+  const [opener] = useState(document.activeElement);
+  useEffect(
+    () => () => {
+      if (opener instanceof HTMLElement) opener.focus();
+    },
+    [opener],
+  );
   return (
     <Modal opened onClose={onClose} title={title} styles={{ title: { fontWeight: 620 } }}>
       <form

@@ -1,7 +1,7 @@
 import { Button, Group, Table, Text, TextInput, VisuallyHidden } from '@mantine/core';
 import { useDebouncedCallback } from '@mantine/hooks';
 import { ChevronLeft, ChevronRight, Search } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import { useView } from '../links';
 
 export interface Column<Item> {
@@ -85,7 +85,11 @@ export function Pager({ next }: { next: string | null }) {
 
 export function SearchBox({ label }: { label: string }) {
   const { get, set } = useView();
-  const search = useDebouncedCallback((text: string) => set({ search: text }, true), 200);
+  const [typed, setTyped] = useState<string>();
+  const search = useDebouncedCallback((text: string) => {
+    set({ search: text }, true);
+    setTyped(undefined);
+  }, 200);
   return (
     <TextInput
       type="search"
@@ -94,8 +98,11 @@ export function SearchBox({ label }: { label: string }) {
       aria-label={label}
       placeholder={label}
       leftSection={<Search size={14} />}
-      defaultValue={get('search')}
-      onChange={({ target }) => search(target.value)}
+      value={typed ?? get('search') ?? ''}
+      onChange={({ target }) => {
+        setTyped(target.value);
+        search(target.value);
+      }}
     />
   );
 }

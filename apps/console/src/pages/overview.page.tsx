@@ -168,7 +168,7 @@ function Jobs({ items }: { items: Schemas['JobSummary'][] }) {
               <div key={id}>
                 <Status state={state} />
                 <Text size="xs" c="dimmed">
-                  <Ago time={created_at} />
+                  Began <Ago time={created_at} />
                 </Text>
               </div>
             )),
@@ -210,7 +210,7 @@ export function OverviewPage() {
     { ...LIVE, ...PAGED },
   );
   return (
-    <Page title="Overview" about={overview.data && counted(overview.data.workers, 'live worker')}>
+    <Page title="Overview" about={overview.isSuccess && counted(overview.data.workers, 'live worker')}>
       <Loaded query={overview}>
         {(data) => (
           <>

@@ -16,7 +16,7 @@ export async function redeemLink(): Promise<unknown> {
   );
 }
 
-export function SignInPage({ linkProblem }: { linkProblem: unknown }) {
+export function SignInPage({ linkProblem, wasSignedIn }: { linkProblem: unknown; wasSignedIn: boolean }) {
   const [token, setToken] = useState('');
   const signIn = api.useMutation('post', '/api/v1/session', {
     onSuccess: (session) => {
@@ -36,6 +36,7 @@ export function SignInPage({ linkProblem }: { linkProblem: unknown }) {
       <Stack p="sm">
         <Brand />
         <Title order={1}>Sign in</Title>
+        {wasSignedIn && <Quiet>You are signed out. That also happens when a token is revoked.</Quiet>}
         <PasswordInput
           label="Token"
           required

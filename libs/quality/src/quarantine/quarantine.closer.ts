@@ -1,4 +1,4 @@
-import { shortName, suggest, TidegateError } from '@tidegate/core';
+import { requireAsSeen, shortName, suggest, TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import { type DefinitionStore, type Flow, QUARANTINE_COLUMNS, type Rule } from '@tidegate/definitions';
 import { type Engine, type Rows, SAMPLE_ROWS } from '@tidegate/engine';
@@ -28,6 +28,7 @@ export interface CloseRequest extends Omit<RowFilter, 'status'> {
   /** For a replay: by column, an expression over the quarantined row that replaces its value. */
   set?: Record<string, string>;
   dry_run?: boolean;
+  if_selected?: number;
 }
 
 export interface CloseResult {
@@ -87,6 +88,7 @@ export class QuarantineCloser {
     await this.refuseUncheckedEdit(flow, request);
     const { result, files, parameters } = await this.judge(kind, subject, request, signal);
     const rows = result.replayed + result.discarded;
+    requireAsSeen(request.if_selected, result.selected, `The number of such open rows is now ${result.selected}`);
     if (result.selected === 0) requireRule(flow, request);
     if (request.dry_run === true || rows === 0) return { result };
 

@@ -15,6 +15,7 @@ export interface QuarantinePage extends Page<Record<string, Cell>> {
   version: number;
   /** The rows that the filter finds, on all pages. */
   total: number;
+  closable: boolean;
   /** Those rows by rule, most first. A row counts for each rule that it broke. */
   reasons: { rule: string; rows: number }[];
   columns: Rows['columns'];
@@ -39,7 +40,8 @@ export class QuarantineReader {
     );
     const sets = await answer('SELECT _failed_rules, count(*) FROM quarantine(t) {where} GROUP BY 1', MAX_RULE_SETS);
 
-    if (sets.rows.length === 0) requireRule((await this.definitions.current()).flows.get(version.table_name), request);
+    const flow = (await this.definitions.current()).flows.get(version.table_name);
+    if (sets.rows.length === 0) requireRule(flow, request);
     const byRule = new Map<string, number>();
     for (const [rules, count] of sets.rows) {
       for (const rule of Array.isArray(rules) ? rules : []) {
@@ -49,6 +51,7 @@ export class QuarantineReader {
     return {
       table: version.table_name,
       version: version.version,
+      closable: flow?.kind === 'streaming_table',
       total: sets.rows.reduce((sum, [, count]) => sum + Number(count), 0),
       reasons: [...byRule]
         .map(([rule, count]) => ({ rule, rows: count }))

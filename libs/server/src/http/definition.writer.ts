@@ -17,8 +17,8 @@ export class DefinitionWriter {
     @Inject(SchemaProber) private readonly prober: SchemaProber,
   ) {}
 
-  put(definition: Definition, how: ChangeQuery, caller: Identity): Promise<Applied> {
-    const change = { project: null, put: [definition], removes: () => false };
+  put(definition: Definition, how: ChangeQuery, caller: Identity, onLinked?: Change['onLinked']): Promise<Applied> {
+    const change = { project: null, put: [definition], removes: () => false, onLinked };
     return this.apply(change, `${definition.kind}.put`, definition.name, how, caller);
   }
 
@@ -42,7 +42,10 @@ export class DefinitionWriter {
       ...change,
       actor,
       dryRun: dry_run,
-      onLinked: (...both) => linked.push(...both),
+      onLinked: (...both) => {
+        change.onLinked?.(...both);
+        linked.push(...both);
+      },
       onMade: (sql, { revision, added, changed, removed }) => {
         const pipelines = [...added, ...changed, ...removed].flatMap((key) => /^pipeline (.+)/.exec(key)?.[1] ?? []);
         return audit(sql, actor, action, subject, { revision, added, changed, removed }, pipelines);

@@ -19,6 +19,7 @@ const STATUSES = new Map(
     ),
     502: ['delivery_failed'],
     409: [
+      'changed_meanwhile',
       'owned_elsewhere',
       'token_exists',
       'run_finished',

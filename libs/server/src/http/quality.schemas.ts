@@ -12,9 +12,9 @@ import {
   type Trial,
 } from '@tidegate/quality';
 import { z } from 'zod';
-import { lookupSchema, pageSchema, reasonSchema, searchSchema } from './request.schemas.js';
+import { changeQuerySchema, lookupSchema, pageSchema, reasonSchema, searchSchema } from './request.schemas.js';
 import {
-  columnsSchema,
+  cellSchema, columnsSchema,
   flowInputSchema,
   rowsSchema,
   ruleResultSchema,
@@ -62,6 +62,14 @@ export const ruleRequestSchema = ruleViewSchema
   .extend({ ...ruleSchema.shape, description: optionalText.optional() })
   .strict();
 
+export const ruleChangeSchema = changeQuerySchema.extend({
+  if_version: z.coerce
+    .number()
+    .int()
+    .optional()
+    .describe("Refuse it unless this is the rule's version, or with 0, unless it is new."),
+});
+
 export const ruleFilterSchema = searchSchema.extend({ tag: lookupSchema.optional() });
 
 export const trialRequestSchema = z
@@ -107,7 +115,11 @@ export const rowFilterSchema = z.strictObject({
   status: z.enum(QUARANTINE_STATUSES).optional().describe('By default open, unless the condition is on _status.'),
 });
 export const quarantinePageRequestSchema = pageSchema.extend(rowFilterSchema.shape);
-export const discardRequestSchema = reasonSchema.extend({ ...selection, dry_run: z.boolean().optional() });
+export const discardRequestSchema = reasonSchema.extend({
+  ...selection,
+  dry_run: z.boolean().optional(),
+  if_selected: z.int().optional().describe('Refuse it unless the filter finds this many open rows.'),
+});
 export const replayRequestSchema = discardRequestSchema.extend({
   set: z.record(z.string(), z.string()).optional().describe('By column, the SQL expression that replaces its value.'),
 });
@@ -115,9 +127,10 @@ export const replayRequestSchema = discardRequestSchema.extend({
 export const quarantinePageSchema = z
   .object({
     ...{ table: z.string(), version: count, total: count },
+    closable: z.boolean().describe("Whether rows can be replayed and discarded. A materialized view's can't."),
     reasons: z.array(z.object({ rule: z.string(), rows: count })),
     columns: columnsSchema,
-    items: z.array(z.record(z.string(), z.unknown())),
+    items: z.array(z.record(z.string(), cellSchema)),
     next_cursor: optionalText,
   })
   .meta({ id: 'QuarantinePage' });

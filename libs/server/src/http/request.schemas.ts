@@ -87,6 +87,7 @@ export const repairRequestSchema = reasonSchema.extend({
     .optional()
     .describe('Let the rows that broke these rules (TABLE.RULE) through, or into quarantine. It needs a reason.'),
   dry_run: z.boolean().optional(),
+  if_repairs: z.int().optional().describe("Refuse it unless this is still the run's number of repairs."),
 });
 
 export const pageSchema = z.strictObject({

@@ -2,6 +2,7 @@ import { DELIVERY_STATES } from '@tidegate/alerts';
 import { destinationFields, DIMENSIONS, pipelineSettingsSchema, RUN_IF, TASK_KINDS } from '@tidegate/definitions';
 import { FLOW_STATES, RULE_STATUSES, TABLE_EFFECTS } from '@tidegate/pipelines';
 import { ATTEMPT_STATES, RUN_STATES, type RunView, TASK_STATES } from '@tidegate/runs';
+import type { Cell } from '@tidegate/engine';
 import { z } from 'zod';
 import { ROLES } from '../auth/token.store.js';
 import type { Applied } from './definition.writer.js';
@@ -97,7 +98,9 @@ export const repairPlanSchema = z
 export const taskLogSchema = z.object({ attempt: count, state: z.enum(ATTEMPT_STATES), text: z.string() });
 
 export const columnsSchema = z.array(z.object({ name: z.string(), type: z.string() }));
-export const rowsSchema = z.object({ columns: columnsSchema, rows: z.array(z.array(z.unknown())) });
+/** Any JSON. To spell that out takes a recursive schema, from which no client can make a type. */
+export const cellSchema = z.unknown() as z.ZodType<Cell>;
+export const rowsSchema = z.object({ columns: columnsSchema, rows: z.array(z.array(cellSchema)) });
 
 export const queryResultSchema = rowsSchema.extend({ truncated: z.boolean() }).meta({ id: 'QueryResult' });
 

@@ -47,14 +47,19 @@ export function ReplayDialog({ table, selection, rows, columns, onClose }: Props
   };
   const free = columns.filter((name) => !fixes.some(({ column }) => column === name));
   const passing = trial.data?.replayed;
-  const check = () => trial.mutate({ ...named(table), body: { ...body, dry_run: true } });
+  const check = () => {
+    replay.reset();
+    trial.mutate({ ...named(table), body: { ...body, dry_run: true } });
+  };
+  const confirm = () =>
+    replay.mutate({ ...named(table), body: { ...body, if_selected: trial.data?.selected } }, { onError: trial.reset });
   return (
     <Dialog
       title={`Fix and replay ${counted(rows, 'row')}`}
       verb={passing === undefined ? 'Dry run' : `Replay ${counted(passing, 'row')}`}
       isReady={passing !== 0}
-      action={passing === undefined ? { isPending: trial.isPending, error: undefined } : replay}
-      onSubmit={passing === undefined ? check : () => replay.mutate({ ...named(table), body })}
+      action={passing === undefined ? { isPending: trial.isPending, error: replay.error } : replay}
+      onSubmit={passing === undefined ? check : confirm}
       onClose={() => onClose()}
     >
       <Text size="sm">
@@ -121,7 +126,7 @@ export function DiscardDialog({ table, selection, rows, onClose }: Props) {
       title={title}
       verb={title}
       action={discard}
-      onSubmit={() => discard.mutate({ ...named(table), body: { ...selection, reason } })}
+      onSubmit={() => discard.mutate({ ...named(table), body: { ...selection, reason, if_selected: rows } })}
       onClose={() => onClose()}
     >
       <Text size="sm">They stay on record as discarded, and can't be replayed afterwards.</Text>

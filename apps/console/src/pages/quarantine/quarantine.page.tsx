@@ -214,7 +214,7 @@ export function QuarantinePage({ table }: { table: string }) {
                 table={table}
                 page={data}
                 filter={{ rule, where, status }}
-                canClose={operates && status === 'open' && !page.isPlaceholderData}
+                canClose={operates && data.closable && status === 'open' && !page.isPlaceholderData}
                 onDone={setDone}
               />
             )}

@@ -11,6 +11,7 @@ import { useView } from '../../links';
 import { SqlEditor } from './sql.editor';
 
 const LIMIT = 500;
+const DRAFT = 'query';
 const SYSTEM_TABLES = ['expectations', 'runs', 'rules', 'lineage', 'table_health', 'pipeline_events', 'audit'].map(
   (name) => `system.${name}`,
 );
@@ -18,7 +19,11 @@ const SYSTEM_TABLES = ['expectations', 'runs', 'rules', 'lineage', 'table_health
 /** A link fills the editor and runs nothing, since anyone could have written it. */
 export default function QueryPage() {
   const [{ get, set }, { readsRows }] = [useView(), useRights()];
-  const [text, setText] = useState(get('sql') ?? '');
+  const [text, keepText] = useState(get('sql') ?? sessionStorage.getItem(DRAFT) ?? '');
+  const setText = (sql: string) => {
+    keepText(sql);
+    sessionStorage.setItem(DRAFT, sql.slice(0, 100_000));
+  };
   const tables = api.useQuery('get', '/api/v1/tables').data?.items;
   const schema = useMemo(() => {
     const own =

@@ -2,7 +2,7 @@ import { Button, Group, NativeSelect, SimpleGrid, Stack, Text, Textarea, TextInp
 import { FlaskConical } from 'lucide-react';
 import { useState } from 'react';
 import { useLocation } from 'wouter';
-import { api, http, refresh, type Schemas } from '../../api/client';
+import { api, refresh, type Schemas } from '../../api/client';
 import { useRights } from '../../api/session';
 import { Reason } from '../../components/dialog';
 import { Quiet, Section } from '../../components/layout';
@@ -53,7 +53,8 @@ export function RuleEditor({ rule }: { rule?: Schemas['Rule'] }) {
   };
   const [edits, setEdits] = useState<Partial<typeof saved>>({});
   const [reason, setReason] = useState('');
-  const [isTaken, setTaken] = useState(false);
+  // The version that the edits began from. Once they are saved or refused, it is the one on show.
+  const [began, setBegan] = useState<number>();
   const draft = { ...saved, ...edits };
   const { name, constraint } = draft;
   const tags = draft.tags
@@ -62,8 +63,11 @@ export function RuleEditor({ rule }: { rule?: Schemas['Rule'] }) {
     .filter(Boolean);
   const trial = api.useMutation('post', '/api/v1/rules/try');
   const save = api.useMutation('put', '/api/v1/rules/{name}', {
-    onSuccess: () => {
+    onSettled: () => {
       refresh();
+      setBegan(undefined);
+    },
+    onSuccess: () => {
       setReason('');
       if (!rule) navigate(to.rule(name));
     },
@@ -74,28 +78,21 @@ export function RuleEditor({ rule }: { rule?: Schemas['Rule'] }) {
     value: draft[key],
     onChange: ({ target }: { target: { value: string } }) => {
       setEdits({ ...edits, [key]: target.value });
-      setTaken(false);
+      setBegan(began ?? rule?.version);
       save.reset();
       if (key === 'constraint' || key === 'tags') trial.reset();
     },
   });
 
-  async function submit() {
-    // To save is a PUT, which would replace a rule of that name without a word.
-    const same = rule
-      ? undefined
-      : await http.GET('/api/v1/rules', { params: { query: { search: name } } }).catch(() => undefined);
-    if (same?.data?.items.some((each) => each.name === name)) {
-      setTaken(true);
-      return;
-    }
+  function submit() {
+    const if_version = began ?? rule?.version ?? 0;
     const body = {
       constraint,
       tags,
       description: draft.description.trim() || undefined,
       dimension: DIMENSIONS.find((each) => each === draft.dimension),
     };
-    save.mutate({ params: { path: { name }, query: { reason: reason.trim() || undefined } }, body });
+    save.mutate({ params: { path: { name }, query: { if_version, reason: reason.trim() || undefined } }, body });
   }
 
   return (
@@ -103,7 +100,7 @@ export function RuleEditor({ rule }: { rule?: Schemas['Rule'] }) {
       <form
         onSubmit={(event) => {
           event.preventDefault();
-          if (canSave) void submit();
+          if (canSave) submit();
         }}
       >
         <Stack gap="sm">
@@ -113,9 +110,7 @@ export function RuleEditor({ rule }: { rule?: Schemas['Rule'] }) {
               {readsRows && ' You can still try a change here.'}
             </Notice>
           )}
-          {!rule && (
-            <TextInput label="Name" required error={isTaken && 'A rule has this name already.'} {...field('name')} />
-          )}
+          {!rule && <TextInput label="Name" required {...field('name')} />}
           <Textarea
             label="Constraint"
             description="SQL that is true for a good row. NULL counts as bad."

@@ -1,8 +1,8 @@
 import { Box, Button, Group, Stack, Text } from '@mantine/core';
-import type { Flow, Run, Schemas, Task } from '../../api/client';
+import { api, type Flow, type Run, type Schemas, type Task } from '../../api/client';
 import { useRights } from '../../api/session';
-import { Quiet, Section, To } from '../../components/layout';
-import { RowsTable } from '../../components/rows.table';
+import { CodeBlock, Quiet, Section, To } from '../../components/layout';
+import { type Rows, RowsTable } from '../../components/rows.table';
 import { Status } from '../../components/status';
 import { Ago, At } from '../../components/time';
 import { count, counted, listed, percent, shortName, threshold, words } from '../../format';
@@ -21,6 +21,21 @@ function extent({ scope, failed, passed, fail_above }: Schemas['RuleResult']): s
     ? `, or ${percent((100 * failed) / (failed + passed))}, where ${threshold(fail_above)} is the limit`
     : '';
   return `on ${count(failed)} of ${counted(failed + passed, 'row')}${limit}`;
+}
+
+/** A phone has room for few columns, so the first is followed by those that the rules name. */
+function culpritsFirst({ columns, rows }: Rows, rules: { condition: string }[]): Rows {
+  const named = new Set(rules.flatMap(({ condition }) => condition.toLowerCase().match(/\w+/g) ?? []));
+  const rank = ({ name }: { name: string }, at: number) => (at === 0 || named.has(name.toLowerCase()) ? 0 : 1);
+  const order = [...columns.entries()].sort(([i, a], [j, b]) => rank(a, i) - rank(b, j));
+  return { columns: order.map(([, column]) => column), rows: rows.map((row) => order.map(([at]) => row[at])) };
+}
+
+function LastOutput({ run, task }: { run: Run; task: Task }) {
+  const params = { path: { id: run.id, key: task.key } };
+  const text = api.useQuery('get', '/api/v1/runs/{id}/tasks/{key}/logs', { params }).data?.items.at(-1)?.text;
+  const tail = text?.trimEnd().split('\n').slice(-6).join('\n');
+  return tail && <CodeBlock label={`The last output of ${task.key}`}>{tail}</CodeBlock>;
 }
 
 function BrokenFlow({ flow, onRepair }: { flow: Flow; onRepair: ((wish: RepairWish) => void) | undefined }) {
@@ -49,7 +64,11 @@ function BrokenFlow({ flow, onRepair }: { flow: Flow; onRepair: ((wish: RepairWi
         )}
       </Group>
       {rows && (
-        <RowsTable label={`The offending rows of ${shortName(flow.dataset)}`} height="min(19vh, 190px)" {...rows} />
+        <RowsTable
+          label={`The offending rows of ${shortName(flow.dataset)}`}
+          height="min(19vh, 190px)"
+          {...culpritsFirst(rows, rules)}
+        />
       )}
       {!readsRows && <Quiet>Your token can't read the offending rows.</Quiet>}
     </Stack>
@@ -106,7 +125,7 @@ interface Props {
 export function Failures({ run, job, first, onRepair }: Props) {
   const failed = run.tasks.filter(hasFailed).sort((a, b) => Number(b.key === first) - Number(a.key === first));
   const held = run.tasks.filter(({ state }) => state === 'UPSTREAM_FAILED');
-  const [main] = failed;
+  const [[main], { readsRows }] = [failed, useRights()];
   if (!main) return null;
   const title = `${main.error?.code === 'validation_failed' ? 'Validation failed' : main.state === 'TIMED_OUT' ? 'Timed out' : 'Failed'} at ${main.key}`;
   return (
@@ -120,10 +139,13 @@ export function Failures({ run, job, first, onRepair }: Props) {
           const flows = task.flows.filter((flow) => brokenRules(flow).length > 0);
           const causes = flows.map((flow) => <BrokenFlow key={flow.dataset} flow={flow} onRepair={onRepair} />);
           const plain = (
-            <Text key={task.key} size="sm">
-              <b>{index > 0 ? task.key : words(task.error?.code ?? task.state)}:</b> {task.error?.message}{' '}
-              {task.child_run_id && <To href={to.run(task.child_run_id)}>Open its run</To>}
-            </Text>
+            <Stack key={task.key} gap={8}>
+              <Text size="sm">
+                <b>{index > 0 ? task.key : words(task.error?.code ?? task.state)}:</b> {task.error?.message}{' '}
+                {task.child_run_id && <To href={to.run(task.child_run_id)}>Open its run</To>}
+              </Text>
+              {task.kind === 'command' && readsRows && <LastOutput run={run} task={task} />}
+            </Stack>
           );
           const [cause = plain, ...others] = causes;
           return [

@@ -23,6 +23,7 @@ export function RepairDialog({ run, wish, onClose }: { run: Run; wish: RepairWis
   const [waived, setWaived] = useState(offered?.map(({ value }) => value) ?? []);
   const [rows, setRows] = useState<'quarantine' | 'accept'>('quarantine');
   const [reason, setReason] = useState('');
+  const [if_repairs] = useState(run.repairs);
   const [params, tasks] = [{ path: { id: run.id } }, wish.task ? [wish.task] : undefined];
   const plan = api.useQuery(
     'post',
@@ -35,7 +36,7 @@ export function RepairDialog({ run, wish, onClose }: { run: Run; wish: RepairWis
   const submit = () =>
     repair.mutate({
       params,
-      body: { tasks, waive: waived.map((rule) => ({ rule, rows })), reason: reason.trim() || undefined },
+      body: { tasks, if_repairs, waive: waived.map((rule) => ({ rule, rows })), reason: reason.trim() || undefined },
     });
   return (
     <Dialog

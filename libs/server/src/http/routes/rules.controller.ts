@@ -1,4 +1,5 @@
 import { Body, Controller, Delete, Get, Inject, Post, Put, Query } from '@nestjs/common';
+import { requireAsSeen } from '@tidegate/core';
 import { sliceOf } from '@tidegate/database';
 import { RuleReader, RuleTrial, type TrialRequest } from '@tidegate/quality';
 import type { z } from 'zod';
@@ -8,6 +9,7 @@ import { Answers } from '../answers.decorator.js';
 import { DefinitionWriter } from '../definition.writer.js';
 import {
   pastRuleSchema,
+  ruleChangeSchema,
   ruleFilterSchema,
   ruleRequestSchema,
   ruleViewSchema,
@@ -55,14 +57,17 @@ export class RulesController {
   putRule(
     @NewName() name: string,
     @Body({ schema: ruleRequestSchema }) request: z.output<typeof ruleRequestSchema>,
-    @How() how: ChangeQuery,
+    @Query({ schema: ruleChangeSchema }) { if_version, ...how }: z.output<typeof ruleChangeSchema>,
     @Caller() caller: Identity,
   ) {
     const { constraint, tags, description, dimension } = request;
     const body = { constraint, tags, description: description ?? undefined, dimension };
     // An answer that is PUT back has the reason of the version that it shows.
     const reason = how.reason ?? (request.version === undefined ? request.reason : null) ?? undefined;
-    return this.writer.put({ kind: 'rule', name, project: null, body }, { ...how, reason }, caller);
+    return this.writer.put({ kind: 'rule', name, project: null, body }, { ...how, reason }, caller, ({ rules }) => {
+      const change = if_version === 0 ? `There is a rule ${name} already` : `Someone else has changed ${name}`;
+      requireAsSeen(if_version, rules.get(name)?.version ?? 0, change);
+    });
   }
 
   @Delete(':name')

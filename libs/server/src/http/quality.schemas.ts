@@ -14,7 +14,8 @@ import {
 import { z } from 'zod';
 import { changeQuerySchema, lookupSchema, pageSchema, reasonSchema, searchSchema } from './request.schemas.js';
 import {
-  cellSchema, columnsSchema,
+  cellSchema,
+  columnsSchema,
   flowInputSchema,
   rowsSchema,
   ruleResultSchema,

@@ -11,10 +11,14 @@ x-tidegate: &tidegate
     TIDEGATE_LAKE: /lake
     TIDEGATE_DATA_ROOTS: /data
     TIDEGATE_HOST: 0.0.0.0
+    TIDEGATE_STOP_SECONDS: '280'
     TIDEGATE_ADMIN_TOKEN: ${TIDEGATE_ADMIN_TOKEN:?Set TIDEGATE_ADMIN_TOKEN}
   volumes:
     - lake:/lake
     - ${TIDEGATE_DATA:?Set TIDEGATE_DATA to the folder that holds your source files}:/data:ro
+  healthcheck:
+    test: [CMD, node, -e, "fetch('http://127.0.0.1:7433/readyz').then((r) => process.exit(r.ok ? 0 : 1))"]
+    interval: 5s
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
@@ -24,13 +28,10 @@ services:
     <<: *tidegate
     command: [serve, --no-worker]
     ports: ['127.0.0.1:7433:7433']
-    healthcheck:
-      test: [CMD, node, -e, "fetch('http://127.0.0.1:7433/readyz').then((r) => process.exit(r.ok ? 0 : 1))"]
-      interval: 5s
 
   worker:
     <<: *tidegate
-    command: [worker]
+    command: [worker, --port, '7433']
     deploy: { replicas: 2 }
     stop_grace_period: 5m
 

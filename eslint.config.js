@@ -6,13 +6,13 @@ import tseslint from 'typescript-eslint';
 /** From the top down. A library imports only from the layers below its own. */
 const LAYERS = [
   ['server'],
-  ['schedules', 'quality', 'alerts'],
+  ['schedules', 'quality', 'alerts', 'upkeep'],
   ['runs'],
   ['pipelines'],
   ['engine'],
   ['sources'],
   ['definitions', 'lake', 'events'],
-  ['sql', 'database', 'queue'],
+  ['sql', 'database', 'queue', 'store'],
   ['core', 'authoring'],
 ];
 
@@ -21,7 +21,8 @@ const TECHNOLOGIES = [
   { group: ['@nestjs/*', 'express'], users: ['server'] },
   { group: ['typeorm', '@electric-sql/*'], users: ['database'] },
   { group: ['pg', 'pg-copy-streams'], users: ['database', 'queue', 'sources'] },
-  { group: ['bullmq', 'ioredis'], users: ['queue', 'server'] },
+  { group: ['bullmq', 'ioredis'], users: ['queue'] },
+  { group: ['@aws-sdk/*'], users: ['store'] },
   { group: ['@duckdb/*'], users: ['engine', 'server'] },
 ];
 

@@ -1,7 +1,9 @@
 FROM node:22-slim AS build
 WORKDIR /app
 COPY . .
-RUN npm ci && npm prune --omit=dev --ignore-scripts
+# Types and source maps are of no use to a server.
+RUN npm ci && npm prune --omit=dev --ignore-scripts \
+  && find node_modules -type f \( -name '*.map' -o -name '*.d.ts' -o -name '*.d.[cm]ts' \) -delete
 
 FROM node:22-slim
 COPY --from=build /app/package.json /app/package.json
@@ -9,7 +11,8 @@ COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/dist /app/dist
 COPY --from=build /app/examples/bank /app/examples/bank
 RUN install -d -o node -g node /lake /data
-USER node
+# The user "node", by number, so that Kubernetes can tell that it isn't root.
+USER 1000:1000
 WORKDIR /home/node
 EXPOSE 7433
 ENTRYPOINT ["node", "/app/dist/cli.js"]

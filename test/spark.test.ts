@@ -12,7 +12,7 @@ const casesOf = (name: string) =>
     .split('\n')
     .map((line) => JSON.parse(line));
 
-const engine = new DuckDbEngine([inject('scratch')]);
+const engine = new DuckDbEngine({ folders: [], temporary: inject('scratch'), memoryMb: 2000 });
 const options = { signal: new AbortController().signal };
 afterAll(() => engine.close());
 

@@ -26,11 +26,12 @@ export async function freePort(): Promise<number> {
 
 /** Resolves to all that the process has printed, once that matches. */
 export function printed(child: ChildProcess, pattern: RegExp): Promise<string> {
-  let output = '';
+  let [output, isDone] = ['', false];
   return new Promise((resolve, reject) => {
     const read = (chunk) => {
+      if (isDone) return;
       output += String(chunk);
-      if (pattern.test(output)) resolve(output);
+      if ((isDone = pattern.test(output))) resolve(output);
     };
     child.stdout?.on('data', read);
     child.stderr?.on('data', read);
@@ -46,7 +47,7 @@ export async function stop(child: ChildProcess, signal: NodeJS.Signals = 'SIGTER
   await once(child, 'exit');
 }
 
-export async function startPostgres() {
+export async function startPostgres(isDurable = false) {
   const folder = mkdtempSync(path.join(tmpdir(), 'tidegate-postgres-'));
   // PostgreSQL refuses to run as root.
   const user = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
@@ -58,15 +59,29 @@ export async function startPostgres() {
     options,
   );
   const port = await freePort();
-  const settings = ['listen_addresses=127.0.0.1', 'unix_socket_directories=', 'fsync=off', 'max_connections=300'];
-  const child = spawn(
-    findProgram('postgres')!,
-    ['-D', 'data', '-p', String(port), ...settings.flatMap((each) => ['-c', each])],
-    options,
-  );
+  const settings = [
+    'listen_addresses=127.0.0.1',
+    'unix_socket_directories=',
+    `fsync=${isDurable}`,
+    'max_connections=300',
+  ];
+  const start = () =>
+    spawn(
+      findProgram('postgres')!,
+      ['-D', 'data', '-p', String(port), ...settings.flatMap((each) => ['-c', each])],
+      options,
+    );
+  let child = start();
   await printed(child, /ready to accept connections/);
   return {
     url: `postgres://postgres@127.0.0.1:${port}`,
+    port,
+    /** SIGQUIT is a crash, after which it recovers from its log. */
+    async restart(signal: 'SIGINT' | 'SIGQUIT', meanwhile: () => Promise<unknown>) {
+      await stop(child, signal);
+      await meanwhile();
+      await printed((child = start()), /ready to accept connections/);
+    },
     async stop() {
       await stop(child, 'SIGINT');
       rmSync(folder, { recursive: true, force: true });

@@ -46,7 +46,7 @@ export async function createDatabase(template = 'migrated'): Promise<string> {
 export class ProjectFolder {
   // Its name holds what would upset a careless glob, a quote or a partition reader.
   readonly path = mkdtempSync(path.join(inject('scratch'), "it's [a] k=v "));
-  env: Record<string, string> = { TIDEGATE_PORT: '0', TIDEGATE_SETTLE_MS: '0' };
+  env: Record<string, string> = { TIDEGATE_PORT: '0', TIDEGATE_SETTLE_MS: '0', TIDEGATE_FAILED_SIGN_INS: '1000' };
 
   static async create(mode: Mode, env: Record<string, string> = {}): Promise<ProjectFolder> {
     const folder = new ProjectFolder();

@@ -37,3 +37,10 @@ export async function startMailServer() {
   onTestFinished(() => server.close());
   return { port: (listener.address() as any).port, mails };
 }
+
+/** Each is a line of JSON. */
+export const logLines = (output: string) =>
+  output
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));

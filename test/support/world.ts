@@ -1,14 +1,14 @@
 import { readdirSync, rmSync } from 'node:fs';
-import { getQueueToken } from '@nestjs/bullmq';
 import { readSettings } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import { DefinitionStore } from '@tidegate/definitions';
 import type { FaultPoint } from '@tidegate/pipelines';
+import { AttemptRunner } from '@tidegate/runs';
 import { type Server, type ServerOptions, startServer } from '@tidegate/server';
 import { afterAll, afterEach, beforeAll, expect, onTestFinished } from 'vitest';
 import { Api, eventually } from './api.js';
 import { type Mode, ProjectFolder } from './project.folder.js';
-import { type ProjectSpec, projectFiles } from './projects.js';
+import { projectFiles, type ProjectSpec } from './projects.js';
 
 /** A real server inside the test's process, so that a test can stop it at its fault points. */
 export class World {
@@ -90,12 +90,9 @@ export class World {
         throw new Error('The test left a run going');
     });
     // A worker whose attempt was ended for it may still be winding down.
-    for (const name of ['attempts', 'commands']) {
-      const queue: any = this.server.get(getQueueToken(name) as any);
-      await eventually(async () => {
-        if ((await queue.getActiveCount()) > 0) throw new Error('A worker is still busy');
-      });
-    }
+    await eventually(() => {
+      if (!this.server.get(AttemptRunner).isIdle) throw new Error('A worker is still busy');
+    });
     const store = this.server.get(DefinitionStore);
     // The API's jobs can use a project's pipelines, and those the API's rules.
     for (const project of new Set((await store.current()).stored.map((each) => each.project).sort())) {
@@ -107,7 +104,7 @@ export class World {
     }
     await store.apply({ project: null, put: [], removes: () => true });
     await this.database.rows("DELETE FROM definitions WHERE kind = 'rule'");
-    const tables = `sessions missed_deadlines rule_results notices continuous_inputs stopped_flows events audit_log tokens deliveries incidents file_watches deadlines missed_slots schedules waivers attempt_logs
+    const tables = `holds duties sessions missed_deadlines rule_results notices continuous_inputs stopped_flows events audit_log tokens deliveries incidents file_watches deadlines missed_slots schedules waivers attempt_logs
       source_files checkpoints table_versions lake_tables flows read_pins updates attempts tasks runs`;
     await this.database.transaction(async (sql) => {
       for (const table of tables.split(/\s+/)) await sql.rows(`DELETE FROM ${table}`);

@@ -2,15 +2,18 @@ import { createWriteStream } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { messageOf, readSettings, type Settings, systemCodeOf, TidegateError } from '@tidegate/core';
+import type { NamedTarget } from '@tidegate/definitions';
 import type { RunView } from '@tidegate/runs';
 import { ApiClient } from './client/api.client.js';
 import { type Needs, ServerLocator } from './client/server.locator.js';
 import { quoteArgument } from './output/text.js';
+import { findTarget } from './target.finder.js';
 
 export interface GlobalOptions {
   folder: string;
   json?: boolean;
   reason?: string;
+  target?: string;
 }
 
 /** What the commands share: the settings, the way to a server, and the two output streams. */
@@ -18,6 +21,7 @@ export class Context {
   exitStatus = 0;
   /** The text of what was sent to be checked, by file, so that an error can show its line. */
   sources: Record<string, string> = {};
+  target: NamedTarget | undefined;
   private locator: ServerLocator | undefined;
 
   constructor(private readonly readOptions: () => GlobalOptions) {}
@@ -27,12 +31,24 @@ export class Context {
   }
 
   get settings(): Settings {
-    return readSettings(this.options.folder, process.env);
+    const settings = readSettings(this.options.folder, process.env);
+    const { url = settings.url, token } = this.target ?? {};
+    return { ...settings, url, token: token ? settings.secrets.fill(token) : settings.token };
+  }
+
+  /** Call it before anything else. */
+  async chooseTarget(): Promise<void> {
+    this.target = await findTarget(
+      this.settings,
+      this.options.target ?? (process.env.TIDEGATE_TARGET || undefined),
+      this.sources,
+    );
   }
 
   /** How to call the command again for the same project. */
   get commandPrefix(): string {
-    return this.options.folder === '.' ? 'tidegate' : `tidegate -C ${quoteArgument(this.options.folder)}`;
+    const { folder, target } = this.options;
+    return `tidegate${folder === '.' ? '' : ` -C ${quoteArgument(folder)}`}${target ? ` --target ${target}` : ''}`;
   }
 
   /** The part of a request that says why, for the audit log. */
@@ -66,10 +82,10 @@ export class Context {
   }
 
   /** A result that is a document. Its file appears whole or not at all. */
-  async save(content: AsyncIterable<Uint8Array | string>, file: string | undefined): Promise<void> {
+  async save(content: AsyncIterable<Uint8Array | string>, file: string | undefined, mode?: number): Promise<void> {
     const draft = `${file ?? ''}.${process.pid}.tmp`;
     try {
-      await pipeline(content, file === undefined ? process.stdout : createWriteStream(draft), {
+      await pipeline(content, file === undefined ? process.stdout : createWriteStream(draft, { mode, flush: true }), {
         end: file !== undefined,
       });
       if (file === undefined) return;

@@ -1,4 +1,4 @@
-import { messageOf, TidegateError, packageVersion } from '@tidegate/core';
+import { messageOf, packageVersion, TidegateError } from '@tidegate/core';
 import { Command, CommanderError, Option } from 'commander';
 import { collect, keyValue, wholeNumber } from './arguments.js';
 import { ApiError } from './client/api.client.js';
@@ -13,10 +13,11 @@ import { serve, worker } from './commands/server.commands.js';
 import { Context, type GlobalOptions } from './context.js';
 import { formatProblems } from './output/problem.formatter.js';
 import { addQualityCommands, type Define } from './quality.program.js';
+import { addUpkeepCommands } from './upkeep.program.js';
 
 /** Errors that mean wrong usage or wrong definitions, besides those that point into a project's files. */
 const USAGE_CODES = new Set(
-  'invalid_setting invalid_request no_project folder_not_empty job_not_found table_not_found rule_not_found destination_not_found commands_not_allowed unknown_rule unknown_task unknown_parameter unknown_table'.split(
+  'invalid_setting invalid_request no_project folder_not_empty job_not_found table_not_found rule_not_found destination_not_found commands_not_allowed unknown_rule unknown_task unknown_target unknown_parameter unknown_table'.split(
     ' ',
   ),
 );
@@ -28,11 +29,13 @@ export async function runProgram(args: string[]): Promise<number> {
     .option('-C, --folder <folder>', 'the project folder', '.')
     .option('--json', "print the API's answer, alone, on standard output")
     .option('--reason <text>', 'why, for the audit log')
+    .option('-t, --target <target>', "one of the project's targets, with its variables and server")
     .version(packageVersion())
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError('(add --help for the usage)')
     .exitOverride();
   const context = new Context(() => program.opts<GlobalOptions>());
+  program.hook('preAction', (_, action) => (action.name() === 'init' ? undefined : context.chooseTarget()));
   // Commander passes the arguments in `usage`, and then the options, with no types of its own.
   const command: Define = (usage, description, action, parent = program, isDefault = false) =>
     parent
@@ -113,10 +116,16 @@ export async function runProgram(args: string[]): Promise<number> {
     .requiredOption('--file <path>', 'the file, as the table loaded it')
     .option('--dry-run', 'only count its rows');
   addQualityCommands(program, command);
-  withWorker(command('serve', 'run the control plane and its schedules, with a worker', serve))
+  addUpkeepCommands(command);
+
+  const withPools = (of: Command) =>
+    withWorker(of)
+      .option('--pool <pool>', "take this pool's tasks, and not the default pool's (repeatable)", collect)
+      .option('--concurrency <n>', 'the tasks to run at once');
+  withPools(command('serve', 'run the control plane and its schedules, with a worker', serve))
     .option('--port <n>', 'the port to listen on')
     .option('--no-worker', 'leave the work to separate workers');
-  withWorker(command('worker', 'run a worker', worker));
+  withPools(command('worker', 'run a worker', worker)).option('--port <n>', 'answer /healthz and /readyz on this port');
 
   try {
     await program.parseAsync(args, { from: 'user' });

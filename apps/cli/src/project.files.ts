@@ -31,7 +31,7 @@ export async function readProjectFiles(
   return files;
 }
 
-function decode(bytes: Buffer, file: string): string {
+export function decode(bytes: Buffer, file: string): string {
   try {
     return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16' : 'utf-8', { fatal: true }).decode(bytes);
   } catch {

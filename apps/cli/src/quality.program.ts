@@ -4,6 +4,7 @@ import { evidence, quality } from './commands/quality.commands.js';
 import { closeRows, exportQuarantine, listQuarantine } from './commands/quarantine.commands.js';
 import { deleteRule, listRules, setRule, showRule, tryRule } from './commands/rule.commands.js';
 import type { Context } from './context.js';
+import { withVersion } from './upkeep.program.js';
 
 /** Adds a command, under `parent` if one is given. */
 export type Define = (
@@ -72,9 +73,9 @@ export function addQualityCommands(program: Command, command: Define): void {
     command('discard <table>', 'close open rows (needs --reason)', closeRows('discard'), quarantine),
   ).option('--dry-run', 'only count them');
 
-  withOutput(command('evidence <table>', 'write how a table came about, as one HTML page for an auditor', evidence))
-    .option('--as-of <time>', 'the version that was the newest then (UTC, unless it has an offset)')
-    .option('--table-version <n>', 'the version with this number', wholeNumber);
+  withVersion(
+    withOutput(command('evidence <table>', 'write how a table came about, as one HTML page for an auditor', evidence)),
+  );
   command('quality [table]', 'show pass rates, worst first, and tables that are late or incomplete', quality).option(
     '--days <n>',
     'how far to look back',

@@ -39,6 +39,15 @@ export class TidegateError extends Error {
   }
 }
 
+export const DATABASE_LOST = 'database_lost';
+
+/** Unlike after a `TidegateError`, there is no telling whether what was sent has been committed. */
+export class DatabaseLost extends Error {
+  constructor(cause: unknown) {
+    super(`The connection to PostgreSQL was lost: ${messageOf(cause)}`, { cause });
+  }
+}
+
 /** An error as it is stored and served. */
 export interface Failure {
   code: string;
@@ -59,6 +68,9 @@ export function showFailure({ without_values, ...failure }: Failure, withValues:
 }
 
 export function toFailure(error: unknown): Failure {
+  if (error instanceof DatabaseLost) return { code: DATABASE_LOST, message: error.message };
+  if (['ENOSPC', 'EDQUOT', 'EFBIG', 'EROFS', 'EIO'].includes(systemCodeOf(error) ?? ''))
+    return { code: 'storage_failed', message: messageOf(error) };
   if (!(error instanceof TidegateError)) return { code: 'internal_error', message: messageOf(error) };
   const { gates, fullRefresh, withoutValues } = error.details;
   return {
@@ -71,7 +83,7 @@ export function toFailure(error: unknown): Failure {
 }
 
 /** Takes an error that no caller is waiting for. */
-export type ErrorReporter = (doing: string, error: unknown) => void;
+export type ErrorReporter = (doing: string, error: unknown, ids?: Readonly<Record<string, string | null>>) => void;
 
 export function formatPlace({ file, line, column }: Partial<Place>): string {
   return [file, line, column].filter((part) => part !== undefined).join(':');

@@ -5,3 +5,6 @@ export * from './names.js';
 export * from './secrets.js';
 export * from './settings.js';
 export * from './package.files.js';
+export * from './log.js';
+export * from './temporary.folder.js';
+export * from './parallel.js';

@@ -7,3 +7,8 @@ export const MAX_TASKS = 5000;
 
 /** Bytes in one row of a CSV or JSON file. */
 export const MAX_ROW_BYTES = 16 * 1024 * 1024;
+
+export const MAX_BODY_MB = 20;
+
+/** Of the text in the rows of one query's answer. */
+export const MAX_RESULT_MB = 100;

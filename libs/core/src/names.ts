@@ -8,6 +8,9 @@ export interface Namespace {
 
 export const DEFAULT_NAMESPACE: Namespace = { catalog: 'main', schema: 'default' };
 
+/** The pool of a task, and of a worker, that names none. */
+export const DEFAULT_POOL = 'default';
+
 /** The folder, inside a project, that holds its embedded state. */
 export const STATE_FOLDER = '.tidegate';
 

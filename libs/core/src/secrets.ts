@@ -6,12 +6,21 @@ const REFERENCE = /\$\{secret\.(\w+)\}/g;
 /** The `TIDEGATE_SECRET_` settings. Definitions hold only their names, and they are filled in at the moment of use. */
 export class Secrets {
   readonly #values: ReadonlyMap<string, string>;
+  readonly #longestFirst: string[];
 
   constructor(env: Environment) {
     const entries = Object.entries(env).flatMap(([name, value]) =>
       name.startsWith('TIDEGATE_SECRET_') && value ? [[name, value] as const] : [],
     );
     this.#values = new Map(entries);
+    const passwords = [env.TIDEGATE_DATABASE_URL, env.TIDEGATE_REDIS_URL].map(
+      (url) => /\/\/[^:/]*:([^/]+)@/.exec(url ?? '')?.[1],
+    );
+    // A password as short as a common word would garble the text, and give itself away by that.
+    const own = [env.TIDEGATE_ADMIN_TOKEN, env.AWS_SECRET_ACCESS_KEY, ...passwords].flatMap((value) =>
+      value && value.length >= 12 ? value : [],
+    );
+    this.#longestFirst = [...this.#values.values(), ...own].sort((a, b) => b.length - a.length);
   }
 
   fill(text: string): string {
@@ -24,7 +33,6 @@ export class Secrets {
 
   /** For text that came from elsewhere and is about to be stored. */
   mask(text: string): string {
-    const longestFirst = [...this.#values.values()].sort((a, b) => b.length - a.length);
-    return longestFirst.reduce((masked, value) => masked.replaceAll(value, '***'), text);
+    return this.#longestFirst.reduce((masked, value) => masked.replaceAll(value, '***'), text);
   }
 }

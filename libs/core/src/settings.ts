@@ -1,10 +1,19 @@
+import { totalmem } from 'node:os';
 import path from 'node:path';
 import { TidegateError } from './errors.js';
-import { STATE_FOLDER } from './names.js';
+import { DEFAULT_POOL, NAME_PATTERN, NAME_RULE, STATE_FOLDER } from './names.js';
 import { Secrets } from './secrets.js';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
+/** What is unset is left to the AWS SDK's own look-up. */
+export interface S3Settings {
+  endpoint: string | undefined;
+  region: string | undefined;
+  credentials: { accessKeyId: string; secretAccessKey: string; sessionToken?: string } | undefined;
+}
+
+/** docs/settings.md says what each means. */
 export interface Settings {
   folder: string;
   stateFolder: string;
@@ -17,7 +26,20 @@ export interface Settings {
   port: number;
   adminToken: string | undefined;
   workerConcurrency: number;
+  pools: string[];
   leaseSeconds: number;
+  stopSeconds: number;
+  s3: S3Settings;
+  cacheMb: number;
+  memoryMb: number;
+  queryMemoryMb: number;
+  querySeconds: number;
+  requestsPerSecond: number;
+  failedSignIns: number;
+  proxies: number;
+  keepVersionsDays: number;
+  keepRunsDays: number;
+  logFormat: 'json' | 'text';
   /** How long a source file must stay unchanged before a stream takes it. */
   settleMs: number;
   /** Where the links in alerts lead. Unset means the server's own address. */
@@ -46,8 +68,10 @@ export function readSettings(projectFolder: string, env: Environment): Settings 
     if (/^\d+$/.test(value) && Number(value) >= min && Number(value) <= max) return Number(value);
     throw refuse(name, `is "${value}". Set it to a whole number from ${min} to ${max}.`);
   };
-  const localPath = (name: string, value: string) => {
-    if (value.includes('://')) throw refuse(name, `is "${value}". Set it to a folder on this machine.`);
+  const location = (name: string, value: string) => {
+    if (/^s3:\/\/[\w.-]+(?:\/[^/]+)*\/?$/.test(value)) return value.replace(/\/$/, '');
+    if (value.includes('://'))
+      throw refuse(name, `has "${value}". Give a folder on this machine, or s3://BUCKET/PREFIX.`);
     return path.resolve(folder, value);
   };
 
@@ -55,24 +79,53 @@ export function readSettings(projectFolder: string, env: Environment): Settings 
   const redisUrl = url('REDIS_URL', 'redis://', 'rediss://');
   if (redisUrl && !databaseUrl) throw refuse('REDIS_URL', 'needs TIDEGATE_DATABASE_URL too. Set both, or neither.');
 
-  const roots = text('DATA_ROOTS') ?? '';
-  localPath('DATA_ROOTS', roots);
-  const [firstRoot = folder, ...otherRoots] = roots
-    .split(path.delimiter)
+  const [firstRoot = folder, ...otherRoots] = (text('DATA_ROOTS') ?? '')
+    .split(new RegExp(`${path.delimiter}(?!//)`))
     .filter(Boolean)
-    .map((root) => localPath('DATA_ROOTS', root));
+    .map((root) => location('DATA_ROOTS', root));
+
+  const pools = (text('POOLS') ?? DEFAULT_POOL).split(/\s*,\s*/);
+  if (!pools.every((pool) => NAME_PATTERN.test(pool)))
+    throw refuse('POOLS', `must be names with commas between: ${NAME_RULE}.`);
+  const logFormat = text('LOG') ?? (databaseUrl && !process.stderr.isTTY ? 'json' : 'text');
+  if (logFormat !== 'json' && logFormat !== 'text') throw refuse('LOG', `is "${logFormat}". Set it to json or text.`);
+
+  const aws = (name: string) => env[`AWS_${name}`] || undefined;
+  const [accessKeyId, secretAccessKey] = [aws('ACCESS_KEY_ID'), aws('SECRET_ACCESS_KEY')];
+  // In a container, this is its limit.
+  const machineMb = Math.min(process.constrainedMemory() || Infinity, totalmem()) / 2 ** 20;
 
   return {
     folder,
     stateFolder,
     databaseUrl,
     redisUrl,
-    lake: localPath('LAKE', text('LAKE') ?? path.join(stateFolder, 'lake')),
+    lake: location('LAKE', text('LAKE') ?? path.join(stateFolder, 'lake')),
     dataRoots: [firstRoot, ...otherRoots],
     host: text('HOST') ?? '127.0.0.1',
     port: integer('PORT', 7433, 0, 65535),
     adminToken: text('ADMIN_TOKEN'),
     workerConcurrency: integer('WORKER_CONCURRENCY', 4, 1, 1000),
+    pools: [...new Set(pools)],
+    stopSeconds: integer('STOP_SECONDS', 25, 0, 86_400),
+    s3: {
+      endpoint: aws('ENDPOINT_URL_S3') ?? aws('ENDPOINT_URL'),
+      region: aws('REGION') ?? aws('DEFAULT_REGION'),
+      credentials:
+        accessKeyId && secretAccessKey
+          ? { accessKeyId, secretAccessKey, sessionToken: aws('SESSION_TOKEN') }
+          : undefined,
+    },
+    cacheMb: integer('CACHE_MB', 4096, 0, 100_000_000),
+    memoryMb: integer('MEMORY_MB', Math.max(Math.floor(machineMb * 0.75), 512), 512, 100_000_000),
+    queryMemoryMb: integer('QUERY_MEMORY_MB', 1024, 64, 100_000_000),
+    querySeconds: integer('QUERY_SECONDS', 60, 1, 86_400),
+    requestsPerSecond: integer('REQUESTS_PER_SECOND', 500, 1, 1_000_000),
+    failedSignIns: integer('FAILED_SIGN_INS', 100, 1, 1_000_000),
+    proxies: integer('PROXIES', 0, 0, 10),
+    keepVersionsDays: integer('KEEP_VERSIONS_DAYS', 30, 1, 100_000),
+    keepRunsDays: integer('KEEP_RUNS_DAYS', 400, 1, 100_000),
+    logFormat,
     leaseSeconds: integer('LEASE_SECONDS', 30, 1, 3600),
     settleMs: integer('SETTLE_MS', 1000, 0, 3_600_000),
     publicUrl: url('PUBLIC_URL', 'http://', 'https://')?.replace(/\/+$/, ''),
@@ -81,3 +134,6 @@ export function readSettings(projectFolder: string, env: Environment): Settings 
     token: text('TOKEN'),
   };
 }
+
+/** Who acts, where a command needs no token. */
+export const localUser = () => `local:${process.env.USER ?? process.env.USERNAME ?? 'user'}`;

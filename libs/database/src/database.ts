@@ -1,4 +1,4 @@
-import { type ErrorReporter, messageOf, required, TidegateError } from '@tidegate/core';
+import { DatabaseLost, type ErrorReporter, messageOf, required, systemCodeOf, TidegateError } from '@tidegate/core';
 import pg from 'pg';
 import { DataSource, MigrationExecutor, type QueryRunner } from 'typeorm';
 import { EmbeddedPostgres } from './embedded.postgres.js';
@@ -33,23 +33,40 @@ class Session extends Sql {
   }
 
   async rows<Row>(text: string, values: readonly unknown[] = []): Promise<Row[]> {
-    return (await this.runner.query(text, [...values], true)).records as Row[];
+    return (await this.runner.query(text, [...values], true).catch(markLost)).records as Row[];
   }
 }
 
 export type DatabaseLocation = { url: string; leaseSeconds: number } | { folder: string };
+
+/** Fills an empty database, once it has had these migrations and before it has the later ones. */
+export interface Restore {
+  migrations: readonly string[];
+  fill(sql: Sql): Promise<void>;
+}
+
+/** The states and codes of a server that is stopping, starting or out of reach, and what `pg` and TypeORM say of it. */
+const LOST_CODE = /^(?:08...|57P0.|25P03|53300|E(?:CONN\w+|PIPE|TIMEDOUT|HOSTUNREACH|NETUNREACH|NOTFOUND|AI_AGAIN))$/;
+const LOST_TEXT =
+  /^Connection terminated|^timeout exceeded when trying to connect|not queryable$|^Query runner already released/;
+
+function markLost(error: unknown): never {
+  const code = systemCodeOf(error);
+  throw (code ? LOST_CODE.test(code) : LOST_TEXT.test(messageOf(error))) ? new DatabaseLost(error) : error;
+}
 
 export class Database extends Sql {
   private constructor(
     private readonly source: DataSource,
     private readonly config: pg.PoolConfig,
     private readonly embedded: EmbeddedPostgres | undefined,
+    private readonly report: ErrorReporter,
   ) {
     super();
   }
 
   /** Connects, and brings the schema up to date. */
-  static async open(location: DatabaseLocation, report: ErrorReporter): Promise<Database> {
+  static async open(location: DatabaseLocation, report: ErrorReporter, restore?: Restore): Promise<Database> {
     const embedded = 'folder' in location ? await EmbeddedPostgres.open(location.folder) : undefined;
     const config: pg.PoolConfig = {
       ...embedded?.poolConfig,
@@ -71,13 +88,13 @@ export class Database extends Sql {
         report('holding a database connection', error);
       },
     });
-    const database = new Database(source, config, embedded);
+    const database = new Database(source, config, embedded, report);
     try {
       await source.initialize().catch((cause: unknown) => {
         const message = `Can't reach PostgreSQL: ${messageOf(cause)}. Check TIDEGATE_DATABASE_URL.`;
         throw new TidegateError('database_unreachable', message, { cause });
       });
-      await database.migrate();
+      await database.migrate(restore);
     } catch (error) {
       await database.close();
       throw error;
@@ -94,17 +111,20 @@ export class Database extends Sql {
    * for the queue or the engine.
    */
   transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
-    return this.withRunner((runner) => runner.manager.transaction(() => work(new Session(runner))));
+    return this.between('BEGIN', (runner) => work(new Session(runner)));
   }
 
   /** Reads that all see the database at one moment. */
   snapshot<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
-    return this.withRunner((runner) => runner.manager.transaction('REPEATABLE READ', () => work(new Session(runner))));
+    return this.between('BEGIN ISOLATION LEVEL REPEATABLE READ', (runner) => work(new Session(runner)));
   }
 
   /** A pool of its own for a library that keeps its tables in another schema. The caller ends it. */
   createPool(schema: string): pg.Pool {
-    return new pg.Pool({ ...this.config, options: `-c search_path=${schema}` });
+    const pool = new pg.Pool({ ...this.config, options: `-c search_path=${schema}` });
+    // Without these, a lost connection would end the process. Whoever uses it hears of it too.
+    pool.on('connect', (client) => client.on('error', () => undefined));
+    return pool.on('error', (error) => this.report('holding a database connection', error));
   }
 
   async close(): Promise<void> {
@@ -121,21 +141,46 @@ export class Database extends Sql {
     }
   }
 
+  private between<T>(begin: string, work: (runner: QueryRunner) => Promise<T>): Promise<T> {
+    return this.withRunner(async (runner) => {
+      await runner.query(begin).catch(markLost);
+      const result = await work(runner).catch(async (error: unknown) => {
+        await runner.query('ROLLBACK').catch(() => undefined);
+        throw error;
+      });
+      await runner.query('COMMIT').catch(markLost);
+      return result;
+    });
+  }
+
   /** In one transaction and under a lock, so processes can start together and be killed at any point. */
-  private migrate(): Promise<void> {
-    return this.withRunner((runner) =>
-      runner.manager.transaction(async () => {
-        await new Session(runner).lock('migrations');
-        const executor = new MigrationExecutor(this.source, runner);
-        const known = new Set(this.source.migrations.map(({ name }) => name));
-        const unknown = (await executor.getExecutedMigrations()).find(({ name }) => !known.has(name));
-        if (unknown) {
-          const message = `The database has the migration ${unknown.name}, which this Tidegate doesn't know. Upgrade Tidegate, or give it a database of its own.`;
-          throw new TidegateError('schema_too_new', message);
-        }
-        await executor.executePendingMigrations();
-      }),
-    );
+  private migrate(restore: Restore | undefined): Promise<void> {
+    return this.between('BEGIN', async (runner) => {
+      const [sql, executor] = [new Session(runner), new MigrationExecutor(this.source, runner)];
+      executor.transaction = 'none';
+      // A migration or a restore takes what time it needs.
+      await sql.rows('SET LOCAL idle_in_transaction_session_timeout = 0');
+      await sql.lock('migrations');
+      const executed = (await executor.getExecutedMigrations()).map(({ name }) => name);
+      if (restore && executed.length > 0) {
+        const message =
+          'Tidegate has used this database already, so nothing was restored. Give it a new, empty one, and start no server on that first.';
+        throw new TidegateError('not_empty', message);
+      }
+      const known = new Set(this.source.migrations.map(({ name }) => name));
+      const unknown = (restore?.migrations ?? executed).find((name) => !known.has(name));
+      if (unknown) {
+        const fix = restore ? '' : ', or give it a database of its own';
+        const message = `The ${restore ? 'backup' : 'database'} has the migration ${unknown}, which this Tidegate doesn't know. Upgrade Tidegate${fix}.`;
+        throw new TidegateError('schema_too_new', message);
+      }
+      if (restore) {
+        for (const migration of await executor.getPendingMigrations())
+          if (restore.migrations.includes(migration.name)) await executor.executeMigration(migration);
+        await restore.fill(sql);
+      }
+      if (executed.length < known.size) await executor.executePendingMigrations();
+    });
   }
 }
 

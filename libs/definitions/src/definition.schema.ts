@@ -103,6 +103,7 @@ const taskSchema = z
       .optional(),
     depends_on: z.array(dependencySchema).optional(),
     run_if: z.enum(RUN_IF).optional(),
+    pool: nameSchema.optional(),
     retries: z.int().min(0).max(100).optional(),
     retry_delay: duration.optional(),
     timeout: duration.optional(),
@@ -130,6 +131,7 @@ export const jobSchema = z.strictObject({
       timezone: timezone.optional(),
     })
     .optional(),
+  pool: nameSchema.optional(),
   max_concurrent_runs: z.int().min(1).max(1000).optional(),
   overlap: z.enum(['queue', 'skip']).optional(),
   max_queued_runs: z.int().min(1).max(10_000).optional(),
@@ -178,7 +180,29 @@ export const connectionSchema = z.strictObject({
   password: secretOnly.optional(),
 });
 
+const targetSchema = z.strictObject({
+  default: z.boolean().optional(),
+  mode: z.enum(['development', 'production']).optional(),
+  variables: valuesSchema.optional(),
+  url: z
+    .string()
+    .regex(/^https?:\/\//, 'must be a URL that starts with https:// or http://')
+    .optional(),
+  token: secretOnly.optional(),
+});
+
+export const targetsSchema = z
+  .record(
+    nameSchema,
+    targetSchema.nullable().transform((target) => target ?? {}),
+  )
+  .refine(
+    (targets) => Object.values<Target>(targets).filter((target) => target.default).length < 2,
+    'can have one default at most',
+  );
+
 export const projectSchema = z.strictObject({
+  targets: targetsSchema.nullish(),
   name: nameSchema,
   variables: valuesSchema.nullish(),
   pipelines: z.record(nameSchema, pipelineSettingsSchema.nullable()).nullish(),
@@ -189,7 +213,9 @@ export const projectSchema = z.strictObject({
 });
 
 export type PipelineSettings = z.output<typeof pipelineSettingsSchema>;
-export type JobBody = z.output<typeof jobSchema>;
+export type Target = z.output<typeof targetSchema>;
+/** A development target's jobs and pipelines are checked like any other, and then lose their schedules and alerts. */
+export type JobBody = z.output<typeof jobSchema> & { development?: true };
 export type Connection = z.output<typeof connectionSchema>;
 export type RuleBody = z.output<typeof ruleSchema>;
 export type Dimension = (typeof DIMENSIONS)[number];
@@ -200,6 +226,7 @@ export interface PipelineBody {
   files: { path: string; text: string }[];
   variables: Record<string, string>;
   settings: PipelineSettings;
+  development?: true;
 }
 
 /** A definition as it is written and stored. Its `project` is null where the API owns it. Once stored, it has a `version`. */

@@ -1,5 +1,5 @@
 import { type Place, suggest } from '@tidegate/core';
-import { linkContinuous } from './continuous.linker.js';
+import { continuousJobName, linkContinuous } from './continuous.linker.js';
 import { DatasetLinker } from './dataset.linker.js';
 import type { Definition, DefinitionOf } from './definition.schema.js';
 import type { Definitions, PipelineFlows } from './definitions.js';
@@ -11,6 +11,8 @@ import { sortByNeeds } from './graph.js';
 import type { Job } from './job.js';
 import { linkJob } from './job.linker.js';
 import { RuleCatalog } from './rule.catalog.js';
+
+const UNATTENDED_OFF = { schedule: undefined, onNewFiles: undefined, subscriptions: [] };
 
 /** Links definitions to each other. Whatever is wrong goes to `findings`, and the result is then incomplete. */
 export function linkDefinitions(all: readonly Definition[], findings = new Findings()): Definitions {
@@ -49,9 +51,18 @@ export function linkDefinitions(all: readonly Definition[], findings = new Findi
     const pipeline = pipelines.get(definition.name);
     return pipeline ? linkContinuous(definition, pipeline, jobs, destinations, findings) : [];
   });
+  const inDevelopment = new Set([
+    ...ofKind('job').flatMap(({ name, body }) => (body.development ? name : [])),
+    ...ofKind('pipeline').flatMap(({ name, body }) => (body.development ? continuousJobName(name) : [])),
+  ]);
   return {
     pipelines: new Map([...pipelines].map(([name, pipeline]) => [name, { ...pipeline, ...graph.gating(name) }])),
-    jobs: new Map([...jobs, ...continuous].map((job) => [job.name, job])),
+    jobs: new Map(
+      [...jobs, ...continuous].map((job) => [
+        job.name,
+        inDevelopment.has(job.name) ? { ...job, ...UNATTENDED_OFF } : job,
+      ]),
+    ),
     rules: catalog.rules,
     connections,
     destinations,

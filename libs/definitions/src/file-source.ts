@@ -60,8 +60,12 @@ const EXTENSIONS = new Map<string, FileFormat>([...Object.entries(FORMATS), ['js
 const sameAsNames = <Name extends string>(...names: Name[]) => Object.fromEntries(names.map((name) => [name, name]));
 
 export function readFileSource({ path: location, options, at }: FilesSource): FileSource {
-  if (!location || location.includes('://') || location.includes('\0')) {
-    throw new TidegateError('invalid_option', `"${location}" is not a path. Give a file, a folder or a glob.`, { at });
+  if (!location || location.replace(/^s3:\/\//, '').includes('://') || location.includes('\0')) {
+    throw new TidegateError(
+      'invalid_option',
+      `"${location}" is not a path. Give a file, a folder or a glob, here or at s3://.`,
+      { at },
+    );
   }
   const reader = new OptionReader(options);
   const format =

@@ -17,3 +17,4 @@ export * from './query.binder.js';
 export type { CatalogRule, Rule } from './rule.catalog.js';
 export { describeIssues } from './schema.issues.js';
 export { SYSTEM_TABLES, type SystemTable } from './system.tables.js';
+export * from './target.reader.js';

@@ -29,6 +29,8 @@ export interface Task {
   work: Work;
   /** Null for the other kinds. */
   pipeline: string | null;
+  /** Only a worker of this pool runs it. */
+  pool: string;
   dependsOn: string[];
   /** The outcome that it asks of some of its conditions. */
   wants: { task: string; outcome: boolean }[];

@@ -20,12 +20,13 @@ import {
   Parser,
   visit,
 } from 'yaml';
-import { type Definition, type PipelineBody, projectSchema, valuesSchema } from './definition.schema.js';
+import { type Definition, type PipelineBody, projectSchema, targetsSchema, valuesSchema } from './definition.schema.js';
 import type { Definitions } from './definitions.js';
 import { linkDefinitions } from './definitions.linker.js';
 import { Findings, type Locator } from './findings.js';
 import { adviseOnQuality } from './quality.advisor.js';
 import { describeIssues, type Path } from './schema.issues.js';
+import { chooseTarget } from './target.reader.js';
 
 export const PROJECT_FILE = 'tidegate.yml';
 
@@ -45,8 +46,12 @@ export interface Checked {
 }
 
 /** Checks a project by itself, as on a server that holds nothing else. */
-export function checkProject(files: Record<string, string>, variables: Record<string, string> = {}): Checked {
-  const project = readProject(files, variables);
+export function checkProject(
+  files: Record<string, string>,
+  variables: Record<string, string> = {},
+  target?: string,
+): Checked {
+  const project = readProject(files, variables, target);
   const findings = new Findings(project.locate);
   const definitions = linkDefinitions(project.definitions, findings);
   findings.throwIfAny();
@@ -57,8 +62,12 @@ export function checkProject(files: Record<string, string>, variables: Record<st
   };
 }
 
-/** Reads a project's files into definitions. `overrides` win over the project's own variables. */
-export function readProject(files: Record<string, string>, overrides: Record<string, string> = {}): Project {
+/** Reads a project's files into definitions. `overrides` win over the target's variables, and those over the project's. */
+export function readProject(
+  files: Record<string, string>,
+  overrides: Record<string, string> = {},
+  targetName?: string,
+): Project {
   const lines = new LineCounter();
   refuseHuge(files[PROJECT_FILE] ?? '');
   const document = parseDocument(files[PROJECT_FILE] ?? '', {
@@ -84,9 +93,17 @@ export function readProject(files: Record<string, string>, overrides: Record<str
   findings.throwIfAny();
 
   keepAsWritten(document);
-  const declared = valuesSchema.safeParse(plain(document, findings)?.variables ?? {}).data;
-  const variables = { ...declared, ...overrides };
+  const written = plain(document, findings);
+  const [declared, targets] = [
+    valuesSchema.safeParse(written?.variables ?? {}).data,
+    targetsSchema.safeParse(written?.targets ?? {}).data,
+  ];
+  const target = targets && chooseTarget(targets, targetName);
+  const mode = target?.mode === 'development' && { development: true as const };
+  const variables = { ...declared, ...target?.variables, ...overrides };
   fillVariables(document, new Map(Object.entries(variables)), (name, offset) => {
+    // The variable may be among targets that are malformed, which is reported below.
+    if (!targets) return;
     const message = name.startsWith('secret.')
       ? "A secret, as ${secret.NAME}, can stand only in a destination, a connection or a command's env."
       : `No variable "${name}" is set under "variables". ${suggest(name, Object.keys(variables))} For the text itself, write $\${${name}}.`;
@@ -110,7 +127,7 @@ export function readProject(files: Record<string, string>, overrides: Record<str
   const project = data?.name ?? '';
   const definitions: Definition[] = [
     ...[...pipelines].map(([name, sql]) => {
-      const body = { files: sql, variables, settings: settings.get(name) ?? {} };
+      const body = { files: sql, variables, settings: settings.get(name) ?? {}, ...mode };
       return { kind: 'pipeline' as const, name, project, body };
     }),
     ...Object.entries(data?.destinations ?? {}).map(([name, body]) => ({
@@ -126,7 +143,12 @@ export function readProject(files: Record<string, string>, overrides: Record<str
       body,
     })),
     ...Object.entries(data?.rules ?? {}).map(([name, body]) => ({ kind: 'rule' as const, name, project, body })),
-    ...Object.entries(data?.jobs ?? {}).map(([name, body]) => ({ kind: 'job' as const, name, project, body })),
+    ...Object.entries(data?.jobs ?? {}).map(([name, body]) => ({
+      kind: 'job' as const,
+      name,
+      project,
+      body: { ...body, ...mode },
+    })),
   ];
   const locate: Locator = (path) =>
     definitions.some(({ kind, name }) => `${kind}s` === path[0] && name === path[1])
@@ -167,7 +189,7 @@ function repeatedKey(document: Document): number | undefined {
   return offset;
 }
 
-function plain(document: Document, findings: Findings): { variables?: unknown } | undefined {
+function plain(document: Document, findings: Findings): { variables?: unknown; targets?: unknown } | undefined {
   try {
     const value: unknown = document.toJS();
     return typeof value === 'object' ? (value ?? {}) : undefined;
@@ -195,7 +217,9 @@ function fillVariables(
 ): void {
   visit(document, {
     Pair: (_key, pair, ancestors) =>
-      ancestors.length === 2 && isScalar(pair.key) && pair.key.value === 'variables' ? visit.SKIP : undefined,
+      ancestors.length === 2 && isScalar(pair.key) && ['variables', 'targets'].includes(String(pair.key.value))
+        ? visit.SKIP
+        : undefined,
     Scalar(key, node, ancestors) {
       if (key === 'key' || typeof node.value !== 'string') return;
       const keys = ancestors.flatMap((each) => (isPair(each) && isScalar(each.key) ? [each.key.value] : []));

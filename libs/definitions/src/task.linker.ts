@@ -1,4 +1,4 @@
-import { type Place, shortName, suggest, TidegateError } from '@tidegate/core';
+import { DEFAULT_POOL, type Place, shortName, suggest, TidegateError } from '@tidegate/core';
 import { type ParameterUse, RUN_DATE } from '@tidegate/sql';
 import type { JobBody, TaskBody } from './definition.schema.js';
 import type { PipelineFlows } from './definitions.js';
@@ -27,6 +27,7 @@ export function plainTask(key: string, work: Work): Task {
     key,
     work,
     pipeline,
+    pool: DEFAULT_POOL,
     dependsOn: [],
     wants: [],
     runIf: 'all_success',
@@ -89,6 +90,7 @@ export class TaskLinker {
         wants: dependencies.flatMap(({ task: other, outcome }) =>
           outcome === undefined ? [] : [{ task: other, outcome }],
         ),
+        pool: task.pool ?? this.body.pool ?? DEFAULT_POOL,
         runIf: task.run_if ?? 'all_success',
         retries: task.retries ?? 0,
         retryDelayMs: toMilliseconds(task.retry_delay ?? DEFAULT_RETRY_DELAY),

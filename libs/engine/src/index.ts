@@ -1,2 +1,3 @@
 export { DuckDbEngine } from './duckdb/duckdb.engine.js';
 export * from './engine.js';
+export { CachedEngine } from './cached.engine.js';

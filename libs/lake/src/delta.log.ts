@@ -1,5 +1,5 @@
 import type { Column, DataType } from '@tidegate/sql';
-import type { DataFile, TableVersion } from './table.version.js';
+import { type DataFile, liveFiles, type TableVersion } from './table.version.js';
 
 const DELTA_NAMES: Partial<Record<DataType['kind'], string>> = {
   tinyint: 'byte',
@@ -41,32 +41,65 @@ export function deltaEntry(
   const time = version.committed_at.getTime();
   const described = (of: typeof previous) => JSON.stringify([of?.columns, of?.comment]);
   const mode = version.kind === 'append' ? 'Append' : 'Overwrite';
-  const [operation, operationParameters] = version.kind === 'merge' ? ['MERGE', {}] : ['WRITE', { mode }];
+  const dataChange = version.kind !== 'compact';
+  const [operation, operationParameters] = !dataChange
+    ? ['OPTIMIZE', {}]
+    : version.kind === 'merge'
+      ? ['MERGE', {}]
+      : ['WRITE', { mode }];
   const actions = [
     { commitInfo: { timestamp: time, operation, operationParameters, engineInfo: 'Tidegate' } },
-    !previous && { protocol: { minReaderVersion: 1, minWriterVersion: 2 } },
-    described(previous) !== described(version) && {
-      metaData: {
-        id: tableId,
-        name: version.table_name,
-        description: version.comment ?? undefined,
-        format: { provider: 'parquet', options: {} },
-        schemaString: JSON.stringify(deltaStruct(version.columns)),
-        partitionColumns: [],
-        configuration: {},
-      },
-    },
-    ...removed.map(({ path }) => ({ remove: { path, deletionTimestamp: time, dataChange: true } })),
-    ...version.files.map(({ path, bytes, rows, null_counts }) => ({
-      add: {
-        path,
-        partitionValues: {},
-        size: bytes,
-        modificationTime: time,
-        dataChange: true,
-        stats: JSON.stringify({ numRecords: rows, nullCount: null_counts }),
-      },
-    })),
+    !previous && PROTOCOL,
+    described(previous) !== described(version) && metaData(tableId, version),
+    ...removed.map(({ path }) => ({ remove: { path, deletionTimestamp: time, dataChange } })),
+    ...version.files.map((file) => addition(file, version, dataChange)),
   ];
   return actions.flatMap((action) => (action ? [`${JSON.stringify(action)}\n`] : [])).join('');
 }
+
+export const CHECKPOINT_SCHEMA = `
+  txn STRUCT<appId: STRING, version: BIGINT, lastUpdated: BIGINT>,
+  \`add\` STRUCT<path: STRING, partitionValues: MAP<STRING, STRING>, size: BIGINT, modificationTime: BIGINT, dataChange: BOOLEAN, stats: STRING>,
+  remove STRUCT<path: STRING, deletionTimestamp: BIGINT, dataChange: BOOLEAN>,
+  metaData STRUCT<id: STRING, name: STRING, description: STRING, format: STRUCT<provider: STRING, options: MAP<STRING, STRING>>,
+    schemaString: STRING, partitionColumns: ARRAY<STRING>, configuration: MAP<STRING, STRING>>,
+  protocol STRUCT<minReaderVersion: INT, minWriterVersion: INT>`;
+
+/** The rows of a checkpoint of the last of `parts`. It has no tombstones: they serve a VACUUM, which no other program may do. */
+export function checkpointActions(tableId: string, parts: readonly TableVersion[]): object[] {
+  const live = new Set(liveFiles(parts));
+  return [
+    PROTOCOL,
+    ...parts.slice(-1).map((version) => metaData(tableId, version)),
+    ...parts.flatMap((part) => part.files.filter((file) => live.has(file)).map((file) => addition(file, part, false))),
+  ];
+}
+
+const PROTOCOL = { protocol: { minReaderVersion: 1, minWriterVersion: 2 } };
+
+const metaData = (id: string, { table_name: name, comment, columns }: TableVersion) => ({
+  metaData: {
+    id,
+    name,
+    description: comment ?? undefined,
+    format: { provider: 'parquet', options: {} },
+    schemaString: JSON.stringify(deltaStruct(columns)),
+    partitionColumns: [],
+    configuration: {},
+  },
+});
+
+const addition = (
+  { path, bytes, rows, null_counts }: DataFile,
+  { committed_at }: TableVersion,
+  dataChange: boolean,
+) => ({
+  add: {
+    path,
+    partitionValues: {},
+    size: bytes,
+    modificationTime: committed_at.getTime(),
+    dataChange,
+    stats: JSON.stringify({ numRecords: rows, nullCount: null_counts }),
+  },
+});

@@ -1,6 +1,6 @@
 import type { Database } from '@tidegate/database';
 import { deltaEntry } from './delta.log.js';
-import { createOnce, type LakeFolder } from './lake.folder.js';
+import type { LakeFolder } from './lake.folder.js';
 import type { TableStore } from './table.store.js';
 import { liveFiles } from './table.version.js';
 
@@ -20,7 +20,7 @@ export class DeltaPublisher {
     );
     for (const { name, id, version: newest, published_version } of pending) {
       for (let number = published_version + 1; number <= newest; number++) {
-        await createOnce(this.folder.logPath(name, number), await this.entry(name, id, number));
+        await this.folder.store.write(this.folder.logPath(name, number), await this.entry(name, id, number));
       }
       await this.database.rows(
         'UPDATE lake_tables SET published_version = $2 WHERE name = $1 AND published_version < $2',

@@ -1,52 +1,61 @@
-import { randomUUID } from 'node:crypto';
-import { link, mkdir, open, rm } from 'node:fs/promises';
-import path from 'node:path';
-import { systemCodeOf } from '@tidegate/core';
+import { required } from '@tidegate/core';
+import { below, type FileStore, locate } from '@tidegate/store';
 import type { DataFile } from './table.version.js';
 
 export type BatchPaths = Record<'data' | 'rewritten' | 'changes' | 'quarantine' | 'fingerprints' | 'closed', string>;
 
-/** Where things are in the lake. */
+const BATCH_FILE =
+  /^(?:_quarantine\/|_streams\/)?(part|rewritten|changes|rejected|closed|seen)-([\da-f-]{36})[^/]*\.parquet$/;
+
+/** For the path of a file that a batch has written, from its table's folder: what it is for, and whose it is. */
+export function readBatchPath(file: string): { role: string; attemptId: string } | undefined {
+  const [, role, attemptId] = BATCH_FILE.exec(file) ?? [];
+  return role && attemptId ? { role, attemptId } : undefined;
+}
+
+/** Where things are in the lake. Its paths are absolute, or on S3. */
 export class LakeFolder {
-  constructor(readonly root: string) {}
+  constructor(
+    readonly root: string,
+    readonly store: FileStore,
+  ) {}
 
   get markerPath(): string {
-    return path.join(this.root, '_tidegate.json');
+    return locate(this.root, '_tidegate.json');
   }
 
   tableFolder(table: string): string {
-    return path.join(this.root, ...table.split('.'));
+    return locate(this.root, table.replaceAll('.', '/'));
   }
 
-  logPath(table: string, version: number): string {
-    return path.join(this.tableFolder(table), '_delta_log', `${String(version).padStart(20, '0')}.json`);
+  logPath(table: string, version: number, ending = 'json'): string {
+    return this.absolutePath(table, `_delta_log/${String(version).padStart(20, '0')}.${ending}`);
   }
 
   /** The files that one attempt writes for a table. Readers of the Delta log pass over folders that start with `_`. */
   batchPaths(table: string, attemptId: string): BatchPaths {
-    const folder = this.tableFolder(table);
-    const name = `part-${attemptId}.parquet`;
+    const named = (start: string) => this.absolutePath(table, `${start}-${attemptId}.parquet`);
     return {
-      data: path.join(folder, name),
-      rewritten: path.join(folder, `rewritten-${attemptId}.parquet`),
-      changes: path.join(folder, '_streams', `changes-${attemptId}.parquet`),
-      quarantine: path.join(folder, '_quarantine', name),
-      fingerprints: path.join(folder, '_quarantine', `rejected-${attemptId}.parquet`),
-      closed: path.join(folder, '_quarantine', `closed-${attemptId}.parquet`),
+      data: named('part'),
+      rewritten: named('rewritten'),
+      changes: named('_streams/changes'),
+      quarantine: named('_quarantine/part'),
+      fingerprints: named('_quarantine/rejected'),
+      closed: named('_quarantine/closed'),
     };
   }
 
   /** For the hashes of the rows that one of the attempt's streams has last seen in a database. */
   seenPath(table: string, attemptId: string, stream: number): string {
-    return path.join(this.tableFolder(table), '_streams', `seen-${attemptId}-${stream}.parquet`);
+    return this.absolutePath(table, `_streams/seen-${attemptId}-${stream}.parquet`);
   }
 
   absolutePath(table: string, file: string): string {
-    return path.join(this.tableFolder(table), file);
+    return locate(this.tableFolder(table), file);
   }
 
   async prepare(table: string): Promise<void> {
-    for (const name of ['_quarantine', '_streams']) await mkdir(this.absolutePath(table, name), { recursive: true });
+    await Promise.all(['_quarantine', '_streams'].map((name) => this.store.prepare(this.absolutePath(table, name))));
   }
 
   inTable(table: string, files: readonly DataFile[]): DataFile[] {
@@ -54,38 +63,23 @@ export class LakeFolder {
   }
 
   relativePath(table: string, file: string): string {
-    return path.relative(this.tableFolder(table), file).replaceAll(path.sep, '/');
+    return required(below(this.tableFolder(table), file), `${file} in its table`);
   }
-}
 
-/** For files that no version names. */
-export async function removeFiles(files: readonly string[]): Promise<void> {
-  await Promise.allSettled(files.map((file) => rm(file, { force: true })));
-}
-
-/** Makes sure that a file and its name are on the disk, before the database says that it exists. */
-export async function flush(file: string): Promise<void> {
-  // Windows can't open a folder, and needs the file open for writing.
-  for (const [target, flags] of process.platform === 'win32' ? [[file, 'r+']] : [[file], [path.dirname(file)]]) {
-    const handle = await open(target ?? file, flags);
-    await handle.sync().finally(() => handle.close());
+  /** The names of the tables that have a folder. */
+  async tables(above: readonly string[] = []): Promise<string[]> {
+    if (above.length === 3) return [above.join('.')];
+    const names = (await this.store.folders(locate(this.root, ...above))).filter((name) => /^[^.+]+$/.test(name));
+    return (await Promise.all(names.map((name) => this.tables([...above, name])))).flat();
   }
-}
 
-/** The file appears whole or not at all. One that exists is left as it is. */
-export async function createOnce(file: string, content: string): Promise<void> {
-  await mkdir(path.dirname(file), { recursive: true });
-  const draft = path.join(path.dirname(file), `.${randomUUID()}.tmp`);
-  try {
-    const handle = await open(draft, 'wx');
-    await handle
-      .writeFile(content)
-      .then(() => handle.sync())
-      .finally(() => handle.close());
-    await link(draft, file);
-  } catch (error) {
-    if (systemCodeOf(error) !== 'EEXIST') throw error;
-  } finally {
-    await rm(draft, { force: true });
+  /** Makes sure that files are durable, before the database says that they exist. */
+  async flush(files: readonly string[]): Promise<void> {
+    await Promise.all(files.map((file) => this.store.flush(file)));
+  }
+
+  /** For files that no version names. What stays is swept up later. */
+  async discard(files: readonly string[]): Promise<void> {
+    await Promise.allSettled(files.map((file) => this.store.remove(file)));
   }
 }

@@ -1,68 +1,60 @@
-import { existsSync } from 'node:fs';
-import { readdir, readFile } from 'node:fs/promises';
-import path from 'node:path';
-import { TidegateError, unlessMissing } from '@tidegate/core';
+import { text } from 'node:stream/consumers';
+import { TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import { createOnce, type LakeFolder } from './lake.folder.js';
+import type { LakeFolder } from './lake.folder.js';
 
 /** Stops a start where the lake and the database don't belong together. To go on would lose or double rows. */
 export async function verifyLake(database: Database, folder: LakeFolder, installation: string): Promise<void> {
-  // The lake is read first. A version is committed before it is published, so the database can only be ahead.
-  const logged = await newestLogEntries(folder);
-  const tables = await database.rows<{ name: string; version: number; published_version: number }>(
-    'SELECT name, version, published_version FROM lake_tables',
-  );
-  const committed = new Map(tables.map(({ name, version }) => [name, version]));
-
-  for (const [table, version] of logged) {
-    const known = committed.get(table);
-    if (version <= (known ?? -1)) continue;
-    throw new TidegateError(
-      'lake_ahead',
-      `The lake at ${folder.root} is ahead of the database: it has version ${version} of ${table}, and the database ` +
-        `has ${known === undefined ? 'no such table' : `version ${known}`}. The database was lost or restored, or is ` +
-        'not the one of this lake. Restore the database that goes with the lake, or start both afresh.',
+  const readTables = async () => {
+    const rows = await database.rows<{ name: string; version: number; published_version: number }>(
+      'SELECT * FROM lake_tables',
     );
-  }
+    return new Map(rows.map((row) => [row.name, row]));
+  };
+  const isLogged = async (table: string, version: number) =>
+    Boolean(await folder.store.stat(folder.logPath(table, version)));
+  const tables = await readTables();
 
-  const missing = tables.find(
-    ({ name, published_version }) => published_version >= 0 && !existsSync(folder.logPath(name, published_version)),
+  const check = async (table: string) => {
+    const { version = -1, published_version = -1 } = tables.get(table) ?? {};
+    // A version is committed before it is published, so one that has come meanwhile is in the database by now.
+    if ((await isLogged(table, version + 1)) && ((await readTables()).get(table)?.version ?? -1) === version) {
+      throw new TidegateError(
+        'lake_ahead',
+        `The lake at ${folder.root} is ahead of the database: it has version ${version + 1} of ${table}, and the database ` +
+          `has ${version < 0 ? 'no such table' : `version ${version}`}. The database was lost or restored, or is ` +
+          'not the one of this lake. Restore the database that goes with the lake, or start both afresh.',
+      );
+    }
+    if (published_version >= 0 && !(await isLogged(table, published_version))) {
+      throw new TidegateError(
+        'lake_mismatch',
+        `The lake at ${folder.root} lacks version ${published_version} of ${table}. ` +
+          'Set TIDEGATE_LAKE to the folder that all processes of this database share, or restore it.',
+      );
+    }
+  };
+  const checks = await Promise.allSettled(
+    [...new Set([...tables.keys(), ...(await folder.tables())])].sort().map(check),
   );
-  if (missing) {
-    throw new TidegateError(
-      'lake_mismatch',
-      `The lake at ${folder.root} lacks version ${missing.published_version} of ${missing.name}. ` +
-        'Set TIDEGATE_LAKE to the folder that all processes of this database share, or restore it.',
-    );
-  }
+  for (const result of checks) if (result.status === 'rejected') throw result.reason;
 
   // The marker catches a worker that was given a folder of its own, even before there are any tables.
-  const marker = `${JSON.stringify({ installation })}\n`;
   const { has_lake } = await database.one<{ has_lake: boolean }>('SELECT has_lake FROM installation');
-  if (!has_lake) await createOnce(folder.markerPath, marker);
-  if ((await unlessMissing(readFile(folder.markerPath, 'utf8'))) !== marker) {
-    throw new TidegateError(
-      'lake_mismatch',
-      `${folder.root} is not the lake of this database. Set TIDEGATE_LAKE to the one folder that all its processes ` +
-        `share, and no other database's. To move a lake, move all of it, with ${path.basename(folder.markerPath)}.`,
-    );
-  }
+  if (!has_lake && !(await folder.store.stat(folder.markerPath)))
+    await folder.store.write(folder.markerPath, markerOf(installation));
+  await requireMarker(folder, installation);
   if (!has_lake) await database.rows('UPDATE installation SET has_lake = true');
 }
 
-async function newestLogEntries(folder: LakeFolder): Promise<Map<string, number>> {
-  const list = async (...parts: string[]) => (await unlessMissing(readdir(path.join(folder.root, ...parts)))) ?? [];
-  const newest = new Map<string, number>();
-  for (const catalog of await list()) {
-    for (const schema of await list(catalog)) {
-      for (const table of await list(catalog, schema)) {
-        const entries = (await list(catalog, schema, table, '_delta_log')).filter((name) =>
-          /^\d{20}\.json$/.test(name),
-        );
-        const last = entries.sort().at(-1);
-        if (last) newest.set([catalog, schema, table].join('.'), parseInt(last, 10));
-      }
-    }
-  }
-  return newest;
+const markerOf = (installation: string) => `${JSON.stringify({ installation })}\n`;
+
+export async function requireMarker(folder: LakeFolder, installation: string): Promise<void> {
+  const marker = await folder.store.read(folder.markerPath);
+  if (marker && (await text(marker)) === markerOf(installation)) return;
+  throw new TidegateError(
+    'lake_mismatch',
+    `${folder.root} is not the lake of this database. Set TIDEGATE_LAKE to the one folder that all its processes ` +
+      "share, and no other database's. To move a lake, move all of it, with _tidegate.json.",
+  );
 }

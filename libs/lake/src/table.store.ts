@@ -10,13 +10,13 @@ export interface TableSummary extends Pick<TableVersion, 'version' | 'columns' |
   updated_at: Date;
 }
 
-type Summarized = Pick<TableVersion, 'table_name' | 'version' | 'total_rows' | 'columns' | 'comment' | 'committed_at'>;
-
 const FILES = { rows: 'files', quarantine: 'quarantine_files', changes: 'change_files' } as const;
 
 export type Part = keyof typeof FILES;
 
 const NEWEST = 'table_versions v JOIN lake_tables t ON t.name = v.table_name AND t.version = v.version';
+const CHANGED_AT =
+  '(SELECT committed_at FROM table_versions WHERE table_name = t.name AND version = t.changed_version)';
 
 /** Table versions. PostgreSQL says which files make a table; the Delta log only repeats it. */
 export class TableStore {
@@ -62,23 +62,27 @@ export class TableStore {
     return of.version > after ? [...earlier, of] : [];
   }
 
-  async newestNumbers(sql: Sql, tables?: readonly string[]): Promise<Map<string, number>> {
+  /** By `changed_version`, compactions don't count, so they never make two gates disagree or a view look stale. */
+  async newestNumbers(
+    sql: Sql,
+    tables?: readonly string[],
+    by: 'version' | 'changed_version' = 'version',
+  ): Promise<Map<string, number>> {
     const rows = await sql.rows<{ name: string; version: number }>(
-      'SELECT name, version FROM lake_tables WHERE $1::text[] IS NULL OR name = ANY ($1)',
+      `SELECT name, ${by} AS version FROM lake_tables WHERE $1::text[] IS NULL OR name = ANY ($1)`,
       [tables ?? null],
     );
     return new Map(rows.map(({ name, version }) => [name, version]));
   }
 
-  async list(sql: Sql): Promise<TableSummary[]> {
-    const rows = await sql.rows<Summarized>(
-      `SELECT table_name, v.version, total_rows, columns, comment, committed_at FROM ${NEWEST} ORDER BY t.name COLLATE "C"`,
+  /** All tables, or one. */
+  async list(sql: Sql, table?: string): Promise<TableSummary[]> {
+    const rows = await sql.rows<Omit<TableSummary, 'location'>>(
+      `SELECT name, v.version, total_rows AS rows, columns, comment, ${CHANGED_AT} AS updated_at FROM ${NEWEST}
+       WHERE $1::text IS NULL OR name = $1 ORDER BY name COLLATE "C"`,
+      [table],
     );
-    return rows.map((row) => this.summaryOf(row));
-  }
-
-  summaryOf({ table_name: name, version, total_rows: rows, columns, comment, committed_at }: Summarized): TableSummary {
-    return { name, version, rows, columns, comment, updated_at: committed_at, location: this.folder.tableFolder(name) };
+    return rows.map((row) => ({ ...row, location: this.folder.tableFolder(row.name) }));
   }
 
   /** The rows of a version, of its quarantine or of its change events. With `after`, only those that later versions added. */
@@ -88,6 +92,10 @@ export class TableStore {
 
   /** A quarantine's files and those of events are never rewritten, and a stream reads the files as they were added. */
   dataOf(of: TableVersion, versions: readonly TableVersion[], part: Part, isStream = false): TableData {
+    if (of.expired && part !== 'quarantine') {
+      const message = `The rows of version ${of.version} of ${shortName(of.table_name)} were removed after TIDEGATE_KEEP_VERSIONS_DAYS. Its evidence stays. To keep a version longer, use: tidegate hold`;
+      throw new TidegateError('version_expired', message);
+    }
     const absolute = (file: string) => this.folder.absolutePath(of.table_name, file);
     const columnsOf = (version: TableVersion) => (part !== 'rows' && version.change_columns) || version.columns;
     const live = part === 'rows' && !isStream ? new Set(liveFiles(versions)) : undefined;
@@ -103,7 +111,7 @@ export class TableStore {
       }
     }
     const closures = (part === 'quarantine' ? versions : []).flatMap(({ operation, committed_at: at }): Closure[] => {
-      if (!operation?.closed_path || operation.kind === 'retract') return [];
+      if (!operation?.closed_path || (operation.kind !== 'replay' && operation.kind !== 'discard')) return [];
       const { kind, by, reason, set, closed_path } = operation;
       const edit = Object.keys(set).length > 0 ? JSON.stringify(set) : null;
       return [{ path: absolute(closed_path), status: `${kind}ed`, at, by, reason, edit }];
@@ -115,9 +123,10 @@ export class TableStore {
   /** Part of the commit transaction. A version's time is never before that of the one before, whatever the clock says. */
   async add(sql: Sql, draft: TableVersion): Promise<void> {
     const won = await sql.won(
-      `INSERT INTO lake_tables AS t (name, version) VALUES ($1, $2)
-       ON CONFLICT (name) DO UPDATE SET version = $2 WHERE t.version = $2 - 1 RETURNING name`,
-      [draft.table_name, draft.version],
+      `INSERT INTO lake_tables AS t (name, version, changed_version) VALUES ($1, $2, $2)
+       ON CONFLICT (name) DO UPDATE SET version = $2, changed_version = CASE WHEN $3 THEN t.changed_version ELSE $2 END
+       WHERE t.version = $2 - 1 RETURNING name`,
+      [draft.table_name, draft.version, draft.kind === 'compact'],
     );
     if (!won) {
       // For a flow, only where its table has just moved to another pipeline, while a run of the old one was under way.

@@ -17,8 +17,8 @@ export interface DataFile {
 export interface TableVersion {
   table_name: string;
   version: number;
-  /** An append adds its files to those before, and a merge also removes some. A replace stands alone. */
-  kind: 'append' | 'merge' | 'replace';
+  /** An append adds its files to those before, and a merge also removes some. A compaction is a merge that changes no row. A replace stands alone. */
+  kind: 'append' | 'merge' | 'compact' | 'replace';
   /** The table is the files of the versions from this one on. */
   base_version: number;
   /** An append can add columns, at the end. Each file has all the columns of the version that added it. */
@@ -40,6 +40,8 @@ export interface TableVersion {
   attempt_id: string | null;
   operation: Operation | null;
   committed_at: Date;
+  /** Whether some of its rows' files have been removed. Its record and its quarantine stay. */
+  expired: boolean;
 }
 
 export interface Retraction {
@@ -51,9 +53,9 @@ export interface Retraction {
   quarantined: number;
 }
 
-/** A replay or a discard of quarantined rows, or the retraction of a file. It is stored as it is. */
+/** A replay or a discard of quarantined rows, the retraction of a file, or a compaction. It is stored as it is. */
 export interface Operation {
-  kind: 'replay' | 'discard' | 'retract';
+  kind: 'replay' | 'discard' | 'retract' | 'compact';
   by: string;
   reason: string | null;
   where: string | null;
@@ -74,7 +76,7 @@ export interface Closure extends Pick<Operation, 'by' | 'reason'> {
   edit: string | null;
 }
 
-export type NewVersion = Omit<TableVersion, 'version' | 'base_version' | 'total_rows' | 'committed_at'>;
+export type NewVersion = Omit<TableVersion, 'version' | 'base_version' | 'total_rows' | 'committed_at' | 'expired'>;
 
 /** The version that would follow `previous`. Its time is set when it is committed. */
 export function draftVersion(previous: TableVersion | undefined, next: NewVersion): TableVersion {
@@ -82,7 +84,8 @@ export function draftVersion(previous: TableVersion | undefined, next: NewVersio
   const earlier = next.kind === 'replace' ? undefined : previous;
   return {
     ...next,
-    kind: next.removed.length > 0 ? 'merge' : next.kind,
+    kind: next.removed.length > 0 && next.kind !== 'compact' ? 'merge' : next.kind,
+    expired: false,
     version,
     base_version: earlier?.base_version ?? version,
     total_rows: (earlier?.total_rows ?? 0) + rowsIn(next.files) - rowsIn(next.removed),

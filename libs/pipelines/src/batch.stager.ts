@@ -1,10 +1,9 @@
-import { existsSync } from 'node:fs';
-import { counted, TidegateError } from '@tidegate/core';
+import { counted, mapSome, TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import type { Flow } from '@tidegate/definitions';
 import type { Engine } from '@tidegate/engine';
-import { draftVersion, flush, rowsIn, type TableVersion } from '@tidegate/lake';
-import { type LoadedFile, sealFile } from '@tidegate/sources';
+import { draftVersion, rowsIn, type TableVersion } from '@tidegate/lake';
+import type { LoadedFile } from '@tidegate/sources';
 import { type BatchPlan, BatchPlanner, describeChanges, type Versions } from './batch.planner.js';
 import type { FromSource } from './checkpoint.store.js';
 import type { FlowReport, RuleResult } from './flow.report.js';
@@ -130,14 +129,16 @@ export class BatchStager {
       waivers: rowWaivers.map((each, index) => ({ ...each, covered: waived[index] ?? 0 })),
     });
     if (report.state === 'FAILED') {
-      if (existsSync(paths.fingerprints)) await flush(paths.fingerprints);
+      await lake.folder.flush([paths.fingerprints]);
       return { flow, report };
     }
 
-    const sources: FromSource<LoadedFile>[] = [];
-    for (const file of plan.files) sources.push({ ...(await sealFile(file)), source: file.source });
+    const sources = await mapSome(plan.files, async (file) => ({
+      ...(await this.loader.sources.ledger.seal(file)),
+      source: file.source,
+    }));
     for (const { cursor } of Object.values(plan.checkpoint.streams))
-      if (cursor) await flush(lake.folder.absolutePath(flow.table, cursor.seen));
+      if (cursor) await lake.folder.flush([lake.folder.absolutePath(flow.table, cursor.seen)]);
     const { content, notes } = await this.builder.build(
       flow,
       { ...plan, base, files: data, quarantine },

@@ -1,6 +1,6 @@
 import { TidegateError } from '@tidegate/core';
 import type { FilesInput, Flow } from '@tidegate/definitions';
-import { compareWithLoaded, type ListedFile } from '@tidegate/sources';
+import type { ListedFile } from '@tidegate/sources';
 import { needsFullRefresh } from './checkpoint.policy.js';
 import type { Load } from './checkpoint.store.js';
 import { someNames, type SourceLoader } from './source.loader.js';
@@ -27,17 +27,17 @@ export async function chooseFiles(
   const loaded = new Set(loads.map(({ path }) => path));
   const listing = await loader.list(source, loaded);
   const notes = listing.length > 0 ? [] : [`There are no files in ${source.path}. If there should be, check the path.`];
-  const { fresh: unknown, changed, touched, moved } = await compareWithLoaded(listing, loads);
+  const { fresh: unknown, changed, touched, moved } = await loader.ledger.compare(listing, loads);
   if (moved[0]) {
     const message = `${moved[0].path} was loaded before, under another path. Move it out of ${source.path}, or copy it to a new name to load its rows again.`;
     throw new TidegateError('source_file_changed', message);
   }
-  const allowed = await compareWithLoaded(unknown, stream ? barred : [], true);
+  const allowed = await loader.ledger.compare(unknown, stream ? barred : [], true);
   const wanted = new Set([...allowed.fresh, ...allowed.changed, ...changed]);
   const left = unknown.filter((file) => !wanted.has(file));
   if (left.length > 0) notes.push(`${someNames(left)}: retracted, and left out until it changes.`);
 
-  const growing = await loader.growing([...wanted], signal);
+  const growing = await loader.ledger.growing([...wanted], signal);
   if (growing.size > 0 && !stream)
     throw new TidegateError(
       'source_file_growing',

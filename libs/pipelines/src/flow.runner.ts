@@ -1,7 +1,6 @@
-import { type ErrorReporter, rewordFailure, shortName, TidegateError, toFailure } from '@tidegate/core';
+import { DatabaseLost, type ErrorReporter, rewordFailure, shortName, TidegateError, toFailure } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import { type Flow, reachable } from '@tidegate/definitions';
-import { removeFiles } from '@tidegate/lake';
 import type { Versions } from './batch.planner.js';
 import type { BatchStager, Staged } from './batch.stager.js';
 import { type Checkpoint, streamsTable } from './checkpoint.policy.js';
@@ -10,7 +9,7 @@ import type { FaultPoints } from './fault.points.js';
 import { emptyReport, type FlowReport, showFlow } from './flow.report.js';
 import { recordVerdict, startFlow } from './flow.store.js';
 import { noteStop } from './stop.store.js';
-import { AttemptEnded, type UpdateContext } from './update.context.js';
+import { AttemptEnded, eventSubject, type UpdateContext } from './update.context.js';
 import { withoutEffect } from './verdict.policy.js';
 import type { Lake } from './version.builder.js';
 
@@ -35,8 +34,10 @@ export class FlowRunner {
     const paths = this.lake.folder.batchPaths(flow.table, context.attemptId);
     const staged = await this.stager.stage(context, flow, versions).catch(async (error: unknown) => {
       await this.discard(context, [{ flow }]);
-      await removeFiles([paths.fingerprints]);
+      await this.lake.folder.discard([paths.fingerprints]);
       context.signal.throwIfAborted();
+      // That is no verdict on the flow.
+      if (error instanceof DatabaseLost) throw error;
       return this.failed(context, flow, error);
     });
     if (!flow.keepsRejected) staged.report = showFlow(staged.report, false);
@@ -44,7 +45,7 @@ export class FlowRunner {
       await this.discard(context, [staged]);
       await context.guarded((sql) => this.record(sql, context, staged.report));
       await this.faultPoint('after_rejection', flow.table);
-    } else await removeFiles([paths.fingerprints]);
+    } else await this.lake.folder.discard([paths.fingerprints]);
     return staged;
   }
 
@@ -89,7 +90,7 @@ export class FlowRunner {
       const seen = query.inputs.flatMap(({ kind }, index) =>
         kind === 'postgres' ? folder.seenPath(table, attemptId, index) : [],
       );
-      await removeFiles([data, rewritten, changes, quarantine, ...seen]);
+      await this.lake.folder.discard([data, rewritten, changes, quarantine, ...seen]);
     }
   }
 
@@ -99,7 +100,7 @@ export class FlowRunner {
       Object.values(checkpoint?.streams ?? {}).flatMap(({ cursor }) => cursor?.seen ?? []);
     const [kept, other] = written ? [plan?.checkpoint, plan?.last] : [plan?.last, plan?.checkpoint];
     const unused = filesOf(other).filter((file) => !filesOf(kept).includes(file));
-    await removeFiles(unused.map((file) => this.lake.folder.absolutePath(flow.table, file)));
+    await this.lake.folder.discard(unused.map((file) => this.lake.folder.absolutePath(flow.table, file)));
   }
 
   private async save(sql: Sql, context: UpdateContext, { flow, plan, written, report }: Staged): Promise<void> {
@@ -118,8 +119,10 @@ export class FlowRunner {
     await this.listener.onVerdict(sql, context, report);
   }
 
-  private failed({ pipeline }: UpdateContext, flow: Flow, error: unknown): Staged {
-    if (!(error instanceof TidegateError)) this.report(`running the flow of ${flow.table}`, error);
+  private failed(context: UpdateContext, flow: Flow, error: unknown): Staged {
+    const { pipeline } = context;
+    if (!(error instanceof TidegateError))
+      this.report(`running the flow of ${flow.table}`, error, eventSubject(context));
     const failure = rewordFailure(toFailure(error), (message) => `${shortName(flow.table)}: ${message}`);
     // A table that is rebuilt takes the streams that read it along.
     const streamsOf = (table: string) =>

@@ -1,4 +1,4 @@
-import { counted, required, type Settings } from '@tidegate/core';
+import { counted, mapSome, required, type Settings } from '@tidegate/core';
 import type { Definitions, FileSource, PostgresSource } from '@tidegate/definitions';
 import type { Engine, FilesData, ImportPaths, InputData, SchemaChange } from '@tidegate/engine';
 import {
@@ -6,13 +6,14 @@ import {
   copyPostgres,
   type CursorPosition,
   type DataRoots,
-  growingFiles,
+  FileLedger,
   type ListedFile,
   listFiles,
   type PostgresLink,
   SourceFile,
 } from '@tidegate/sources';
 import type { Column } from '@tidegate/sql';
+import { isS3 } from '@tidegate/store';
 
 export interface SourceOptions extends CopyOptions, Pick<Definitions, 'connections'> {}
 
@@ -38,18 +39,17 @@ export function notesOn(files: readonly SourceFile[]): string[] {
 
 /** Makes files and databases ready for the engine. It knows nothing of tables. */
 export class SourceLoader {
+  readonly ledger: FileLedger;
   constructor(
     private readonly roots: DataRoots,
     private readonly engine: Engine,
     private readonly settings: Pick<Settings, 'secrets' | 'settleMs'>,
-  ) {}
+  ) {
+    this.ledger = new FileLedger(roots.stores, settings.settleMs);
+  }
 
   list(source: FileSource, hadRows?: ReadonlySet<string>): Promise<ListedFile[]> {
     return listFiles(source, this.roots, hadRows);
-  }
-
-  growing(files: readonly ListedFile[], signal: AbortSignal): Promise<Set<ListedFile>> {
-    return growingFiles(files, this.settings.settleMs, signal);
   }
 
   async files(
@@ -60,9 +60,16 @@ export class SourceLoader {
     originOf?: (file: ListedFile) => string,
   ): Promise<OpenFiles> {
     const expected = [...(source.schema ?? []), ...source.schemaHints, ...known].map(({ name }) => name);
-    const files: SourceFile[] = [];
-    for (const file of listed.filter(({ size }) => size > 0))
-      files.push(await SourceFile.open(file, originOf?.(file), source, expected, options));
+    const files = await mapSome(
+      listed.filter(({ size }) => size > 0),
+      async (file) => {
+        if (isS3(file.realPath) && !file.copyPath) {
+          file.copyPath = await options.scratch.newPath();
+          await this.roots.stores.download(file.realPath, file.copyPath, options.signal);
+        }
+        return SourceFile.open(file, originOf?.(file), source, expected, options);
+      },
+    );
     const { columns, changes } = await this.engine.discoverColumns({ source, files, columns: known }, options);
     return { data: { kind: 'files', source, files, columns }, changes };
   }

@@ -1,4 +1,4 @@
-import { required, toFailure } from '@tidegate/core';
+import { DatabaseLost, required, toFailure } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import { bindQuery, type Export } from '@tidegate/definitions';
 import type { Engine } from '@tidegate/engine';
@@ -52,7 +52,7 @@ export class TableExporter {
       );
       return report;
     } catch (error) {
-      if (error instanceof AttemptEnded) throw error;
+      if (error instanceof AttemptEnded || error instanceof DatabaseLost) throw error;
       const report: FlowReport = { ...queued, state: 'FAILED', error: toFailure(error) };
       await context.guarded((sql) => recordVerdict(sql, context, report));
       return report;

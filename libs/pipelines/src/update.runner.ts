@@ -33,7 +33,7 @@ export class UpdateRunner {
     const { situation, plan, id, numbers, stops } = await context.guarded(async (sql) => {
       const situation = await loadSituation(sql, context);
       const plan = planReads(situation);
-      const newest = await this.tables.newestNumbers(sql, [...own, ...plan.reads.keys()]);
+      const newest = await this.tables.newestNumbers(sql, [...own, ...plan.reads.keys()], 'changed_version');
       await queueFlows(
         sql,
         context.attemptId,

@@ -103,7 +103,7 @@ export async function startUpdate(
     );
   }
   const { id } = await sql.one<{ id: number }>(
-    'INSERT INTO updates (attempt_id, run_id, pipeline, changed_in, saw, inputs) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id',
+    'INSERT INTO updates (attempt_id, run_id, pipeline, changed_in, saw, inputs, job) VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id',
     [
       attemptId,
       runId,
@@ -111,6 +111,7 @@ export async function startUpdate(
       revision.changedIn.get(pipeline.name) ?? revision.number,
       JSON.stringify(Object.fromEntries(plan.saw)),
       JSON.stringify(inputs),
+      context.job,
     ],
   );
   await recordEvents(sql, [{ type: 'update_started', ...eventSubject(context), details: { update: id, inputs } }]);
@@ -141,4 +142,8 @@ export async function inputsOfAttempts(sql: Sql, attemptIds: readonly string[]):
     [attemptIds],
   );
   return new Map(rows.map((row) => [row.attempt_id, row.inputs]));
+}
+
+export function isUpdating(sql: Sql, pipeline: string): Promise<boolean> {
+  return sql.won("SELECT FROM attempts WHERE pipeline = $1 AND state = 'RUNNING'", [pipeline]);
 }

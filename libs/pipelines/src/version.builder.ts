@@ -15,7 +15,6 @@ import {
   type BatchPaths,
   type DataFile,
   type DeltaPublisher,
-  flush,
   type LakeFolder,
   liveFiles,
   type NewVersion,
@@ -82,7 +81,7 @@ export class VersionBuilder {
     await this.requireValues(flow, dataOfFiles(columns, change_columns ? files : addition.files), options);
 
     const events = change_columns ? addition.files : [];
-    for (const { path } of [...files, ...events, ...addition.quarantine]) await flush(path);
+    await this.lake.folder.flush([...files, ...events, ...addition.quarantine].map(({ path }) => path));
     const inTable = (some: readonly DataFile[]) => this.lake.folder.inTable(flow.table, some);
     const content = {
       ...{ table_name: flow.table, comment: flow.comment ?? null, columns, change_columns, removed, retracted },
@@ -122,26 +121,33 @@ export class VersionBuilder {
   ): Promise<Rows> {
     const { base, columns, files } = addition;
     if (!base || found.length === 0) return { files, removed: [], notes: [] };
-    const touched = new Set(found.map(({ file }) => file));
-    const all = this.lake.tables.dataOf(base, parts, 'rows');
-    const groups = all.groups.map((group) => ({ ...group, paths: group.paths.filter((path) => touched.has(path)) }));
-    const data = {
-      ...all,
-      groups: groups.filter(({ paths }) => paths.length > 0),
-      without: [...new Set(found.map(({ origin }) => origin))],
-    };
-    const query = bindQuery(parseQuery('SELECT * FROM t'), () => '', { traced: true });
-    const kept = await this.write(
-      readOf(query, () => data, options),
-      columns,
-      options.paths.rewritten,
-      options,
+    const touched = new Set(found.map(({ file }) => this.lake.folder.relativePath(flow.table, file)));
+    const old = liveFiles(parts).filter(({ path }) => touched.has(path));
+    const origins = [...new Set(found.map(({ origin }) => origin))];
+    const { files: kept, removed } = await this.rewrite({ ...base, columns }, parts, old, origins, options);
+    return { files: [...kept, ...files], removed, notes: [] };
+  }
+
+  /** Writes some of a version's files again, as one, less the rows of the origins `without`. */
+  async rewrite(
+    of: TableVersion,
+    parts: readonly TableVersion[],
+    old: readonly DataFile[],
+    without: string[],
+    options: BuildOptions,
+  ): Promise<Pick<Rows, 'files' | 'removed'>> {
+    const some = new Set(old);
+    const data = this.lake.tables.dataOf(
+      of,
+      parts.map((part) => ({ ...part, files: part.files.filter((file) => some.has(file)) })),
+      'rows',
     );
-    const removed = liveFiles(parts).filter(({ path }) => touched.has(this.lake.folder.absolutePath(flow.table, path)));
+    const query = bindQuery(parseQuery('SELECT * FROM t'), () => '', { traced: old.some(({ traced }) => traced) });
+    const read = readOf(query, () => ({ ...data, without }), options);
+    const files = await this.write(read, of.columns, options.paths.rewritten, options);
     return {
-      files: [...kept.map((file) => ({ ...file, rewritten: true })), ...files],
-      removed: removed.map(({ path, rows }) => ({ path, rows })),
-      notes: [],
+      files: files.map((file) => ({ ...file, rewritten: true })),
+      removed: old.map(({ path, rows }) => ({ path, rows })),
     };
   }
 
@@ -200,7 +206,8 @@ export class VersionBuilder {
     });
   }
 
-  private async write(read: Read, columns: Column[], path: string, options: CallOptions): Promise<DataFile[]> {
+  /** Writes a query's rows to a file, with no rules. */
+  async write(read: Read, columns: Column[], path: string, options: CallOptions): Promise<DataFile[]> {
     const batch = {
       expectations: [],
       columns,

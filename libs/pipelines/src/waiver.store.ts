@@ -38,8 +38,8 @@ export async function waiversInForce(
   const rules = expectations.filter(canFail);
   if (rules.length === 0) return [];
   const rows = await sql.rows<{ attempt_id: string; waiver: Omit<Waiver, 'attemptId'> }>(
-    `SELECT attempt_id, waiver FROM waivers w JOIN attempts a ON a.id = w.attempt_id
-     WHERE table_name = $1 AND ($2 OR NOT EXISTS (SELECT FROM attempts later WHERE later.started_at > a.started_at AND later.id = (
+    `SELECT attempt_id, waiver FROM waivers w JOIN updates u USING (attempt_id)
+     WHERE table_name = $1 AND ($2 OR NOT EXISTS (SELECT FROM updates later WHERE later.id > u.id AND later.attempt_id = (
        SELECT attempt_id FROM table_versions WHERE table_name = $1 AND attempt_id IS NOT NULL ORDER BY version DESC LIMIT 1)))
      ORDER BY w.id DESC`,
     [table, kind === 'materialized_view'],

@@ -6,6 +6,7 @@ import { type Actor, audit } from '@tidegate/events';
 import { rowsIn, type TableStore } from '@tidegate/lake';
 import { type Load, loadsOf, markRetracted, type VersionBuilder } from '@tidegate/pipelines';
 import { type DataRoots, originOf } from '@tidegate/sources';
+import { locate } from '@tidegate/store';
 import type { TableFinder } from './table.finder.js';
 import type { Prepared, Subject, TableOperator } from './table.operator.js';
 
@@ -102,7 +103,7 @@ export class FileRetractor {
 
   /** A file is named by its path, or by its name alone where only one has it. */
   private find(all: readonly Load[], table: string, written: string): Load[] {
-    const wanted = this.roots.nameOf(path.resolve(this.roots.first, written));
+    const wanted = this.roots.nameOf(locate(this.roots.first, written));
     const streamed = all.filter(({ source }) => !source.startsWith('whole '));
     const names = [...new Set(streamed.map((load) => load.path))];
     const [name, ...others] = names.includes(wanted)

@@ -3,8 +3,8 @@ import { setTimeout } from 'node:timers/promises';
 import { type ErrorReporter, shortName, TidegateError } from '@tidegate/core';
 import type { Database, Sql } from '@tidegate/database';
 import type { DefinitionStore, Flow } from '@tidegate/definitions';
-import { type BatchPaths, draftVersion, type Operation, removeFiles, type TableVersion } from '@tidegate/lake';
-import { type Content, hasNewClauses, type Lake, readCheckpoints } from '@tidegate/pipelines';
+import { type BatchPaths, draftVersion, type Operation, type TableVersion } from '@tidegate/lake';
+import { type Content, hasNewClauses, isUpdating, type Lake, readCheckpoints } from '@tidegate/pipelines';
 import type { TableFinder } from './table.finder.js';
 
 const WAIT_MS = 60_000;
@@ -52,11 +52,11 @@ export class TableOperator {
       if (isDryRun || !(await isUpdating(this.database, flow.pipeline))) {
         const paths = this.lake.folder.batchPaths(flow.table, randomUUID());
         const { result, change } = await prepare({ flow, previous, paths }).catch(async (error: unknown) => {
-          await removeFiles(Object.values(paths));
+          await this.lake.folder.discard(Object.values(paths));
           throw error;
         });
         const version = change && (await this.commit(flow, previous, change));
-        if (version === undefined) await removeFiles(Object.values(paths));
+        if (version === undefined) await this.lake.folder.discard(Object.values(paths));
         if (!change || version !== undefined) return { ...result, version: version ?? null };
       }
       if (Date.now() > deadline) {
@@ -111,8 +111,4 @@ export class TableOperator {
     await publisher.publish(table).catch((error: unknown) => this.report(`writing the Delta log of ${table}`, error));
     return draft.version;
   }
-}
-
-function isUpdating(sql: Sql, pipeline: string): Promise<boolean> {
-  return sql.won("SELECT FROM attempts WHERE pipeline = $1 AND state = 'RUNNING'", [pipeline]);
 }

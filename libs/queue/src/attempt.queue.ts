@@ -1,30 +1,40 @@
-import type { ErrorReporter } from '@tidegate/core';
-import type { Queue } from 'bullmq';
+import { DEFAULT_POOL, type ErrorReporter } from '@tidegate/core';
+import { type Job, Queue, Worker } from 'bullmq';
+import pLimit from 'p-limit';
+import type { QueueConnection } from './queue.connection.js';
 
-export const ATTEMPT_QUEUE = 'attempts';
-/** Only workers that may run commands take from this one. */
-export const COMMAND_QUEUE = 'commands';
-
-export interface Delivery {
+interface Delivery {
   attemptId: string;
 }
 
 export interface Dispatch {
   id: string;
-  /** The kind of its task. */
+  /** The kind and the pool of its task. */
   kind: string;
+  pool: string;
   delayMs?: number;
 }
 
+export interface Appetite {
+  pools: readonly string[];
+  allowsCommands: boolean;
+  concurrency: number;
+}
+
+/** Each pool has two queues, so that only workers that may run commands are given any. */
+const queueName = (pool: string, isCommand: boolean) =>
+  (isCommand ? 'commands' : 'attempts') + (pool === DEFAULT_POOL ? '' : `.${pool}`);
+
 /** Delivers attempt ids to workers: maybe twice, maybe not at all. The database decides whether an attempt runs. */
 export class AttemptQueue {
+  private readonly queues = new Map<string, Queue<Delivery>>();
+
+  /** Without `hasPools`, as in the one process of an embedded project, every task is in the default pool. */
   constructor(
-    private readonly attempts: Queue<Delivery>,
-    private readonly commands: Queue<Delivery>,
+    private readonly connection: QueueConnection,
+    private readonly hasPools: boolean,
     private readonly report: ErrorReporter,
-  ) {
-    for (const queue of [attempts, commands]) queue.on('error', (error) => report('using the queue', error));
-  }
+  ) {}
 
   /** Doesn't wait, so a queue that is down holds up nobody. The reconciler sends again what was lost. */
   send(dispatches: readonly Dispatch[]): void {
@@ -36,16 +46,59 @@ export class AttemptQueue {
     this.add(dispatches, true);
   }
 
+  /** BullMQ never retries: the lease or the reconciler sees to that. Returns the function that stops taking attempts. */
+  listen(
+    { pools, allowsCommands, concurrency }: Appetite,
+    run: (attemptId: string) => Promise<void>,
+  ): () => Promise<void> {
+    const slots = pLimit(concurrency);
+    const take = ({ data: { attemptId } }: Job<Delivery>) =>
+      slots(run, attemptId).catch((error: unknown) =>
+        this.report('running an attempt', error, { attempt_id: attemptId }),
+      );
+    const names = (this.hasPools ? pools : [DEFAULT_POOL]).flatMap((pool) => [
+      queueName(pool, false),
+      ...(allowsCommands ? [queueName(pool, true)] : []),
+    ]);
+    const workers = names.map((name) =>
+      new Worker(name, take, { ...this.connection.options, concurrency }).on('error', (error) =>
+        this.report('taking attempts from the queue', error),
+      ),
+    );
+    return () => this.closeAll(workers);
+  }
+
+  close(): Promise<void> {
+    return this.closeAll([...this.queues.values()]);
+  }
+
+  /** BullMQ waits for Redis to come back, and a stop must not. */
+  private async closeAll(users: readonly { close(): Promise<void> }[]): Promise<void> {
+    const closing = Promise.allSettled(users.map((each) => each.close()));
+    if (this.connection.isReady()) await closing;
+  }
+
   private add(dispatches: readonly Dispatch[], isUnique: boolean): void {
-    for (const queue of [this.attempts, this.commands]) {
+    const nameOf = ({ pool, kind }: Dispatch) => queueName(this.hasPools ? pool : DEFAULT_POOL, kind === 'command');
+    for (const name of new Set(dispatches.map(nameOf))) {
       const jobs = dispatches
-        .filter(({ kind }) => (kind === 'command') === (queue === this.commands))
+        .filter((dispatch) => nameOf(dispatch) === name)
         .map(({ id, delayMs }) => ({
           name: 'attempt',
           data: { attemptId: id },
           opts: { jobId: isUnique ? id : undefined, delay: delayMs, removeOnComplete: true, removeOnFail: true },
         }));
-      if (jobs.length > 0) queue.addBulk(jobs).catch((error: unknown) => this.report('enqueuing attempts', error));
+      this.queueOf(name)
+        .addBulk(jobs)
+        .catch((error: unknown) => this.report('enqueuing attempts', error));
     }
+  }
+
+  private queueOf(name: string): Queue<Delivery> {
+    const queue =
+      this.queues.get(name) ??
+      new Queue<Delivery>(name, this.connection.options).on('error', (error) => this.report('using the queue', error));
+    this.queues.set(name, queue);
+    return queue;
   }
 }

@@ -16,10 +16,12 @@ import type pg from 'pg';
 export interface QueueConnection {
   options: { connection: ConnectionOptions; prefix?: string };
   isReady(): boolean;
+  /** Redis's `maxmemory_policy`. Undefined for a queue in PostgreSQL. */
+  evictionPolicy(): Promise<string | undefined>;
   close(): Promise<void> | void;
 }
 
-/** Nest builds queues and workers with BullMQ's default backend, so that one has to serve both kinds of connection. */
+/** The kind of connection chooses the backend. */
 const eitherBackend: BackendFactory = (name, options, extra) => {
   const connection: unknown = options.connection;
   return isPgPool(connection)
@@ -50,6 +52,8 @@ export async function connectToRedis(
   return {
     options: { connection: redis, prefix: `tidegate-${installation}` },
     isReady: () => redis.status === 'ready',
+    // Hosted services forbid CONFIG, and allow INFO.
+    evictionPolicy: async () => /maxmemory_policy:(\S+)/.exec(await redis.info('memory'))?.[1] ?? 'unknown',
     close: () => redis.disconnect(),
   };
 }
@@ -65,6 +69,7 @@ export async function connectToPostgres(createPool: (schema: string) => pg.Pool)
   return {
     options: { connection: pool },
     isReady: () => true,
+    evictionPolicy: () => Promise.resolve(undefined),
     close: () => pool.end(),
   };
 }

@@ -1,9 +1,11 @@
-import { type ErrorReporter, required, TidegateError, toFailure } from '@tidegate/core';
+import { setTimeout as pause } from 'node:timers/promises';
+import { DatabaseLost, type ErrorReporter, type Log, required, TidegateError, toFailure } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import { type DefinitionStore, reachable } from '@tidegate/definitions';
 import { AttemptEnded, type LakeQuery, type UpdateContext, type UpdateRunner } from '@tidegate/pipelines';
 import type { AttemptLifecycle, Claim } from './attempt.lifecycle.js';
 import type { CommandRunner } from './command.runner.js';
+import { WORKER_STOPPED } from './policies/retry.policy.js';
 import {
   type AttemptResult,
   type AttemptRow,
@@ -20,6 +22,8 @@ import { WORKER_NAME } from './worker.roster.js';
 /** How soon a worker learns of a cancel or a timeout. */
 const CHECK_EVERY_MS = 300;
 
+class HandedBack extends AttemptEnded {}
+
 export interface Performers {
   updates: UpdateRunner;
   queries: LakeQuery;
@@ -28,38 +32,94 @@ export interface Performers {
 
 /** What a worker does with an attempt's id: claim it, keep its lease alive, run it, and record the result. */
 export class AttemptRunner {
+  private readonly underWay = new Map<AbortController, Promise<void>>();
+  private isStopping = false;
+
   constructor(
     private readonly database: Database,
     private readonly definitions: DefinitionStore,
     private readonly lifecycle: AttemptLifecycle,
     private readonly performers: Performers,
     private readonly report: ErrorReporter,
+    private readonly log: Log,
   ) {}
 
+  get isIdle(): boolean {
+    return this.underWay.size === 0;
+  }
+
+  /** A stopping worker leaves the attempt unclaimed, and the reconciler sends it to another. */
   async run(attemptId: string): Promise<void> {
+    if (this.isStopping) return;
+    const ended = new AbortController();
+    const done = this.claimAndRun(attemptId, ended).finally(() => this.underWay.delete(ended));
+    this.underWay.set(ended, done);
+    await done;
+  }
+
+  /** Waits for the attempts under way. Those that take longer are stopped, and start again on another worker. */
+  async stop(graceMs: number): Promise<void> {
+    this.isStopping = true;
+    const timer = setTimeout(() => {
+      for (const ended of this.underWay.keys()) ended.abort(new HandedBack());
+    }, graceMs);
+    await Promise.allSettled(this.underWay.values());
+    clearTimeout(timer);
+  }
+
+  private async claimAndRun(attemptId: string, ended: AbortController): Promise<void> {
     const claim = await this.lifecycle.claim(attemptId, WORKER_NAME);
     if (!claim) return;
-    const ended = new AbortController();
+    const { attempt, run } = claim;
+    const ids = { job: run.job, run_id: run.id, task: attempt.task, attempt_id: attemptId };
+    this.log('info', `Started ${run.job}.${attempt.task}`, { ...ids, attempt: attempt.number });
     const { leaseSeconds } = this.lifecycle;
     const timers = [
-      this.watch(ended, (leaseSeconds * 1000) / 3, () => renewLease(this.database, attemptId, leaseSeconds)),
-      this.watch(ended, CHECK_EVERY_MS, () => isLive(this.database, attemptId)),
+      this.watch(ended, (leaseSeconds * 1000) / 3, () => renewLease(this.database, attemptId, leaseSeconds), ids),
+      this.watch(ended, CHECK_EVERY_MS, () => isLive(this.database, attemptId), ids),
     ];
     try {
-      const result = await this.perform(claim, ended.signal).catch((error: unknown): AttemptResult | undefined => {
+      let result = await this.perform(claim, ended.signal).catch((error: unknown): AttemptResult | undefined => {
         if (error instanceof AttemptEnded) return undefined;
-        if (!(error instanceof TidegateError)) this.report(`running ${claim.task.key}`, error);
+        if (!(error instanceof TidegateError)) this.report(`running ${attempt.task}`, error, ids);
         return { state: 'FAILED', error: toFailure(error) };
       });
-      if (result) await this.lifecycle.finish(claim.attempt, result);
-      else await this.lifecycle.expire(claim.attempt);
+      if (ended.signal.reason instanceof HandedBack && result?.state !== 'SUCCESS' && attempt.kind !== 'job')
+        result = {
+          state: 'FAILED',
+          error: { code: WORKER_STOPPED, message: `The worker ${WORKER_NAME} was stopped, and handed the task back.` },
+        };
+      await this.record(attempt, result, ended.signal);
+      this.log(
+        'info',
+        `Ended ${run.job}.${attempt.task}: ${result?.error?.code ?? result?.state ?? 'no longer with this worker'}`,
+        { ...ids, state: result?.state, code: result?.error?.code },
+      );
     } finally {
       timers.forEach(clearInterval);
     }
   }
 
+  /** Waits out a restart of the database, so that finished work isn't done again. After that, the lease sees to it. */
+  private async record(attempt: AttemptRow, result: AttemptResult | undefined, signal: AbortSignal): Promise<void> {
+    for (const deadline = Date.now() + this.lifecycle.leaseSeconds * 1000; ;) {
+      try {
+        await (result ? this.lifecycle.finish(attempt, result) : this.lifecycle.expire(attempt));
+        return;
+      } catch (error) {
+        if (!(error instanceof DatabaseLost) || signal.aborted || Date.now() > deadline) throw error;
+        await pause(CHECK_EVERY_MS);
+      }
+    }
+  }
+
   /** Stopping early only saves work. It is the guard that keeps a worker from committing for an attempt that has ended. */
-  private watch(ended: AbortController, everyMs: number, isStillLive: () => Promise<boolean>): NodeJS.Timeout {
+  private watch(
+    ended: AbortController,
+    everyMs: number,
+    isStillLive: () => Promise<boolean>,
+    ids: Record<string, string>,
+  ): NodeJS.Timeout {
     let isAsking = false;
     return setInterval(() => {
       if (isAsking) return;
@@ -69,7 +129,7 @@ export class AttemptRunner {
           if (!live) ended.abort(new AttemptEnded());
         })
         .finally(() => (isAsking = false))
-        .catch((error: unknown) => this.report('renewing a lease', error));
+        .catch((error: unknown) => this.report('renewing a lease', error, ids));
     }, everyMs);
   }
 

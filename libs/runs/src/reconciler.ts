@@ -93,7 +93,7 @@ export class Reconciler {
          SELECT id FROM attempts a WHERE state = 'QUEUED' AND enqueued_at <= now() - make_interval(secs => $1)
            AND NOT EXISTS (SELECT FROM attempts WHERE pipeline = a.pipeline AND state = 'RUNNING')
          FOR NO KEY UPDATE SKIP LOCKED)
-       RETURNING id, kind`,
+       RETURNING id, kind, pool`,
       [seconds],
     );
   }

@@ -1,10 +1,10 @@
-import { listed, showFailure, suggest, TidegateError } from '@tidegate/core';
+import { DEFAULT_POOL, listed, showFailure, suggest, TidegateError } from '@tidegate/core';
 import { type Database, type PageRequest, type Sql, toPage } from '@tidegate/database';
 import { flowsOfAttempts, inputsOfAttempts, showFlow } from '@tidegate/pipelines';
 import { isActive, type RunState } from './run.states.js';
 import type { AttemptView, RunPage, RunView, TaskView } from './run.view.js';
 import { type AttemptRow, loadAttempts } from './stores/attempt.store.js';
-import { findRun, loadTasks, type RunRow, runNotFound, type TaskRow } from './stores/run.store.js';
+import { findRun, loadTasks, runNotFound, type RunRow, type TaskRow } from './stores/run.store.js';
 
 export interface RunFilter extends PageRequest {
   job?: string;
@@ -171,7 +171,7 @@ async function viewsOf(sql: Sql, runs: readonly RunRow[], withValues: boolean): 
 }
 
 function waitOf(
-  { state, kind, pipeline, dependsOn }: TaskRow,
+  { state, kind, pool, pipeline, dependsOn }: TaskRow,
   last: AttemptView | undefined,
   tasks: readonly TaskRow[],
   busy: readonly AttemptRow[],
@@ -188,5 +188,5 @@ function waitOf(
     return `its retry, at ${last.not_before.slice(11, 19)} UTC`;
   const other = busy.find((attempt) => attempt.pipeline === pipeline);
   if (other) return `the pipeline ${pipeline ?? ''}, which the run ${other.run_id} is updating`;
-  return kind === 'command' ? 'a worker with --allow-commands' : 'a worker';
+  return `a worker${pool === DEFAULT_POOL ? '' : ` of the pool ${pool}`}${kind === 'command' ? ' with --allow-commands' : ''}`;
 }

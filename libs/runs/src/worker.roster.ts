@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
+import type { Clock } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 
 export const WORKER_NAME = `${hostname()}:${process.pid}`;
@@ -11,6 +12,9 @@ export interface WorkerView {
   name: string;
   concurrency: number;
   allows_commands: boolean;
+  pools: string[];
+  /** Of the database's clock. */
+  clock_ahead_ms: number;
   started_at: Date;
   running: number;
 }
@@ -21,14 +25,27 @@ export class WorkerHeartbeat {
 
   constructor(
     private readonly database: Sql,
-    private readonly worker: Pick<WorkerView, 'concurrency' | 'allows_commands'>,
+    private readonly clock: Clock,
   ) {}
 
-  async pass(): Promise<void> {
+  async pass({
+    concurrency,
+    allows_commands,
+    pools,
+  }: Pick<WorkerView, 'concurrency' | 'allows_commands' | 'pools'>): Promise<void> {
     await this.database.rows(
-      `INSERT INTO workers (id, name, concurrency, allows_commands, alive_until) VALUES ($1, $2, $3, $4, now() + make_interval(secs => $5))
-       ON CONFLICT (id) DO UPDATE SET alive_until = excluded.alive_until`,
-      [this.id, WORKER_NAME, this.worker.concurrency, this.worker.allows_commands, ALIVE_SECONDS],
+      `INSERT INTO workers (id, name, concurrency, allows_commands, pools, clock_ahead_ms, alive_until)
+       VALUES ($1, $2, $3, $4, $5, $6, now() + make_interval(secs => $7))
+       ON CONFLICT (id) DO UPDATE SET alive_until = excluded.alive_until, clock_ahead_ms = $6`,
+      [
+        this.id,
+        WORKER_NAME,
+        concurrency,
+        allows_commands,
+        pools,
+        await clockAheadMs(this.database, this.clock),
+        ALIVE_SECONDS,
+      ],
     );
   }
 
@@ -40,7 +57,15 @@ export class WorkerHeartbeat {
 
 export function liveWorkers(sql: Sql): Promise<WorkerView[]> {
   return sql.rows(
-    `SELECT name, concurrency, allows_commands, started_at, (SELECT count(*) FROM attempts WHERE state = 'RUNNING' AND worker = name) AS running
+    `SELECT name, concurrency, allows_commands, pools, clock_ahead_ms, started_at,
+       (SELECT count(*) FROM attempts WHERE state = 'RUNNING' AND kind <> 'job' AND worker = name) AS running
      FROM workers WHERE alive_until > now() ORDER BY started_at`,
   );
+}
+
+/** How far a clock is ahead of the database's, at the least. A slow answer is not taken for a difference. */
+export async function clockAheadMs(sql: Sql, clock: Clock): Promise<number> {
+  const before = clock.now().getTime();
+  const theirs = (await sql.one<{ now: Date }>('SELECT clock_timestamp() AS now')).now.getTime();
+  return Math.max(before - theirs, 0) + Math.min(clock.now().getTime() - theirs, 0);
 }

@@ -131,11 +131,14 @@ export class ContinuousDriver {
       `SELECT id FROM runs r WHERE job = $1 AND state IN ('FAILED', 'CANCELED') AND ended_at < now() - interval '1 minute'
        AND position = (SELECT max(position) FROM runs WHERE job = $1)
        AND EXISTS (SELECT FROM attempts a WHERE run_id = r.id AND (a.error ->> 'code') = ANY ($2))`,
-      [continuousJobName(pipeline.name), ['canceled', 'worker_lost', 'internal_error', 'write_conflict']],
+      [
+        continuousJobName(pipeline.name),
+        ['canceled', 'worker_lost', 'database_lost', 'internal_error', 'write_conflict'],
+      ],
     );
     if (broken) facts.push(broken);
     const replays = await database.one(
-      'SELECT count(*) FROM table_versions WHERE table_name = ANY ($1) AND attempt_id IS NULL',
+      "SELECT count(*) FROM table_versions WHERE table_name = ANY ($1) AND attempt_id IS NULL AND kind <> 'compact'",
       [pipeline.flows.map(({ table }) => table)],
     );
     return createHash('sha256')

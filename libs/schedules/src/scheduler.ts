@@ -1,5 +1,5 @@
 import { type Clock, counted, type ErrorReporter } from '@tidegate/core';
-import type { Database } from '@tidegate/database';
+import { type Database, noteDuty } from '@tidegate/database';
 import {
   type Calendar,
   cutoffAfter,
@@ -12,6 +12,8 @@ import {
 import { countWaitingRuns, createRun, outboxOf, type RunCoordinator, type Step } from '@tidegate/runs';
 import { loadSchedules, lockSchedule, sameCalendar, saveProgress } from './schedule.store.js';
 import { decideSlots, type SlotDecision } from './slot.policy.js';
+
+const NOTE_EVERY_SECONDS = 5;
 
 const latest = (...times: (Date | null | undefined)[]) =>
   new Date(Math.max(...times.map((time) => time?.getTime() ?? 0)));
@@ -40,6 +42,7 @@ export class Scheduler {
         .step((step) => this.catchUp(step, name))
         .catch((error: unknown) => this.report(`scheduling ${name}`, error));
     }
+    await noteDuty(this.database, 'scheduling', NOTE_EVERY_SECONDS);
   }
 
   private async catchUp(step: Step, name: string): Promise<void> {

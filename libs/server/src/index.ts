@@ -6,3 +6,5 @@ export { type Roles, type Server, type ServerOptions, startServer } from './star
 export type { ProblemDetails } from './http/problem.filter.js';
 export type { TableDetail } from './http/quality.schemas.js';
 export type { TableView } from './http/response.schemas.js';
+export type { Finding } from './health/health.checker.js';
+export { restoreBackup } from './startup/restore.js';

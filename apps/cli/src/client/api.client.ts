@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { messageOf, systemCodeOf, TidegateError } from '@tidegate/core';
 import type { ProblemDetails } from '@tidegate/server';
 
@@ -70,7 +71,11 @@ export class ApiClient {
           body: body === undefined ? undefined : JSON.stringify(body),
           redirect: 'manual',
         });
-        return { url, answer: await take(response) };
+        const waitSeconds = response.status === 429 ? Number(response.headers.get('retry-after')) : 0;
+        // A rate limit has refused it whole, and is over within seconds.
+        if (!(waitSeconds > 0 && waitSeconds <= 10 && tries < MAX_TRIES)) return { url, answer: await take(response) };
+        await response.body?.cancel();
+        await setTimeout(waitSeconds * 1000);
       } catch (error) {
         const cause = error instanceof Error ? (error.cause ?? error) : error;
         const mayRepeat = !once || systemCodeOf(cause) === 'ECONNREFUSED';

@@ -138,7 +138,7 @@ export class ServerLocator implements EndpointSource {
   private async finishOtherRuns(): Promise<void> {
     const mentioned = new Set<string>();
     const canGoOn = ({ kind, state, waiting_for }: TaskView) =>
-      (state === 'RUNNING' && kind !== 'job') || waiting_for === 'a worker';
+      (state === 'RUNNING' && kind !== 'job') || (kind !== 'command' && waiting_for?.startsWith('a worker'));
     for (;;) {
       const active = (await this.activeRuns()).filter(({ tasks }) => tasks.some(canGoOn));
       if (active.length === 0) return;

@@ -16,14 +16,15 @@ interface Options {
 export async function loadProject(context: Context, variables: Record<string, string> = {}) {
   const files = await readProjectFiles(context.settings, context.sources);
   const { checkProject, readProject } = await import('@tidegate/definitions');
-  const { name, definitions } = readProject(files, variables);
+  const target = context.target?.name;
+  const { name, definitions } = readProject(files, variables, target);
   // With no state yet there is nothing else that it could refer to, and a wrong project shouldn't make any.
   const isAlone = !existsSync(context.settings.stateFolder) && (await isEmbedded(context.settings));
-  const alone = isAlone ? checkProject(files, variables) : undefined;
+  const alone = isAlone ? checkProject(files, variables, target) : undefined;
 
   const send = (client: ApiClient, dryRun = false) =>
     client.call<Applied>('PUT', ['projects', name], {
-      body: { files, variables },
+      body: { files, variables, target },
       query: { dry_run: dryRun, ...context.why },
     });
   return { name, definitions, send, alone };
@@ -86,7 +87,10 @@ const EFFECTS: Record<Applied['tables'][number]['effect'], string> = {
 
 export async function deploy(context: Context, options: Options & { dryRun?: boolean }): Promise<void> {
   const project = await loadProject(context, options.var);
-  const { name } = project;
+  const { target } = context;
+  const name = target ? `${project.name} (target ${target.name})` : project.name;
+  if (target?.mode === 'development')
+    context.say(`${target.name} is a development target, so it fires no schedules and sends no alerts.`);
   const answer = await (options.dryRun ? tryDeploy(context, project) : project.send(context.connect()));
   sayWarnings(context, answer.warnings);
   context.print(answer, ({ revision, tables, ...lists }) => {

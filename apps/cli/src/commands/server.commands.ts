@@ -1,19 +1,33 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { readSettings, required } from '@tidegate/core';
+import { readSettings, required, type Settings } from '@tidegate/core';
 import { ApiClient } from '../client/api.client.js';
 import { announceServer } from '../client/server.file.js';
 import type { Context } from '../context.js';
 import { loadProject, sayWarnings } from './project.commands.js';
 
-export async function serve(
-  context: Context,
-  options: { port?: string; worker: boolean; allowCommands?: boolean },
-): Promise<void> {
-  const settings = readSettings(context.options.folder, {
-    ...process.env,
-    TIDEGATE_PORT: options.port ?? process.env.TIDEGATE_PORT,
+interface Options {
+  port?: string;
+  pool?: string[];
+  concurrency?: string;
+  allowCommands?: boolean;
+}
+
+/** A flag wins over its setting. */
+function settingsOf(context: Context, { port, pool, concurrency }: Options): Settings {
+  const flags = Object.entries({
+    TIDEGATE_PORT: port,
+    TIDEGATE_POOLS: pool?.join(),
+    TIDEGATE_WORKER_CONCURRENCY: concurrency,
   });
+  return readSettings(context.options.folder, {
+    ...process.env,
+    ...Object.fromEntries(flags.filter(([, value]) => value !== undefined)),
+  });
+}
+
+export async function serve(context: Context, options: Options & { worker: boolean }): Promise<void> {
+  const settings = settingsOf(context, options);
   const hasProject = existsSync(path.join(settings.folder, 'tidegate.yml'));
   const project = hasProject && !settings.databaseUrl ? await loadProject(context) : undefined;
   const { makeStateFolder, runUntilSignal } = await import('@tidegate/server');
@@ -32,7 +46,12 @@ export async function serve(
   );
 }
 
-export async function worker(context: Context, { allowCommands }: { allowCommands?: boolean }): Promise<void> {
+export async function worker(context: Context, options: Options): Promise<void> {
   const { runUntilSignal } = await import('@tidegate/server');
-  await runUntilSignal(context.settings, { api: false, worker: true, allowCommands });
+  await runUntilSignal(settingsOf(context, options), {
+    api: false,
+    worker: true,
+    allowCommands: options.allowCommands,
+    probes: options.port !== undefined,
+  });
 }

@@ -3,6 +3,7 @@ import { Unattended1798210000000 } from './1798210000000-unattended.js';
 import { Quality1798220000000 } from './1798220000000-quality.js';
 import { Sources1798230000000 } from './1798230000000-sources.js';
 import { Console1798240000000 } from './1798240000000-console.js';
+import { Production1798250000000 } from './1798250000000-production.js';
 
 /** A released migration is never edited. A change to the schema is a new one, at the end. */
 export const MIGRATIONS = [
@@ -11,4 +12,5 @@ export const MIGRATIONS = [
   Quality1798220000000,
   Sources1798230000000,
   Console1798240000000,
+  Production1798250000000,
 ];

@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { type DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+import { MAX_RESULT_MB, TidegateError } from '@tidegate/core';
 import { hasOrigins, type Input, translateBound } from '@tidegate/definitions';
 import type { TableData } from '@tidegate/lake';
 import { type PostgresCopy, Scratch } from '@tidegate/sources';
@@ -33,16 +32,23 @@ import { exportCopy, importCopy } from './postgres.csv.js';
 import { recordsSql } from './records.reader.js';
 import { escapeGlob, originCountsSql, tableSql } from './table.files.js';
 
+export interface DuckDbOptions {
+  /** With `temporary`, all that DuckDB may touch. Only translated SQL reaches it, so this is a second fence. */
+  folders: readonly string[];
+  temporary: string;
+  /** For all that it runs at once. Beyond it, DuckDB spills to `temporary`, up to `spillMb` or the size of the disk. */
+  memoryMb: number;
+  spillMb?: number;
+}
+
 export class DuckDbEngine implements Engine {
   private instance: Promise<DuckDBInstance> | undefined;
   private opened: DuckDBInstance | undefined;
-  private readonly temporary = path.join(tmpdir(), `tidegate-${randomUUID()}`);
 
-  /** `folders` are all that DuckDB may touch. Only translated SQL reaches it, so this is a second fence. */
-  constructor(private readonly folders: readonly string[]) {}
+  constructor(private readonly options: DuckDbOptions) {}
 
   newScratch(): Scratch {
-    return new Scratch(`${this.temporary}-copies`);
+    return new Scratch(this.options.temporary);
   }
 
   discoverColumns(files: Omit<FilesData, 'kind'>, options: CallOptions): Promise<Discovery> {
@@ -74,10 +80,19 @@ export class DuckDbEngine implements Engine {
     return this.withSession(read.inputs.values(), options, async (session) => {
       const { relation } = await translate(session, read);
       const names = positionalNames(relation.columns.length);
-      const rows = (
-        await session.read(`SELECT ${names} FROM (${relation.sql}) AS r(${names}) LIMIT ${limit + 1}`)
-      ).getRows();
-      return { ...toRows(relation.columns, rows.slice(0, limit)), truncated: rows.length > limit };
+      const result = { ...toRows(relation.columns, []), truncated: false };
+      let length = 0;
+      await session.eachRow(`SELECT ${names} FROM (${relation.sql}) AS r(${names}) LIMIT ${limit + 1}`, (values) => {
+        const [row] = toRows(relation.columns, [values]).rows;
+        if (row && result.rows.length < limit) result.rows.push(row);
+        else result.truncated = true;
+        if ((length += JSON.stringify(row).length) > MAX_RESULT_MB * 2 ** 20)
+          throw new TidegateError(
+            'result_too_large',
+            `The answer is over ${MAX_RESULT_MB} MB. Ask for fewer rows or columns.`,
+          );
+      });
+      return result;
     });
   }
 
@@ -111,7 +126,6 @@ export class DuckDbEngine implements Engine {
 
   close(): void {
     this.opened?.closeSync();
-    rmSync(`${this.temporary}-copies`, { recursive: true, force: true });
   }
 
   private async withSession<T>(
@@ -139,15 +153,18 @@ export class DuckDbEngine implements Engine {
   }
 
   private async open(): Promise<DuckDBInstance> {
+    const { temporary, memoryMb, spillMb } = this.options;
     const instance = await DuckDBInstance.create(':memory:', {
       autoinstall_known_extensions: 'false',
       autoload_known_extensions: 'false',
       // A source file can change under its name, and the cache would compete with batches for memory.
       enable_external_file_cache: 'false',
-      temp_directory: this.temporary,
+      temp_directory: path.join(temporary, randomUUID()),
+      memory_limit: `${memoryMb}MiB`,
+      ...(spillMb && { max_temp_directory_size: `${spillMb}MiB` }),
     });
     const connection = await instance.connect();
-    const folders = [...this.folders, `${this.temporary}-copies`].flatMap((folder) => [folder, escapeGlob(folder)]);
+    const folders = [...this.options.folders, temporary].flatMap((folder) => [folder, escapeGlob(folder)]);
     await connection.run(`SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';
       SET allowed_directories = [${folders.map(quoteText).join(', ')}]; SET enable_external_access = false`);
     connection.closeSync();

@@ -73,7 +73,14 @@ export function explainError(error: unknown, files: readonly SourceFile[]): unkn
   if (text.startsWith('Unknown TimeZone'))
     return quoting('invalid_value', 'There is no time zone {}.', firstLine.slice(17, -1));
   if (kind === 'IO') return new TidegateError('storage_failed', firstLine, { cause: error });
-  if (kind === 'Out of Memory') return new TidegateError('out_of_memory', firstLine, { cause: error });
+  if (kind === 'Out of Memory') {
+    const fix = 'Make it smaller, or raise TIDEGATE_MEMORY_MB for a task, or TIDEGATE_QUERY_MEMORY_MB for a query.';
+    return new TidegateError(
+      'out_of_memory',
+      `It needs more memory than it may use: ${firstLine.replace(/\.$/, '')}. ${fix}`,
+      { cause: error },
+    );
+  }
   if (['Binder', 'Parser', 'Not implemented'].includes(kind)) {
     return new TidegateError('unsupported_sql', `The engine can't run this form of query: ${firstLine}`, {
       cause: error,

@@ -55,6 +55,14 @@ export class Session {
     });
   }
 
+  /** Converts one row at a time, so that `take` can stop at an answer that is too large to hold. */
+  eachRow(sql: string, take: (row: DuckDBValue[]) => void): Promise<void> {
+    return this.interruptible(async () => {
+      for await (const chunk of await this.connection.run(sql))
+        for (let index = 0; index < chunk.rowCount; index++) take(chunk.getRowValues(index));
+    });
+  }
+
   private async interruptible<T>(work: () => Promise<T>): Promise<T> {
     this.signal.throwIfAborted();
     let timer: NodeJS.Timeout | undefined;

@@ -26,7 +26,7 @@ export async function jobGraph(sql: Sql, revision: Revision, job: Job): Promise<
   const resolved = (task: Task) => pipelinesOf(task).flatMap((name) => revision.pipelines.get(name) ?? []);
   const all = job.tasks.flatMap(resolved);
   const rows = await sql.rows<{ name: string; at: Date }>(
-    `SELECT name, committed_at AS at FROM lake_tables t JOIN table_versions v ON v.table_name = t.name AND v.version = t.version
+    `SELECT name, committed_at AS at FROM lake_tables t JOIN table_versions v ON v.table_name = t.name AND v.version = t.changed_version
      WHERE name = ANY ($1)
      UNION ALL SELECT name, (SELECT succeeded_at FROM updates WHERE pipeline = name AND outcome IS NOT NULL ORDER BY id DESC LIMIT 1)
      FROM unnest($2::text[]) AS name`,

@@ -2,7 +2,7 @@ import { type Page, type PageRequest, type Sql, toPage } from '@tidegate/databas
 import { rowsIn, type TableVersion } from '@tidegate/lake';
 
 export interface VersionSummary extends Pick<TableVersion, 'version' | 'committed_at' | 'total_rows'> {
-  /** What made it: `append`, `merge`, `replace` or `full_refresh` by a run, or an operator's `replay`, `discard` or `retract`. */
+  /** What made it: `append`, `merge`, `replace` or `full_refresh` by a run, an operator's `replay`, `discard` or `retract`, or `compact`. */
   change: string;
   rows_added: number;
   rows_removed: number;
@@ -15,7 +15,7 @@ export interface VersionSummary extends Pick<TableVersion, 'version' | 'committe
 /** Newest first. */
 export async function versionsOf(sql: Sql, table: string, page: PageRequest): Promise<Page<VersionSummary>> {
   const rows = await sql.rows<TableVersion & { run_id: string | null }>(
-    `SELECT v.*, a.run_id FROM table_versions v LEFT JOIN attempts a ON a.id = v.attempt_id
+    `SELECT v.*, u.run_id FROM table_versions v LEFT JOIN updates u USING (attempt_id)
      WHERE table_name = $1 AND version < $2::bigint ORDER BY version DESC LIMIT $3`,
     [table, page.cursor ?? Number.MAX_SAFE_INTEGER, page.limit + 1],
   );

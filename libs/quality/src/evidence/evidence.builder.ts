@@ -126,7 +126,7 @@ class Walk {
 
   private async batchesOf({ table_name, base_version, version }: TableVersion, parts: readonly TableVersion[]) {
     const rows = await this.database.rows<UpdateRow & { job: string; report: FlowReport }>(
-      `SELECT u.*, r.job, f.report FROM updates u JOIN runs r ON r.id = u.run_id
+      `SELECT u.*, f.report FROM updates u
        JOIN flows f ON f.attempt_id = u.attempt_id AND f.dataset = $1 WHERE u.attempt_id = ANY ($2)`,
       [table_name, parts.flatMap(({ attempt_id }) => attempt_id ?? [])],
     );
@@ -164,10 +164,16 @@ class Walk {
 
   private operationsOf(parts: readonly TableVersion[]): TableEvidence['operations'] {
     return parts.flatMap(({ operation, version, committed_at }) => {
-      if (!operation) return [];
-      const { closed_path: _path, ...facts } = operation;
+      if (!operation || operation.kind === 'compact') return [];
+      const { closed_path: _path, kind, ...facts } = operation;
       return [
-        { version, at: committed_at.toISOString(), ...facts, ...(!this.withValues && { where: null, set: null }) },
+        {
+          version,
+          at: committed_at.toISOString(),
+          kind,
+          ...facts,
+          ...(!this.withValues && { where: null, set: null }),
+        },
       ];
     });
   }

@@ -24,7 +24,8 @@ export interface TableEvidence {
   /** The source files whose rows were taken out again, here or upstream. */
   retractions: { version: number; path: string; rows: number; quarantined: number }[];
   /** Replays, discards and retractions. `where` and `set` are null for those who may not read rows. */
-  operations: (Omit<Operation, 'closed_path' | 'set'> & {
+  operations: (Omit<Operation, 'kind' | 'closed_path' | 'set'> & {
+    kind: Exclude<Operation['kind'], 'compact'>;
     version: number;
     at: string;
     set: Operation['set'] | null;

@@ -3,7 +3,7 @@ import type { Database } from '@tidegate/database';
 import { type DefinitionStore, type Flow, QUARANTINE_COLUMNS, type Rule } from '@tidegate/definitions';
 import { type Engine, type Rows, SAMPLE_ROWS } from '@tidegate/engine';
 import { type Actor, audit } from '@tidegate/events';
-import { flush, type Operation } from '@tidegate/lake';
+import type { Operation } from '@tidegate/lake';
 import type { Lake, VersionBuilder } from '@tidegate/pipelines';
 import {
   type Column,
@@ -92,7 +92,7 @@ export class QuarantineCloser {
     if (result.selected === 0) requireRule(flow, request);
     if (request.dry_run === true || rows === 0) return { result };
 
-    await flush(paths.closed);
+    await this.lake.folder.flush([paths.closed]);
     const addition = { ...previous, base: previous, files, quarantine: [], retracts: [] };
     const { content } = await this.builder.build(flow, addition, { signal, paths, parameters });
     const [edit, { rules }] = [{ where: request.where ?? null, set: request.set ?? {} }, result];

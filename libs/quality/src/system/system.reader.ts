@@ -11,11 +11,11 @@ import { pagesOf, type RecordSource } from './record.pager.js';
 const named = (dataset: string) => ({ dataset, table_name: shortName(dataset) });
 
 const versions = (more: string, joins = ''): RecordSource => ({
-  select: `v.table_name, v.version, v.committed_at AS timestamp, a.run_id, a.pipeline, ${more}`,
-  from: `table_versions v JOIN attempts a ON a.id = v.attempt_id ${joins}`,
+  select: `v.table_name, v.version, v.committed_at AS timestamp, u.run_id, u.pipeline, ${more}`,
+  from: `table_versions v JOIN updates u USING (attempt_id) ${joins}`,
   time: 'v.committed_at',
   key: "v.table_name || ' ' || v.version",
-  pipeline: 'a.pipeline',
+  pipeline: 'u.pipeline',
 });
 
 interface LineageRow {
@@ -146,7 +146,7 @@ const RUNS: RecordSource = {
 const LINEAGE = versions(
   `f.report, u.inputs, (SELECT json_agg(json_build_object('path', path, 'sha256', sha256)) FROM source_files s
      WHERE (s.table_name, s.version) = (v.table_name, v.version)) AS files`,
-  'JOIN flows f ON (f.attempt_id, f.dataset) = (a.id, v.table_name) JOIN updates u ON u.attempt_id = a.id',
+  'JOIN flows f ON (f.attempt_id, f.dataset) = (v.attempt_id, v.table_name)',
 );
 
 function lineageRecords({ report, inputs, files, ...row }: LineageRow): object[] {

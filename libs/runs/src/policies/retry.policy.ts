@@ -1,10 +1,19 @@
+import { DATABASE_LOST } from '@tidegate/core';
 import type { Task } from '@tidegate/definitions';
 import { VALIDATION_FAILED } from '@tidegate/pipelines';
 
 export const WORKER_LOST = 'worker_lost';
+export const WORKER_STOPPED = 'worker_stopped';
 
 /** A task that takes its worker down would otherwise go on to take down all the others. */
 export const MAX_LOST_WORKERS = 3;
+
+/** By code, how many attempts can end through no fault of the task's. They start again at once, and use up no retry. */
+const MISHAPS = new Map([
+  [WORKER_LOST, MAX_LOST_WORKERS],
+  [DATABASE_LOST, 10],
+  [WORKER_STOPPED, Infinity],
+]);
 
 const MAX_BACKOFF_MS = 3_600_000;
 
@@ -17,11 +26,12 @@ export function retryDelay(
   codes: readonly string[],
   random: number,
 ): number | undefined {
-  const lost = codes.filter((code) => code === WORKER_LOST).length;
+  const last = codes.at(-1) ?? '';
   // Another attempt would only judge the same rows again.
-  if (codes.at(-1) === VALIDATION_FAILED) return undefined;
-  if (codes.at(-1) === WORKER_LOST) return lost < MAX_LOST_WORKERS ? 0 : undefined;
-  const failures = codes.length - lost;
+  if (last === VALIDATION_FAILED) return undefined;
+  const most = MISHAPS.get(last);
+  if (most) return codes.filter((code) => code === last).length < most ? 0 : undefined;
+  const failures = codes.filter((code) => !MISHAPS.has(code)).length;
   if (failures > retries) return undefined;
   const backoff = Math.min(retryDelayMs * 2 ** (failures - 1), Math.max(MAX_BACKOFF_MS, retryDelayMs));
   return Math.round(backoff * (1 + random / 4));

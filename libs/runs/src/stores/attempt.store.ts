@@ -15,6 +15,7 @@ export interface AttemptRow {
   repair: number;
   revision: number;
   kind: TaskKind;
+  pool: string;
   pipeline: string | null;
   state: AttemptState;
   worker: string | null;
@@ -54,14 +55,14 @@ export async function createAttempts(sql: Sql, run: RunRow, keys: readonly strin
   if (keys.length === 0) return [];
   const attempts = await change(
     sql,
-    `INSERT INTO attempts (run_id, task, kind, pipeline, repair, revision, state, not_before, enqueued_at, number)
-     SELECT run_id, key, kind, pipeline, $3, $4, 'QUEUED', due, due,
+    `INSERT INTO attempts (run_id, task, kind, pool, pipeline, repair, revision, state, not_before, enqueued_at, number)
+     SELECT run_id, key, kind, pool, pipeline, $3, $4, 'QUEUED', due, due,
        1 + (SELECT count(*) FROM attempts a WHERE a.run_id = t.run_id AND a.task = t.key)
      FROM tasks t, LATERAL (SELECT now() + make_interval(secs => $5) AS due) d
      WHERE run_id = $1 AND key = ANY ($2) ORDER BY position`,
     [run.id, keys, run.repairs, run.revision, delayMs / 1000],
   );
-  return attempts.map(({ id, kind }) => ({ id, kind, delayMs }));
+  return attempts.map(({ id, kind, pool }) => ({ id, kind, pool, delayMs }));
 }
 
 export function findAttempt(sql: Sql, id: string): Promise<AttemptRow | undefined> {
@@ -148,7 +149,7 @@ export async function recordEnd(sql: Sql, id: string, result: AttemptResult): Pr
 
 export function nextInLine(sql: Sql, pipeline: string): Promise<Dispatch[]> {
   return sql.rows(
-    "SELECT id, kind FROM attempts WHERE pipeline = $1 AND state = 'QUEUED' AND not_before <= clock_timestamp() ORDER BY created_at LIMIT 1",
+    "SELECT id, kind, pool FROM attempts WHERE pipeline = $1 AND state = 'QUEUED' AND not_before <= clock_timestamp() ORDER BY created_at LIMIT 1",
     [pipeline],
   );
 }

@@ -43,6 +43,7 @@ export interface RunRow {
 export interface TaskRow extends TaskNode {
   run_id: string;
   kind: TaskKind;
+  pool: string;
   pipeline: string | null;
   /** Its last attempt. */
   attemptId: string | null;
@@ -83,7 +84,7 @@ export async function moveRun(
 
 export function loadTasks(sql: Sql, runIds: readonly string[]): Promise<TaskRow[]> {
   return sql.rows(
-    `SELECT t.run_id, key, kind, pipeline, depends_on AS "dependsOn", run_if AS "runIf", wants, left_out AS "leftOut", state,
+    `SELECT t.run_id, key, kind, pool, pipeline, depends_on AS "dependsOn", run_if AS "runIf", wants, left_out AS "leftOut", state,
        a.id AS "attemptId", a.error, a.outcome
      FROM tasks t LEFT JOIN LATERAL (
        SELECT id, error, outcome FROM attempts WHERE run_id = t.run_id AND task = t.key ORDER BY number DESC LIMIT 1) a ON true
@@ -99,16 +100,16 @@ export async function saveTasks(
   tasks: readonly Task[],
   isLeftOut: (key: string) => boolean,
 ): Promise<void> {
-  const rows = tasks.map(({ key, work, pipeline, dependsOn, runIf, wants }, position) => ({
-    ...{ key, kind: work.kind, pipeline, position, wants },
+  const rows = tasks.map(({ key, work, pool, pipeline, dependsOn, runIf, wants }, position) => ({
+    ...{ key, kind: work.kind, pool, pipeline, position, wants },
     ...{ depends_on: dependsOn, run_if: runIf, left_out: isLeftOut(key) },
   }));
   await sql.rows(
-    `INSERT INTO tasks (run_id, state, key, kind, pipeline, position, wants, depends_on, run_if, left_out)
+    `INSERT INTO tasks (run_id, state, key, kind, pool, pipeline, position, wants, depends_on, run_if, left_out)
      SELECT $1, 'BLOCKED', t.* FROM json_to_recordset($2)
-       AS t(key text, kind text, pipeline text, position integer, wants json, depends_on text[], run_if text, left_out boolean)
-     ON CONFLICT (run_id, key) DO UPDATE SET (kind, pipeline, position, wants, depends_on, run_if, left_out) =
-       (excluded.kind, excluded.pipeline, excluded.position, excluded.wants, excluded.depends_on, excluded.run_if, excluded.left_out)`,
+       AS t(key text, kind text, pool text, pipeline text, position integer, wants json, depends_on text[], run_if text, left_out boolean)
+     ON CONFLICT (run_id, key) DO UPDATE SET (kind, pool, pipeline, position, wants, depends_on, run_if, left_out) = (excluded.kind,
+       excluded.pool, excluded.pipeline, excluded.position, excluded.wants, excluded.depends_on, excluded.run_if, excluded.left_out)`,
     [runId, JSON.stringify(rows)],
   );
 }

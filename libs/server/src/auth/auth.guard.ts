@@ -2,6 +2,7 @@ import { type CanActivate, createParamDecorator, type ExecutionContext, Inject, 
 import { Reflector } from '@nestjs/core';
 import { required, TidegateError } from '@tidegate/core';
 import type { Request } from 'express';
+import { RequestLimiter } from './request.limiter.js';
 import { sessionOf } from './session.cookie.js';
 import { SessionStore } from './session.store.js';
 import { type Identity, type Role, ROLES, TokenStore } from './token.store.js';
@@ -24,6 +25,7 @@ export class AuthGuard implements CanActivate {
     @Inject(Reflector) private readonly reflector: Reflector,
     @Inject(TokenStore) private readonly tokens: TokenStore,
     @Inject(SessionStore) private readonly sessions: SessionStore,
+    @Inject(RequestLimiter) private readonly limiter: RequestLimiter,
   ) {}
 
   async canActivate(context: ExecutionContext): Promise<boolean> {
@@ -34,7 +36,7 @@ export class AuthGuard implements CanActivate {
     const token = /^Bearer +(\S.*)$/i.exec(request.headers.authorization ?? '')?.[1];
     const session = token === undefined ? sessionOf(request) : undefined;
     const caller = token
-      ? await this.tokens.identify(token)
+      ? await this.limiter.tryOut(request, token, () => this.tokens.identify(token))
       : session
         ? await this.sessions.identify(session)
         : undefined;
@@ -45,6 +47,7 @@ export class AuthGuard implements CanActivate {
         `${problem} Send "Authorization: Bearer TOKEN" or, with the command, set TIDEGATE_TOKEN.`,
       );
     }
+    await this.limiter.count(caller.name);
     const role = ROLES.slice(ROLES.indexOf(caller.role) + 1).find((higher) => access.startsWith(higher));
     if (role ?? (access.endsWith('rows') && !caller.read_rows)) {
       const need = role ? `the role ${role}` : 'the right to read rows';

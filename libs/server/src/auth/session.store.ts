@@ -26,14 +26,13 @@ export class SessionStore {
     return code;
   }
 
-  async open(proof: { token: string } | { code: string }): Promise<{ session: string; identity: Identity }> {
+  /** Undefined for a token that the server doesn't know. */
+  async open(
+    proof: { token: string } | { code: string },
+  ): Promise<{ session: string; identity: Identity } | undefined> {
     const token = 'token' in proof ? proof.token.trim() : this.redeem(proof.code);
     const identity = await this.tokens.identify(token);
-    if (!identity)
-      throw new TidegateError(
-        'unauthorized',
-        'The server does not know this token. Check it, or ask an admin for a new one.',
-      );
+    if (!identity) return undefined;
     const session = newSecret();
     await this.database.rows('DELETE FROM sessions WHERE expires_at < now()');
     await this.database.rows('INSERT INTO sessions VALUES ($1, $2, now() + make_interval(days => $3))', [

@@ -2,7 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { Inject, Injectable } from '@nestjs/common';
-import { type Settings, TidegateError, unlessMissing } from '@tidegate/core';
+import { localUser, type Settings, TidegateError, unlessMissing } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import { type Actor, audit } from '@tidegate/events';
 import { SETTINGS } from '../services.module.js';
@@ -49,8 +49,7 @@ export class TokenStore {
 
   async identifyHash(hash: string): Promise<Identity | undefined> {
     const { adminToken } = this.settings;
-    if (hash === hashOf(this.processToken))
-      return { ...ADMIN, name: `local:${process.env.USER ?? process.env.USERNAME ?? 'user'}` };
+    if (hash === hashOf(this.processToken)) return { ...ADMIN, name: localUser() };
     const isAdmin =
       adminToken === undefined
         ? await this.database.won('SELECT FROM installation WHERE admin_token_hash = $1', [hash])

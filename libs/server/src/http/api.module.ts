@@ -1,24 +1,27 @@
 import { Module } from '@nestjs/common';
 import { APP_FILTER, APP_GUARD, APP_PIPE } from '@nestjs/core';
 import { AuthGuard } from '../auth/auth.guard.js';
+import { RequestLimiter } from '../auth/request.limiter.js';
+import { SessionStore } from '../auth/session.store.js';
+import { TokenStore } from '../auth/token.store.js';
+import { MetricsReader } from '../health/metrics.reader.js';
 import { DefinitionWriter } from './definition.writer.js';
 import { ProblemFilter } from './problem.filter.js';
 import { AccessController } from './routes/access.controller.js';
 import { AlertsController } from './routes/alerts.controller.js';
 import { DefinitionsController } from './routes/definitions.controller.js';
 import { HealthController } from './routes/health.controller.js';
+import { HistoryController } from './routes/history.controller.js';
+import { OverviewController } from './routes/overview.controller.js';
 import { QualityController } from './routes/quality.controller.js';
 import { QuarantineController } from './routes/quarantine.controller.js';
 import { RulesController } from './routes/rules.controller.js';
 import { RunsController } from './routes/runs.controller.js';
 import { SchedulesController } from './routes/schedules.controller.js';
-import { HistoryController } from './routes/history.controller.js';
-import { OverviewController } from './routes/overview.controller.js';
 import { SessionController } from './routes/session.controller.js';
-import { SessionStore } from '../auth/session.store.js';
 import { TablesController } from './routes/tables.controller.js';
+import { UpkeepController } from './routes/upkeep.controller.js';
 import { SchemaPipe } from './schema.pipe.js';
-import { TokenStore } from '../auth/token.store.js';
 
 @Module({
   controllers: [
@@ -34,9 +37,12 @@ import { TokenStore } from '../auth/token.store.js';
     OverviewController,
     HistoryController,
     SessionController,
+    UpkeepController,
     HealthController,
   ],
   providers: [
+    RequestLimiter,
+    MetricsReader,
     SessionStore,
     TokenStore,
     DefinitionWriter,

@@ -22,7 +22,10 @@ export function serveConsole(app: NestExpressApplication): void {
   app.use((request: Request, response: Response, next: NextFunction) => {
     response.set({ 'X-Content-Type-Options': 'nosniff', 'Referrer-Policy': 'same-origin' });
     if (request.path.startsWith('/api/')) response.set('Cache-Control', 'no-store');
-    if (!['GET', 'HEAD'].includes(request.method) || /^\/(?:api|assets|healthz|readyz)(?:\/|$)/.test(request.path)) {
+    if (
+      !['GET', 'HEAD'].includes(request.method) ||
+      /^\/(?:api|assets|healthz|readyz|metrics)(?:\/|$)/.test(request.path)
+    ) {
       next();
       return;
     }

@@ -17,7 +17,7 @@ import { failureSchema, listOf } from './response.schemas.js';
 // The requests and answers of the routes that show much at a glance.
 
 /** As it is after JSON. */
-type Served<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: Served<T[Key]> } : T;
+export type Served<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: Served<T[Key]> } : T;
 
 const [time, count, optionalText] = [z.iso.datetime(), z.int(), z.string().nullable()];
 
@@ -33,7 +33,15 @@ export const sessionSchema = z
   .meta({ id: 'Session' });
 
 export const workerSchema = z
-  .object({ name: z.string(), concurrency: count, allows_commands: z.boolean(), started_at: time, running: count })
+  .object({
+    name: z.string(),
+    concurrency: count,
+    allows_commands: z.boolean(),
+    pools: z.array(z.string()),
+    clock_ahead_ms: z.number(),
+    started_at: time,
+    running: count,
+  })
   .meta({ id: 'Worker' }) satisfies z.ZodType<Served<WorkerView>>;
 
 const runSummary = z.object({

@@ -2,13 +2,13 @@ import type { DynamicModule } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import type { NestExpressApplication } from '@nestjs/platform-express';
 import { DocumentBuilder, SwaggerModule } from '@nestjs/swagger';
-import { messageOf, type Settings, TidegateError } from '@tidegate/core';
+import { MAX_BODY_MB, type Settings } from '@tidegate/core';
 import { serveConsole } from './console.pages.js';
+import { cannotListen } from './listen.error.js';
 
 const PREFIX = 'api/v1';
-const MAX_BODY = '20mb';
 
-export async function createHttpApp(root: DynamicModule): Promise<NestExpressApplication> {
+export async function createHttpApp(root: DynamicModule, { proxies }: Settings): Promise<NestExpressApplication> {
   const app = await NestFactory.create<NestExpressApplication>(root, {
     logger: false,
     abortOnError: false,
@@ -16,10 +16,11 @@ export async function createHttpApp(root: DynamicModule): Promise<NestExpressApp
     forceCloseConnections: true,
   });
   app.disable('x-powered-by');
+  app.set('trust proxy', proxies);
   serveConsole(app);
   // Every body is JSON, whatever it is labelled. Otherwise `curl -d '{"only": ...}'` would start the whole job.
-  app.useBodyParser('json', { limit: MAX_BODY, type: () => true });
-  app.setGlobalPrefix(PREFIX, { exclude: ['healthz', 'readyz'] });
+  app.useBodyParser('json', { limit: `${MAX_BODY_MB}mb`, type: () => true });
+  app.setGlobalPrefix(PREFIX, { exclude: ['healthz', 'readyz', 'metrics'] });
 
   const description = new DocumentBuilder()
     .setTitle('Tidegate')
@@ -40,10 +41,7 @@ export async function createHttpApp(root: DynamicModule): Promise<NestExpressApp
 }
 
 /** Returns the URL at which this machine reaches the server. */
-export async function listen(app: NestExpressApplication, { host, port }: Settings): Promise<string> {
-  await app.listen(port, host).catch((cause: unknown) => {
-    const message = `Can't listen on ${host}:${port}: ${messageOf(cause)}. Choose another port with --port or TIDEGATE_PORT.`;
-    throw new TidegateError('cannot_listen', message, { cause });
-  });
+export async function listen(app: NestExpressApplication, settings: Settings): Promise<string> {
+  await app.listen(settings.port, settings.host).catch(cannotListen(settings));
   return app.getUrl();
 }

@@ -1,8 +1,9 @@
 import { STATUS_CODES } from 'node:http';
 import { type ArgumentsHost, Catch, type ExceptionFilter, HttpException, Inject } from '@nestjs/common';
-import { type ErrorReporter, messageOf, TidegateError } from '@tidegate/core';
+import { DATABASE_LOST, DatabaseLost, type ErrorReporter, MAX_BODY_MB, messageOf, TidegateError } from '@tidegate/core';
 import type { Request, Response } from 'express';
 import type { z } from 'zod';
+import { TooManyRequests } from '../auth/request.limiter.js';
 import { REPORTER } from '../services.module.js';
 import type { problemDetailsSchema } from './response.schemas.js';
 
@@ -14,7 +15,7 @@ const STATUSES = new Map(
     400: ['invalid_request'],
     401: ['unauthorized'],
     403: ['forbidden'],
-    404: ['job', 'pipeline', 'run', 'destination', 'alert', 'token', 'rule', 'table'].map(
+    404: ['job', 'pipeline', 'run', 'destination', 'alert', 'token', 'rule', 'table', 'hold'].map(
       (noun) => `${noun}_not_found`,
     ),
     502: ['delivery_failed'],
@@ -28,15 +29,11 @@ const STATUSES = new Map(
       'repair_blocked',
       'pipeline_busy',
     ],
-    500: ['storage_failed', 'out_of_memory'],
+    429: ['too_many_requests', 'too_many_sign_ins'],
+    500: ['storage_failed'],
     503: ['not_ready'],
   }).flatMap(([status, codes]) => codes.map((code) => [code, Number(status)])),
 );
-
-const HTTP_CODES = new Map([
-  [404, 'route_not_found'],
-  [413, 'body_too_large'],
-]);
 
 /** Turns every error into RFC 9457 problem details. */
 @Catch()
@@ -48,11 +45,13 @@ export class ProblemFilter implements ExceptionFilter {
       host.switchToHttp().getRequest<Request>(),
       host.switchToHttp().getResponse<Response>(),
     ];
-    if (response.destroyed) return;
+    // A caller that goes away leaves no error of its own on the response.
+    if (response.destroyed && !response.errored) return;
     const problem = describe(error);
-    if (problem.code === 'internal_error') this.report(`answering ${request.method} ${request.path}`, error);
+    if (problem.status === 500) this.report(`answering ${request.method} ${request.path}`, error);
     // An answer that is under way can only be cut off, which tells the client that it is not whole.
-    if (response.headersSent) return void response.destroy();
+    if (response.headersSent || response.destroyed) return void response.destroy();
+    if (error instanceof TooManyRequests) response.setHeader('Retry-After', error.seconds);
     if (problem.status === 401) response.setHeader('WWW-Authenticate', 'Bearer');
     const body: ProblemDetails = { type: 'about:blank', title: STATUS_CODES[problem.status] ?? 'Error', ...problem };
     response.status(problem.status).type('application/problem+json').json(body);
@@ -65,10 +64,23 @@ function describe(error: unknown): Omit<ProblemDetails, 'type' | 'title'> {
     const problems = details.problems ?? (details.at && [error.toProblem()]);
     return { status: STATUSES.get(code) ?? 422, code, detail: message, problems };
   }
+  if (error instanceof DatabaseLost)
+    return {
+      status: 503,
+      code: DATABASE_LOST,
+      detail: "The server can't reach PostgreSQL. See whether the request took effect, once it is back.",
+    };
   // Nest's own errors, and those of Express's body parser.
   const parserStatus =
     error instanceof Error && 'status' in error && typeof error.status === 'number' ? error.status : 500;
   const status = error instanceof HttpException ? error.getStatus() : parserStatus;
-  if (status < 500) return { status, code: HTTP_CODES.get(status) ?? 'invalid_request', detail: messageOf(error) };
+  if (status === 413)
+    return {
+      status,
+      code: 'body_too_large',
+      detail: `A request can have ${MAX_BODY_MB} MB at most. Send less at a time.`,
+    };
+  if (status < 500)
+    return { status, code: status === 404 ? 'route_not_found' : 'invalid_request', detail: messageOf(error) };
   return { status: 500, code: 'internal_error', detail: 'The server failed. Its log has the cause.' };
 }

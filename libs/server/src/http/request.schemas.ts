@@ -39,6 +39,7 @@ export const projectRequestSchema = z.strictObject({
     .record(lookupSchema.max(1000), z.string())
     .describe('Text by path: tidegate.yml, and the SQL files under pipelines/.'),
   variables: valuesSchema.optional().describe("These win over the project's own."),
+  target: nameSchema.optional().describe('One of the targets in tidegate.yml. By default, the default one.'),
 });
 
 export const pipelineRequestSchema = pipelineSettingsSchema.extend({
@@ -51,6 +52,7 @@ export const pipelineRequestSchema = pipelineSettingsSchema.extend({
 export const jobRequestSchema = jobSchema.extend({
   ...readOnly,
   paused: z.boolean().optional(),
+  development: z.literal(true).optional(),
   schedule_text: z.string().nullish(),
   next_runs: z.array(z.string()).optional(),
 });

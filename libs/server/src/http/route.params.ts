@@ -1,4 +1,5 @@
 import { createParamDecorator, type ExecutionContext, Param, Query } from '@nestjs/common';
+import { type Settings, TidegateError } from '@tidegate/core';
 import { nameSchema } from '@tidegate/definitions';
 import type { Response } from 'express';
 import { changeQuerySchema, lookupSchema } from './request.schemas.js';
@@ -16,3 +17,25 @@ export const WhileConnected = createParamDecorator((_: unknown, context: Executi
     .once('close', () => gone.abort());
   return gone.signal;
 });
+
+/** Gives a query its time limit. */
+export async function inTime<T>(
+  { querySeconds }: Settings,
+  connected: AbortSignal,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), querySeconds * 1000);
+  connected.addEventListener('abort', () => late.abort());
+  try {
+    return await work(late.signal);
+  } catch (error) {
+    if (!late.signal.aborted) throw error;
+    throw new TidegateError(
+      'query_timed_out',
+      `The query was stopped after ${querySeconds} s (TIDEGATE_QUERY_SECONDS). Narrow it, or make it a materialized view.`,
+    );
+  } finally {
+    clearTimeout(timer);
+  }
+}

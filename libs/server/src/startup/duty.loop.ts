@@ -5,13 +5,13 @@ import type { ErrorReporter } from '@tidegate/core';
 export function repeat(
   doing: string,
   everyMs: number,
-  pass: () => Promise<void>,
+  pass: (stopped: AbortSignal) => Promise<void>,
   report: ErrorReporter,
 ): () => Promise<void> {
   const stopped = new AbortController();
   const loop = async () => {
     while (await setTimeout(everyMs, true, { signal: stopped.signal }).catch(() => false)) {
-      await pass().catch((error: unknown) => {
+      await pass(stopped.signal).catch((error: unknown) => {
         report(doing, error);
       });
     }

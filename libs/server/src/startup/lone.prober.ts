@@ -1,17 +1,17 @@
-import type { Settings } from '@tidegate/core';
+import { createLog, reportTo, type Settings } from '@tidegate/core';
 import type { Definitions } from '@tidegate/definitions';
-import { DuckDbEngine } from '@tidegate/engine';
 import { type Probed, SchemaProber, SourceLoader } from '@tidegate/pipelines';
-import { DataRoots } from '@tidegate/sources';
+import { openFiles } from './storage.js';
+import { Teardown } from './teardown.js';
 
 /** Checks a project that has no state yet against its sources, and makes none. */
 export async function probeAlone(settings: Settings, definitions: Definitions): Promise<Probed> {
-  const roots = await DataRoots.resolve(settings.dataRoots, [settings.lake, settings.stateFolder]);
-  const engine = new DuckDbEngine(roots.all);
-  const prober = new SchemaProber(new SourceLoader(roots, engine, settings), engine);
+  const teardown = new Teardown(reportTo(createLog('text', settings.secrets)));
   try {
+    const { roots, engine } = await openFiles(settings, teardown);
+    const prober = new SchemaProber(new SourceLoader(roots, engine, settings), engine);
     return await prober.probe(undefined, definitions, [...definitions.pipelines.keys()], new AbortController().signal);
   } finally {
-    engine.close();
+    await teardown.run();
   }
 }

@@ -1,9 +1,7 @@
 import { once } from 'node:events';
-import { type Settings, TidegateError } from '@tidegate/core';
+import { createLog, reportTo, type Settings, TidegateError } from '@tidegate/core';
 import { TokenStore } from '../auth/token.store.js';
 import { type Roles, type Server, startServer } from './server.js';
-
-const say = (line: string) => process.stderr.write(`${line}\n`);
 
 /** Runs a server until SIGINT or SIGTERM. `onStart` can return a function to call before it stops. */
 export async function runUntilSignal(
@@ -16,13 +14,19 @@ export async function runUntilSignal(
       'A separate worker needs TIDEGATE_DATABASE_URL. With embedded state, `tidegate serve` has its own worker.';
     throw new TidegateError('invalid_setting', message);
   }
+  const log = createLog(settings.logFormat, settings.secrets);
+  const say = (line: string) => log('info', line);
   const server = await startServer({
     settings,
     ...roles,
+    log,
+    report: reportTo(log),
     // A dead destination can't tell anyone so itself.
-    onAlert: ({ destination, alert, error }) =>
-      say(
-        `${new Date().toISOString()} ${error ? `Could not alert ${destination} (${error})` : `Alerted ${destination}`}: ${alert.summary}`,
+    onAlert: ({ destination, alert: { id, run_id, summary }, error }) =>
+      log(
+        error ? 'error' : 'info',
+        `${error ? `Could not alert ${destination} (${error})` : `Alerted ${destination}`}: ${summary}`,
+        { alert_id: id, run_id },
       ),
   });
   const waiting = new AbortController();
@@ -40,11 +44,11 @@ export async function runUntilSignal(
     if (tokenNote) say(tokenNote);
     say(
       roles.worker
-        ? `The worker is ready, for ${settings.workerConcurrency} tasks at a time.`
+        ? `The worker is ready, for ${settings.workerConcurrency} tasks at a time${settings.databaseUrl ? `, of the pool ${settings.pools.join(' and ')}` : ''}.`
         : 'Runs will wait for a worker.',
     );
     await signalled;
-    say('Stopping, once the running tasks have finished. Signal again to stop at once.');
+    say(`Stopping. Tasks that don't end in ${settings.stopSeconds} s are handed back. Signal again to stop at once.`);
     await onStop?.();
   } finally {
     // With our listeners gone, the next signal ends the process. That loses nothing either.

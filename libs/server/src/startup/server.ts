@@ -2,20 +2,32 @@ import 'reflect-metadata';
 import { type DynamicModule, Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { AlertCourier, type DeliveryAttempt } from '@tidegate/alerts';
-import { type Clock, type ErrorReporter, messageOf, type Settings, systemClock } from '@tidegate/core';
+import {
+  type Clock,
+  createLog,
+  type ErrorReporter,
+  type Log,
+  reportTo,
+  type Settings,
+  systemClock,
+} from '@tidegate/core';
 import type { FaultPoints } from '@tidegate/pipelines';
 import { QualityMonitor } from '@tidegate/quality';
-import { Reconciler, WorkerHeartbeat } from '@tidegate/runs';
+import { AttemptQueue } from '@tidegate/queue';
+import { Reconciler } from '@tidegate/runs';
 import { ContinuousDriver, DeadlineWatcher, FileWatcher, Scheduler } from '@tidegate/schedules';
+import { Upkeep } from '@tidegate/upkeep';
 import { SessionStore } from '../auth/session.store.js';
 import { TokenStore } from '../auth/token.store.js';
+import { HealthChecker } from '../health/health.checker.js';
+import { serveProbes } from '../health/probe.server.js';
 import { ApiModule } from '../http/api.module.js';
 import { createHttpApp, listen } from '../http/http.app.js';
 import { ServicesModule } from '../services.module.js';
-import { processorsOf, WorkerModule } from '../worker/worker.module.js';
 import { repeat } from './duty.loop.js';
 import { openStorage } from './storage.js';
 import { Teardown } from './teardown.js';
+import { startWorker } from './worker.js';
 
 const TICK_MS = 500;
 
@@ -23,9 +35,11 @@ export interface Roles {
   /** The API, and the delivery of alerts. */
   api: boolean;
   worker: boolean;
-  /** Schedules, deadlines, continuous pipelines, and watching files and tables. A server that lasts for one command has none. */
+  /** Schedules, deadlines, continuous pipelines, upkeep, and watching files and tables. A server that lasts for one command has none. */
   schedules?: boolean;
   allowCommands?: boolean;
+  /** For a worker with no API: whether it answers `/healthz` and `/readyz`. */
+  probes?: boolean;
 }
 
 export interface ServerOptions extends Roles {
@@ -33,6 +47,8 @@ export interface ServerOptions extends Roles {
   clock?: Clock;
   faultPoints?: FaultPoints;
   report?: ErrorReporter;
+  /** Hears of each attempt's start and end. */
+  log?: Log;
   onAlert?: (attempt: DeliveryAttempt) => void;
 }
 
@@ -42,38 +58,35 @@ export interface Server {
   /** A link to the console that signs in once, as an admin. It needs the API. */
   signInLink(path?: string): string;
   get<Service>(service: abstract new (...args: never[]) => Service): Service;
-  /** Lets the attempts under way finish first, and then tries the alerts that are due. */
+  /** Finishes or hands back the attempts under way, and then tries the alerts that are due. */
   close(): Promise<void>;
 }
 
 @Module({})
 class RootModule {}
 
-const reportToStderr: ErrorReporter = (doing, error) => {
-  process.stderr.write(
-    `${new Date().toISOString()} Error while ${doing}: ${(error instanceof Error && error.stack) || messageOf(error)}\n`,
-  );
-};
-
 export async function startServer(options: ServerOptions): Promise<Server> {
-  const { settings, clock = systemClock, faultPoints = () => undefined, report = reportToStderr } = options;
+  const { settings, clock = systemClock, faultPoints = () => undefined, log = () => undefined } = options;
+  const report = options.report ?? reportTo(createLog('text', settings.secrets));
   const teardown = new Teardown(report);
-  const every = (ticks: number, doing: string, duty: { pass(): Promise<void> }) =>
-    teardown.add(repeat(doing, ticks * TICK_MS, () => duty.pass(), report));
+  const every = (ticks: number, doing: string, duty: { pass(stopped: AbortSignal): Promise<void> }) =>
+    teardown.add(repeat(doing, ticks * TICK_MS, (stopped) => duty.pass(stopped), report));
   try {
     const storage = await openStorage(settings, clock, teardown, report);
     const root: DynamicModule = {
       module: RootModule,
       imports: [
-        ServicesModule.over({ ...storage, settings, clock, faultPoints, report }),
+        ServicesModule.over({ ...storage, settings, clock, faultPoints, report, log }),
         ...(options.api ? [ApiModule] : []),
-        ...(options.worker ? [WorkerModule.with(options.allowCommands)] : []),
       ],
     };
-    const http = options.api ? await createHttpApp(root) : undefined;
+    const http = options.api ? await createHttpApp(root, settings) : undefined;
     const app = http ?? (await NestFactory.createApplicationContext(root, { logger: false, abortOnError: false }));
     teardown.add(() => app.close());
     await app.init();
+    const get: Server['get'] = (service) => app.get(service);
+    teardown.add(() => get(AttemptQueue).close());
+    if (options.probes) teardown.add(await serveProbes(get(HealthChecker), settings));
 
     if (!settings.databaseUrl) await app.get(Reconciler).takeOver();
     const url = http && (await listen(http, settings));
@@ -88,19 +101,9 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     }
     every(1, 'reconciling', app.get(Reconciler));
     every(10, 'writing Delta logs', { pass: () => storage.lake.publisher.publish() });
-    if (options.worker) {
-      const heartbeat = new WorkerHeartbeat(storage.database, {
-        concurrency: settings.workerConcurrency,
-        allows_commands: options.allowCommands ?? false,
-      });
-      await heartbeat.pass();
-      teardown.add(() => heartbeat.leave());
-      every(10, 'showing that the worker is alive', heartbeat);
-    }
-    for (const processor of options.worker ? processorsOf(options.allowCommands) : []) {
-      teardown.add(app.get(processor).start(settings.workerConcurrency));
-    }
+    if (options.worker) teardown.add(await startWorker(get, settings, options.allowCommands ?? false, report));
     if (options.schedules) {
+      every(120, 'keeping up the lake', get(Upkeep));
       every(1, 'scheduling', app.get(Scheduler));
       every(2, 'checking deadlines', app.get(DeadlineWatcher));
       every(1, 'watching for files', app.get(FileWatcher));
@@ -110,8 +113,11 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     return {
       api: url === undefined ? undefined : { url, token: app.get(TokenStore).processToken },
       signInLink: (path = '/') => `${url ?? ''}${path}#sign-in=${app.get(SessionStore).newCode()}`,
-      get: (service) => app.get(service),
-      close: () => teardown.run(),
+      get,
+      close: () => {
+        get(HealthChecker).isStopping = true;
+        return teardown.run();
+      },
     };
   } catch (error) {
     await teardown.run();

@@ -1,14 +1,13 @@
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { type Place, STATE_FOLDER, TidegateError, unlessMissing } from '@tidegate/core';
+import { below, isS3, type Stores } from '@tidegate/store';
 
-function isWithin(folder: string, file: string): boolean {
-  const way = path.relative(folder, file);
-  return way.split(path.sep)[0] !== '..' && !path.isAbsolute(way);
-}
+const isWithin = (folder: string, file: string) => below(folder, file) !== undefined;
 
 /** The path with its links followed, as far as it exists. */
 export async function realPathOf(file: string): Promise<string> {
+  if (isS3(file)) return file;
   const real = await unlessMissing(realpath(file));
   return real ?? path.join(await realPathOf(path.dirname(file)), path.basename(file));
 }
@@ -20,17 +19,22 @@ export class DataRoots {
     readonly first: string,
     readonly all: readonly string[],
     private readonly offLimits: readonly string[],
+    readonly stores: Stores,
   ) {}
 
-  static async resolve(roots: readonly [string, ...string[]], offLimits: readonly string[]): Promise<DataRoots> {
+  static async resolve(
+    roots: readonly [string, ...string[]],
+    offLimits: readonly string[],
+    stores: Stores,
+  ): Promise<DataRoots> {
     const real = (paths: readonly string[]) => Promise.all(paths.map(realPathOf));
-    return new DataRoots(await realPathOf(roots[0]), await real(roots), await real(offLimits));
+    return new DataRoots(await realPathOf(roots[0]), await real(roots), await real(offLimits), stores);
   }
 
   /** The lake and Tidegate's own state, this project's or another's. */
   isOffLimits(realPath: string): boolean {
     return (
-      this.offLimits.some((folder) => isWithin(folder, realPath)) || realPath.split(path.sep).includes(STATE_FOLDER)
+      this.offLimits.some((folder) => isWithin(folder, realPath)) || realPath.split(/[/\\]/).includes(STATE_FOLDER)
     );
   }
 
@@ -47,6 +51,6 @@ export class DataRoots {
 
   /** A file's name in messages and checkpoints. It stays the same when the project folder moves. */
   nameOf(file: string): string {
-    return (isWithin(this.first, file) ? path.relative(this.first, file) : file).replaceAll(path.sep, '/');
+    return below(this.first, file) ?? file.replaceAll(path.sep, '/');
   }
 }

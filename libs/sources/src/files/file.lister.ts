@@ -3,6 +3,7 @@ import { readdir, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { messageOf, systemCodeOf, TidegateError, unlessMissing } from '@tidegate/core';
 import type { FileSource } from '@tidegate/definitions';
+import { isS3, locate } from '@tidegate/store';
 import picomatch from 'picomatch';
 import { type DataRoots, realPathOf } from './data.roots.js';
 
@@ -10,6 +11,8 @@ export interface ListedFile {
   /** As users know it, and as checkpoints do: from the first data root, and with no link followed. */
   path: string;
   realPath: string;
+  /** For a file on S3, once it has been fetched: its copy on this machine. */
+  copyPath?: string;
   size: number;
   modifiedMs: number;
 }
@@ -23,10 +26,11 @@ export async function listFiles(
   roots: DataRoots,
   hadRows: ReadonlySet<string> = new Set(),
 ): Promise<ListedFile[]> {
-  const literal = path.resolve(roots.first, source.path);
-  const { base, glob } = existsSync(literal)
-    ? { base: literal, glob: '' }
-    : picomatch.scan(source.path, { unescape: true });
+  const literal = locate(roots.first, source.path);
+  const isLiteral = isS3(literal)
+    ? await roots.admit(literal, source.at).then(() => roots.stores.of(literal).stat(literal))
+    : existsSync(literal);
+  const { base, glob } = isLiteral ? { base: literal, glob: '' } : picomatch.scan(source.path, { unescape: true });
   const matchesGlob = glob ? picomatch(glob) : () => true;
   const matchesFilter = source.pathGlobFilter ? picomatch(source.pathGlobFilter) : () => true;
   const files = new Map<string, ListedFile>();
@@ -49,10 +53,22 @@ export async function listFiles(
     }
   }
 
+  // S3 lists all that is below a prefix at once, and has no links.
+  async function visitBucket(start: string): Promise<void> {
+    const found = typeof isLiteral === 'object' ? [isLiteral] : roots.stores.of(start).list(start);
+    for await (const { location, size, modifiedMs } of found) {
+      const [name, parts] = [roots.nameOf(location), location.slice(start.length).split('/').slice(1)];
+      const isMatched = !glob || parts.some((_, last) => matchesGlob(parts.slice(0, last + 1).join('/')));
+      const isHidden = parts.some((part) => IGNORED.test(part)) || roots.isOffLimits(location);
+      if (isMatched && !isHidden && (size > 0 || hadRows.has(name)) && matchesFilter(path.posix.basename(location)))
+        files.set(location, { path: name, realPath: location, size, modifiedMs });
+    }
+  }
+
   try {
-    const start = path.resolve(roots.first, base);
+    const start = locate(roots.first, base);
     await roots.admit(start, source.at);
-    await visit(start, '', !glob, []);
+    await (isS3(start) ? visitBucket(start) : visit(start, '', !glob, []));
   } catch (cause) {
     if (cause instanceof TidegateError || !systemCodeOf(cause)) throw cause;
     throw new TidegateError('unreadable_file', `Can't list ${source.path}: ${messageOf(cause)}`, {

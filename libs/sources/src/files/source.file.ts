@@ -33,7 +33,7 @@ export class SourceFile {
     private readonly expected: readonly string[],
     private readonly options: CopyOptions,
   ) {
-    this.readPath = listed.realPath;
+    this.readPath = listed.copyPath ?? listed.realPath;
   }
 
   get path(): string {

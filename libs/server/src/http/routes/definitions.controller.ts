@@ -42,11 +42,11 @@ export class DefinitionsController {
   )
   deployProject(
     @NewName() name: string,
-    @Body({ schema: projectRequestSchema }) { files, variables }: z.output<typeof projectRequestSchema>,
+    @Body({ schema: projectRequestSchema }) { files, variables, target }: z.output<typeof projectRequestSchema>,
     @How() how: ChangeQuery,
     @Caller() caller: Identity,
   ) {
-    const { definitions, locate, ...project } = readProject(files, variables);
+    const { definitions, locate, ...project } = readProject(files, variables, target);
     if (project.name !== name) {
       throw new TidegateError(
         'invalid_request',

@@ -1,16 +1,18 @@
-import { Controller, Get, Inject } from '@nestjs/common';
-import { TidegateError } from '@tidegate/core';
-import { Database } from '@tidegate/database';
-import type { QueueConnection } from '@tidegate/queue';
-import { QUEUE_CONNECTION } from '../../services.module.js';
+import { Controller, Get, Inject, Res } from '@nestjs/common';
+import { ApiProduces } from '@nestjs/swagger';
+import type { Response } from 'express';
+import { z } from 'zod';
+import { HealthChecker } from '../../health/health.checker.js';
+import { MetricsReader } from '../../health/metrics.reader.js';
 import { Answers } from '../answers.decorator.js';
-import { statusSchema } from '../response.schemas.js';
+import { listOf, statusSchema } from '../response.schemas.js';
+import { findingSchema } from '../upkeep.schemas.js';
 
 @Controller()
 export class HealthController {
   constructor(
-    @Inject(Database) private readonly database: Database,
-    @Inject(QUEUE_CONNECTION) private readonly queue: QueueConnection,
+    @Inject(HealthChecker) private readonly checker: HealthChecker,
+    @Inject(MetricsReader) private readonly reader: MetricsReader,
   ) {}
 
   @Get('healthz')
@@ -20,10 +22,32 @@ export class HealthController {
   }
 
   @Get('readyz')
-  @Answers('open', 'Whether the database and the queue answer.', statusSchema)
+  @Answers(
+    'open',
+    'Whether the database, the queue and the lake answer, and the process is not stopping.',
+    statusSchema,
+  )
   async readiness() {
-    const hasDatabase = await this.database.won('SELECT 1').catch(() => false);
-    if (hasDatabase && this.queue.isReady()) return { status: 'ok' };
-    throw new TidegateError('not_ready', `The ${hasDatabase ? 'queue' : 'database'} does not answer.`);
+    await this.checker.requireReady();
+    return { status: 'ok' };
+  }
+
+  @Get('metrics')
+  @ApiProduces('text/plain')
+  @Answers('viewer', 'Get metrics for Prometheus', z.string())
+  async getMetrics(@Res({ passthrough: true }) response: Response) {
+    const { type, text } = await this.reader.read();
+    response.type(type);
+    return text;
+  }
+
+  @Get('doctor')
+  @Answers(
+    'operator',
+    'Check the database, the queue, the lake, the sources, clocks, workers and the scheduler',
+    listOf(findingSchema),
+  )
+  async examine() {
+    return { items: await this.checker.examine(), next_cursor: null };
   }
 }

@@ -1,12 +1,14 @@
 import { once } from 'node:events';
 import { Body, Controller, Get, Inject, Post, Query, Res } from '@nestjs/common';
 import { ApiProduces } from '@nestjs/swagger';
+import type { Settings } from '@tidegate/core';
 import type { PageRequest } from '@tidegate/database';
 import { type CloseRequest, QuarantineCloser, QuarantineReader, type RowFilter } from '@tidegate/quality';
 import type { Response } from 'express';
 import { z } from 'zod';
 import { Caller } from '../../auth/auth.guard.js';
 import type { Identity } from '../../auth/token.store.js';
+import { SETTINGS } from '../../services.module.js';
 import { Answers } from '../answers.decorator.js';
 import {
   closeResultSchema,
@@ -17,13 +19,14 @@ import {
   rowFilterSchema,
 } from '../quality.schemas.js';
 import type { Reasoned } from '../request.schemas.js';
-import { Name, WhileConnected } from '../route.params.js';
+import { inTime, Name, WhileConnected } from '../route.params.js';
 
 @Controller('tables/:name/quarantine')
 export class QuarantineController {
   constructor(
     @Inject(QuarantineReader) private readonly reader: QuarantineReader,
     @Inject(QuarantineCloser) private readonly closer: QuarantineCloser,
+    @Inject(SETTINGS) private readonly settings: Settings,
   ) {}
 
   @Get()
@@ -33,7 +36,7 @@ export class QuarantineController {
     @Query({ schema: quarantinePageRequestSchema }) request: RowFilter & PageRequest,
     @WhileConnected() signal: AbortSignal,
   ) {
-    return this.reader.list(table, request, signal);
+    return inTime(this.settings, signal, (timed) => this.reader.list(table, request, timed));
   }
 
   @Get('export')

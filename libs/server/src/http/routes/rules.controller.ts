@@ -1,10 +1,11 @@
 import { Body, Controller, Delete, Get, Inject, Post, Put, Query } from '@nestjs/common';
-import { requireAsSeen } from '@tidegate/core';
+import { requireAsSeen, type Settings } from '@tidegate/core';
 import { sliceOf } from '@tidegate/database';
 import { RuleReader, RuleTrial, type TrialRequest } from '@tidegate/quality';
 import type { z } from 'zod';
 import { Caller } from '../../auth/auth.guard.js';
 import type { Identity } from '../../auth/token.store.js';
+import { SETTINGS } from '../../services.module.js';
 import { Answers } from '../answers.decorator.js';
 import { DefinitionWriter } from '../definition.writer.js';
 import {
@@ -18,7 +19,7 @@ import {
 } from '../quality.schemas.js';
 import type { ChangeQuery } from '../request.schemas.js';
 import { deployedSchema, listOf } from '../response.schemas.js';
-import { How, Name, NewName, WhileConnected } from '../route.params.js';
+import { How, inTime, Name, NewName, WhileConnected } from '../route.params.js';
 
 @Controller('rules')
 export class RulesController {
@@ -26,6 +27,7 @@ export class RulesController {
     @Inject(RuleReader) private readonly rules: RuleReader,
     @Inject(RuleTrial) private readonly trial: RuleTrial,
     @Inject(DefinitionWriter) private readonly writer: DefinitionWriter,
+    @Inject(SETTINGS) private readonly settings: Settings,
   ) {}
 
   @Get()
@@ -37,7 +39,7 @@ export class RulesController {
   @Post('try')
   @Answers('rows', "Count what a new or changed rule would reject in today's data. It writes nothing.", trialSchema)
   tryRule(@Body({ schema: trialRequestSchema }) request: TrialRequest, @WhileConnected() signal: AbortSignal) {
-    return this.trial.run(request, signal);
+    return inTime(this.settings, signal, (timed) => this.trial.run(request, timed));
   }
 
   @Get(':name')

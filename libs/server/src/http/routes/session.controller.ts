@@ -1,6 +1,8 @@
 import { Body, Controller, Delete, Get, Inject, Post, Req, Res } from '@nestjs/common';
+import { TidegateError } from '@tidegate/core';
 import type { Request, Response } from 'express';
 import type { z } from 'zod';
+import { RequestLimiter } from '../../auth/request.limiter.js';
 import { requireOwnPage, sessionOf, setSession } from '../../auth/session.cookie.js';
 import { SessionStore } from '../../auth/session.store.js';
 import { Answers } from '../answers.decorator.js';
@@ -8,7 +10,10 @@ import { sessionSchema, signInSchema } from '../console.schemas.js';
 
 @Controller('session')
 export class SessionController {
-  constructor(@Inject(SessionStore) private readonly sessions: SessionStore) {}
+  constructor(
+    @Inject(SessionStore) private readonly sessions: SessionStore,
+    @Inject(RequestLimiter) private readonly limiter: RequestLimiter,
+  ) {}
 
   @Get()
   @Answers('open', "Get whom this browser's cookie stands for, if anyone", sessionSchema)
@@ -29,9 +34,16 @@ export class SessionController {
     @Res({ passthrough: true }) response: Response,
   ) {
     requireOwnPage(request);
-    const { session, identity } = await this.sessions.open(proof);
-    setSession(request, response, session);
-    return { identity };
+    const opened = await this.limiter.tryOut(request, 'token' in proof ? proof.token : proof.code, () =>
+      this.sessions.open(proof),
+    );
+    if (!opened)
+      throw new TidegateError(
+        'unauthorized',
+        'The server does not know this token. Check it, or ask an admin for a new one.',
+      );
+    setSession(request, response, opened.session);
+    return { identity: opened.identity };
   }
 
   @Delete()

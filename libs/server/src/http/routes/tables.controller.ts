@@ -1,7 +1,7 @@
 import { Body, Controller, Get, Inject, Post, Query } from '@nestjs/common';
-import { required, shortName } from '@tidegate/core';
+import { required, type Settings, shortName } from '@tidegate/core';
 import { Database, sliceOf } from '@tidegate/database';
-import { DefinitionStore } from '@tidegate/definitions';
+import { DefinitionStore, type Input } from '@tidegate/definitions';
 import { liveFiles, nullCounts, TableStore, type TableSummary } from '@tidegate/lake';
 import { LakeQuery } from '@tidegate/pipelines';
 import { FileRetractor, HealthReader, TableFinder } from '@tidegate/quality';
@@ -9,11 +9,12 @@ import { isNested, typeName } from '@tidegate/sql';
 import type { z } from 'zod';
 import { Caller } from '../../auth/auth.guard.js';
 import type { Identity } from '../../auth/token.store.js';
+import { SETTINGS } from '../../services.module.js';
 import { Answers } from '../answers.decorator.js';
 import { retractRequestSchema, retractResultSchema, type TableDetail, tableDetailSchema } from '../quality.schemas.js';
 import { queryRequestSchema, type Search, searchSchema } from '../request.schemas.js';
 import { listOf, queryResultSchema, type TableView, tableViewSchema } from '../response.schemas.js';
-import { Name, WhileConnected } from '../route.params.js';
+import { inTime, Name, WhileConnected } from '../route.params.js';
 
 const viewOf = (table: TableSummary): TableView => ({
   ...table,
@@ -31,6 +32,7 @@ export class TablesController {
     @Inject(HealthReader) private readonly health: HealthReader,
     @Inject(LakeQuery) private readonly lake: LakeQuery,
     @Inject(FileRetractor) private readonly retractor: FileRetractor,
+    @Inject(SETTINGS) private readonly settings: Settings,
   ) {}
 
   @Get('tables')
@@ -59,7 +61,8 @@ export class TablesController {
       };
     });
     const flow = (await this.definitions.current()).flows.get(version.table_name);
-    return { ...viewOf(this.tables.summaryOf(version)), columns, health: flow ? await this.health.of(flow) : null };
+    const [summary] = await this.tables.list(this.database, version.table_name);
+    return { ...viewOf(required(summary, 'the table')), columns, health: flow ? await this.health.of(flow) : null };
   }
 
   @Post('tables/:name/retract')
@@ -80,10 +83,11 @@ export class TablesController {
     @Caller() { role }: Identity,
     @WhileConnected() signal: AbortSignal,
   ) {
-    return this.lake.run(sql, limit, signal, (input) => {
+    const roleFor = (input: Input) => {
       // A connection reaches all that its user can, and not only what pipelines have brought in.
       if (input.kind === 'postgres' && role !== 'admin') return 'admin';
       return input.kind === 'system' && input.name === 'audit' && role === 'viewer' ? 'operator' : undefined;
-    });
+    };
+    return inTime(this.settings, signal, (timed) => this.lake.run(sql, limit, timed, roleFor));
   }
 }

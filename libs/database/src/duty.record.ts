@@ -1,0 +1,18 @@
+import type { Sql } from './database.js';
+
+export type Duty = 'scheduling' | 'upkeep';
+
+/** Notes that a duty is being done, unless that was noted in the last `seconds`. Of several callers, one gets true. */
+export function noteDuty(sql: Sql, duty: Duty, seconds: number): Promise<boolean> {
+  return sql.won(
+    `INSERT INTO duties AS d VALUES ($1, now()) ON CONFLICT (name) DO UPDATE SET done_at = now()
+     WHERE d.done_at <= now() - make_interval(secs => $2) RETURNING name`,
+    [duty, seconds],
+  );
+}
+
+/** Undefined where it has never been done. */
+export async function secondsSinceDuty(sql: Sql, duty: Duty): Promise<number | undefined> {
+  const text = 'SELECT extract(epoch FROM now() - done_at)::float8 AS seconds FROM duties WHERE name = $1';
+  return (await sql.maybe<{ seconds: number }>(text, [duty]))?.seconds;
+}

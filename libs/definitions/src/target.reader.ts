@@ -1,0 +1,32 @@
+import { suggest, TidegateError } from '@tidegate/core';
+import { parseDocument } from 'yaml';
+import { z } from 'zod';
+import { type Target, targetsSchema } from './definition.schema.js';
+
+export type NamedTarget = Target & { name: string };
+
+/** The targets of a `tidegate.yml`, which a command needs before it knows its server. Undefined where they are malformed. */
+export function readTargets(text: string): Record<string, Target> | undefined {
+  try {
+    const document = parseDocument(text);
+    return document.errors.length > 0
+      ? undefined
+      : (z.object({ targets: targetsSchema.nullish() }).parse(document.toJS()).targets ?? {});
+  } catch {
+    return undefined;
+  }
+}
+
+/** The one of this name or, with no name, the default if there is one. */
+export function chooseTarget(
+  targets: Readonly<Record<string, Target>>,
+  wanted: string | undefined,
+): NamedTarget | undefined {
+  const all = Object.entries(targets).map(([name, target]) => ({ ...target, name }));
+  const chosen = all.find((target) => (wanted === undefined ? target.default : target.name === wanted));
+  if (chosen ?? wanted === undefined) return chosen;
+  throw new TidegateError(
+    'unknown_target',
+    `There is no target "${wanted ?? ''}" in tidegate.yml. ${suggest(wanted ?? '', Object.keys(targets))}`,
+  );
+}

@@ -1,0 +1,25 @@
+import type { Readable } from 'node:stream';
+
+export interface StoredFile {
+  location: string;
+  size: number;
+  modifiedMs: number;
+}
+
+/** A disk, or S3. */
+export interface FileStore {
+  /** Every file in a folder, at any depth. A folder that doesn't exist has none. */
+  list(folder: string): AsyncIterable<StoredFile>;
+  /** The names of the folders that are directly in one. */
+  folders(folder: string): Promise<string[]>;
+  stat(location: string): Promise<StoredFile | undefined>;
+  /** Undefined where there is no such file. */
+  read(location: string, signal?: AbortSignal): Promise<Readable | undefined>;
+  /** The file appears whole or not at all, and is durable when this returns. */
+  write(location: string, content: string | Readable, signal?: AbortSignal): Promise<void>;
+  /** Lets another program, such as the engine, write into the folder. */
+  prepare(folder: string): Promise<void>;
+  /** Makes durable what another program has written, if it has. */
+  flush(location: string): Promise<void>;
+  remove(location: string): Promise<void>;
+}

@@ -1,0 +1,4 @@
+export * from './file.cache.js';
+export type { FileStore, StoredFile } from './file.store.js';
+export { below, isS3, locate } from './location.js';
+export * from './stores.js';

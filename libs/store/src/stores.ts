@@ -1,0 +1,37 @@
+import { createWriteStream } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
+import { messageOf, required, type Settings, TidegateError } from '@tidegate/core';
+import { DiskStore } from './disk.store.js';
+import type { FileStore } from './file.store.js';
+import { isS3 } from './location.js';
+import type { S3Store } from './s3.store.js';
+
+/** Gives the store that a location is in. */
+export class Stores {
+  private readonly disk = new DiskStore();
+
+  private constructor(private readonly s3: S3Store | undefined) {}
+
+  /** The AWS SDK is large, and is loaded only where a setting names S3. */
+  static async open({ lake, dataRoots, s3 }: Pick<Settings, 'lake' | 'dataRoots' | 's3'>): Promise<Stores> {
+    return new Stores([lake, ...dataRoots].some(isS3) ? new (await import('./s3.store.js')).S3Store(s3) : undefined);
+  }
+
+  of(location: string): FileStore {
+    return isS3(location) ? required(this.s3, 'a setting that names S3') : this.disk;
+  }
+
+  /** Copies a file to this machine. */
+  async download(location: string, to: string, signal?: AbortSignal): Promise<void> {
+    const content = await this.of(location).read(location, signal);
+    if (!content) throw new TidegateError('storage_failed', `${location} is gone.`);
+    await pipeline(content, createWriteStream(to), { signal }).catch((cause: unknown) => {
+      signal?.throwIfAborted();
+      throw new TidegateError('storage_failed', `Can't fetch ${location}: ${messageOf(cause)}`, { cause });
+    });
+  }
+
+  close(): void {
+    this.s3?.close();
+  }
+}

@@ -1,0 +1,107 @@
+import { createReadStream } from 'node:fs';
+import { open, writeFile } from 'node:fs/promises';
+import { createInterface } from 'node:readline';
+import { pipeline, type Readable, type Writable } from 'node:stream';
+import { json } from 'node:stream/consumers';
+import { messageOf, TABLE_PART_PATTERN, TidegateError } from '@tidegate/core';
+import { loadRows, type Restore, type Sql } from '@tidegate/database';
+import { type LakeFolder, readBatchPath } from '@tidegate/lake';
+import type { Scratch } from '@tidegate/sources';
+import { extract, type Header } from 'tar-stream';
+import { z } from 'zod';
+import { type BackupHeader, CHECKSUMS, hashing, HEADER, headerSchema } from './backup.format.js';
+
+type Entry = Readable & { header: Header };
+
+/** A backup file, read once from its start to its end. */
+export class BackupReader {
+  private constructor(
+    private readonly file: string,
+    readonly header: BackupHeader,
+    private readonly entries: AsyncIterator<Entry, unknown>,
+  ) {}
+
+  static async open(file: string): Promise<BackupReader> {
+    const handle = await open(file).catch((cause: unknown) => {
+      throw new TidegateError('invalid_request', `Can't read the backup: ${messageOf(cause)}`, { cause });
+    });
+    // The library's streams work with Node's, and have types of their own.
+    const archive = extract() as unknown as Writable & AsyncIterable<Entry, unknown>;
+    const entries = pipeline(handle.createReadStream(), archive, () => undefined)[Symbol.asyncIterator]();
+    const first = await entries.next().catch(() => undefined);
+    const entry = first?.done === false && first.value.header.name === HEADER ? first.value : undefined;
+    const header = headerSchema.safeParse(entry && (await json(entry).catch(() => undefined))).data;
+    if (header) return new BackupReader(file, header, entries);
+    await entries.return?.();
+    const fix = 'Give the file that `tidegate backup` wrote, unzipped. If a newer Tidegate wrote it, upgrade.';
+    throw new TidegateError('invalid_backup', `${file} is no backup that this Tidegate can read. ${fix}`);
+  }
+
+  /** The database takes it in one transaction, once all of it has been checked. Until then the lake's files are nobody's. */
+  into(folder: LakeFolder, scratch: Scratch): Restore {
+    return {
+      migrations: this.header.migrations,
+      fill: async (sql) => {
+        if (await folder.store.stat(folder.markerPath))
+          throw new TidegateError(
+            'not_empty',
+            `${folder.root} is the lake of a database already, so nothing was restored. Set TIDEGATE_LAKE to a new, empty one.`,
+          );
+        await fillDatabase(sql, await this.unpack(folder, scratch));
+      },
+    };
+  }
+
+  private async unpack(folder: LakeFolder, scratch: Scratch): Promise<Map<string, string>> {
+    const [hashes, dumps] = [new Map<string, string>(), new Map<string, string>()];
+    const damaged = (how: string) =>
+      new TidegateError('invalid_backup', `${this.file} is damaged: ${how}. Nothing was restored. Use another backup.`);
+    const cutShort = (error: unknown): never => {
+      throw /Unexpected end of data|Invalid tar header/.test(messageOf(error)) || error instanceof SyntaxError
+        ? damaged('it is cut short, or garbled')
+        : error;
+    };
+    for (;;) {
+      const { done, value: entry } = await this.entries.next().catch(cutShort);
+      if (done) throw damaged('it is cut short');
+      const { name } = entry.header;
+      if (name === CHECKSUMS) {
+        const expected = new Map(
+          Object.entries(
+            z
+              .record(z.string(), z.string())
+              .catch({})
+              .parse(await json(entry).catch(cutShort)),
+          ),
+        );
+        const wrong = [...expected.keys(), ...hashes.keys()].find((each) => expected.get(each) !== hashes.get(each));
+        if (wrong) throw damaged(`${wrong} is not as it was written`);
+        await this.entries.return?.();
+        return dumps;
+      }
+      const [area, ...parts] = name.split('/');
+      const [table, path] = [parts.slice(0, 3), parts.slice(3).join('/')];
+      if (area === 'database') {
+        const dump = await scratch.newPath();
+        dumps.set(parts.join().replace(/\.jsonl$/, ''), dump);
+        await writeFile(dump, hashing(name, entry, hashes)).catch(cutShort);
+      } else if (area === 'lake' && table.every((part) => TABLE_PART_PATTERN.test(part)) && readBatchPath(path)) {
+        await folder.store
+          .write(folder.absolutePath(table.join('.'), path), hashing(name, entry, hashes))
+          .catch(cutShort);
+      } else throw damaged(`it has ${JSON.stringify(name)}, which is no part of one`);
+    }
+  }
+}
+
+async function fillDatabase(sql: Sql, dumps: ReadonlyMap<string, string>): Promise<void> {
+  await loadRows(sql, async function* (table) {
+    const dump = dumps.get(table);
+    if (!dump) throw new TidegateError('invalid_backup', `The backup lacks the table ${table}. Nothing was restored.`);
+    for await (const line of createInterface(createReadStream(dump))) yield String(JSON.parse(line));
+  });
+  // As a new installation, it can't take the queue or the lake of the old one for its own. No worker has its attempts.
+  await sql.rows('UPDATE installation SET id = gen_random_uuid(), has_lake = false');
+  await sql.rows('UPDATE lake_tables SET published_version = -1, checkpoint_version = 0');
+  await sql.rows("UPDATE attempts SET lease_expires_at = now() WHERE state = 'RUNNING' AND kind <> 'job'");
+}

@@ -1,0 +1,113 @@
+import { appendFile, writeFile } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import { type Clock, packageVersion, TidegateError } from '@tidegate/core';
+import { appliedMigrations, type Database, dumpedTables, dumpRows } from '@tidegate/database';
+import type { Engine } from '@tidegate/engine';
+import { type Actor, audit } from '@tidegate/events';
+import { type LakeFolder, readBatchPath } from '@tidegate/lake';
+import type { Scratch } from '@tidegate/sources';
+import { locate, type Stores } from '@tidegate/store';
+import { type Pack, pack } from 'tar-stream';
+import { planExpiry } from '../expiry.policy.js';
+import { cursorFiles, storedVersions } from '../version.usage.js';
+import { type BackupHeader, CHECKSUMS, hashing, HEADER } from './backup.format.js';
+
+const MAX_ROUNDS = 5;
+
+/** Writes all state as of one moment, while runs go on. */
+export class BackupWriter {
+  constructor(
+    private readonly database: Database,
+    private readonly folder: LakeFolder,
+    private readonly stores: Stores,
+    private readonly engine: Engine,
+    private readonly clock: Clock,
+  ) {}
+
+  async write(to: NodeJS.WritableStream, actor: Actor, signal: AbortSignal): Promise<void> {
+    await audit(this.database, actor, 'backup.write', 'everything');
+    const [archive, scratch] = [pack(), this.engine.newScratch()];
+    const filled = this.fill(archive, scratch, signal).then(
+      () => archive.finalize(),
+      (error: unknown) => archive.destroy(error instanceof Error ? error : undefined),
+    );
+    await pipeline(archive, to).finally(() => filled.finally(() => scratch.remove()));
+  }
+
+  private async fill(archive: Pack, scratch: Scratch, signal: AbortSignal): Promise<void> {
+    const hashes = new Map<string, string>();
+    const add = async (name: string, location: string) => {
+      if (hashes.has(name)) return true;
+      const store = this.stores.of(location);
+      const file = await store.stat(location);
+      const content = file && (await store.read(location, signal));
+      if (!content) return false;
+      // The library's streams work with Node's, and have types of their own.
+      const entry = archive.entry({ name, size: file.size, mode: 0o600 }) as unknown as NodeJS.WritableStream;
+      await pipeline(hashing(name, content, hashes), entry, { signal });
+      return true;
+    };
+    const migrations = await appliedMigrations(this.database);
+    const header: BackupHeader = {
+      format: 1,
+      tidegate: packageVersion(),
+      made_at: this.clock.now().toISOString(),
+      migrations,
+    };
+    archive.entry({ name: HEADER }, JSON.stringify(header));
+
+    // A file can go between the snapshot and its turn. A later snapshot then has no need of it, and files never change.
+    for (let round = 1; ; round++) {
+      const { dumps, files } = await this.snapshot(scratch, migrations);
+      const gone: string[] = [];
+      for (const { name, isNeeded } of files)
+        if (!(await add(`lake/${name}`, locate(this.folder.root, name))) && isNeeded) gone.push(name);
+      if (gone.length > 0 && round < MAX_ROUNDS) continue;
+      if (gone[0])
+        throw new TidegateError(
+          'storage_failed',
+          `The lake lacks ${gone[0]}, so no whole backup can be made. Put that file back.`,
+        );
+      for (const [table, dump] of dumps) await add(`database/${table}.jsonl`, dump);
+      archive.entry({ name: CHECKSUMS }, JSON.stringify(Object.fromEntries(hashes)));
+      return;
+    }
+  }
+
+  private async snapshot(scratch: Scratch, migrations: readonly string[]) {
+    const [dumps, needed] = [new Map<string, string>(), new Map<string, Set<string>>()];
+    const named = new Set<string>();
+    await this.database.snapshot(async (sql) => {
+      if ((await appliedMigrations(sql)).length !== migrations.length)
+        throw new TidegateError('changed_meanwhile', 'Tidegate was upgraded during the backup. Make it again.');
+      for (const table of await dumpedTables(sql)) {
+        const dump = await scratch.newPath();
+        dumps.set(table, dump);
+        await writeFile(dump, '');
+        for await (const rows of dumpRows(sql, table))
+          await appendFile(dump, rows.map((row) => `${JSON.stringify(row)}\n`).join(''));
+      }
+      for (const { name } of await sql.rows<{ name: string }>('SELECT name FROM lake_tables')) {
+        const plan = planExpiry(await storedVersions(sql, name), {
+          since: new Date(-1),
+          versions: new Set(),
+          streamsAt: [],
+        });
+        needed.set(name, new Set([...plan.needed, ...(await cursorFiles(sql, name))]));
+        for (const path of plan.unneeded) named.add(`${name}/${path}`);
+      }
+    });
+
+    // Besides those: what a stream that lags may still read of expired versions, and the hashes for waivers.
+    const files: { name: string; isNeeded: boolean }[] = [];
+    for (const table of new Set([...needed.keys(), ...(await this.folder.tables())])) {
+      const entry = (path: string, isNeeded: boolean) => ({ name: `${table.replaceAll('.', '/')}/${path}`, isNeeded });
+      for (const path of needed.get(table) ?? []) files.push(entry(path, true));
+      for await (const { location } of this.folder.store.list(this.folder.tableFolder(table))) {
+        const path = this.folder.relativePath(table, location);
+        if (named.has(`${table}/${path}`) || readBatchPath(path)?.role === 'rejected') files.push(entry(path, false));
+      }
+    }
+    return { dumps, files };
+  }
+}

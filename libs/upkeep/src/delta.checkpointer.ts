@@ -1,0 +1,58 @@
+import { createReadStream } from 'node:fs';
+import { Readable } from 'node:stream';
+import type { Database } from '@tidegate/database';
+import { bindQuery } from '@tidegate/definitions';
+import type { Engine } from '@tidegate/engine';
+import { CHECKPOINT_SCHEMA, checkpointActions } from '@tidegate/lake';
+import type { Lake, VersionBuilder } from '@tidegate/pipelines';
+import { parseQuery, parseSchema } from '@tidegate/sql';
+
+const EVERY_VERSIONS = 10;
+
+/** Sums up a table's Delta log in a checkpoint, so that other programs needn't read all its entries. */
+export class DeltaCheckpointer {
+  constructor(
+    private readonly database: Database,
+    private readonly lake: Lake,
+    private readonly builder: VersionBuilder,
+    private readonly engine: Engine,
+  ) {}
+
+  /** Returns whether one was due. */
+  async checkpoint(table: string, signal: AbortSignal): Promise<boolean> {
+    const { database, lake } = this;
+    const due = await database.maybe<{ id: string; version: number }>(
+      'SELECT id, published_version AS version FROM lake_tables WHERE name = $1 AND published_version >= checkpoint_version + $2',
+      [table, EVERY_VERSIONS],
+    );
+    if (!due) return false;
+    const { id, version } = due;
+    const actions = checkpointActions(
+      id,
+      await lake.tables.partsOf(database, await lake.tables.version(database, table, version)),
+    );
+    const [query, columns] = [bindQuery(parseQuery('SELECT * FROM actions'), () => ''), parseSchema(CHECKPOINT_SCHEMA)];
+    const inputs = new Map(
+      query.inputs.map((input) => [input, { kind: 'records' as const, columns, pages: Readable.from([actions]) }]),
+    );
+    const scratch = this.engine.newScratch();
+    try {
+      const draft = await scratch.newPath();
+      await this.builder.write({ query, inputs, parameters: {} }, columns, draft, { signal });
+      await lake.folder.store.write(
+        lake.folder.logPath(table, version, 'checkpoint.parquet'),
+        createReadStream(draft),
+        signal,
+      );
+    } finally {
+      await scratch.remove();
+    }
+    const pointer = lake.folder.absolutePath(table, '_delta_log/_last_checkpoint');
+    await lake.folder.store.write(pointer, JSON.stringify({ version, size: actions.length }));
+    await database.rows(
+      'UPDATE lake_tables SET checkpoint_version = greatest(checkpoint_version, $2) WHERE name = $1',
+      [table, version],
+    );
+    return true;
+  }
+}

@@ -4,11 +4,11 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, it } from 'vitest';
 import { bankNight, deliver } from '../examples/bank.data.js';
-import { findProgram } from './support/private.servers.js';
-import { startReceiver } from './support/receivers.js';
 import { Api, eventually, flowOf, outcomes, taskOf } from './support/api.js';
+import { findProgram } from './support/private.servers.js';
 import { inEachMode, ROOT } from './support/project.folder.js';
 import { copies, loads, medallion } from './support/projects.js';
+import { startReceiver } from './support/receivers.js';
 import { useWorld } from './support/world.js';
 
 const POSITIVE = '(CONSTRAINT positive EXPECT (amount > 0) ON VIOLATION FAIL UPDATE)';
@@ -116,8 +116,12 @@ inEachMode('tokens', (mode) => {
         : [],
     );
     const openTo = async (api: Api) => {
+      const headers = { authorization: `Bearer ${api.token}` };
       const statuses = await Promise.all(
-        routes.map(async ([method, route]) => (await api.request(method, route)).status),
+        routes.map(async ([method, route]) => {
+          const response = await fetch(`${api.url}/api/v1${route}`, { method, headers });
+          return response.arrayBuffer().then(() => response.status);
+        }),
       );
       return routes.filter((_, index) => statuses[index] !== 403).map((route) => route.join(' '));
     };
@@ -127,7 +131,7 @@ inEachMode('tokens', (mode) => {
     expect(
       viewer.filter(
         (route) =>
-          !/^GET \/(pipelines|jobs|runs|tables|alerts|rules|quality|overview|workers)|^(GET|POST|DELETE) \/session$/.test(
+          !/^GET \/(pipelines|jobs|runs|tables|alerts|rules|quality|overview|workers|holds)|^(GET|POST|DELETE) \/session$/.test(
             route,
           ) || /logs|quarantine/.test(route),
       ),
@@ -144,9 +148,11 @@ inEachMode('tokens', (mode) => {
     ).toHaveLength(2);
     expect(await beyondViewer(await withToken('o', 'operator'))).toEqual([
       'GET /audit',
+      'GET /doctor',
       ...[
         'alerts/{id}/resend',
         'destinations/{name}/test',
+        'holds',
         'jobs/{name}/pause',
         'jobs/{name}/resume',
         'jobs/{name}/runs',
@@ -158,6 +164,7 @@ inEachMode('tokens', (mode) => {
       ].map((route) => `POST /${route}`),
     ]);
     expect(await openTo(await withToken('a', 'admin'))).toHaveLength(routes.length);
+    expect(await openTo(await withToken('b', 'admin', false))).not.toContain('GET /backup');
   });
 
   it('shows no value of a row to a token without that right: not in samples, errors, events or alerts', async () => {

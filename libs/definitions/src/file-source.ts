@@ -104,7 +104,9 @@ export function readFileSource({ path: location, options, at }: FilesSource): Fi
     reader.matching('rescuedDataColumn', /^.+$/, "Give a column's name.") ?? (rescues ? '_rescued_data' : undefined);
   const isTsv = reader.read('format', (value) => value.toLowerCase() === 'tsv');
   return {
-    path: path.posix.normalize(location).replace(/(?<=.)\/$/, ''),
+    path: location
+      .replace(/^(s3:\/\/)?([^]*)/, (_, scheme = '', rest: string) => `${scheme}${path.posix.normalize(rest)}`)
+      .replace(/(?<=.)\/$/, ''),
     format,
     pathGlobFilter: reader.matching('pathGlobFilter', /^.+$/, "Give a glob, such as '*.csv'."),
     schema: schema?.filter(({ name }) => name !== rescued),

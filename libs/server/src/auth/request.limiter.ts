@@ -1,6 +1,7 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { type Settings, TidegateError } from '@tidegate/core';
 import type { Request } from 'express';
+import pLimit from 'p-limit';
 import { RateLimiterMemory as Limiter } from 'rate-limiter-flexible';
 import { SETTINGS } from '../services.module.js';
 import { hashOf } from './token.store.js';
@@ -25,6 +26,7 @@ export class RequestLimiter {
   private readonly failures: Limiter;
   /** Hashes of the tokens that have worked here. Someone else's guesses from the same address don't lock those out. */
   private readonly proven = new Set<string>();
+  private readonly turns = pLimit(1);
 
   constructor(@Inject(SETTINGS) private readonly settings: Settings) {
     this.requests = new Limiter({ points: settings.requestsPerSecond * RATE_SECONDS, duration: RATE_SECONDS });
@@ -39,12 +41,21 @@ export class RequestLimiter {
   }
 
   /** Runs `check`, which gives undefined for a wrong secret, unless this address has sent too many of those. */
-  async tryOut<Found>(
+  tryOut<Found>(
     { ip = '' }: Request,
     secret: string,
     check: () => Promise<Found | undefined>,
   ): Promise<Found | undefined> {
     const hash = hashOf(secret);
+    // New tokens take turns, or guesses that come at once would all get in before the first is counted.
+    return this.proven.has(hash) ? this.judge(ip, hash, check) : this.turns(() => this.judge(ip, hash, check));
+  }
+
+  private async judge<Found>(
+    ip: string,
+    hash: string,
+    check: () => Promise<Found | undefined>,
+  ): Promise<Found | undefined> {
     const failed = this.proven.has(hash) ? null : await this.failures.get(ip);
     if (failed && failed.consumedPoints >= this.settings.failedSignIns) {
       const complaint = `This address has sent ${this.settings.failedSignIns} wrong tokens within a minute (TIDEGATE_FAILED_SIGN_INS).`;

@@ -1,6 +1,6 @@
 import { arrayOf, BIGINT, BOOLEAN, containsKind, INT, STRING, UNKNOWN } from '../data-type.js';
 import { cast } from '../translation/cast.js';
-import { mapList, quoteText, raise, typed } from '../translation/duckdb.text.js';
+import { mapList, quoteText, raise, typed, unlessHuge } from '../translation/duckdb.text.js';
 import { type Call, fixed, type FunctionTable, generic, scalar } from '../translation/spark.function.js';
 import { unify } from '../translation/type.coercion.js';
 import type { Result } from '../translation/value.js';
@@ -45,7 +45,7 @@ const pad = (name: string) =>
     [STRING, INT, STRING],
     STRING,
     (text, length, filler) =>
-      `CASE WHEN ${filler} = '' THEN left(${text}, ${notNegative(length)}) ELSE ${name}(${text}, ${notNegative(length)}, ${filler}) END`,
+      `CASE WHEN ${filler} = '' THEN left(${text}, ${notNegative(length)}) ELSE ${unlessHuge(length, `${name}(${text}, ${notNegative(length)}, ${filler})`)} END`,
     ["' '"],
   );
 
@@ -137,7 +137,7 @@ export const STRING_FUNCTIONS: FunctionTable = {
     STRING,
     (code) => `CASE WHEN ${code} < 0 THEN '' ELSE chr(CAST(${code} % 256 AS INTEGER)) END`,
   ),
-  space: scalar([INT], STRING, (count) => `repeat(' ', ${count})`),
+  space: scalar([INT], STRING, (count) => unlessHuge(count, `repeat(' ', ${count})`)),
   find_in_set: scalar(
     [STRING, STRING],
     INT,
@@ -157,7 +157,9 @@ export const STRING_FUNCTIONS: FunctionTable = {
   right: scalar([STRING, INT], STRING, (text, count) => `right(${text}, ${notNegative(count)})`),
   lpad: pad('lpad'),
   rpad: pad('rpad'),
-  repeat: scalar([STRING, INT], STRING, (text, count) => `repeat(${text}, ${count})`),
+  repeat: scalar([STRING, INT], STRING, (text, count) =>
+    unlessHuge(`strlen(${text}) * ${count}`, `repeat(${text}, ${count})`),
+  ),
   replace: scalar([STRING, STRING, STRING], STRING, (text, from, to) => `replace(${text}, ${from}, ${to})`, ["''"]),
   instr: scalar([STRING, STRING], INT, (text, part) => `instr(${text}, ${part})`),
   contains: scalar([STRING, STRING], BOOLEAN, (text, part) => `contains(${text}, ${part})`),

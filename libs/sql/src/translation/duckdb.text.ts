@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { MAX_ROW_BYTES } from '@tidegate/core';
 import { type DataType, MAX_PRECISION } from '../data-type.js';
 
 /** All of a user's text reaches DuckDB through this function or `quoteName`. */
@@ -101,6 +102,12 @@ const MARK = '\x1f';
 /** SQL that fails the query in the user's terms. `{}` in the message stands for the value, which is SQL. */
 export function raise(code: string, message: string, value = "''"): string {
   return `error(${quoteText([MARK, code, MARK, message, MARK].join(''))} || left(CAST(${value} AS VARCHAR), 200))`;
+}
+
+/** For a function that makes a long value from a number. DuckDB's memory limit doesn't count that, so a slip could end the process. */
+export function unlessHuge(length: string, value: string): string {
+  const message = `A function would make a value of over ${MAX_ROW_BYTES.toLocaleString('en-US')} characters or elements. Check its arguments.`;
+  return `CASE WHEN ${length} > ${MAX_ROW_BYTES} THEN ${raise('too_large', message)} ELSE ${value} END`;
 }
 
 /** Takes apart the text of an error that `raise` made. */

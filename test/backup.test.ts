@@ -1,0 +1,167 @@
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { readSettings } from '@tidegate/core';
+import { restoreBackup } from '@tidegate/server';
+import { expect, inject, it } from 'vitest';
+import { Api } from './support/api.js';
+import { command } from './support/command.js';
+import { createDatabase, inBothModes, inEachMode, type Mode, ProjectFolder, ROOT } from './support/project.folder.js';
+import { loads, medallion, streams, tasksOf } from './support/projects.js';
+import { startWorld, type World } from './support/world.js';
+
+const FORMATS = path.join(ROOT, 'test/fixtures/formats');
+const TOKEN = { TIDEGATE_ADMIN_TOKEN: 'admin' };
+const restore = (folder: ProjectFolder, file: string) =>
+  restoreBackup(readSettings(folder.path, folder.env), file, { name: 'test' });
+
+async function emptyFolder(mode: Mode) {
+  const folder = new ProjectFolder();
+  Object.assign(folder.env, TOKEN, mode === 'servers' && { TIDEGATE_DATABASE_URL: await createDatabase('template0') });
+  return folder;
+}
+
+/** A little of all that is stored. It ends with a failed run, which is there to be waived. */
+async function liveALittle(world: World) {
+  const rules = "(EXPECT ALL RULES ('money') ON VIOLATION DROP ROW)";
+  const latest =
+    'CREATE STREAMING TABLE latest; CREATE FLOW f AS AUTO CDC INTO latest FROM STREAM(bronze) KEYS (amount) SEQUENCE BY id;';
+  const nightly = {
+    tasks: tasksOf('ingest > validate > publish'),
+    schedule: { cron: '0 2 * * *' },
+    alerts: [{ events: ['run_failed'], to: ['hook'] }],
+  };
+  const extra = {
+    rules: { paid: { constraint: 'amount <> 0', tags: ['money'] } },
+    destinations: { hook: { webhook: '${secret.HOOK}' } },
+  };
+  await world.deploy(
+    medallion({
+      pipelines: { ingest: loads('bronze') + streams('silver', 'bronze', rules) + latest },
+      jobs: { nightly },
+      extra,
+    }),
+  );
+  for (let id = 0; id < 8; id++) {
+    world.deliver(`f${id}`, [
+      [id, 1],
+      [100 + id, 0],
+    ]);
+    await world.api.runGreen(id < 7 ? 'load' : 'nightly');
+  }
+  await world.api.ok('POST', '/upkeep', {});
+  await world.api.ok('POST', '/tables/silver/quarantine/replay', {
+    where: 'id = 100',
+    set: { amount: '2' },
+    reason: 'A "quote", a \\ and é\n',
+  });
+  await world.api.ok('POST', '/tables/bronze/retract', { file: 'f1.csv', reason: 'Wrong file' });
+  await world.api.ok('POST', '/holds', { table: 'gold', reason: 'Audit' });
+  await world.api.ok('POST', '/tokens', { name: 'guest', role: 'viewer' });
+  world.deliver('debt', [[8, -99]]);
+  await world.api.run('nightly');
+}
+
+/** What users can see, less the time of asking and what differs from place to place. */
+async function answersOf({ api }: World) {
+  const answers: Record<string, unknown> = {};
+  for (const route of [
+    '/runs?limit=2',
+    '/rules',
+    '/pipelines',
+    '/holds',
+    '/tokens',
+    '/tables/silver/versions',
+    '/tables/gold/evidence',
+  ])
+    answers[route] = JSON.parse(
+      JSON.stringify(await api.ok('GET', route), (key, value) => (key === 'generated_at' ? undefined : value)),
+    );
+  for (const table of [
+    'bronze',
+    'silver',
+    'quarantine(silver)',
+    'latest',
+    'gold',
+    'silver VERSION AS OF 2',
+    'system.runs',
+    'system.lineage',
+  ])
+    answers[table] = await api.rows(`SELECT * FROM ${table} ORDER BY ALL`);
+  return answers;
+}
+
+async function expectToGoOn(world: World) {
+  const [failed] = (await world.api.ok('GET', '/runs?limit=1')).items;
+  world.deliver('after', [[9, 0]]);
+  const repaired = await world.api.repair(failed, {
+    waive: [{ rule: 'checked.in_credit', rows: 'accept' }],
+    reason: 'Agreed',
+  });
+  expect([repaired.state, await world.api.values('gold')]).toEqual(['SUCCESS', [0, 2, 3, 4, 5, 6, 7, 8, 100]]);
+}
+
+inEachMode('a backup', (mode) => {
+  it('is whole although a run is under way, and is restored only whole, and only into nothing', async () => {
+    const world = await startWorld(await ProjectFolder.create(mode, TOKEN));
+    world.api = new Api(world.api.url, 'admin');
+    await liveALittle(world);
+    await world.database.rows("UPDATE attempts SET worker = 'worker:1'");
+    await world.database.rows("DELETE FROM events WHERE type = 'attempt_state_changed'");
+    const file = world.folder.file('all.tar');
+    expect((await command(world, 'backup', file)).status).toBe(0);
+    expect(statSync(file).mode & 0o777).toBe(0o600);
+    const [whole, format] = [readFileSync(file), process.env.NEW_FORMAT];
+    if (format) {
+      const postgres = readFileSync(path.join(inject('scratch'), 'template/db/PG_VERSION'), 'utf8');
+      writeFileSync(path.join(FORMATS, `${format}.tar.gz`), gzipSync(whole), { flag: 'wx' });
+      writeFileSync(
+        path.join(FORMATS, `${format}.json`),
+        JSON.stringify({ postgres, answers: await answersOf(world) }),
+      );
+    }
+
+    world.deliver('late', [[10, 500]]);
+    const paused = world.pauseAt('before_commit', 'silver');
+    const started = await world.api.start('nightly');
+    const release = await paused;
+    await command(world, 'backup', world.folder.file('midway.tar'));
+    release();
+    await world.api.finished(started);
+
+    const folder = await emptyFolder(mode);
+    const flipped = Buffer.from(whole);
+    flipped.write('X', whole.indexOf('PAR1'));
+    for (const damaged of [
+      whole.subarray(0, whole.length >> 1),
+      whole.subarray(0, whole.indexOf('checksums.json')),
+      flipped,
+      'No tar',
+    ]) {
+      folder.write({ 'damaged.tar': damaged });
+      await expect(restore(folder, folder.file('damaged.tar'))).rejects.toMatchObject({ code: 'invalid_backup' });
+    }
+    await restore(folder, world.folder.file('midway.tar'));
+    await expect(restore(folder, file)).rejects.toMatchObject({ code: 'not_empty' });
+    const restored = await startWorld(folder);
+    expect((await restored.api.finished(started)).state).toBe('SUCCESS');
+    expect(await restored.api.values('gold')).toEqual(await world.api.values('gold'));
+  });
+});
+
+inBothModes('a stored project', (mode) => {
+  it.each(readdirSync(FORMATS).flatMap((name) => /^(\d+)\.json$/.exec(name)?.[1] ?? []))(
+    'of format %s opens whole, and goes on',
+    async (format) => {
+      const { postgres, answers } = JSON.parse(readFileSync(path.join(FORMATS, `${format}.json`), 'utf8'));
+      const folder = await emptyFolder(mode);
+      folder.write({ 'old.tar': gunzipSync(readFileSync(path.join(FORMATS, `${format}.tar.gz`))) });
+      await restore(folder, folder.file('old.tar'));
+      // Another major version of PGlite's PostgreSQL could not open the folders that users have.
+      if (mode === 'embedded') expect(readFileSync(folder.file('.tidegate/db/PG_VERSION'), 'utf8')).toBe(postgres);
+      const world = await startWorld(folder);
+      expect(await answersOf(world)).toMatchObject(answers);
+      await expectToGoOn(world);
+    },
+  );
+});

@@ -96,7 +96,7 @@ function sequence(call: Call): Result {
   if (isIntegral(type)) {
     const series = (from: string, to: string, by = `CASE WHEN ${from} > ${to} THEN -1 ELSE 1 END`) =>
       `CASE WHEN ${from} = ${to} AND ${by} IS NOT NULL THEN [${from}] WHEN (${to} > ${from}) <> (${by} > 0) OR (${by} = 0 AND ${from} <> ${to}) THEN ${wrong}
-       ELSE ${unlessHuge(`(CAST(${to} AS HUGEINT) - ${from}) // (${by})`, `generate_series(${[from, to, by].map((each) => typed(each, BIGINT)).join(', ')})`)} END`;
+       ELSE generate_series(${[from, unlessHuge(to, `(CAST(${to} AS HUGEINT) - ${from}) // nullif(${by}, 0)`), by].map((each) => typed(each, BIGINT)).join(', ')}) END`;
     return { type: list, sql: typed(once(sql, series), list) };
   }
   const { months = 0, seconds = 86_400 } = step?.interval ?? {};
@@ -118,7 +118,7 @@ function sequence(call: Call): Result {
     const most = `abs(epoch_us(${last}) - epoch_us(${first})) // ${Math.abs(months * 28 * 86_400 + seconds) || 1}000000`;
     const each = `${first} + to_months(CAST(turn * ${Math.abs(months)} * ${sign} AS INTEGER)) + to_seconds(turn * ${Math.abs(seconds)} * ${sign})`;
     return `CASE WHEN ${from} <> ${to} AND (${to} > ${from}) <> (${sign} > 0) THEN ${wrong}
-      ELSE list_filter(list_transform(${unlessHuge(most, `generate_series(0, ${most})`)}, lambda turn: ${each}), lambda moment: moment BETWEEN least(${first}, ${last}) AND greatest(${first}, ${last})) END`;
+      ELSE list_filter(list_transform(generate_series(0, ${unlessHuge(most)}), lambda turn: ${each}), lambda moment: moment BETWEEN least(${first}, ${last}) AND greatest(${first}, ${last})) END`;
   });
   return { type: list, sql: typed(dated, list) };
 }
@@ -201,7 +201,7 @@ export const ARRAY_FUNCTIONS: FunctionTable = {
     type: arrayOf(call.arg(0).type),
     sql: once(
       [call.arg(0).sql, call.as(1, INT)],
-      (value, count) => `list_transform(${unlessHuge(count, `range(${count})`)}, lambda turn: ${value})`,
+      (value, count) => `list_transform(range(${unlessHuge(count)}), lambda turn: ${value})`,
     ),
   })),
   arrays_zip: generic([1, Infinity], (call) => {

@@ -45,7 +45,7 @@ const pad = (name: string) =>
     [STRING, INT, STRING],
     STRING,
     (text, length, filler) =>
-      `CASE WHEN ${filler} = '' THEN left(${text}, ${notNegative(length)}) ELSE ${unlessHuge(length, `${name}(${text}, ${notNegative(length)}, ${filler})`)} END`,
+      `CASE WHEN ${filler} = '' THEN left(${text}, ${notNegative(length)}) ELSE ${name}(${text}, ${unlessHuge(notNegative(length))}, ${filler}) END`,
     ["' '"],
   );
 
@@ -137,7 +137,7 @@ export const STRING_FUNCTIONS: FunctionTable = {
     STRING,
     (code) => `CASE WHEN ${code} < 0 THEN '' ELSE chr(CAST(${code} % 256 AS INTEGER)) END`,
   ),
-  space: scalar([INT], STRING, (count) => unlessHuge(count, `repeat(' ', ${count})`)),
+  space: scalar([INT], STRING, (count) => `repeat(' ', ${unlessHuge(count)})`),
   find_in_set: scalar(
     [STRING, STRING],
     INT,
@@ -157,8 +157,10 @@ export const STRING_FUNCTIONS: FunctionTable = {
   right: scalar([STRING, INT], STRING, (text, count) => `right(${text}, ${notNegative(count)})`),
   lpad: pad('lpad'),
   rpad: pad('rpad'),
-  repeat: scalar([STRING, INT], STRING, (text, count) =>
-    unlessHuge(`strlen(${text}) * ${count}`, `repeat(${text}, ${count})`),
+  repeat: scalar(
+    [STRING, INT],
+    STRING,
+    (text, count) => `repeat(${text}, ${unlessHuge(count, `strlen(${text}) * ${count}`)})`,
   ),
   replace: scalar([STRING, STRING, STRING], STRING, (text, from, to) => `replace(${text}, ${from}, ${to})`, ["''"]),
   instr: scalar([STRING, STRING], INT, (text, part) => `instr(${text}, ${part})`),

@@ -104,8 +104,8 @@ export function raise(code: string, message: string, value = "''"): string {
   return `error(${quoteText([MARK, code, MARK, message, MARK].join(''))} || left(CAST(${value} AS VARCHAR), 200))`;
 }
 
-/** For a function that makes a long value from a number. DuckDB's memory limit doesn't count that, so a slip could end the process. */
-export function unlessHuge(length: string, value: string): string {
+/** For an argument that decides the `length` of a function's result. DuckDB's memory limit doesn't count that, so a slip could end the process. */
+export function unlessHuge(value: string, length = value): string {
   const message = `A function would make a value of over ${MAX_ROW_BYTES.toLocaleString('en-US')} characters or elements. Check its arguments.`;
   return `CASE WHEN ${length} > ${MAX_ROW_BYTES} THEN ${raise('too_large', message)} ELSE ${value} END`;
 }

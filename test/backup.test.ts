@@ -108,6 +108,14 @@ inEachMode('a backup', (mode) => {
     await liveALittle(world);
     await world.database.rows("UPDATE attempts SET worker = 'worker:1'");
     await world.database.rows("DELETE FROM events WHERE type = 'attempt_state_changed'");
+    for (const ms of [1, 10, 20, 40, 80, 160]) {
+      const request = { headers: { authorization: 'Bearer admin' }, signal: AbortSignal.timeout(ms) };
+      await fetch(`${world.api.url}/api/v1/backup`, request).then(
+        (answer) => answer.body?.cancel(),
+        () => undefined,
+      );
+    }
+    expect((await command(world, 'backup', world.folder.file('in/debt.csv'))).text).toContain('is no backup');
     const file = world.folder.file('all.tar');
     expect((await command(world, 'backup', file)).status).toBe(0);
     expect(statSync(file).mode & 0o777).toBe(0o600);

@@ -23,6 +23,7 @@ inEachMode('limits', (mode) => {
       true,
     ]);
     await world.api.ok('GET', '/jobs');
+    expect(world.reported.splice(0)).toContainEqual(expect.stringContaining('greedy has sent'));
   });
 
   it('stop an address from guessing tokens, however many it sends at once, and lock out none that has worked', async () => {
@@ -43,6 +44,7 @@ inEachMode('limits', (mode) => {
       ...Array.from({ length: 10 }, () => fresh.request('GET', '/jobs', undefined, from('b'))),
     ];
     expect(new Set((await Promise.all(statuses)).map(({ status }) => status))).toEqual(new Set([200]));
+    expect(world.reported.splice(0)).toContainEqual(expect.stringContaining('answering a:'));
   });
 
   it.each(

@@ -38,6 +38,7 @@ inEachMode('targets', (mode) => {
     }
     expect(await outcomeOf()).toEqual(['dev', 1, 0]);
     expect(await outcomeOf('--target', 'prod')).toEqual(['prod', 3, 2]);
+    if (mode === 'servers') expect((await command(world, 'deploy')).text).toContain('would turn off the schedule');
     expect(await outcomeOf('-t', 'dev', '--var', 'place=mine')).toEqual(['mine', 4, 2]);
     expect((await outcomeOf('-t', 'plain'))[0]).toBe('base');
   });

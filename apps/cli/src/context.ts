@@ -38,11 +38,12 @@ export class Context {
 
   /** Call it before anything else. */
   async chooseTarget(): Promise<void> {
-    this.target = await findTarget(
-      this.settings,
-      this.options.target ?? (process.env.TIDEGATE_TARGET || undefined),
-      this.sources,
-    );
+    this.target = await findTarget(this.settings, this.targetName, this.sources);
+  }
+
+  /** The one that was asked for, and not the default. */
+  get targetName(): string | undefined {
+    return this.options.target ?? (process.env.TIDEGATE_TARGET || undefined);
   }
 
   /** How to call the command again for the same project. */
@@ -94,6 +95,8 @@ export class Context {
     } catch (error) {
       if (file !== undefined) await rm(draft, { force: true });
       if (systemCodeOf(error) === 'EPIPE') return;
+      if (error instanceof TypeError)
+        throw new TidegateError('output_failed', 'The server broke off, so this is not whole. Its log has the cause.');
       throw new TidegateError(
         'output_failed',
         `Can't write all of ${file ?? 'the output'}: ${messageOf(error).replace(draft, file ?? '')}`,

@@ -1,4 +1,4 @@
-import { messageOf, packageVersion, TidegateError } from '@tidegate/core';
+import { createLog, messageOf, packageVersion, TidegateError } from '@tidegate/core';
 import { Command, CommanderError, Option } from 'commander';
 import { collect, keyValue, wholeNumber } from './arguments.js';
 import { ApiError } from './client/api.client.js';
@@ -121,7 +121,7 @@ export async function runProgram(args: string[]): Promise<number> {
   const withPools = (of: Command) =>
     withWorker(of)
       .option('--pool <pool>', "take this pool's tasks, and not the default pool's (repeatable)", collect)
-      .option('--concurrency <n>', 'the tasks to run at once');
+      .option('--concurrency <n>', 'the tasks to run at once, for TIDEGATE_WORKER_CONCURRENCY', wholeNumber);
   withPools(command('serve', 'run the control plane and its schedules, with a worker', serve))
     .option('--port <n>', 'the port to listen on')
     .option('--no-worker', 'leave the work to separate workers');
@@ -144,7 +144,17 @@ function fail(context: Context, error: unknown, command: string | undefined): nu
   const problems = details.problems ?? [];
   if (context.options.json)
     context.printJson(error instanceof ApiError ? error.body : { code, detail: message, problems });
-  context.say(problems.length > 0 ? formatProblems('error', problems, context.sources) : `error: ${message} [${code}]`);
+  const isServer = (command === 'serve' || command === 'worker') && code !== 'invalid_setting' && problems.length === 0;
+  const hint =
+    code === 'unauthorized' && !context.settings.url
+      ? " TIDEGATE_URL is not set, so this went to the folder's own server."
+      : '';
+  if (isServer && context.settings.logFormat === 'json')
+    createLog('json', context.settings.secrets)('error', message, { code });
+  else
+    context.say(
+      problems.length > 0 ? formatProblems('error', problems, context.sources) : `error: ${message}${hint} [${code}]`,
+    );
   // A query that the server refuses is a request that failed.
   if (command === 'sql' && error instanceof ApiError) return 1;
   return problems.length > 0 || USAGE_CODES.has(code) ? 2 : 1;

@@ -163,8 +163,7 @@ export class Database extends Sql {
       await sql.lock('migrations');
       const executed = (await executor.getExecutedMigrations()).map(({ name }) => name);
       if (restore && executed.length > 0) {
-        const message =
-          'Tidegate has used this database already, so nothing was restored. Give it a new, empty one, and start no server on that first.';
+        const message = `A command or a server has used this database already, so nothing was restored. ${this.embedded ? 'Move .tidegate away' : 'Create a new one'}, and let \`restore\` be the first to use it.`;
         throw new TidegateError('not_empty', message);
       }
       const known = new Set(this.source.migrations.map(({ name }) => name));

@@ -15,6 +15,8 @@ export class CachedEngine implements Engine {
   constructor(
     private readonly engine: Engine,
     private readonly cache: FileCache,
+    /** Of the files that one call reads. */
+    private readonly mostMb?: number,
   ) {
     this.newScratch = engine.newScratch.bind(engine);
     this.discoverColumns = engine.discoverColumns.bind(engine);
@@ -87,7 +89,7 @@ export class CachedEngine implements Engine {
       return location;
     };
     moved(noting(reads), noting(writes));
-    return this.cache.use({ reads, writes }, signal, (localPath) => {
+    return this.cache.use({ reads, writes, mostMb: this.mostMb }, signal, (localPath) => {
       const locations = new Map([...reads, ...writes].map((location) => [localPath(location), location]));
       return work(moved(localPath, localPath), (file) => locations.get(file) ?? file);
     });

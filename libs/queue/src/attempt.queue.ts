@@ -1,7 +1,10 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import { DEFAULT_POOL, type ErrorReporter } from '@tidegate/core';
 import { type Job, Queue, Worker } from 'bullmq';
 import pLimit from 'p-limit';
 import type { QueueConnection } from './queue.connection.js';
+
+const [SLOT_WAIT_MS, CLOSE_WAIT_MS] = [2000, 1500];
 
 interface Delivery {
   attemptId: string;
@@ -52,10 +55,18 @@ export class AttemptQueue {
     run: (attemptId: string) => Promise<void>,
   ): () => Promise<void> {
     const slots = pLimit(concurrency);
-    const take = ({ data: { attemptId } }: Job<Delivery>) =>
-      slots(run, attemptId).catch((error: unknown) =>
-        this.report('running an attempt', error, { attempt_id: attemptId }),
-      );
+    const take = async ({ data, queueName: name }: Job<Delivery>) => {
+      let isGivenBack = false;
+      // Its queues share the slots, so one can take what another worker would start sooner.
+      const timer = setTimeout(() => {
+        isGivenBack = true;
+        this.addTo(name, [{ id: data.attemptId }], false);
+      }, SLOT_WAIT_MS);
+      await slots(async () => {
+        clearTimeout(timer);
+        if (!isGivenBack) await run(data.attemptId);
+      }).catch((error: unknown) => this.report('running an attempt', error, { attempt_id: data.attemptId }));
+    };
     const names = (this.hasPools ? pools : [DEFAULT_POOL]).flatMap((pool) => [
       queueName(pool, false),
       ...(allowsCommands ? [queueName(pool, true)] : []),
@@ -74,24 +85,34 @@ export class AttemptQueue {
 
   /** BullMQ waits for Redis to come back, and a stop must not. */
   private async closeAll(users: readonly { close(): Promise<void> }[]): Promise<void> {
-    const closing = Promise.allSettled(users.map((each) => each.close()));
-    if (this.connection.isReady()) await closing;
+    const closed = new AbortController();
+    await Promise.race([
+      Promise.allSettled(users.map((each) => each.close())),
+      pause(CLOSE_WAIT_MS, undefined, closed),
+    ]);
+    closed.abort();
   }
 
   private add(dispatches: readonly Dispatch[], isUnique: boolean): void {
     const nameOf = ({ pool, kind }: Dispatch) => queueName(this.hasPools ? pool : DEFAULT_POOL, kind === 'command');
     for (const name of new Set(dispatches.map(nameOf))) {
-      const jobs = dispatches
-        .filter((dispatch) => nameOf(dispatch) === name)
-        .map(({ id, delayMs }) => ({
-          name: 'attempt',
-          data: { attemptId: id },
-          opts: { jobId: isUnique ? id : undefined, delay: delayMs, removeOnComplete: true, removeOnFail: true },
-        }));
-      this.queueOf(name)
-        .addBulk(jobs)
-        .catch((error: unknown) => this.report('enqueuing attempts', error));
+      this.addTo(
+        name,
+        dispatches.filter((dispatch) => nameOf(dispatch) === name),
+        isUnique,
+      );
     }
+  }
+
+  private addTo(name: string, dispatches: readonly Pick<Dispatch, 'id' | 'delayMs'>[], isUnique: boolean): void {
+    const jobs = dispatches.map(({ id, delayMs }) => ({
+      name: 'attempt',
+      data: { attemptId: id },
+      opts: { jobId: isUnique ? id : undefined, delay: delayMs, removeOnComplete: true, removeOnFail: true },
+    }));
+    this.queueOf(name)
+      .addBulk(jobs)
+      .catch((error: unknown) => this.report('enqueuing attempts', error));
   }
 
   private queueOf(name: string): Queue<Delivery> {

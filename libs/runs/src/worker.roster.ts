@@ -13,6 +13,7 @@ export interface WorkerView {
   concurrency: number;
   allows_commands: boolean;
   pools: string[];
+  queue: 'redis' | 'postgres';
   /** Of the database's clock. */
   clock_ahead_ms: number;
   started_at: Date;
@@ -32,10 +33,11 @@ export class WorkerHeartbeat {
     concurrency,
     allows_commands,
     pools,
-  }: Pick<WorkerView, 'concurrency' | 'allows_commands' | 'pools'>): Promise<void> {
+    queue,
+  }: Pick<WorkerView, 'concurrency' | 'allows_commands' | 'pools' | 'queue'>): Promise<void> {
     await this.database.rows(
-      `INSERT INTO workers (id, name, concurrency, allows_commands, pools, clock_ahead_ms, alive_until)
-       VALUES ($1, $2, $3, $4, $5, $6, now() + make_interval(secs => $7))
+      `INSERT INTO workers (id, name, concurrency, allows_commands, pools, clock_ahead_ms, alive_until, queue)
+       VALUES ($1, $2, $3, $4, $5, $6, now() + make_interval(secs => $7), $8)
        ON CONFLICT (id) DO UPDATE SET alive_until = excluded.alive_until, clock_ahead_ms = $6`,
       [
         this.id,
@@ -45,6 +47,7 @@ export class WorkerHeartbeat {
         pools,
         await clockAheadMs(this.database, this.clock),
         ALIVE_SECONDS,
+        queue,
       ],
     );
   }
@@ -57,7 +60,7 @@ export class WorkerHeartbeat {
 
 export function liveWorkers(sql: Sql): Promise<WorkerView[]> {
   return sql.rows(
-    `SELECT name, concurrency, allows_commands, pools, clock_ahead_ms, started_at,
+    `SELECT name, concurrency, allows_commands, pools, queue, clock_ahead_ms, started_at,
        (SELECT count(*) FROM attempts WHERE state = 'RUNNING' AND kind <> 'job' AND worker = name) AS running
      FROM workers WHERE alive_until > now() ORDER BY started_at`,
   );

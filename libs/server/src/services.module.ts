@@ -86,7 +86,7 @@ export class ServicesModule {
     const lifecycle = new AttemptLifecycle(database, runs, settings.leaseSeconds);
     const upkeep = {
       compactor: new Compactor(database, lake, builder),
-      checkpointer: new DeltaCheckpointer(database, lake, builder, engine),
+      checkpointer: new DeltaCheckpointer(database, lake, builder, engine, roots.stores),
       sweeper: new LakeSweeper(database, lake.folder),
     };
 

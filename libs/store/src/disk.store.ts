@@ -35,8 +35,8 @@ export class DiskStore implements FileStore {
     return stats && { location, size: stats.size, modifiedMs: stats.mtimeMs };
   }
 
-  async read(location: string, signal?: AbortSignal): Promise<Readable | undefined> {
-    return (await unlessMissing(open(location)))?.createReadStream({ highWaterMark: 1 << 20, signal });
+  async read(location: string): Promise<Readable | undefined> {
+    return (await unlessMissing(open(location)))?.createReadStream({ highWaterMark: 1 << 20 });
   }
 
   async write(location: string, content: string | Readable, signal?: AbortSignal): Promise<void> {

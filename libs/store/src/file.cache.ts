@@ -1,12 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { createReadStream } from 'node:fs';
 import { mkdir, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { unlessMissing } from '@tidegate/core';
-import pLimit from 'p-limit';
+import { mapSome, TidegateError, unlessMissing } from '@tidegate/core';
 import type { Stores } from './stores.js';
-
-const PARALLEL_DOWNLOADS = 8;
 
 interface Copy {
   path: string;
@@ -23,7 +19,6 @@ interface Copy {
 export class FileCache {
   /** In the order of their last use. */
   private readonly copies = new Map<string, Copy>();
-  private readonly downloads = pLimit(PARALLEL_DOWNLOADS);
 
   constructor(
     private readonly stores: Stores,
@@ -33,7 +28,7 @@ export class FileCache {
 
   /** `work` finds a copy of each of `reads`, and a place for each of `writes`. What it has put there is uploaded. */
   async use<T>(
-    { reads, writes }: Record<'reads' | 'writes', readonly string[]>,
+    { reads, writes, mostMb = Infinity }: Record<'reads' | 'writes', readonly string[]> & { mostMb?: number },
     signal: AbortSignal,
     work: (localPath: (location: string) => string) => Promise<T>,
   ): Promise<T> {
@@ -46,12 +41,20 @@ export class FileCache {
       await mkdir(this.folder, { recursive: true, mode: 0o700 });
       await this.trim();
       for (const [, copy] of written) await empty(copy);
-      await Promise.all(read.map(([location, copy]) => this.fetch(location, copy, signal)));
+      let bytes = 0;
+      await mapSome(read, async ([location, copy]) => {
+        await this.fetch(location, copy, signal);
+        if ((bytes += copy.bytes) > mostMb * 2 ** 20)
+          throw new TidegateError(
+            'too_large',
+            `It reads over ${mostMb} MB from S3, which is all the disk that a query may use. Query a smaller table, or raise TIDEGATE_QUERY_MEMORY_MB.`,
+          );
+      });
       const result = await work((location) => taken.get(location)?.path ?? location);
       for (const [location, copy] of written) {
         copy.bytes = (await unlessMissing(stat(copy.path)))?.size ?? 0;
         if (copy.bytes === 0) continue;
-        await this.stores.of(location).write(location, createReadStream(copy.path), signal);
+        await this.stores.upload(copy.path, location, signal);
         copy.whole = Promise.resolve();
       }
       return result;
@@ -84,18 +87,15 @@ export class FileCache {
         )
       )
         return;
-    copy.users++;
-    copy.whole = this.downloads(async () => {
-      try {
-        await this.stores.download(location, copy.path, signal);
+    copy.whole = this.stores
+      .download(location, copy.path, signal)
+      .then(async () => {
         copy.bytes = (await stat(copy.path)).size;
-      } catch (error) {
+      })
+      .catch(async (error: unknown) => {
         await empty(copy);
         throw error;
-      } finally {
-        copy.users--;
-      }
-    });
+      });
     await copy.whole;
   }
 
@@ -114,6 +114,6 @@ export class FileCache {
 }
 
 async function empty(copy: Copy): Promise<void> {
-  await rm(copy.path, { force: true });
+  await rm(copy.path, { force: true }).catch(() => undefined);
   [copy.bytes, copy.whole] = [0, undefined];
 }

@@ -75,7 +75,8 @@ export class S3Store implements FileStore {
   async read(location: string, abortSignal?: AbortSignal): Promise<Readable | undefined> {
     const request = this.client.send(new s3.GetObjectCommand(addressOf(location)), { abortSignal });
     const body = (await unlessAbsent(location, request))?.Body;
-    return body instanceof Readable ? body : undefined;
+    // An error that comes before anyone reads would end the process. The reader still gets it.
+    return body instanceof Readable ? body.on('error', () => undefined) : undefined;
   }
 
   async write(location: string, Body: string | Readable, signal?: AbortSignal): Promise<void> {

@@ -31,6 +31,14 @@ export class Stores {
     });
   }
 
+  /** Copies a file of this machine into a store. */
+  async upload(file: string, location: string, signal?: AbortSignal): Promise<void> {
+    const content = required(await this.disk.read(file), file);
+    await this.of(location)
+      .write(location, content, signal)
+      .finally(() => content.destroy());
+  }
+
   close(): void {
     this.s3?.close();
   }

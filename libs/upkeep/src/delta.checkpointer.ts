@@ -1,4 +1,3 @@
-import { createReadStream } from 'node:fs';
 import { Readable } from 'node:stream';
 import type { Database } from '@tidegate/database';
 import { bindQuery } from '@tidegate/definitions';
@@ -6,6 +5,7 @@ import type { Engine } from '@tidegate/engine';
 import { CHECKPOINT_SCHEMA, checkpointActions } from '@tidegate/lake';
 import type { Lake, VersionBuilder } from '@tidegate/pipelines';
 import { parseQuery, parseSchema } from '@tidegate/sql';
+import type { Stores } from '@tidegate/store';
 
 const EVERY_VERSIONS = 10;
 
@@ -16,6 +16,7 @@ export class DeltaCheckpointer {
     private readonly lake: Lake,
     private readonly builder: VersionBuilder,
     private readonly engine: Engine,
+    private readonly stores: Stores,
   ) {}
 
   /** Returns whether one was due. */
@@ -39,11 +40,7 @@ export class DeltaCheckpointer {
     try {
       const draft = await scratch.newPath();
       await this.builder.write({ query, inputs, parameters: {} }, columns, draft, { signal });
-      await lake.folder.store.write(
-        lake.folder.logPath(table, version, 'checkpoint.parquet'),
-        createReadStream(draft),
-        signal,
-      );
+      await this.stores.upload(draft, lake.folder.logPath(table, version, 'checkpoint.parquet'), signal);
     } finally {
       await scratch.remove();
     }

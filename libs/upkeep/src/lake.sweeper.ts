@@ -29,12 +29,18 @@ export class LakeSweeper {
     private readonly folder: LakeFolder,
   ) {}
 
-  async sweep(table: string, { keepVersionsSince, orphansBefore, inUse, isDryRun }: SweepRequest): Promise<Swept> {
+  async sweep(
+    table: string,
+    { keepVersionsSince, orphansBefore, inUse, isDryRun }: SweepRequest,
+    signal: AbortSignal,
+  ): Promise<Swept> {
     const { folder } = this;
     // Files, attempts and versions are read in that order, so a file that is committed meanwhile shows in one of the two.
     const files: (StoredFile & { path: string })[] = [];
-    for await (const file of folder.store.list(folder.tableFolder(table)))
+    for await (const file of folder.store.list(folder.tableFolder(table))) {
+      signal.throwIfAborted();
       files.push({ ...file, path: folder.relativePath(table, file.location) });
+    }
 
     // Versions are marked before their files go, so a reader is refused, and never gets part of one.
     const { doomed, expiring } = await this.database.transaction(async (sql) => {
@@ -71,7 +77,11 @@ export class LakeSweeper {
         ),
       };
     });
-    if (!isDryRun) await mapSome(doomed, ({ location }) => folder.store.remove(location));
+    if (!isDryRun)
+      await mapSome(doomed, async ({ location }) => {
+        signal.throwIfAborted();
+        await folder.store.remove(location);
+      });
     return {
       versions_expired: expiring.length,
       files_removed: doomed.length,

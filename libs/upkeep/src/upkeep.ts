@@ -66,7 +66,9 @@ export class Upkeep {
       if (signal.aborted) break;
       // It comes first, since on a full disk the others can't write.
       const ages = { keepVersionsSince: daysAgo(settings.keepVersionsDays), orphansBefore: daysAgo(1) };
-      const swept = await orNote(sweeper.sweep(table, { ...ages, inUse: used.get(table) ?? new Set(), isDryRun }));
+      const swept = await orNote(
+        sweeper.sweep(table, { ...ages, inUse: used.get(table) ?? new Set(), isDryRun }, signal),
+      );
       for (const key of ['versions_expired', 'files_removed', 'bytes_removed'] as const)
         counts[key] += swept?.[key] ?? 0;
       if (isDryRun) continue;
@@ -76,6 +78,7 @@ export class Upkeep {
     }
     if (!isDryRun && counts.files_removed + counts.runs_removed + counts.events_removed > 0)
       await audit(database, actor, 'upkeep.remove', 'old history', counts);
+    if (!isDryRun) await noteDuty(database, 'upkeep', 0);
     return { dry_run: isDryRun, ...counts, failures };
   }
 }

@@ -40,13 +40,13 @@ export async function versionsInUse(sql: Sql, pipelines: readonly string[]): Pro
     'SELECT name, changed_version FROM lake_tables',
   );
   for (const { name, changed_version } of tables) use(name, changed_version);
-  for (const { kind, reads } of (
-    await readCheckpoints(
-      sql,
-      tables.map(({ name }) => name),
-    )
-  ).values())
-    for (const [table, version] of kind === 'streaming_table' ? Object.entries(reads) : []) use(table, version);
+  const checkpoints = await readCheckpoints(
+    sql,
+    tables.map(({ name }) => name),
+  );
+  // That includes the streams of a flow that has been taken out, and may come back.
+  for (const { source, version } of [...checkpoints.values()].flatMap(({ streams }) => Object.values(streams)))
+    if (version !== undefined) use(source, version);
   return used;
 }
 

@@ -16,7 +16,7 @@ interface Options {
 export async function loadProject(context: Context, variables: Record<string, string> = {}) {
   const files = await readProjectFiles(context.settings, context.sources);
   const { checkProject, readProject } = await import('@tidegate/definitions');
-  const target = context.target?.name;
+  const target = context.targetName;
   const { name, definitions } = readProject(files, variables, target);
   // With no state yet there is nothing else that it could refer to, and a wrong project shouldn't make any.
   const isAlone = !existsSync(context.settings.stateFolder) && (await isEmbedded(context.settings));

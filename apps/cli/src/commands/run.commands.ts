@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
-import { listed, shortName, TidegateError } from '@tidegate/core';
+import { DATABASE_LOST, listed, shortName, TidegateError } from '@tidegate/core';
 import type { Page } from '@tidegate/database';
 import type { RepairPlan, RunPage, RunRequest, RunView, TaskLog } from '@tidegate/runs';
 import type { ApiClient } from '../client/api.client.js';
@@ -115,7 +115,11 @@ async function follow(context: Context, client: ApiClient, started: RunView): Pr
       progress.show(view);
       await setTimeout(pause);
       await context.refuseHopeless(view);
-      view = await client.call('GET', ['runs', view.id]);
+      // The run goes on through a restart of the database.
+      view = await client.call<RunView>('GET', ['runs', view.id]).catch((error: unknown) => {
+        if (error instanceof TidegateError && error.code === DATABASE_LOST) return view;
+        throw error;
+      });
     }
     progress.show(view);
   } finally {

@@ -9,7 +9,7 @@ import { loadProject, sayWarnings } from './project.commands.js';
 interface Options {
   port?: string;
   pool?: string[];
-  concurrency?: string;
+  concurrency?: number;
   allowCommands?: boolean;
 }
 
@@ -18,7 +18,7 @@ function settingsOf(context: Context, { port, pool, concurrency }: Options): Set
   const flags = Object.entries({
     TIDEGATE_PORT: port,
     TIDEGATE_POOLS: pool?.join(),
-    TIDEGATE_WORKER_CONCURRENCY: concurrency,
+    TIDEGATE_WORKER_CONCURRENCY: concurrency?.toString(),
   });
   return readSettings(context.options.folder, {
     ...process.env,

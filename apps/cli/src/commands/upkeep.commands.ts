@@ -1,5 +1,7 @@
+import { createReadStream } from 'node:fs';
 import path from 'node:path';
-import { counted, localUser, shortName, TidegateError } from '@tidegate/core';
+import { text } from 'node:stream/consumers';
+import { counted, localUser, shortName, TidegateError, unlessMissing } from '@tidegate/core';
 import type { Page } from '@tidegate/database';
 import type { WorkerView } from '@tidegate/runs';
 import type { Finding } from '@tidegate/server';
@@ -135,6 +137,10 @@ export async function hold(
 
 export async function backup(context: Context, file: string | undefined): Promise<void> {
   const named = file ?? `tidegate-${new Date().toISOString().slice(0, 19).replaceAll(':', '')}.tar`;
+  // A tar file starts with the name of its first entry.
+  const start = named === '-' ? undefined : await unlessMissing(text(createReadStream(named, { end: 19 })));
+  if (start && start !== 'tidegate-backup.json')
+    throw new TidegateError('invalid_request', `${named} exists, and is no backup. Choose another name.`);
   await context.save(
     await context.connect().download(['backup'], context.why),
     named === '-' ? undefined : named,

@@ -4,7 +4,7 @@ import type { MigrationInterface, QueryRunner } from 'typeorm';
 const SCHEMA = `
 ALTER TABLE tasks ADD pool text NOT NULL DEFAULT 'default';
 ALTER TABLE attempts ADD pool text NOT NULL DEFAULT 'default';
-ALTER TABLE workers ADD pools text[] NOT NULL DEFAULT '{default}', ADD clock_ahead_ms double precision NOT NULL DEFAULT 0;
+ALTER TABLE workers ADD queue text NOT NULL DEFAULT 'redis', ADD pools text[] NOT NULL DEFAULT '{default}', ADD clock_ahead_ms double precision NOT NULL DEFAULT 0;
 
 ALTER TABLE updates ADD job text, DROP CONSTRAINT updates_attempt_id_fkey, DROP CONSTRAINT updates_run_id_fkey;
 UPDATE updates u SET job = r.job FROM runs r WHERE r.id = u.run_id;

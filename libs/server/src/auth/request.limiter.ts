@@ -12,7 +12,11 @@ const [RATE_SECONDS, SIGN_IN_SECONDS] = [10, 60];
 export class TooManyRequests extends TidegateError {
   readonly seconds: number;
 
-  constructor(code: string, complaint: string, waitMs: number) {
+  constructor(
+    code: string,
+    readonly complaint: string,
+    waitMs: number,
+  ) {
     const seconds = Math.max(Math.ceil(waitMs / 1000), 1);
     super(code, `${complaint} Try again in ${seconds} s.`);
     this.seconds = seconds;

@@ -1,7 +1,7 @@
 import { statfs } from 'node:fs/promises';
 import { setTimeout } from 'node:timers/promises';
 import { type Clock, counted, listed, messageOf, type Settings, TidegateError } from '@tidegate/core';
-import { readInstallation, secondsSinceDuty } from '@tidegate/database';
+import { secondsSinceDuty } from '@tidegate/database';
 import type { DefinitionStore } from '@tidegate/definitions';
 import { requireMarker } from '@tidegate/lake';
 import { clockAheadMs, liveWorkers } from '@tidegate/runs';
@@ -24,7 +24,7 @@ const [MAX_SKEW_MS, LOW_DISK_GB, SCHEDULER_SILENT_SECONDS] = [2000, 1, 60];
 async function within<T>(ms: number, work: Promise<T>): Promise<T> {
   const done = new AbortController();
   const late = setTimeout(ms, undefined, done).then(() =>
-    Promise.reject(new Error(`It did not answer in ${ms / 1000} s.`)),
+    Promise.reject(new Error(`There was no answer in ${ms / 1000} s. Check that it runs, and the network to it.`)),
   );
   return Promise.race([work, late]).finally(() => done.abort());
 }
@@ -115,9 +115,9 @@ export class HealthChecker {
   }
 
   private async lake(): Promise<Verdict> {
-    const { database, lake } = this.storage;
+    const { installation, lake } = this.storage;
     const { root, store } = lake.folder;
-    await requireMarker(lake.folder, await readInstallation(database));
+    await requireMarker(lake.folder, installation);
     const probe = locate(root, `_probe-${crypto.randomUUID()}`);
     await store.write(probe, 'A test of whether the lake takes writes.\n');
     await store.remove(probe);
@@ -160,6 +160,12 @@ export class HealthChecker {
     if (!this.settings.databaseUrl && workers.length === 0)
       return ['ok', 'With embedded state, `run` and `serve` bring their own.'];
     if (workers.length === 0) return ['failed', 'None is alive, so runs wait. Start one with: tidegate worker'];
+    const astray = workers.find(({ queue }) => (queue === 'redis') !== Boolean(this.settings.redisUrl));
+    if (astray)
+      return [
+        'failed',
+        `${astray.name} has its queue in ${astray.queue}, and this control plane does not. Give all the same TIDEGATE_REDIS_URL.`,
+      ];
     for (const { name, tasks } of (await this.definitions.current()).jobs.values()) {
       for (const { key, pool, work } of tasks) {
         const able = workers.filter(({ pools }) => pools.includes(pool) || !this.settings.databaseUrl);

@@ -38,6 +38,7 @@ export const workerSchema = z
     concurrency: count,
     allows_commands: z.boolean(),
     pools: z.array(z.string()),
+    queue: z.enum(['redis', 'postgres']),
     clock_ahead_ms: z.number(),
     started_at: time,
     running: count,

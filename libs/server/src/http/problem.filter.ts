@@ -51,7 +51,10 @@ export class ProblemFilter implements ExceptionFilter {
     if (problem.status === 500) this.report(`answering ${request.method} ${request.path}`, error);
     // An answer that is under way can only be cut off, which tells the client that it is not whole.
     if (response.headersSent || response.destroyed) return void response.destroy();
-    if (error instanceof TooManyRequests) response.setHeader('Retry-After', error.seconds);
+    if (error instanceof TooManyRequests) {
+      response.setHeader('Retry-After', error.seconds);
+      this.report(`answering ${request.ip ?? ''}`, new TidegateError(error.code, error.complaint));
+    }
     if (problem.status === 401) response.setHeader('WWW-Authenticate', 'Bearer');
     const body: ProblemDetails = { type: 'about:blank', title: STATUS_CODES[problem.status] ?? 'Error', ...problem };
     response.status(problem.status).type('application/problem+json').json(body);

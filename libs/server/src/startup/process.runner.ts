@@ -1,7 +1,10 @@
 import { once } from 'node:events';
-import { createLog, reportTo, type Settings, TidegateError } from '@tidegate/core';
+import { createLog, listed, reportTo, type Settings, TidegateError } from '@tidegate/core';
 import { TokenStore } from '../auth/token.store.js';
 import { type Roles, type Server, startServer } from './server.js';
+
+/** For handing back, and for the last alerts. */
+const LAST_SECONDS = 15;
 
 /** Runs a server until SIGINT or SIGTERM. `onStart` can return a function to call before it stops. */
 export async function runUntilSignal(
@@ -44,11 +47,17 @@ export async function runUntilSignal(
     if (tokenNote) say(tokenNote);
     say(
       roles.worker
-        ? `The worker is ready, for ${settings.workerConcurrency} tasks at a time${settings.databaseUrl ? `, of the pool ${settings.pools.join(' and ')}` : ''}.`
+        ? `The worker is ready, for ${settings.workerConcurrency} tasks at a time${settings.databaseUrl ? `, from ${listed(settings.pools.map((pool) => `the pool ${pool}`))}` : ''}.`
         : 'Runs will wait for a worker.',
     );
     await signalled;
-    say(`Stopping. Tasks that don't end in ${settings.stopSeconds} s are handed back. Signal again to stop at once.`);
+    const handBack = roles.worker ? ` Tasks that don't end in ${settings.stopSeconds} s are handed back.` : '';
+    say(`Stopping.${handBack} Signal again to stop at once.`);
+    const giveUp = () => {
+      log('error', 'Something that it depends on does not answer, so it stops without waiting. That loses nothing.');
+      process.exit(1);
+    };
+    setTimeout(giveUp, ((roles.worker ? settings.stopSeconds : 0) + LAST_SECONDS) * 1000).unref();
     await onStop?.();
   } finally {
     // With our listeners gone, the next signal ends the process. That loses nothing either.

@@ -101,7 +101,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     }
     every(1, 'reconciling', app.get(Reconciler));
     every(10, 'writing Delta logs', { pass: () => storage.lake.publisher.publish() });
-    if (options.worker) teardown.add(await startWorker(get, settings, options.allowCommands ?? false, report));
+
     if (options.schedules) {
       every(120, 'keeping up the lake', get(Upkeep));
       every(1, 'scheduling', app.get(Scheduler));
@@ -110,6 +110,8 @@ export async function startServer(options: ServerOptions): Promise<Server> {
       every(1, 'driving continuous pipelines', app.get(ContinuousDriver));
       every(10, "checking tables' health", app.get(QualityMonitor));
     }
+    // It is the first to stop, and the duties go on meanwhile.
+    if (options.worker) teardown.add(await startWorker(get, settings, options.allowCommands ?? false, report));
     return {
       api: url === undefined ? undefined : { url, token: app.get(TokenStore).processToken },
       signInLink: (path = '/') => `${url ?? ''}${path}#sign-in=${app.get(SessionStore).newCode()}`,

@@ -22,6 +22,7 @@ export interface Files {
 
 export interface Storage extends Files {
   database: Database;
+  installation: string;
   queue: QueueConnection;
   lake: Lake;
 }
@@ -49,7 +50,7 @@ export async function openFiles(settings: Settings, teardown: Teardown): Promise
   const engineOf = (memoryMb: number, spillMb?: number) => {
     const engine = new DuckDbEngine({ folders, temporary: temporary.path, memoryMb, spillMb });
     teardown.add(() => engine.close());
-    return isS3(folder.root) ? new CachedEngine(engine, cache) : engine;
+    return isS3(folder.root) ? new CachedEngine(engine, cache, spillMb) : engine;
   };
   return {
     folder,
@@ -91,5 +92,5 @@ export async function openStorage(
     ? await connectToRedis(redisUrl, installation, report)
     : await connectToPostgres((schema) => database.createPool(schema));
   teardown.add(() => queue.close());
-  return { ...files, database, queue, lake: { folder, tables, publisher } };
+  return { ...files, database, installation, queue, lake: { folder, tables, publisher } };
 }

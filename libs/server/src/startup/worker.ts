@@ -15,7 +15,13 @@ export async function startWorker(
 ): Promise<() => Promise<void>> {
   const [attempts, heartbeat] = [get(AttemptRunner), get(WorkerHeartbeat)];
   const { pools, workerConcurrency: concurrency } = settings;
-  const beat = () => heartbeat.pass({ pools, concurrency, allows_commands: allowsCommands });
+  const beat = () =>
+    heartbeat.pass({
+      pools,
+      concurrency,
+      allows_commands: allowsCommands,
+      queue: settings.redisUrl ? 'redis' : 'postgres',
+    });
   await beat();
   const stopBeating = repeat('showing that the worker is alive', HEARTBEAT_MS, beat, report);
   const stopListening = get(AttemptQueue).listen({ pools, concurrency, allowsCommands }, (id) => attempts.run(id));

@@ -42,10 +42,14 @@ export class BackupWriter {
       const file = await store.stat(location);
       const content = file && (await store.read(location, signal));
       if (!content) return false;
-      // The library's streams work with Node's, and have types of their own.
-      const entry = archive.entry({ name, size: file.size, mode: 0o600 }) as unknown as NodeJS.WritableStream;
-      await pipeline(hashing(name, content, hashes), entry, { signal });
-      return true;
+      try {
+        // The library's streams work with Node's, and have types of their own.
+        const entry = archive.entry({ name, size: file.size, mode: 0o600 }) as unknown as NodeJS.WritableStream;
+        await pipeline(hashing(name, content, hashes), entry, { signal });
+        return true;
+      } finally {
+        content.destroy();
+      }
     };
     const migrations = await appliedMigrations(this.database);
     const header: BackupHeader = {

@@ -1,10 +1,11 @@
 import { Body, Controller, Delete, Get, Inject, Put } from '@nestjs/common';
-import { TidegateError } from '@tidegate/core';
-import { type DefinitionOf, DefinitionStore, readProject } from '@tidegate/definitions';
+import { type Settings, TidegateError } from '@tidegate/core';
+import { type DefinitionOf, type Definitions, DefinitionStore, type Job, readProject } from '@tidegate/definitions';
 import { ContinuousDriver, ScheduleControl } from '@tidegate/schedules';
 import type { z } from 'zod';
 import { Caller } from '../../auth/auth.guard.js';
 import type { Identity } from '../../auth/token.store.js';
+import { SETTINGS } from '../../services.module.js';
 import { Answers } from '../answers.decorator.js';
 import { DefinitionWriter } from '../definition.writer.js';
 import {
@@ -32,6 +33,7 @@ export class DefinitionsController {
     @Inject(ScheduleControl) private readonly schedules: ScheduleControl,
     @Inject(ContinuousDriver) private readonly continuous: ContinuousDriver,
     @Inject(DefinitionWriter) private readonly writer: DefinitionWriter,
+    @Inject(SETTINGS) private readonly settings: Settings,
   ) {}
 
   @Put('projects/:name')
@@ -53,8 +55,19 @@ export class DefinitionsController {
         `The project is named ${project.name} in tidegate.yml, and ${name} in the URL.`,
       );
     }
+    // An address can have many names, so the command alone can't tell that this is production.
+    const refuseSilencing = (before: Definitions) => {
+      const isUnattended = (job: Job | undefined) => Boolean(job?.schedule ?? job?.onNewFiles ?? job?.subscriptions[0]);
+      const silenced = definitions.find(
+        (each) => each.kind === 'job' && each.body.development && isUnattended(before.jobs.get(each.name)),
+      );
+      if (silenced && target === undefined && this.settings.databaseUrl) {
+        const message = `The default target is for development, and would turn off the schedule and alerts of ${silenced.name} on this server. Name the target that you mean with --target.`;
+        throw new TidegateError('invalid_request', message);
+      }
+    };
     return this.writer.apply(
-      { project: name, put: definitions, removes: (each) => each.project === name, locate },
+      { project: name, put: definitions, removes: (each) => each.project === name, locate, onLinked: refuseSilencing },
       'project.deploy',
       name,
       how,

@@ -1,4 +1,13 @@
 import { defineConfig } from 'vitest/config';
-import base from '../vitest.config.js';
+import config from '../vitest.config.js';
 
-export default defineConfig({ ...base, test: { ...base.test, include: ['bench/console.ts'], testTimeout: 900_000 } });
+export default defineConfig({
+  ...config,
+  test: {
+    ...config.test,
+    include: ['bench/*.bench.ts'],
+    maxWorkers: 1,
+    testTimeout: 3_600_000,
+    disableConsoleIntercept: true,
+  },
+});

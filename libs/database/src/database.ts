@@ -1,41 +1,10 @@
-import { DatabaseLost, type ErrorReporter, messageOf, required, systemCodeOf, TidegateError } from '@tidegate/core';
+import { messageOf, TidegateError, type ErrorReporter } from '@tidegate/core';
 import pg from 'pg';
-import { DataSource, MigrationExecutor, type QueryRunner } from 'typeorm';
+import { DataSource, MigrationExecutor } from 'typeorm';
 import { EmbeddedPostgres } from './embedded.postgres.js';
 import { MIGRATIONS } from './migrations/index.js';
-
-/** Somewhere to run SQL: the database, or one transaction in it. */
-export abstract class Sql {
-  abstract rows<Row = never>(text: string, values?: readonly unknown[]): Promise<Row[]>;
-
-  async maybe<Row>(text: string, values?: readonly unknown[]): Promise<Row | undefined> {
-    return (await this.rows<Row>(text, values))[0];
-  }
-
-  async one<Row>(text: string, values?: readonly unknown[]): Promise<Row> {
-    return required(await this.maybe<Row>(text, values), `a row from ${text}`);
-  }
-
-  /** Runs a guarded statement that ends in RETURNING, and says whether its guard let it through. */
-  async won(text: string, values?: readonly unknown[]): Promise<boolean> {
-    return (await this.rows(text, values)).length > 0;
-  }
-
-  /** Waits for the lock of this name, and holds it until the transaction ends. */
-  async lock(name: string): Promise<void> {
-    await this.rows('SELECT pg_advisory_xact_lock(hashtextextended($1, 0))', [`tidegate ${name}`]);
-  }
-}
-
-class Session extends Sql {
-  constructor(private readonly runner: QueryRunner) {
-    super();
-  }
-
-  async rows<Row>(text: string, values: readonly unknown[] = []): Promise<Row[]> {
-    return (await this.runner.query(text, [...values], true).catch(markLost)).records as Row[];
-  }
-}
+import { Session, StatementNames } from './session.js';
+import { Sql } from './sql.js';
 
 export type DatabaseLocation = { url: string; leaseSeconds: number } | { folder: string };
 
@@ -45,17 +14,9 @@ export interface Restore {
   fill(sql: Sql): Promise<void>;
 }
 
-/** The states and codes of a server that is stopping, starting or out of reach, and what `pg` and TypeORM say of it. */
-const LOST_CODE = /^(?:08...|57P0.|25P03|53300|E(?:CONN\w+|PIPE|TIMEDOUT|HOSTUNREACH|NETUNREACH|NOTFOUND|AI_AGAIN))$/;
-const LOST_TEXT =
-  /^Connection terminated|^timeout exceeded when trying to connect|not queryable$|^Query runner already released/;
-
-function markLost(error: unknown): never {
-  const code = systemCodeOf(error);
-  throw (code ? LOST_CODE.test(code) : LOST_TEXT.test(messageOf(error))) ? new DatabaseLost(error) : error;
-}
-
 export class Database extends Sql {
+  /** None when embedded, where all connections are one session. */
+  private readonly names: StatementNames | undefined;
   private constructor(
     private readonly source: DataSource,
     private readonly config: pg.PoolConfig,
@@ -63,6 +24,7 @@ export class Database extends Sql {
     private readonly report: ErrorReporter,
   ) {
     super();
+    this.names = embedded ? undefined : new StatementNames();
   }
 
   /** Connects, and brings the schema up to date. */
@@ -81,7 +43,7 @@ export class Database extends Sql {
     const source = new DataSource({
       type: 'postgres',
       driver: pg,
-      extra: { ...config, types: BIGINTS_AS_NUMBERS },
+      extra: { ...config, types: BIGINTS_AS_NUMBERS, pipeline: true },
       installExtensions: false,
       migrations: MIGRATIONS,
       poolErrorHandler: (error: unknown) => {
@@ -103,7 +65,7 @@ export class Database extends Sql {
   }
 
   rows<Row = never>(text: string, values?: readonly unknown[]): Promise<Row[]> {
-    return this.withRunner((runner) => new Session(runner).rows<Row>(text, values));
+    return this.withSession((session) => session.rows<Row>(text, values));
   }
 
   /**
@@ -111,12 +73,12 @@ export class Database extends Sql {
    * for the queue or the engine.
    */
   transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
-    return this.between('BEGIN', (runner) => work(new Session(runner)));
+    return this.between('BEGIN', work);
   }
 
   /** Reads that all see the database at one moment. */
   snapshot<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
-    return this.between('BEGIN ISOLATION LEVEL REPEATABLE READ', (runner) => work(new Session(runner)));
+    return this.between('BEGIN ISOLATION LEVEL REPEATABLE READ', work);
   }
 
   /** A pool of its own for a library that keeps its tables in another schema. The caller ends it. */
@@ -132,31 +94,31 @@ export class Database extends Sql {
     await this.embedded?.close();
   }
 
-  private async withRunner<T>(work: (runner: QueryRunner) => Promise<T>): Promise<T> {
+  private async withSession<T>(work: (session: Session) => Promise<T>): Promise<T> {
     const runner = this.source.createQueryRunner();
     try {
-      return await work(runner);
+      return await work(await Session.on(runner, this.names));
     } finally {
       await runner.release();
     }
   }
 
-  private between<T>(begin: string, work: (runner: QueryRunner) => Promise<T>): Promise<T> {
-    return this.withRunner(async (runner) => {
-      await runner.query(begin).catch(markLost);
-      const result = await work(runner).catch(async (error: unknown) => {
-        await runner.query('ROLLBACK').catch(() => undefined);
+  private between<T>(begin: string, work: (session: Session) => Promise<T>): Promise<T> {
+    return this.withSession(async (session) => {
+      await session.write(begin);
+      const result = await work(session).catch(async (error: unknown) => {
+        await session.end('ROLLBACK').catch(() => undefined);
         throw error;
       });
-      await runner.query('COMMIT').catch(markLost);
+      await session.end('COMMIT');
       return result;
     });
   }
 
   /** In one transaction and under a lock, so processes can start together and be killed at any point. */
   private migrate(restore: Restore | undefined): Promise<void> {
-    return this.between('BEGIN', async (runner) => {
-      const [sql, executor] = [new Session(runner), new MigrationExecutor(this.source, runner)];
+    return this.between('BEGIN', async (sql) => {
+      const executor = new MigrationExecutor(this.source, sql.runner);
       executor.transaction = 'none';
       // A migration or a restore takes what time it needs.
       await sql.rows('SET LOCAL idle_in_transaction_session_timeout = 0');

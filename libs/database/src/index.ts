@@ -1,6 +1,7 @@
-export { Database, type Sql } from './database.js';
+export { appliedMigrations, dumpRows, dumpedTables, loadRows } from './database.dump.js';
+export { Database } from './database.js';
+export type { DatabaseLocation, Restore } from './database.js';
+export * from './duty.record.js';
 export { readInstallation } from './installation.js';
 export * from './page.js';
-export type { DatabaseLocation, Restore } from './database.js';
-export { appliedMigrations, dumpedTables, dumpRows, loadRows } from './database.dump.js';
-export * from './duty.record.js';
+export type { Sql } from './sql.js';

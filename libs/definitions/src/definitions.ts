@@ -1,5 +1,5 @@
 import type { Place } from '@tidegate/core';
-import { arrayOf, type Cdc, type Column, type ColumnSpec, findColumn, STRING, TIMESTAMP } from '@tidegate/sql';
+import { arrayOf, findColumn, STRING, TIMESTAMP, type Cdc, type Column, type ColumnSpec } from '@tidegate/sql';
 import type { Connection, Destination } from './definition.schema.js';
 import type { Job } from './job.js';
 import type { BoundQuery, FlowQuery } from './query.binder.js';
@@ -103,6 +103,6 @@ export function quarantineColumns(columns: readonly Column[]): Column[] {
   return [...columns.filter(({ name }) => !findColumn(QUARANTINE_COLUMNS, name)), ...QUARANTINE_COLUMNS];
 }
 
-export function tablesRead(flow: Pick<Flow, 'query'>): string[] {
+export function tablesRead(flow: { query: Pick<BoundQuery, 'inputs'> }): string[] {
   return [...new Set(flow.query.inputs.flatMap((input) => (input.kind === 'table' ? [input.table] : [])))];
 }

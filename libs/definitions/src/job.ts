@@ -68,3 +68,21 @@ export interface Job {
   /** At most one for each destination and event. */
   subscriptions: { destination: string; event: AlertEvent; includeRows: boolean }[];
 }
+
+interface JobGraph {
+  tasks: ReadonlyMap<string, Task>;
+  dependents: ReadonlyMap<string, readonly string[]>;
+}
+
+const GRAPHS = new WeakMap<Job, JobGraph>();
+
+/** By key, so that a look at one task costs the same in a job of any size. */
+export function graphOf(job: Job): JobGraph {
+  const known = GRAPHS.get(job);
+  if (known) return known;
+  const dependents = new Map(job.tasks.map(({ key }) => [key, [] as string[]]));
+  for (const { key, dependsOn } of job.tasks) for (const parent of dependsOn) dependents.get(parent)?.push(key);
+  const graph = { tasks: new Map(job.tasks.map((task) => [task.key, task])), dependents };
+  GRAPHS.set(job, graph);
+  return graph;
+}

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { AlertEvent } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
-import { type Alert, type AlertFacts, newAlert } from './alert.js';
+import { newAlert, type Alert, type AlertFacts } from './alert.js';
 
 /** A little under a day, so that a nightly job that fails a minute earlier than last night still reminds. */
 export const REMIND_AFTER_MS = 23.5 * 3_600_000;
@@ -80,12 +80,6 @@ export class Outbox {
     await this.send({ ...facts, reminder }, options);
   }
 
-  async markMended(task: string): Promise<void> {
-    if (!(await this.sql.won('SELECT FROM incidents WHERE job = $1 AND task = $2 LIMIT 1', [this.job, task]))) return;
-    await this.sql.lock(`incidents ${this.job}`);
-    await this.sql.rows('UPDATE incidents SET mended = true WHERE job = $1 AND task = $2', [this.job, task]);
-  }
-
   /**
    * Call it when a run succeeds. The job has recovered once each task that failed has succeeded since, so a green run of
    * other tasks, or the late repair of an old run, is no recovery. A run of the `whole` job also settles misses, and
@@ -109,4 +103,11 @@ export class Outbox {
     await sql.rows('DELETE FROM incidents WHERE job = $1', [job]);
     await this.send({ ...facts, event: 'recovered' });
   }
+}
+
+/** Call it when a task succeeds. */
+export async function markMended(sql: Sql, job: string, task: string): Promise<void> {
+  if (!(await sql.won('SELECT FROM incidents WHERE job = $1 AND task = $2 LIMIT 1', [job, task]))) return;
+  await sql.lock(`incidents ${job}`);
+  await sql.write('UPDATE incidents SET mended = true WHERE job = $1 AND task = $2', [job, task]);
 }

@@ -1,4 +1,4 @@
-import { type Page, type PageRequest, type Sql, toPage } from '@tidegate/database';
+import { toPage, type Page, type PageRequest, type Sql } from '@tidegate/database';
 
 export type EventType =
   | 'run_state_changed'
@@ -39,13 +39,27 @@ export interface StoredEvent {
 export async function recordEvents(sql: Sql, events: readonly NewEvent[]): Promise<void> {
   if (events.length === 0) return;
   const column = (key: Exclude<keyof NewEvent, 'details'>) => events.map((event) => event[key] ?? null);
-  await sql.rows(
+  await sql.write(
     `INSERT INTO events (type, run_id, task, attempt_id, pipeline, dataset, details)
      SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::uuid[], $5::text[], $6::text[], $7::json[])`,
     [
       ...(['type', 'run_id', 'task', 'attempt_id', 'pipeline', 'dataset'] as const).map(column),
       events.map(({ details }) => JSON.stringify(details)),
     ],
+  );
+}
+
+/** Makes a change, and logs an event for each row that it returns: its `run_id`, `task` and `pipeline`. */
+export function changeAndRecord(
+  sql: Sql,
+  change: string,
+  values: readonly unknown[],
+  { type, details }: Pick<NewEvent, 'type' | 'details'>,
+): Promise<void> {
+  return sql.write(
+    `WITH changed AS (${change}) INSERT INTO events (type, details, run_id, task, pipeline)
+     SELECT $${values.length + 1}, $${values.length + 2}, run_id, task, pipeline FROM changed`,
+    [...values, type, JSON.stringify(details)],
   );
 }
 

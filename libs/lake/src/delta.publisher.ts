@@ -30,8 +30,7 @@ export class DeltaPublisher {
   }
 
   private async entry(table: string, tableId: string, number: number): Promise<string> {
-    const version = await this.tables.version(this.database, table, number);
-    const previous = number > 0 ? await this.tables.version(this.database, table, number - 1) : undefined;
+    const [version, previous] = await this.tables.withPrevious(this.database, table, number);
     const removed =
       previous && version.kind === 'replace'
         ? liveFiles(await this.tables.partsOf(this.database, previous))

@@ -1,7 +1,7 @@
-import { type Clock, type Place, shortName, TidegateError } from '@tidegate/core';
+import { required, shortName, TidegateError, type Clock, type Place } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import type { LakeFolder } from './lake.folder.js';
-import { type Closure, liveFiles, type TableData, type TableVersion } from './table.version.js';
+import { liveFiles, type Closure, type TableData, type TableVersion } from './table.version.js';
 
 export interface TableSummary extends Pick<TableVersion, 'version' | 'columns' | 'comment'> {
   name: string;
@@ -33,6 +33,14 @@ export class TableStore {
     return sql.one('SELECT * FROM table_versions WHERE table_name = $1 AND version = $2', [table, version]);
   }
 
+  async withPrevious(sql: Sql, table: string, version: number): Promise<[TableVersion, TableVersion | undefined]> {
+    const [own, previous] = await sql.rows<TableVersion>(
+      'SELECT * FROM table_versions WHERE table_name = $1 AND version IN ($2, $2 - 1) ORDER BY version DESC',
+      [table, version],
+    );
+    return [required(own, `version ${version} of ${table}`), previous];
+  }
+
   /** The version with this number, or the one that was the newest at this moment. It is never one after `latest`. */
   async asOf(sql: Sql, latest: TableVersion, wanted: number | Date, at?: Place): Promise<TableVersion> {
     const { table_name: table, version: last } = latest;
@@ -55,11 +63,13 @@ export class TableStore {
 
   /** The versions whose files make up this one, oldest first. It needn't be committed itself. */
   async partsOf(sql: Sql, of: TableVersion, after = -1): Promise<TableVersion[]> {
+    const first = Math.max(of.base_version, after + 1);
+    if (first >= of.version) return first === of.version ? [of] : [];
     const earlier = await sql.rows<TableVersion>(
       'SELECT * FROM table_versions WHERE table_name = $1 AND version >= $2 AND version < $3 ORDER BY version',
-      [of.table_name, Math.max(of.base_version, after + 1), of.version],
+      [of.table_name, first, of.version],
     );
-    return of.version > after ? [...earlier, of] : [];
+    return [...earlier, of];
   }
 
   /** By `changed_version`, compactions don't count, so they never make two gates disagree or a view look stale. */
@@ -133,7 +143,7 @@ export class TableStore {
       const message = `Another pipeline wrote ${shortName(draft.table_name)} meanwhile. Repair the run.`;
       throw new TidegateError('write_conflict', message);
     }
-    await sql.rows(
+    await sql.write(
       `INSERT INTO table_versions (table_name, version, kind, base_version, total_rows, full_refresh, attempt_id,
          committed_at, columns, comment, files, quarantine_files, built_from, change_files, removed, retracted,
          change_columns, operation)

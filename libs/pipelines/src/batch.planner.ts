@@ -2,33 +2,33 @@ import { counted, listed, required, shortName, TidegateError } from '@tidegate/c
 import type { Database } from '@tidegate/database';
 import {
   describeFlow,
+  nameOf,
   type Feed,
   type FilesInput,
   type Flow,
   type FlowQuery,
   type Input,
-  nameOf,
   type PostgresInput,
   type TableInput,
 } from '@tidegate/definitions';
-import { dataOf, type InputData, type SchemaChange, shapeOf } from '@tidegate/engine';
+import { dataOf, shapeOf, type InputData, type SchemaChange } from '@tidegate/engine';
 import type { TableVersion } from '@tidegate/lake';
-import { type ListedFile, originOf } from '@tidegate/sources';
+import { originOf, type ListedFile } from '@tidegate/sources';
 import { canFail } from '@tidegate/sql';
 import {
   carriedOver,
-  type Checkpoint,
   evolveColumns,
   hasNewClauses,
   needsFullRefresh,
   pendingFeeds,
   queryOfFeeds,
   requireContinuity,
-  type StoredColumns,
   streamKey,
   streamOf,
+  type Checkpoint,
+  type StoredColumns,
 } from './checkpoint.policy.js';
-import { type FromSource, type Load, loadsOf, readCheckpoints, wasRefreshedBy } from './checkpoint.store.js';
+import { loadsOf, readCheckpoints, wasRefreshedIn, type FromSource, type Load } from './checkpoint.store.js';
 import { chooseFiles, type FileChoice } from './file.planner.js';
 import type { FlowInput } from './flow.report.js';
 import type { InputLoader, LoadOptions } from './input.loader.js';
@@ -149,7 +149,7 @@ export class BatchPlanner {
     this.previous = await this.lake.tables.newest(database, flow.table);
     // Once is enough: a retry or a repair goes on from the refresh that the run has already committed.
     const isFullRefresh =
-      context.fullRefresh.tables.has(flow.table) && !(await wasRefreshedBy(database, flow.table, context.attempts.all));
+      context.fullRefresh.tables.has(flow.table) && !(await wasRefreshedIn(database, flow.table, context.runId));
     this.last = (await readCheckpoints(database, [flow.table])).get(flow.table);
     if (this.last && !isFullRefresh) requireContinuity(flow, this.last, context.parameters);
     if (this.previous && this.last?.kind === 'streaming_table') this.loads = await loadsOf(database, this.previous);

@@ -4,14 +4,14 @@ import type { Flow } from '@tidegate/definitions';
 import type { Engine } from '@tidegate/engine';
 import { draftVersion, rowsIn, type TableVersion } from '@tidegate/lake';
 import type { LoadedFile } from '@tidegate/sources';
-import { type BatchPlan, BatchPlanner, describeChanges, type Versions } from './batch.planner.js';
+import { BatchPlanner, describeChanges, type BatchPlan, type Versions } from './batch.planner.js';
 import type { FromSource } from './checkpoint.store.js';
 import type { FlowReport, RuleResult } from './flow.report.js';
 import { rejectedBefore, rowsTakenIn } from './flow.store.js';
 import type { InputLoader, LoadOptions } from './input.loader.js';
 import { notesOn, someNames } from './source.loader.js';
 import type { UpdateContext } from './update.context.js';
-import { type Counts, judgeBatch } from './verdict.policy.js';
+import { judgeBatch, type Counts } from './verdict.policy.js';
 import type { Lake, VersionBuilder } from './version.builder.js';
 import { waiversInForce } from './waiver.store.js';
 
@@ -165,7 +165,7 @@ export class BatchStager {
     return {
       rowWaivers: all.filter(({ note }) => !onRun.includes(note.rule)),
       runWaivers: all
-        .filter(({ note, attemptId }) => onRun.includes(note.rule) && context.attempts.all.includes(attemptId))
+        .filter(({ note, runId }) => onRun.includes(note.rule) && runId === context.runId)
         .map(({ note }) => ({ note, covered: 1, rowsIn: 0 })),
     };
   }
@@ -174,6 +174,6 @@ export class BatchStager {
     // A continuous update starts for the input of any flow, so the others having none says nothing.
     if (context.isContinuous && !plan.hasWork) return undefined;
     const counts = plan.kind === 'append' && flow.expectations.some(({ test }) => test.kind === 'at_least');
-    return counts ? rowsTakenIn(this.database, flow.table, context.attempts.all) : 0;
+    return counts ? rowsTakenIn(this.database, flow.table, context.runId) : 0;
   }
 }

@@ -15,7 +15,7 @@ export async function readCheckpoints(sql: Sql, tables: readonly string[]): Prom
 }
 
 export async function saveCheckpoint(sql: Sql, table: string, checkpoint: Checkpoint): Promise<void> {
-  await sql.rows(
+  await sql.write(
     'INSERT INTO checkpoints (table_name, checkpoint) VALUES ($1, $2) ON CONFLICT (table_name) DO UPDATE SET checkpoint = $2',
     [table, JSON.stringify(checkpoint)],
   );
@@ -34,7 +34,7 @@ export function loadsOf(sql: Sql, { table_name, base_version }: TableVersion): P
 }
 
 export async function markRetracted(sql: Sql, { table_name, base_version }: TableVersion, path: string): Promise<void> {
-  await sql.rows('UPDATE source_files SET retracted = true WHERE table_name = $1 AND version >= $2 AND path = $3', [
+  await sql.write('UPDATE source_files SET retracted = true WHERE table_name = $1 AND version >= $2 AND path = $3', [
     table_name,
     base_version,
     path,
@@ -48,7 +48,7 @@ export async function saveLoadedFiles(
   files: readonly FromSource<LoadedFile>[],
 ): Promise<void> {
   if (files.length === 0) return;
-  await sql.rows(
+  await sql.write(
     `INSERT INTO source_files (table_name, version, source, path, size, modified_ms, sha256)
      SELECT $1, $2, f.* FROM json_to_recordset($3) AS f(source text, path text, size bigint, "modifiedMs" float8, sha256 text)
      ON CONFLICT DO NOTHING`,
@@ -59,16 +59,16 @@ export async function saveLoadedFiles(
 /** Notes the new times of files that were only touched, so that they aren't hashed again every night. */
 export async function saveTouchedFiles(sql: Sql, of: TableVersion, files: readonly ListedFile[]): Promise<void> {
   if (files.length === 0) return;
-  await sql.rows(
+  await sql.write(
     `UPDATE source_files s SET modified_ms = f."modifiedMs" FROM json_to_recordset($3) AS f(path text, "modifiedMs" float8)
      WHERE s.table_name = $1 AND s.version >= $2 AND s.path = f.path AND NOT s.retracted`,
     [of.table_name, of.base_version, JSON.stringify(files)],
   );
 }
 
-export function wasRefreshedBy(sql: Sql, table: string, attemptIds: readonly string[]): Promise<boolean> {
-  return sql.won('SELECT FROM table_versions WHERE table_name = $1 AND attempt_id = ANY ($2) AND full_refresh', [
-    table,
-    attemptIds,
-  ]);
+export function wasRefreshedIn(sql: Sql, table: string, runId: string): Promise<boolean> {
+  return sql.won(
+    'SELECT FROM table_versions JOIN updates USING (attempt_id) WHERE table_name = $1 AND run_id = $2 AND full_refresh',
+    [table, runId],
+  );
 }

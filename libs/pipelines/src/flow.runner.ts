@@ -1,12 +1,14 @@
-import { DatabaseLost, type ErrorReporter, rewordFailure, shortName, TidegateError, toFailure } from '@tidegate/core';
+import { DatabaseLost, rewordFailure, shortName, TidegateError, toFailure, type ErrorReporter } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
-import { type Flow, reachable } from '@tidegate/definitions';
+import type { Database } from '@tidegate/database';
+import { reachable, type Flow } from '@tidegate/definitions';
+import { canFail } from '@tidegate/sql';
 import type { Versions } from './batch.planner.js';
 import type { BatchStager, Staged } from './batch.stager.js';
-import { type Checkpoint, streamsTable } from './checkpoint.policy.js';
+import { streamsTable, type Checkpoint } from './checkpoint.policy.js';
 import { saveCheckpoint, saveLoadedFiles, saveTouchedFiles } from './checkpoint.store.js';
 import type { FaultPoints } from './fault.points.js';
-import { emptyReport, type FlowReport, showFlow } from './flow.report.js';
+import { emptyReport, showFlow, type FlowReport } from './flow.report.js';
 import { recordVerdict, startFlow } from './flow.store.js';
 import { noteStop } from './stop.store.js';
 import { AttemptEnded, eventSubject, type UpdateContext } from './update.context.js';
@@ -21,6 +23,7 @@ export interface VerdictListener {
 /** Takes batches to their verdicts. Its methods throw only where the attempt itself can't go on. */
 export class FlowRunner {
   constructor(
+    private readonly database: Database,
     private readonly stager: BatchStager,
     private readonly lake: Lake,
     private readonly listener: VerdictListener,
@@ -30,7 +33,7 @@ export class FlowRunner {
 
   /** A batch that has failed is on record when this returns. One that has passed is still to be committed. */
   async stage(context: UpdateContext, flow: Flow, versions: Versions): Promise<Staged> {
-    await context.guarded((sql) => startFlow(sql, context.attemptId, flow.table));
+    if (!(await startFlow(this.database, context.attemptId, flow.table))) throw new AttemptEnded();
     const paths = this.lake.folder.batchPaths(flow.table, context.attemptId);
     const staged = await this.stager.stage(context, flow, versions).catch(async (error: unknown) => {
       await this.discard(context, [{ flow }]);
@@ -45,7 +48,7 @@ export class FlowRunner {
       await this.discard(context, [staged]);
       await context.guarded((sql) => this.record(sql, context, staged.report));
       await this.faultPoint('after_rejection', flow.table);
-    } else await this.lake.folder.discard([paths.fingerprints]);
+    } else if (flow.expectations.some(canFail)) await this.lake.folder.discard([paths.fingerprints]);
     return staged;
   }
 

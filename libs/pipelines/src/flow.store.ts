@@ -1,21 +1,22 @@
 import type { Sql } from '@tidegate/database';
 import { recordEvents } from '@tidegate/events';
-import { type FlowReport, type RuleResult, showFlow } from './flow.report.js';
+import { showFlow, type FlowReport, type RuleResult } from './flow.report.js';
 import { eventSubject, type UpdateContext } from './update.context.js';
 
 export async function queueFlows(sql: Sql, attemptId: string, reports: readonly FlowReport[]): Promise<void> {
-  await sql.rows(
+  await sql.write(
     `INSERT INTO flows (attempt_id, state, dataset, report, position)
      SELECT $1, 'QUEUED', f.* FROM unnest($2::text[], $3::json[]) WITH ORDINALITY AS f`,
     [attemptId, reports.map(({ dataset }) => dataset), reports.map((report) => JSON.stringify(report))],
   );
 }
 
-export async function startFlow(sql: Sql, attemptId: string, dataset: string): Promise<void> {
-  await sql.rows("UPDATE flows SET state = 'RUNNING' WHERE attempt_id = $1 AND dataset = $2 AND state = 'QUEUED'", [
-    attemptId,
-    dataset,
-  ]);
+/** False where the attempt has been ended, which closes its flows. */
+export function startFlow(sql: Sql, attemptId: string, dataset: string): Promise<boolean> {
+  return sql.won(
+    "UPDATE flows SET state = 'RUNNING' WHERE attempt_id = $1 AND dataset = $2 AND state = 'QUEUED' RETURNING dataset",
+    [attemptId, dataset],
+  );
 }
 
 /** A flow gets one verdict. A second can only come from a worker that lost the answer to its commit, and is ignored. */
@@ -47,18 +48,18 @@ export async function rejectedBefore(sql: Sql, dataset: string, runId: string): 
   );
 }
 
-/** The rows of the batches that these attempts committed to the table. */
-export async function rowsTakenIn(sql: Sql, dataset: string, attemptIds: readonly string[]): Promise<number> {
+/** The rows of the batches that the run has committed to the table. */
+export async function rowsTakenIn(sql: Sql, dataset: string, runId: string): Promise<number> {
   const rows = await sql.rows<{ report: FlowReport }>(
-    "SELECT report FROM flows WHERE attempt_id = ANY ($1) AND dataset = $2 AND state = 'SUCCESS'",
-    [attemptIds, dataset],
+    "SELECT report FROM flows JOIN updates USING (attempt_id) WHERE run_id = $1 AND dataset = $2 AND state = 'SUCCESS'",
+    [runId, dataset],
   );
   return rows.reduce((sum, { report }) => sum + report.rows_in, 0);
 }
 
 /** Closes the flows that an attempt was stopped before finishing. */
 export async function abandonFlows(sql: Sql, attemptId: string): Promise<void> {
-  await sql.rows(
+  await sql.write(
     `UPDATE flows SET state = CASE state WHEN 'RUNNING' THEN 'FAILED' ELSE 'SKIPPED' END
      WHERE attempt_id = $1 AND state IN ('QUEUED', 'RUNNING')`,
     [attemptId],

@@ -2,10 +2,11 @@ import { DEFAULT_NAMESPACE, qualify, shortName, suggest, TidegateError } from '@
 import type { Database } from '@tidegate/database';
 import {
   bindQuery,
+  nameOf,
+  tablesRead,
   type BoundQuery,
   type DefinitionStore,
   type Input,
-  nameOf,
   type Revision,
 } from '@tidegate/definitions';
 import type { Engine, InputData, QueryResult, Read } from '@tidegate/engine';
@@ -53,7 +54,9 @@ export class LakeQuery {
 
   /** A condition's outcome. As with a rule, only TRUE is true. */
   async test(query: BoundQuery, parameters: Read['parameters'], signal: AbortSignal): Promise<boolean> {
-    const newest = await this.tables.newestNumbers(this.database);
+    const tables = tablesRead({ query });
+    const newest =
+      tables.length > 0 ? await this.tables.newestNumbers(this.database, tables) : new Map<string, number>();
     const { columns, rows, truncated } = await this.answer(query, newest, parameters, 1, signal);
     if (rows.length === 1 && !truncated && columns.map(({ type }) => type).join() === 'boolean')
       return rows[0]?.[0] === true;
@@ -70,6 +73,8 @@ export class LakeQuery {
     limit: number,
     signal: AbortSignal,
   ): Promise<QueryResult> {
+    if (query.inputs.length === 0)
+      return this.engine.query({ query, inputs: new Map(), parameters }, limit, { signal });
     const { flows, connections } = await this.definitions.current();
     const options = { signal, parameters, connections, scratch: this.engine.newScratch() };
     const inputs = new Map<Input, InputData>();

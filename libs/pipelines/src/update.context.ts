@@ -16,8 +16,8 @@ export interface UpdateContext {
   parameters: Readonly<Record<string, string>>;
   /** The tables that the run is to refresh in full, and whether to do so although source files are gone. */
   fullRefresh: { tables: ReadonlySet<string>; force: boolean };
-  /** The run's attempts so far: all, and those of the tasks upstream of this one. */
-  attempts: { all: readonly string[]; upstream: readonly string[] };
+  /** The attempts of the tasks upstream of this one. */
+  upstreamAttempts(sql: Sql): Promise<string[]>;
   signal: AbortSignal;
   /** A transaction that commits only while the attempt is the live one. Otherwise it throws `AttemptEnded`. */
   guarded<T>(work: (sql: Sql) => Promise<T>): Promise<T>;

@@ -29,27 +29,31 @@ export async function loadSituation(sql: Sql, context: UpdateContext): Promise<S
   const map = async (text: string, values: unknown[]) =>
     toMap(pipelines.length > 0 ? await sql.rows(text, values) : []);
 
-  if (reader.isGate) await sql.lock(`pins ${runId}`);
-  const pins = await map(
-    'SELECT pipeline AS key, update_id AS value FROM read_pins WHERE run_id = $1 AND repair = $2',
-    [runId, repair],
-  );
-  const updatedInRun = await map(
-    'SELECT pipeline AS key, max(id) AS value FROM updates WHERE run_id = $1 AND outcome IS NOT NULL GROUP BY pipeline',
-    [runId],
-  );
-  const lastSaw = await map(
-    `SELECT key, value::bigint FROM json_each_text((SELECT saw FROM updates WHERE pipeline = $1 ORDER BY id DESC LIMIT 1))`,
-    [reader.name],
-  );
-  const upstreamWrote = await map(
-    'SELECT table_name AS key, max(version) AS value FROM table_versions WHERE attempt_id = ANY ($1) GROUP BY table_name',
-    [context.attempts.upstream],
-  );
-  const checkpoints = await readCheckpoints(
-    sql,
-    reader.flows.map(({ table }) => table),
-  );
+  // Only a pass can be stale.
+  const upstream = reader.deciding.length > 0 ? await context.upstreamAttempts(sql) : [];
+  const [, pins, updatedInRun, lastSaw, upstreamWrote, checkpoints] = await Promise.all([
+    reader.isGate && sql.lock(`pins ${runId}`),
+    map(
+      'SELECT pipeline AS key, update_id AS value FROM read_pins WHERE run_id = $1 AND repair = $2 AND pipeline = ANY ($3)',
+      [runId, repair, pipelines],
+    ),
+    map(
+      'SELECT pipeline AS key, max(id) AS value FROM updates WHERE run_id = $1 AND pipeline = ANY ($2) AND outcome IS NOT NULL GROUP BY pipeline',
+      [runId, pipelines],
+    ),
+    map(
+      'SELECT key, value::bigint FROM json_each_text((SELECT saw FROM updates WHERE pipeline = $1 ORDER BY id DESC LIMIT 1))',
+      [reader.name],
+    ),
+    map(
+      'SELECT table_name AS key, max(version) AS value FROM table_versions WHERE attempt_id = ANY ($1) GROUP BY table_name',
+      [upstream],
+    ),
+    readCheckpoints(
+      sql,
+      reader.flows.map(({ table }) => table),
+    ),
+  ]);
   const readBefore = new Map(
     [...checkpoints.values()].flatMap(({ reads }) => Object.entries(reads)).sort(([, a], [, b]) => a - b),
   );
@@ -59,12 +63,15 @@ export async function loadSituation(sql: Sql, context: UpdateContext): Promise<S
     ...pipelines.map((name) => [name, 0]),
     ...reader.deciding.map((gate) => [gate, revision.changedIn.get(gate)]),
   ];
-  const updates = await sql.rows<Update>(
-    `SELECT ${UPDATE_FIELDS} FROM updates WHERE id = ANY ($1::bigint[] || ARRAY(
+  const updates =
+    pipelines.length === 0
+      ? []
+      : await sql.rows<Update>(
+          `SELECT ${UPDATE_FIELDS} FROM updates WHERE id = ANY ($1::bigint[] || ARRAY(
        SELECT (SELECT max(id) FROM updates u WHERE u.pipeline = w.name AND changed_in >= w.since AND outcome IS NOT NULL)
        FROM unnest($2::text[], $3::integer[]) AS w(name, since)))`,
-    [[...pins.values(), ...lastSaw.values()], wanted.map(([name]) => name), wanted.map(([, since]) => since)],
-  );
+          [[...pins.values(), ...lastSaw.values()], wanted.map(([name]) => name), wanted.map(([, since]) => since)],
+        );
   // Then the updates that those hold or were built from. Lineage is stored whole, so one step is enough.
   const named = updates.flatMap(({ outcome }) => [
     ...Object.values(outcome.pass?.holds ?? {}),
@@ -96,7 +103,7 @@ export async function startUpdate(
     waivers: heldBy?.outcome.waivers ?? [],
   }));
   for (const [name, update] of plan.pins) {
-    await sql.rows(
+    await sql.write(
       `INSERT INTO read_pins (run_id, repair, pipeline, update_id) VALUES ($1, $2, $3, $4)
        ON CONFLICT (run_id, repair, pipeline) DO UPDATE SET update_id = $4`,
       [runId, repair, name, update],
@@ -120,7 +127,7 @@ export async function startUpdate(
 
 /** From this commit on, other pipelines see the update's tables and, for a gate, its pass. */
 export async function succeedUpdate(sql: Sql, context: UpdateContext, id: number, outcome: Outcome): Promise<void> {
-  await sql.rows('UPDATE updates SET outcome = $2, succeeded_at = now() WHERE id = $1', [id, JSON.stringify(outcome)]);
+  await sql.write('UPDATE updates SET outcome = $2, succeeded_at = now() WHERE id = $1', [id, JSON.stringify(outcome)]);
   const subject = eventSubject(context);
   await recordEvents(sql, [
     { type: 'update_succeeded', ...subject, details: { update: id, versions: outcome.versions } },

@@ -32,20 +32,20 @@ export async function waiversInForce(
   sql: Sql,
   flow: Flow,
   parameters: Readonly<Record<string, string>>,
-): Promise<Waiver[]> {
+): Promise<(Waiver & { runId: string })[]> {
   const { table, kind, expectations } = flow;
   const used = Object.entries(parametersOf(flow, parameters));
   const rules = expectations.filter(canFail);
   if (rules.length === 0) return [];
-  const rows = await sql.rows<{ attempt_id: string; waiver: Omit<Waiver, 'attemptId'> }>(
-    `SELECT attempt_id, waiver FROM waivers w JOIN updates u USING (attempt_id)
+  const rows = await sql.rows<{ attempt_id: string; run_id: string; waiver: Omit<Waiver, 'attemptId'> }>(
+    `SELECT attempt_id, run_id, waiver FROM waivers w JOIN updates u USING (attempt_id)
      WHERE table_name = $1 AND ($2 OR NOT EXISTS (SELECT FROM updates later WHERE later.id > u.id AND later.attempt_id = (
        SELECT attempt_id FROM table_versions WHERE table_name = $1 AND attempt_id IS NOT NULL ORDER BY version DESC LIMIT 1)))
      ORDER BY w.id DESC`,
     [table, kind === 'materialized_view'],
   );
   return rows
-    .map(({ attempt_id, waiver }) => ({ ...waiver, attemptId: attempt_id }))
+    .map(({ attempt_id, run_id, waiver }) => ({ ...waiver, attemptId: attempt_id, runId: run_id }))
     .filter((waiver) => used.every(([name, value]) => (waiver.parameters[name] ?? value) === value))
     .filter(({ note, condition }) => rules.some(({ name, text }) => name === note.rule && text === condition));
 }

@@ -1,6 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { DEFAULT_POOL, type ErrorReporter } from '@tidegate/core';
-import { type Job, Queue, Worker } from 'bullmq';
+import { Queue, Worker, type Job } from 'bullmq';
 import pLimit from 'p-limit';
 import type { QueueConnection } from './queue.connection.js';
 
@@ -52,7 +52,7 @@ export class AttemptQueue {
   /** BullMQ never retries: the lease or the reconciler sees to that. Returns the function that stops taking attempts. */
   listen(
     { pools, allowsCommands, concurrency }: Appetite,
-    run: (attemptId: string) => Promise<void>,
+    run: (attemptId: string, isForMe: (other: Dispatch) => boolean) => Promise<void>,
   ): () => Promise<void> {
     const slots = pLimit(concurrency);
     const take = async ({ data, queueName: name }: Job<Delivery>) => {
@@ -64,7 +64,7 @@ export class AttemptQueue {
       }, SLOT_WAIT_MS);
       await slots(async () => {
         clearTimeout(timer);
-        if (!isGivenBack) await run(data.attemptId);
+        if (!isGivenBack) await run(data.attemptId, (other) => names.includes(this.nameOf(other)));
       }).catch((error: unknown) => this.report('running an attempt', error, { attempt_id: data.attemptId }));
     };
     const names = (this.hasPools ? pools : [DEFAULT_POOL]).flatMap((pool) => [
@@ -93,12 +93,14 @@ export class AttemptQueue {
     closed.abort();
   }
 
+  private readonly nameOf = ({ pool, kind }: Dispatch) =>
+    queueName(this.hasPools ? pool : DEFAULT_POOL, kind === 'command');
+
   private add(dispatches: readonly Dispatch[], isUnique: boolean): void {
-    const nameOf = ({ pool, kind }: Dispatch) => queueName(this.hasPools ? pool : DEFAULT_POOL, kind === 'command');
-    for (const name of new Set(dispatches.map(nameOf))) {
+    for (const name of new Set(dispatches.map(this.nameOf))) {
       this.addTo(
         name,
-        dispatches.filter((dispatch) => nameOf(dispatch) === name),
+        dispatches.filter((dispatch) => this.nameOf(dispatch) === name),
         isUnique,
       );
     }

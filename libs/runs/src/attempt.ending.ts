@@ -1,19 +1,21 @@
 import { required } from '@tidegate/core';
 import type { Task } from '@tidegate/definitions';
+import { graphOf } from '@tidegate/definitions';
 import { abandonFlows, failureOf, VALIDATION_FAILED } from '@tidegate/pipelines';
 import { retryDelay } from './policies/retry.policy.js';
-import { advanceRun, endRun } from './run.advancer.js';
+import { advanceAfterSuccess, advanceRun, endRun } from './run.advancer.js';
 import { alertOnTasks } from './run.alerts.js';
 import type { Step } from './step.js';
 import {
-  type AttemptResult,
-  type AttemptRow,
   createAttempts,
+  errorCodesSoFar,
   flowsUnder,
   loadAttempts,
   nextInLine,
   recordEnd,
   seize,
+  type AttemptResult,
+  type AttemptRow,
 } from './stores/attempt.store.js';
 import { loadTasks, moveTasks, type RunRow } from './stores/run.store.js';
 
@@ -23,30 +25,18 @@ export async function taskOf(
   attempt: AttemptRow,
 ): Promise<Task> {
   const job = (await definitions.at(attempt.revision, sql)).jobs.get(run.job);
-  return required(
-    job?.tasks.find(({ key }) => key === attempt.task),
-    `the task ${attempt.task}`,
-  );
+  return required(job && graphOf(job).tasks.get(attempt.task), `the task ${attempt.task}`);
 }
 
 /** Ends an attempt that the caller has seized, and goes on with a retry or with the rest of the run. */
 export async function endAttempt(step: Step, run: RunRow, attempt: AttemptRow, given: AttemptResult): Promise<void> {
   const { sql } = step;
   const { state, error } = await close(step, attempt, given);
-  const earlier = error
-    ? (await loadAttempts(sql, [run.id])).filter(
-        ({ task, repair }) => task === attempt.task && repair === attempt.repair,
-      )
-    : [];
   const delay =
-    error &&
-    retryDelay(
-      await taskOf(step, run, attempt),
-      earlier.map((each) => each.error?.code ?? ''),
-      Math.random(),
-    );
+    error && retryDelay(await taskOf(step, run, attempt), await errorCodesSoFar(sql, attempt), Math.random());
   await moveTasks(sql, run.id, [attempt.task], delay === undefined ? state : 'RETRYING');
-  if (delay === undefined) await advanceRun(step, run, [attempt.task]);
+  if (!error) await advanceAfterSuccess(step, run, attempt.task);
+  else if (delay === undefined) await advanceRun(step, run, [attempt.task]);
   else step.dispatches.push(...(await createAttempts(sql, run, [attempt.task], delay)));
 }
 
@@ -89,7 +79,7 @@ async function close(step: Step, attempt: AttemptRow, given: AttemptResult): Pro
     if (verdict?.code === VALIDATION_FAILED) result = { state: 'FAILED', error: verdict };
     await abandonFlows(sql, attempt.id);
   }
-  await recordEnd(sql, attempt.id, result);
+  await recordEnd(sql, attempt, result);
   if (attempt.pipeline !== null) step.dispatches.push(...(await nextInLine(sql, attempt.pipeline)));
   step.affectsOthers ||= attempt.kind === 'job';
   return result;

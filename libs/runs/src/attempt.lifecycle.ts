@@ -7,7 +7,7 @@ import { createRun } from './run.admission.js';
 import type { RunCoordinator } from './run.coordinator.js';
 import { jobOf } from './run.request.js';
 import type { Step } from './step.js';
-import { type AttemptResult, type AttemptRow, findAttempt, seize, startIfFree } from './stores/attempt.store.js';
+import { findAttempt, seize, startIfFree, type AttemptResult, type AttemptRow } from './stores/attempt.store.js';
 import { moveRun, moveTasks, type RunRow } from './stores/run.store.js';
 
 export interface Claim {
@@ -15,6 +15,9 @@ export interface Claim {
   run: RunRow;
   task: Task;
 }
+
+/** Whether a worker would run an attempt. */
+export type Takes = (attempt: AttemptRow) => boolean;
 
 /** Starts and ends attempts, each in one step. */
 export class AttemptLifecycle {
@@ -28,21 +31,25 @@ export class AttemptLifecycle {
   async claim(attemptId: string, worker: string): Promise<Claim | undefined> {
     const found = await findAttempt(this.database, attemptId);
     if (found?.state !== 'QUEUED') return undefined;
-    return this.coordinator.onAttempt(found, async (step, run) => {
-      const task = await taskOf(step, run, found);
-      const attempt = await startIfFree(step.sql, attemptId, worker, this.leaseSeconds, task.timeoutMs);
-      if (!attempt) return undefined;
-      if (run.state === 'QUEUED') await moveRun(step.sql, run, 'RUNNING');
-      await moveTasks(step.sql, run.id, [attempt.task], 'RUNNING');
-      await startChild(step, { attempt, run, task });
-      return { attempt, run, task };
-    });
+    return this.coordinator.onAttempt(found, (step, run) => this.start(step, run, found, worker));
   }
 
-  /** Does nothing if the attempt has been ended meanwhile. */
-  finish(attempt: AttemptRow, result: AttemptResult): Promise<void> {
+  /**
+   * Does nothing if the attempt has been ended meanwhile. The worker claims, in the same step, the first attempt of the
+   * run that this makes ready and that it `takes`. The others go to the queue.
+   */
+  finish(attempt: AttemptRow, result: AttemptResult, takes: Takes = () => false): Promise<Claim | undefined> {
     return this.coordinator.onAttempt(attempt, async (step, run) => {
-      if (await seize(step.sql, attempt.id)) await endAttempt(step, run, attempt, result);
+      if (!(await seize(step.sql, attempt.id))) return undefined;
+      await endAttempt(step, run, attempt, result);
+      // A job task would take a job's lock after a pipeline's.
+      const next = step.dispatches.find(
+        (each) => each.run_id === run.id && !each.delayMs && each.kind !== 'job' && takes(each),
+      );
+      if (!next || (next.pipeline !== null && !(await step.sql.tryLock(`pipeline ${next.pipeline}`)))) return undefined;
+      const claim = await this.start(step, run, next, attempt.worker ?? '');
+      if (claim) step.dispatches = step.dispatches.filter((each) => each !== next);
+      return claim;
     });
   }
 
@@ -59,6 +66,16 @@ export class AttemptLifecycle {
         await endAttempt(step, run, attempt, { state: 'FAILED', error: { code: WORKER_LOST, message } });
       }
     });
+  }
+
+  private async start(step: Step, run: RunRow, queued: AttemptRow, worker: string): Promise<Claim | undefined> {
+    const task = await taskOf(step, run, queued);
+    const attempt = await startIfFree(step.sql, queued.id, worker, this.leaseSeconds, task.timeoutMs);
+    if (!attempt) return undefined;
+    if (run.state === 'QUEUED') await moveRun(step.sql, run, 'RUNNING');
+    await moveTasks(step.sql, run.id, [attempt.task], 'RUNNING');
+    await startChild(step, { attempt, run, task });
+    return { attempt, run, task };
   }
 }
 

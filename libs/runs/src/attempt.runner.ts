@@ -1,26 +1,31 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import { DatabaseLost, type ErrorReporter, type Log, required, TidegateError, toFailure } from '@tidegate/core';
-import type { Database } from '@tidegate/database';
-import { type DefinitionStore, reachable } from '@tidegate/definitions';
+import { DatabaseLost, required, TidegateError, toFailure, type ErrorReporter, type Log } from '@tidegate/core';
+import type { Database, Sql } from '@tidegate/database';
+import { graphOf, reachable, type DefinitionStore } from '@tidegate/definitions';
 import { AttemptEnded, type LakeQuery, type UpdateContext, type UpdateRunner } from '@tidegate/pipelines';
 import type { AttemptLifecycle, Claim } from './attempt.lifecycle.js';
+import type { Takes } from './attempt.lifecycle.js';
 import type { CommandRunner } from './command.runner.js';
 import { WORKER_STOPPED } from './policies/retry.policy.js';
+import { jobOf } from './run.request.js';
 import {
-  type AttemptResult,
-  type AttemptRow,
+  attemptIdsOf,
   findAttempt,
   holdIfLive,
   isLive,
-  loadAttempts,
   renewLease,
   withDescendants,
+  type AttemptResult,
+  type AttemptRow,
 } from './stores/attempt.store.js';
 import { findRun, type RunRow } from './stores/run.store.js';
 import { WORKER_NAME } from './worker.roster.js';
 
 /** How soon a worker learns of a cancel or a timeout. */
 const CHECK_EVERY_MS = 300;
+
+/** For so long after a delivery, a worker goes on with the run's next task itself. Then those in the queue get their turn. */
+const TURN_MS = 250;
 
 class HandedBack extends AttemptEnded {}
 
@@ -32,7 +37,7 @@ export interface Performers {
 
 /** What a worker does with an attempt's id: claim it, keep its lease alive, run it, and record the result. */
 export class AttemptRunner {
-  private readonly underWay = new Map<AbortController, Promise<void>>();
+  private readonly underWay = new Map<{ ended: AbortController }, Promise<void>>();
   private isStopping = false;
 
   constructor(
@@ -49,11 +54,19 @@ export class AttemptRunner {
   }
 
   /** A stopping worker leaves the attempt unclaimed, and the reconciler sends it to another. */
-  async run(attemptId: string): Promise<void> {
+  async run(attemptId: string, isForMe: Takes = () => false): Promise<void> {
     if (this.isStopping) return;
-    const ended = new AbortController();
-    const done = this.claimAndRun(attemptId, ended).finally(() => this.underWay.delete(ended));
-    this.underWay.set(ended, done);
+    const turn = { ended: new AbortController() };
+    const endsAt = performance.now() + TURN_MS;
+    const takes = (next: AttemptRow) => !this.isStopping && performance.now() < endsAt && isForMe(next);
+    const work = async () => {
+      for (let claim = await this.lifecycle.claim(attemptId, WORKER_NAME); claim;) {
+        claim = await this.runClaimed(claim, turn.ended, takes);
+        if (!(turn.ended.signal.reason instanceof HandedBack)) turn.ended = new AbortController();
+      }
+    };
+    const done = work().finally(() => this.underWay.delete(turn));
+    this.underWay.set(turn, done);
     await done;
   }
 
@@ -61,16 +74,15 @@ export class AttemptRunner {
   async stop(graceMs: number): Promise<void> {
     this.isStopping = true;
     const timer = setTimeout(() => {
-      for (const ended of this.underWay.keys()) ended.abort(new HandedBack());
+      for (const { ended } of this.underWay.keys()) ended.abort(new HandedBack());
     }, graceMs);
     await Promise.allSettled(this.underWay.values());
     clearTimeout(timer);
   }
 
-  private async claimAndRun(attemptId: string, ended: AbortController): Promise<void> {
-    const claim = await this.lifecycle.claim(attemptId, WORKER_NAME);
-    if (!claim) return;
+  private async runClaimed(claim: Claim, ended: AbortController, takes: Takes): Promise<Claim | undefined> {
     const { attempt, run } = claim;
+    const attemptId = attempt.id;
     const ids = { job: run.job, run_id: run.id, task: attempt.task, attempt_id: attemptId };
     this.log('info', `Started ${run.job}.${attempt.task}`, { ...ids, attempt: attempt.number });
     const { leaseSeconds } = this.lifecycle;
@@ -89,23 +101,31 @@ export class AttemptRunner {
           state: 'FAILED',
           error: { code: WORKER_STOPPED, message: `The worker ${WORKER_NAME} was stopped, and handed the task back.` },
         };
-      await this.record(attempt, result, ended.signal);
-      this.log(
-        'info',
-        `Ended ${run.job}.${attempt.task}: ${result?.error?.code ?? result?.state ?? 'no longer with this worker'}`,
-        { ...ids, state: result?.state, code: result?.error?.code },
-      );
+      const next = await this.record(attempt, result, ended.signal, takes);
+      const outcome = result?.error?.code ?? result?.state ?? 'no longer with this worker';
+      this.log('info', `Ended ${run.job}.${attempt.task}: ${outcome}`, {
+        ...ids,
+        state: result?.state,
+        code: result?.error?.code,
+      });
+      return next;
     } finally {
       timers.forEach(clearInterval);
     }
   }
 
   /** Waits out a restart of the database, so that finished work isn't done again. After that, the lease sees to it. */
-  private async record(attempt: AttemptRow, result: AttemptResult | undefined, signal: AbortSignal): Promise<void> {
+  private async record(
+    attempt: AttemptRow,
+    result: AttemptResult | undefined,
+    signal: AbortSignal,
+    takes: Takes,
+  ): Promise<Claim | undefined> {
     for (const deadline = Date.now() + this.lifecycle.leaseSeconds * 1000; ;) {
       try {
-        await (result ? this.lifecycle.finish(attempt, result) : this.lifecycle.expire(attempt));
-        return;
+        if (result) return await this.lifecycle.finish(attempt, result, takes);
+        await this.lifecycle.expire(attempt);
+        return undefined;
       } catch (error) {
         if (!(error instanceof DatabaseLost) || signal.aborted || Date.now() > deadline) throw error;
         await pause(CHECK_EVERY_MS);
@@ -150,7 +170,7 @@ export class AttemptRunner {
   private async contextOf({ attempt, run }: Claim, name: string, signal: AbortSignal): Promise<UpdateContext> {
     const revision = await this.definitions.at(attempt.revision);
     const pipeline = required(revision.pipelines.get(name), `the pipeline ${name}`);
-    const attempts = await loadAttempts(this.database, [run.id]);
+
     const { full_refresh, force } = run.options;
     return {
       runId: run.id,
@@ -166,34 +186,25 @@ export class AttemptRunner {
         tables: new Set(full_refresh === true ? pipeline.flows.map(({ table }) => table) : full_refresh),
         force,
       },
-      attempts: {
-        all: attempts.map(({ id }) => id),
-        upstream: await withDescendants(this.database, await this.upstreamOf(attempt, run, attempts)),
-      },
+      upstreamAttempts: async (sql) => withDescendants(sql, await this.upstreamOf(sql, attempt, run)),
       signal,
       guarded: (work) =>
         this.database.transaction(async (sql) => {
-          if (!(await holdIfLive(sql, attempt.id))) throw new AttemptEnded();
-          return work(sql);
+          // The work's statements follow the guard's without waiting for its answer, and are rolled back if it says no.
+          const [isHeld, result] = [holdIfLive(sql, attempt.id), work(sql)];
+          await Promise.allSettled([isHeld, result]);
+          if (!(await isHeld)) throw new AttemptEnded();
+          return result;
         }),
     };
   }
 
   /** Includes those upstream of the job task that started the run. */
-  private async upstreamOf(attempt: AttemptRow, run: RunRow, attempts: readonly AttemptRow[]): Promise<string[]> {
-    const job = (await this.definitions.at(attempt.revision)).jobs.get(run.job);
-    const parents = new Map(job?.tasks.map(({ key, dependsOn }) => [key, dependsOn]));
-    const upstream = reachable([attempt.task], (key) => parents.get(key) ?? []);
-    const own = attempts.filter(({ task }) => upstream.has(task)).map(({ id }) => id);
-    const parent = run.parent_attempt === null ? undefined : await findAttempt(this.database, run.parent_attempt);
-    if (!parent) return own;
-    return [
-      ...own,
-      ...(await this.upstreamOf(
-        parent,
-        await findRun(this.database, parent.run_id),
-        await loadAttempts(this.database, [parent.run_id]),
-      )),
-    ];
+  private async upstreamOf(sql: Sql, attempt: AttemptRow, run: RunRow): Promise<string[]> {
+    const { tasks } = graphOf(jobOf(await this.definitions.at(attempt.revision, sql), run.job));
+    const upstream = reachable([attempt.task], (key) => tasks.get(key)?.dependsOn ?? []);
+    const own = await attemptIdsOf(sql, run.id, [...upstream]);
+    const parent = run.parent_attempt === null ? undefined : await findAttempt(sql, run.parent_attempt);
+    return parent ? [...own, ...(await this.upstreamOf(sql, parent, await findRun(sql, parent.run_id)))] : own;
   }
 }

@@ -1,12 +1,15 @@
-import { finalState, nextStates } from './policies/task.policy.js';
+import { graphOf } from '@tidegate/definitions';
+import { markMended } from '@tidegate/events';
+import { finalState, nextStates, readiedAmong } from './policies/task.policy.js';
 import { alertOnRun, alertOnTasks } from './run.alerts.js';
+import { jobOf } from './run.request.js';
 import type { RunState } from './run.states.js';
 import type { Step } from './step.js';
-import { createAttempts } from './stores/attempt.store.js';
-import { loadTasks, moveRun, moveTasks, type RunRow, type TaskRow } from './stores/run.store.js';
+import { createAttempts, hasLiveAttempts } from './stores/attempt.store.js';
+import { loadTasks, loadUnblocked, moveRun, moveTasks, type RunRow, type TaskRow } from './stores/run.store.js';
 
-/** Readies the tasks that can start, alerts on those that have just `ended`, and ends the run if it is over. */
-export async function advanceRun(step: Step, lockedRun: RunRow, ended: readonly string[] = []): Promise<void> {
+/** Readies the tasks that can start, alerts on those that have just `failed`, and ends the run if it is over. */
+export async function advanceRun(step: Step, lockedRun: RunRow, failed: readonly string[] = []): Promise<void> {
   const { sql } = step;
   const before = await loadTasks(sql, [lockedRun.id]);
   const changes = nextStates(before);
@@ -15,9 +18,25 @@ export async function advanceRun(step: Step, lockedRun: RunRow, ended: readonly 
   step.dispatches.push(...(await createAttempts(sql, lockedRun, movingTo('QUEUED'))));
 
   const tasks = before.map((task) => ({ ...task, state: changes.get(task.key) ?? task.state }));
-  await alertOnTasks(step, lockedRun, tasks, ended);
+  await alertOnTasks(step, lockedRun, tasks, failed);
   const end = finalState(tasks);
   if (end) await endRun(step, lockedRun, tasks, end);
+}
+
+/** Most successes only ready some of the task's dependents. Then the rest of the run isn't read, however large it is. */
+export async function advanceAfterSuccess(step: Step, lockedRun: RunRow, key: string): Promise<void> {
+  const { sql } = step;
+  const job = jobOf(await step.definitions.at(lockedRun.revision, sql), lockedRun.job);
+  const dependents = graphOf(job).dependents.get(key) ?? [];
+  const [near, , goesOn] = await Promise.all([
+    dependents.length > 0 ? loadUnblocked(sql, lockedRun.id, dependents) : [],
+    markMended(sql, lockedRun.job, key),
+    hasLiveAttempts(sql, lockedRun.id),
+  ]);
+  const ready = readiedAmong(near);
+  if (!ready || (ready.length === 0 && !goesOn)) return advanceRun(step, lockedRun);
+  if (ready.length > 0) await moveTasks(sql, lockedRun.id, ready, 'QUEUED');
+  step.dispatches.push(...(await createAttempts(sql, lockedRun, ready)));
 }
 
 export async function endRun(

@@ -1,6 +1,6 @@
 import { listed, showFailure } from '@tidegate/core';
 import { reachable } from '@tidegate/definitions';
-import { type Alert, Outbox, type Symptom } from '@tidegate/events';
+import { Outbox, type Alert, type Symptom } from '@tidegate/events';
 import { brokenRules, FLOW_STOPPED } from '@tidegate/pipelines';
 import { failedValidation } from './policies/task.policy.js';
 import type { Step } from './step.js';
@@ -24,7 +24,7 @@ const aboutRun = ({ id, scheduled_for }: RunRow) => ({
   scheduled_for: scheduled_for?.toISOString() ?? null,
 });
 
-/** Alerts on those of the tasks that have just ended. */
+/** Alerts on those of the tasks that have just `ended` in a failure. */
 export async function alertOnTasks(
   step: Step,
   run: RunRow,
@@ -33,7 +33,7 @@ export async function alertOnTasks(
 ): Promise<void> {
   for (const task of tasks.filter(({ key }) => ended.includes(key))) {
     const outbox = await outboxOf(step, run.job);
-    if (task.state === 'SUCCESS') await outbox.markMended(task.key);
+
     if (!hasFailed(task) || isOldNews(task) || (failedValidation(task) && (await holdAlerts(step, run)))) continue;
 
     const { symptoms, facts, withRows } = await describe(step, run, tasks, [task]);

@@ -5,7 +5,7 @@ import type { AttemptQueue } from '@tidegate/queue';
 import { endAttempt, stopRun } from './attempt.ending.js';
 import { admitRuns } from './run.admission.js';
 import type { Step } from './step.js';
-import { type AttemptRow, seize } from './stores/attempt.store.js';
+import { seize, type AttemptRow } from './stores/attempt.store.js';
 import { findRun, lockRun, type RunRow } from './stores/run.store.js';
 
 /** Runs the transactions that change runs, and then what follows from them. Only what was committed is enqueued. */
@@ -39,8 +39,10 @@ export class RunCoordinator {
   /** A step on one attempt. The pipeline's lock makes sure that a waiting attempt is seen by the one that frees it. */
   onAttempt<T>(attempt: AttemptRow, work: (step: Step, run: RunRow) => Promise<T>): Promise<T> {
     return this.step(async (step) => {
-      const run = await lockRun(step.sql, attempt.run_id);
-      if (attempt.pipeline !== null) await step.sql.lock(`pipeline ${attempt.pipeline}`);
+      const [run] = await Promise.all([
+        lockRun(step.sql, attempt.run_id),
+        attempt.pipeline !== null && step.sql.lock(`pipeline ${attempt.pipeline}`),
+      ]);
       return work(step, run);
     });
   }

@@ -1,9 +1,9 @@
 import { DEFAULT_POOL, listed, showFailure, suggest, TidegateError } from '@tidegate/core';
-import { type Database, type PageRequest, type Sql, toPage } from '@tidegate/database';
+import { toPage, type Database, type PageRequest, type Sql } from '@tidegate/database';
 import { flowsOfAttempts, inputsOfAttempts, showFlow } from '@tidegate/pipelines';
 import { isActive, type RunState } from './run.states.js';
 import type { AttemptView, RunPage, RunView, TaskView } from './run.view.js';
-import { type AttemptRow, loadAttempts } from './stores/attempt.store.js';
+import { loadAttempts, type AttemptRow } from './stores/attempt.store.js';
 import { findRun, loadTasks, runNotFound, type RunRow, type TaskRow } from './stores/run.store.js';
 
 export interface RunFilter extends PageRequest {
@@ -131,13 +131,14 @@ async function viewsOf(sql: Sql, runs: readonly RunRow[], withValues: boolean): 
 
   return runs.map((run) => {
     const own = tasks.filter(({ run_id }) => run_id === run.id);
+    const active = new Set(own.filter(({ state }) => isActive(state)).map(({ key }) => key));
     const isWaiting = !run.admitted && isActive(run.state);
     const turn = isWaiting ? `other runs of ${run.job}` : null;
     const viewOf = (task: TaskRow): TaskView => {
       const { key, kind, pipeline, dependsOn, runIf, state } = task;
       const all = attemptsOf.get(`${run.id} ${key}`) ?? [];
       const { error = null, outcome = null, child_run_id = null, inputs = [], flows = [] } = all.at(-1) ?? {};
-      const waiting_for = (state === 'BLOCKED' && turn) || waitOf(task, all.at(-1), own, busy);
+      const waiting_for = (state === 'BLOCKED' && turn) || waitOf(task, all.at(-1), active, busy);
       return {
         key,
         kind,
@@ -173,15 +174,10 @@ async function viewsOf(sql: Sql, runs: readonly RunRow[], withValues: boolean): 
 function waitOf(
   { state, kind, pool, pipeline, dependsOn }: TaskRow,
   last: AttemptView | undefined,
-  tasks: readonly TaskRow[],
+  active: ReadonlySet<string>,
   busy: readonly AttemptRow[],
 ): string | null {
-  if (state === 'BLOCKED') {
-    return (
-      listed(tasks.filter((task) => dependsOn.includes(task.key) && isActive(task.state)).map(({ key }) => key)) ||
-      'upstream tasks'
-    );
-  }
+  if (state === 'BLOCKED') return listed(dependsOn.filter((key) => active.has(key))) || 'upstream tasks';
   if (state === 'RUNNING' && last?.child_run_id) return `the run ${last.child_run_id}`;
   if (last?.state !== 'QUEUED') return null;
   if (last.not_before > last.created_at && Date.parse(last.not_before) > Date.now())

@@ -1,6 +1,7 @@
 import type { Sql } from '@tidegate/database';
 import type { DefinitionStore } from '@tidegate/definitions';
 import type { Dispatch } from '@tidegate/queue';
+import type { AttemptRow } from './stores/attempt.store.js';
 
 /** One transaction on runs, and what is to follow its commit. Locks are taken in the order job, run, pipeline, attempt. */
 export interface Step {
@@ -8,7 +9,7 @@ export interface Step {
   definitions: DefinitionStore;
   now: Date;
   /** The attempts to enqueue. */
-  dispatches: Dispatch[];
+  dispatches: (AttemptRow & Dispatch)[];
   /** Set where other runs may have been waiting for this: a run has ended, or a job task has. */
   affectsOthers: boolean;
 }

@@ -1,11 +1,10 @@
-import { type DynamicModule, Module, type Provider } from '@nestjs/common';
+import { Module, type DynamicModule, type Provider } from '@nestjs/common';
 import { AlertCourier } from '@tidegate/alerts';
 import type { Clock, ErrorReporter, Log, Settings } from '@tidegate/core';
 import { DefinitionStore } from '@tidegate/definitions';
 import type { Engine } from '@tidegate/engine';
 import {
   BatchStager,
-  type FaultPoints,
   FlowRunner,
   InputLoader,
   LakeQuery,
@@ -14,6 +13,7 @@ import {
   TableExporter,
   UpdateRunner,
   VersionBuilder,
+  type FaultPoints,
 } from '@tidegate/pipelines';
 import {
   EvidenceBuilder,
@@ -74,7 +74,14 @@ export class ServicesModule {
     const performers = {
       updates: new UpdateRunner(
         lake.tables,
-        new FlowRunner(new BatchStager(database, lake, loader, builder, engine), lake, monitor, faultPoints, report),
+        new FlowRunner(
+          database,
+          new BatchStager(database, lake, loader, builder, engine),
+          lake,
+          monitor,
+          faultPoints,
+          report,
+        ),
         new TableExporter(database, lake.tables, sources, engine),
         faultPoints,
       ),

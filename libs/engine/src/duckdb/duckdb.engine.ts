@@ -1,16 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import path from 'node:path';
-import { type DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+import { DuckDBInstance, type DuckDBConnection } from '@duckdb/node-api';
 import { MAX_RESULT_MB, TidegateError } from '@tidegate/core';
-import { hasOrigins, type Input, translateBound } from '@tidegate/definitions';
+import { hasOrigins, translateBound, type Input } from '@tidegate/definitions';
 import type { TableData } from '@tidegate/lake';
-import { type PostgresCopy, Scratch } from '@tidegate/sources';
-import { type NativeTypes, positionalNames, quoteText, type Relation, translateRule } from '@tidegate/sql';
+import { Scratch, type PostgresCopy } from '@tidegate/sources';
+import { positionalNames, quoteText, translateRule, type NativeTypes, type Relation } from '@tidegate/sql';
 import {
+  dataOf,
+  shapeOf,
   type Batch,
   type BatchResult,
   type CallOptions,
-  dataOf,
   type Discovery,
   type Engine,
   type FilesData,
@@ -20,7 +21,6 @@ import {
   type QueryResult,
   type Read,
   type Rows,
-  shapeOf,
 } from '../engine.js';
 import { countRescued, withoutBatchRules, writeBatch } from './batch.writer.js';
 import { toRows } from './cell.converter.js';
@@ -182,7 +182,7 @@ async function translate(session: Session, read: Read, rules: Batch['expectation
         await (data.kind === 'files' ? filesSql(session, data, hasOrigins(input)) : recordsSql(session, data)),
       );
   }
-  await session.bind(read.parameters);
+  session.bind(read.parameters);
   const relationOf = (input: Input) => ({ ...shapeOf(dataOf(read.inputs, input)), sql: inputSql.get(input) ?? '' });
   return withNativeTypes(
     () => Promise.resolve(session),

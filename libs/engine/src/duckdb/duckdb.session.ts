@@ -7,16 +7,16 @@ const INTERRUPT_EVERY_MS = 50;
 /** One connection, for one call of the engine. */
 export class Session {
   private readonly tables = new Map<object, string>();
+  private readonly unbound = new Map<string, string>();
 
   constructor(
     private readonly connection: DuckDBConnection,
     readonly signal: AbortSignal,
   ) {}
 
-  async bind(parameters: Readonly<Record<string, string>>): Promise<void> {
-    for (const [name, value] of Object.entries(parameters)) {
-      await this.connection.run(`SET VARIABLE ${parameterVariable(name)} = $1`, [value]);
-    }
+  /** Each is sent to DuckDB before the first statement that names it. */
+  bind(parameters: Readonly<Record<string, string>>): void {
+    for (const [name, value] of Object.entries(parameters)) this.unbound.set(parameterVariable(name), value);
   }
 
   /** Makes a table with the one column `text`, which lasts as long as the session, and returns its name. */
@@ -42,12 +42,12 @@ export class Session {
   }
 
   read(sql: string): Promise<DuckDBResultReader> {
-    return this.interruptible(() => this.connection.runAndReadAll(sql));
+    return this.interruptible(sql, () => this.connection.runAndReadAll(sql));
   }
 
   /** Hands over the rows a few thousand at a time, and computes no more until they have been taken. */
   scan(sql: string, take: (rows: DuckDBValue[][]) => Promise<void>): Promise<void> {
-    return this.interruptible(async () => {
+    return this.interruptible(sql, async () => {
       for await (const rows of (await this.connection.stream(sql)).yieldRows()) {
         this.signal.throwIfAborted();
         await take(rows);
@@ -57,13 +57,17 @@ export class Session {
 
   /** Converts one row at a time, so that `take` can stop at an answer that is too large to hold. */
   eachRow(sql: string, take: (row: DuckDBValue[]) => void): Promise<void> {
-    return this.interruptible(async () => {
+    return this.interruptible(sql, async () => {
       for await (const chunk of await this.connection.run(sql))
         for (let index = 0; index < chunk.rowCount; index++) take(chunk.getRowValues(index));
     });
   }
 
-  private async interruptible<T>(work: () => Promise<T>): Promise<T> {
+  private async interruptible<T>(sql: string, work: () => Promise<T>): Promise<T> {
+    for (const [variable, value] of this.unbound) {
+      if (sql.includes(variable) && this.unbound.delete(variable))
+        await this.connection.run(`SET VARIABLE ${variable} = $1`, [value]);
+    }
     this.signal.throwIfAborted();
     let timer: NodeJS.Timeout | undefined;
     const interrupt = () => {

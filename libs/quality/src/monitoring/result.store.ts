@@ -10,12 +10,12 @@ export async function saveResults(sql: Sql, context: UpdateContext, report: Flow
   if (results.length === 0) return;
   // A stream judges the rows of a batch that wasn't committed again, in its next.
   if (context.revision.flows.get(report.dataset)?.kind === 'streaming_table') {
-    await sql.rows(
+    await sql.write(
       'UPDATE rule_results SET superseded = true WHERE dataset = $1 AND NOT committed AND NOT superseded',
       [report.dataset],
     );
   }
-  await sql.rows(
+  await sql.write(
     `INSERT INTO rule_results (at, job, run_id, attempt_id, pipeline, dataset, table_version, committed, batch_dropped, rule, passed, failed, result)
      SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, r.* FROM unnest($10::text[], $11::bigint[], $12::bigint[], $13::json[]) AS r`,
     [

@@ -1,5 +1,5 @@
 import type { Failure } from '@tidegate/core';
-import { type RunIf, stopsAtFailure, type Task } from '@tidegate/definitions';
+import { stopsAtFailure, type RunIf, type Task } from '@tidegate/definitions';
 import { VALIDATION_FAILED } from '@tidegate/pipelines';
 import { isActive, isFailure, type RunState, type TaskState } from '../run.states.js';
 
@@ -52,6 +52,17 @@ export function nextStates(tasks: readonly TaskNode[]): Map<string, TaskState> {
     });
   }
   return changes;
+}
+
+/**
+ * Takes some tasks that wait for none any more, and those that they depend on. Gives the ones that can start, or
+ * undefined where one is skipped or left out, which has consequences further away.
+ */
+export function readiedAmong(near: readonly TaskNode[]): string[] | undefined {
+  if (near.some(({ leftOut }) => leftOut)) return undefined;
+  const blocked = near.filter(({ state }) => state === 'BLOCKED');
+  const changes = nextStates([...near.filter(({ state }) => state !== 'BLOCKED'), ...blocked]);
+  return [...changes.values()].every((state) => state === 'QUEUED') ? [...changes.keys()] : undefined;
 }
 
 function sightOf(state: TaskState): Sight {

@@ -1,11 +1,12 @@
-import { type Failure, showFailure } from '@tidegate/core';
+import { showFailure, type Failure } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import type { TaskKind } from '@tidegate/definitions';
-import { recordEvents } from '@tidegate/events';
-import { type FlowReport, flowsOfAttempts } from '@tidegate/pipelines';
+import { recordEvents, type NewEvent } from '@tidegate/events';
+import { flowsOfAttempts, type FlowReport } from '@tidegate/pipelines';
 import type { Dispatch } from '@tidegate/queue';
 import type { AttemptState } from '../run.states.js';
 import type { RunRow } from './run.store.js';
+import { isAmong } from './run.store.js';
 
 export interface AttemptRow {
   id: string;
@@ -34,24 +35,24 @@ export type AttemptResult =
 /** Past its timeout an attempt is as good as ended, even before the reconciler has seen to it. */
 const IS_LIVE = "state = 'RUNNING' AND (timeout_at IS NULL OR timeout_at > now())";
 
+function eventOf({ id, run_id, task, pipeline, number, state, worker, error }: AttemptRow): NewEvent {
+  const details = { number, state, worker, error: error && showFailure(error, false) };
+  return { type: 'attempt_state_changed', run_id, task, attempt_id: id, pipeline, details };
+}
+
 /** Runs a statement that changes the state of attempts and returns them, and logs each change. */
 async function change(sql: Sql, statement: string, values: unknown[]): Promise<AttemptRow[]> {
   const attempts = await sql.rows<AttemptRow>(`${statement} RETURNING *`, values);
-  await recordEvents(
-    sql,
-    attempts.map(({ id, run_id, task, pipeline, number, state, worker, error }) => ({
-      type: 'attempt_state_changed',
-      run_id,
-      task,
-      attempt_id: id,
-      pipeline,
-      details: { number, state, worker, error: error && showFailure(error, false) },
-    })),
-  );
+  await recordEvents(sql, attempts.map(eventOf));
   return attempts;
 }
 
-export async function createAttempts(sql: Sql, run: RunRow, keys: readonly string[], delayMs = 0): Promise<Dispatch[]> {
+export async function createAttempts(
+  sql: Sql,
+  run: RunRow,
+  keys: readonly string[],
+  delayMs = 0,
+): Promise<(AttemptRow & Dispatch)[]> {
   if (keys.length === 0) return [];
   const attempts = await change(
     sql,
@@ -59,10 +60,10 @@ export async function createAttempts(sql: Sql, run: RunRow, keys: readonly strin
      SELECT run_id, key, kind, pool, pipeline, $3, $4, 'QUEUED', due, due,
        1 + (SELECT count(*) FROM attempts a WHERE a.run_id = t.run_id AND a.task = t.key)
      FROM tasks t, LATERAL (SELECT now() + make_interval(secs => $5) AS due) d
-     WHERE run_id = $1 AND key = ANY ($2) ORDER BY position`,
+     WHERE run_id = $1 AND key ${isAmong(keys, 2)} ORDER BY position`,
     [run.id, keys, run.repairs, run.revision, delayMs / 1000],
   );
-  return attempts.map(({ id, kind, pool }) => ({ id, kind, pool, delayMs }));
+  return attempts.map((attempt) => ({ ...attempt, delayMs }));
 }
 
 export function findAttempt(sql: Sql, id: string): Promise<AttemptRow | undefined> {
@@ -71,6 +72,30 @@ export function findAttempt(sql: Sql, id: string): Promise<AttemptRow | undefine
 
 export function loadAttempts(sql: Sql, runIds: readonly string[]): Promise<AttemptRow[]> {
   return sql.rows('SELECT * FROM attempts WHERE run_id = ANY ($1) ORDER BY number', [runIds]);
+}
+
+export async function attemptIdsOf(sql: Sql, runId: string, keys: readonly string[]): Promise<string[]> {
+  const rows = await sql.rows<{ id: string }>('SELECT id FROM attempts WHERE run_id = $1 AND task = ANY ($2)', [
+    runId,
+    keys,
+  ]);
+  return rows.map(({ id }) => id);
+}
+
+export function hasLiveAttempts(sql: Sql, runId: string): Promise<boolean> {
+  return sql.won(
+    "SELECT FROM attempts WHERE run_id = $1 AND state IN ('QUEUED', 'RUNNING') ORDER BY task DESC LIMIT 1",
+    [runId],
+  );
+}
+
+/** The codes of the errors that the attempt's task has had, since the run or its last repair began. */
+export async function errorCodesSoFar(sql: Sql, { run_id, task, repair }: AttemptRow): Promise<string[]> {
+  const rows = await sql.rows<Pick<AttemptRow, 'error'>>(
+    'SELECT error FROM attempts WHERE run_id = $1 AND task = $2 AND repair = $3 ORDER BY number',
+    [run_id, task, repair],
+  );
+  return rows.map(({ error }) => error?.code ?? '');
 }
 
 /** The attempts, and all those in the runs that they started as job tasks. */
@@ -136,20 +161,20 @@ export function seize(
   );
 }
 
-export async function recordEnd(sql: Sql, id: string, result: AttemptResult): Promise<void> {
-  const statement = `UPDATE attempts SET state = $2, error = $3, outcome = $4, ended_at = now(), lease_expires_at = NULL
-    WHERE id = $1 AND ended_at IS NULL`;
-  await change(sql, statement, [
-    id,
-    result.state,
-    result.error && JSON.stringify(result.error),
-    result.error ? null : result.outcome,
-  ]);
+/** The caller has seized it. */
+export async function recordEnd(sql: Sql, attempt: AttemptRow, result: AttemptResult): Promise<void> {
+  const { state, error = null } = result;
+  await sql.write(
+    `UPDATE attempts SET state = $2, error = $3, outcome = $4, ended_at = now(), lease_expires_at = NULL
+     WHERE id = $1 AND ended_at IS NULL`,
+    [attempt.id, state, error && JSON.stringify(error), result.error ? null : result.outcome],
+  );
+  await recordEvents(sql, [eventOf({ ...attempt, state, error })]);
 }
 
-export function nextInLine(sql: Sql, pipeline: string): Promise<Dispatch[]> {
+export function nextInLine(sql: Sql, pipeline: string): Promise<AttemptRow[]> {
   return sql.rows(
-    "SELECT id, kind, pool FROM attempts WHERE pipeline = $1 AND state = 'QUEUED' AND not_before <= clock_timestamp() ORDER BY created_at LIMIT 1",
+    "SELECT * FROM attempts WHERE pipeline = $1 AND state = 'QUEUED' AND not_before <= clock_timestamp() ORDER BY created_at LIMIT 1",
     [pipeline],
   );
 }

@@ -1,9 +1,9 @@
 import { TidegateError } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import type { Task, TaskKind } from '@tidegate/definitions';
-import { recordEvents } from '@tidegate/events';
+import { changeAndRecord, recordEvents } from '@tidegate/events';
 import type { TaskNode } from '../policies/task.policy.js';
-import { RUN_MOVES, type RunState, statesBefore, TASK_MOVES, type TaskState } from '../run.states.js';
+import { RUN_MOVES, statesBefore, TASK_MOVES, type RunState, type TaskState } from '../run.states.js';
 
 export interface RunOptions {
   /** Null for the whole job. */
@@ -82,14 +82,30 @@ export async function moveRun(
   await recordEvents(sql, [{ type: 'run_state_changed', run_id: id, details: { job, state, note } }]);
 }
 
+const TASKS = `SELECT t.run_id, key, kind, pool, pipeline, depends_on AS "dependsOn", run_if AS "runIf", wants, left_out AS "leftOut", state,
+    a.id AS "attemptId", a.error, a.outcome
+  FROM tasks t LEFT JOIN LATERAL (
+    SELECT id, error, outcome FROM attempts WHERE run_id = t.run_id AND task = t.key ORDER BY number DESC LIMIT 1) a ON true`;
+
 export function loadTasks(sql: Sql, runIds: readonly string[]): Promise<TaskRow[]> {
+  return sql.rows(`${TASKS} WHERE t.run_id = ANY ($1) ORDER BY position, key`, [runIds]);
+}
+
+/**
+ * Of these tasks, those that are left out or no longer wait for another, with the tasks that they depend on. A join's
+ * last dependency tends to end last, so a look at that one spares a look at all.
+ */
+export function loadUnblocked(sql: Sql, runId: string, keys: readonly string[]): Promise<TaskRow[]> {
+  const isActive = (key: string) =>
+    `(SELECT state IN ('BLOCKED', 'QUEUED', 'RUNNING', 'RETRYING') FROM tasks WHERE run_id = $1 AND key = ${key})`;
   return sql.rows(
-    `SELECT t.run_id, key, kind, pool, pipeline, depends_on AS "dependsOn", run_if AS "runIf", wants, left_out AS "leftOut", state,
-       a.id AS "attemptId", a.error, a.outcome
-     FROM tasks t LEFT JOIN LATERAL (
-       SELECT id, error, outcome FROM attempts WHERE run_id = t.run_id AND task = t.key ORDER BY number DESC LIMIT 1) a ON true
-     WHERE t.run_id = ANY ($1) ORDER BY position, key`,
-    [runIds],
+    `SELECT t.* FROM (
+       SELECT DISTINCT unnest(c.key || c.depends_on) AS key
+       FROM unnest($2::text[]) AS asked, LATERAL (SELECT * FROM tasks WHERE run_id = $1 AND key = asked OFFSET 0) c
+       WHERE CASE WHEN c.left_out THEN true WHEN c.state <> 'BLOCKED' OR ${isActive('c.depends_on[cardinality(c.depends_on)]')} THEN false
+         ELSE NOT EXISTS (SELECT FROM unnest(c.depends_on) AS parent WHERE ${isActive('parent')}) END) near,
+     LATERAL (${TASKS} WHERE t.run_id = $1 AND t.key = near.key OFFSET 0) t`,
+    [runId, keys],
   );
 }
 
@@ -115,19 +131,15 @@ export async function saveTasks(
 }
 
 /** Moves those of the tasks that can move to this state. */
-export async function moveTasks(sql: Sql, runId: string, keys: readonly string[], state: TaskState): Promise<void> {
-  const moved = await sql.rows<Pick<TaskRow, 'key' | 'pipeline'>>(
-    'UPDATE tasks SET state = $3 WHERE run_id = $1 AND key = ANY ($2) AND state = ANY ($4) RETURNING key, pipeline',
-    [runId, keys, state, statesBefore(TASK_MOVES, state)],
-  );
-  await recordEvents(
+export function moveTasks(sql: Sql, runId: string, keys: readonly string[], state: TaskState): Promise<void> {
+  return changeAndRecord(
     sql,
-    moved.map(({ key, pipeline }) => ({
-      type: 'task_state_changed',
-      run_id: runId,
-      task: key,
-      pipeline,
-      details: { state },
-    })),
+    `UPDATE tasks SET state = $3 WHERE run_id = $1 AND key ${isAmong(keys, 2)} AND state = ANY ($4) RETURNING run_id, key AS task, pipeline`,
+    [runId, keys, state, statesBefore(TASK_MOVES, state)],
+    { type: 'task_state_changed', details: { state } },
   );
 }
+
+/** For a list, the planner may choose to read all of a run's tasks. For one key, it never does. */
+export const isAmong = (keys: readonly string[], parameter: number) =>
+  keys.length === 1 ? `= ($${parameter}::text[])[1]` : `= ANY ($${parameter})`;

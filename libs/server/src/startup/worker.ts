@@ -24,7 +24,7 @@ export async function startWorker(
     });
   await beat();
   const stopBeating = repeat('showing that the worker is alive', HEARTBEAT_MS, beat, report);
-  const stopListening = get(AttemptQueue).listen({ pools, concurrency, allowsCommands }, (id) => attempts.run(id));
+  const stopListening = get(AttemptQueue).listen({ pools, concurrency, allowsCommands }, attempts.run.bind(attempts));
   return async () => {
     await Promise.all([stopListening(), attempts.stop(settings.stopSeconds * 1000)]);
     await stopBeating();

@@ -1,0 +1,89 @@
+import { DatabaseLost, messageOf, systemCodeOf } from '@tidegate/core';
+import pg from 'pg';
+import type { QueryRunner } from 'typeorm';
+import { Sql } from './sql.js';
+
+/** The states and codes of a server that is stopping, starting or out of reach, and what `pg` and TypeORM say of it. */
+const LOST_CODE = /^(?:08...|57P0.|25P03|53300|E(?:CONN\w+|PIPE|TIMEDOUT|HOSTUNREACH|NETUNREACH|NOTFOUND|AI_AGAIN))$/;
+const LOST_TEXT =
+  /^Connection terminated|^timeout exceeded when trying to connect|not queryable$|^Query runner already released/;
+
+const MAX_PREPARED = 500;
+
+function markLost(error: unknown): never {
+  const code = systemCodeOf(error);
+  throw (code ? LOST_CODE.test(code) : LOST_TEXT.test(messageOf(error))) ? new DatabaseLost(error) : error;
+}
+
+/** The names under which PostgreSQL keeps statements parsed and planned, which is most of what a small one costs. */
+export class StatementNames {
+  private readonly names = new Map<string, string>();
+  private count = 0;
+
+  of(text: string): string | undefined {
+    if (!this.names.has(text) && this.names.size < MAX_PREPARED) this.names.set(text, `tidegate${this.count++}`);
+    return this.names.get(text);
+  }
+
+  forget(): void {
+    this.names.clear();
+  }
+}
+
+/** One connection. Statements go out without waiting for the answers to earlier ones, and run in order. */
+export class Session extends Sql {
+  /** Settles once all that `write` has sent is answered. */
+  private written: Promise<unknown> = Promise.resolve();
+
+  private isOver = false;
+
+  private constructor(
+    readonly runner: QueryRunner,
+    private readonly client: pg.Client,
+    private readonly names: StatementNames | undefined,
+  ) {
+    super();
+  }
+
+  static async on(runner: QueryRunner, names: StatementNames | undefined): Promise<Session> {
+    return new Session(runner, (await runner.connect().catch(markLost)) as pg.Client, names);
+  }
+
+  async rows<Row>(text: string, values: readonly unknown[] = []): Promise<Row[]> {
+    const [earlier, answer] = [this.written, this.send(text, values)];
+    // The first failure is the cause. Those after it only say that the transaction is over.
+    await earlier;
+    return (await answer).rows as Row[];
+  }
+
+  override write(text: string, values: readonly unknown[] = []): Promise<void> {
+    const answer = this.send(text, values);
+    this.written = this.written.then(() => answer);
+    this.written.catch(() => undefined);
+    return Promise.resolve();
+  }
+
+  /** It waits for the answer even after a failure, so that the connection is idle when it is given back. */
+  async end(how: 'COMMIT' | 'ROLLBACK'): Promise<void> {
+    const answer = this.send(how, []);
+    this.isOver = true;
+    await answer.finally(() => this.written);
+  }
+
+  private send(text: string, values: readonly unknown[]): Promise<pg.QueryResult> {
+    if (this.isOver) throw new Error('Expected no statement after the end of its transaction');
+    // All that is sent in one turn of the event loop shares a packet.
+    const { stream } = this.client.connection;
+    stream.cork();
+    process.nextTick(() => stream.uncork());
+    const name = values.length > 0 ? this.names?.of(text) : undefined;
+    const answer = this.client.query({ name, text, values: [...values] }).catch((error: unknown) => {
+      if (!(error instanceof pg.DatabaseError && error.routine === 'RevalidateCachedQuery')) return markLost(error);
+      // A newer release has added a column. As after a lost connection, the next try works.
+      this.names?.forget();
+      throw new DatabaseLost(error);
+    });
+    answer.catch(() => undefined);
+    return answer;
+  }
+}

@@ -1,0 +1,34 @@
+import { required } from '@tidegate/core';
+
+/** Somewhere to run SQL: the database, or one transaction in it. */
+export abstract class Sql {
+  abstract rows<Row = never>(text: string, values?: readonly unknown[]): Promise<Row[]>;
+
+  async maybe<Row>(text: string, values?: readonly unknown[]): Promise<Row | undefined> {
+    return (await this.rows<Row>(text, values))[0];
+  }
+
+  async one<Row>(text: string, values?: readonly unknown[]): Promise<Row> {
+    return required(await this.maybe<Row>(text, values), `a row from ${text}`);
+  }
+
+  /** Runs a guarded statement that ends in RETURNING, and says whether its guard let it through. */
+  async won(text: string, values?: readonly unknown[]): Promise<boolean> {
+    return (await this.rows(text, values)).length > 0;
+  }
+
+  /** For a statement whose answer nobody needs. In a transaction it doesn't wait, and a failure fails what follows. */
+  async write(text: string, values?: readonly unknown[]): Promise<void> {
+    await this.rows(text, values);
+  }
+
+  /** Waits for the lock of this name, and holds it until the transaction ends. */
+  async lock(name: string): Promise<void> {
+    await this.rows('SELECT pg_advisory_xact_lock(hashtextextended($1, 0))', [`tidegate ${name}`]);
+  }
+
+  /** Takes the same lock, if it is free. That is safe in any order. */
+  tryLock(name: string): Promise<boolean> {
+    return this.won('SELECT WHERE pg_try_advisory_xact_lock(hashtextextended($1, 0))', [`tidegate ${name}`]);
+  }
+}

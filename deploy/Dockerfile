@@ -15,5 +15,5 @@ RUN install -d -o node -g node /lake /data
 USER 1000:1000
 WORKDIR /home/node
 EXPOSE 7433
-ENTRYPOINT ["node", "/app/dist/cli.js"]
+ENTRYPOINT ["node", "/app/dist/tidegate.cjs"]
 CMD ["serve"]

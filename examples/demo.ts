@@ -12,7 +12,7 @@ import { bankNight, deliver } from './bank.data.js';
 
 const GOLD = 'SELECT * FROM gold_daily_totals ORDER BY posted_on, currency';
 
-const cli = fileURLToPath(new URL('cli.js', import.meta.url));
+const cli = fileURLToPath(new URL('tidegate.cjs', import.meta.url));
 const folder = await mkdtemp(path.join(tmpdir(), 'tidegate-demo-'));
 // The demo must never reach a server that this shell is set up for.
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('TIDEGATE_')));

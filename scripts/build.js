@@ -1,15 +1,29 @@
-// Bundles our own code into dist/. Packages stay outside, and each command loads only the chunks that it needs.
-import { chmod, readFile, rm, writeFile } from 'node:fs/promises';
+// Bundles our code into dist/, where each command loads only the chunks that it needs. `dependencies` stay outside. The
+// frameworks are bundled, and so are `devDependencies`: their two thousand files would take longer to load than PGlite.
+import { chmod, copyFile, readFile, rm, writeFile } from 'node:fs/promises';
 import { URL } from 'node:url';
 import { build } from 'esbuild';
 import openapiTypes, { astToString } from 'openapi-typescript';
 import ts from 'typescript';
 import { build as buildPage } from 'vite';
+import { licensesOf } from './licenses.js';
 
 const AUTHORING = 'libs/authoring/src/index.ts';
+/** What the frameworks would load for features that we don't use. */
+const NEVER_LOADED = [
+  '@nestjs/microservices',
+  '@nestjs/websockets',
+  '@fastify/static',
+  'class-validator',
+  'class-transformer',
+  'expo-sqlite',
+  'msgpackr-extract',
+  '@valkey/valkey-glide',
+];
 
 await rm('dist', { recursive: true, force: true });
-await build({
+const { dependencies } = JSON.parse(await readFile('package.json', 'utf8'));
+const { metafile } = await build({
   entryPoints: {
     cli: 'apps/cli/src/main.ts',
     api: 'apps/api/src/main.ts',
@@ -26,12 +40,21 @@ await build({
   format: 'esm',
   platform: 'node',
   target: 'node20',
-  packages: 'external',
+  external: [...Object.keys(dependencies), ...NEVER_LOADED],
+  banner: {
+    js: "import { createRequire as newRequire } from 'node:module'; const require = newRequire(import.meta.url);",
+  },
+  metafile: true,
+  legalComments: 'none',
+  minifyWhitespace: true,
+  lineLimit: 160,
   keepNames: true,
   logLevel: 'warning',
 });
+await writeFile('dist/licenses.md', await licensesOf(Object.keys(metafile.inputs)));
 await writeFile('dist/index.d.ts', ts.transpileDeclaration(await readFile(AUTHORING, 'utf8'), {}).outputText);
-await chmod('dist/cli.js', 0o755);
+await copyFile('apps/cli/launcher.cjs', 'dist/tidegate.cjs');
+for (const program of ['cli.js', 'tidegate.cjs']) await chmod(`dist/${program}`, 0o755);
 
 // A test keeps the document in step with the routes, so the console's client is typed by what the server does.
 const types = await openapiTypes(new URL('../docs/openapi.json', import.meta.url), {

@@ -1,5 +1,7 @@
 import { once } from 'node:events';
 import { cpSync, readdirSync, rmSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
+import { TURN_MS } from '@tidegate/runs';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Api, taskOf } from './support/api.js';
 import { printed, startRedis } from './support/private.servers.js';
@@ -59,7 +61,8 @@ it.skipIf(!hasServers)('finishes a run although Redis restarts empty in the midd
   const paused = world.pauseAt('before_commit', 'silver');
   const started = await world.api.start('nightly');
   const resume = await paused;
-  await redis.stop();
+  // After its turn, a worker leaves the next task to the queue.
+  await Promise.all([redis.stop(), setTimeout(TURN_MS)]);
   resume();
   await world.api.until(started, (run) => taskOf(run, 'validate').state === 'QUEUED');
   const restarted = await startRedis(redis.port);

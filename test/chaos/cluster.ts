@@ -1,11 +1,11 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
 import path from 'node:path';
 import { onTestFinished } from 'vitest';
 import { freePort, printed, stop } from '../support/private.servers.js';
-import { CLEAN_ENV, type ProjectFolder, ROOT } from '../support/project.folder.js';
+import { CLEAN_ENV, ROOT, type ProjectFolder } from '../support/project.folder.js';
 
 /** A process's way to PostgreSQL or Redis, which can be cut. */
 class Link {
@@ -61,7 +61,7 @@ export class Member {
     };
     this.url = `http://127.0.0.1:${env.TIDEGATE_PORT}`;
     const launch = async () => {
-      const child = (this.child = spawn(process.execPath, [path.join(ROOT, 'dist/cli.js'), ...args], {
+      const child = (this.child = spawn(process.execPath, [path.join(ROOT, 'dist/tidegate.cjs'), ...args], {
         cwd: this.folder.path,
         env: { ...CLEAN_ENV, ...this.folder.env, ...env },
       }));

@@ -24,7 +24,7 @@ it(
       for (let kill = 0; kill < KILLS_OF_EACH; kill++) {
         const job = JOBS[random(2)]!;
         supplier.deliver(job, kill % 3 === 1 ? 1 : -supplier.owed(job));
-        const child = folder.spawn('dist/cli.js', ['run', job]);
+        const child = folder.spawn('dist/tidegate.cjs', ['run', job]);
         const exited = once(child, 'exit');
         // The first ones hit the first start: while the database is made, and while it is migrated. Later ones hit tasks.
         if (kill < 3)

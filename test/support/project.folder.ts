@@ -87,7 +87,7 @@ export class ProjectFolder {
 
   /** Runs the built command to its end. */
   async cli(args: string[], env: Record<string, string> = {}) {
-    const child = this.spawn('dist/cli.js', args, env);
+    const child = this.spawn('dist/tidegate.cjs', args, env);
     const output = { stdout: '', stderr: '' };
     for (const name of ['stdout', 'stderr'] as const)
       child[name].setEncoding('utf8').on('data', (text) => (output[name] += text));
@@ -97,7 +97,7 @@ export class ProjectFolder {
 
   /** Starts `serve` or `worker`, and waits until it is ready. */
   async start(...args: string[]) {
-    const child = this.spawn('dist/cli.js', args);
+    const child = this.spawn('dist/tidegate.cjs', args);
     const output = await printed(child, /worker is ready|wait for a worker/);
     return { child, output, url: /serving (\S+),/.exec(output)?.[1] ?? '' };
   }

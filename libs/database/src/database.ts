@@ -3,7 +3,7 @@ import pg from 'pg';
 import { DataSource, MigrationExecutor } from 'typeorm';
 import { EmbeddedPostgres } from './embedded.postgres.js';
 import { MIGRATIONS } from './migrations/index.js';
-import { Session, StatementNames } from './session.js';
+import { Session, StalePlan, StatementNames } from './session.js';
 import { Sql } from './sql.js';
 
 export type DatabaseLocation = { url: string; leaseSeconds: number } | { folder: string };
@@ -65,7 +65,11 @@ export class Database extends Sql {
   }
 
   rows<Row = never>(text: string, values?: readonly unknown[]): Promise<Row[]> {
-    return this.withSession((session) => session.rows<Row>(text, values));
+    const once = () => this.withSession((session) => session.rows<Row>(text, values));
+    return once().catch((error: unknown) => {
+      if (error instanceof StalePlan) return once();
+      throw error;
+    });
   }
 
   /**

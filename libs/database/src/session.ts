@@ -15,6 +15,9 @@ function markLost(error: unknown): never {
   throw (code ? LOST_CODE.test(code) : LOST_TEXT.test(messageOf(error))) ? new DatabaseLost(error) : error;
 }
 
+/** A newer release has added a column to a table that a prepared statement reads. Nothing was done, and the next try works. */
+export class StalePlan extends DatabaseLost {}
+
 /** The names under which PostgreSQL keeps statements parsed and planned, which is most of what a small one costs. */
 export class StatementNames {
   private readonly names = new Map<string, string>();
@@ -76,12 +79,12 @@ export class Session extends Sql {
     const { stream } = this.client.connection;
     stream.cork();
     process.nextTick(() => stream.uncork());
-    const name = values.length > 0 ? this.names?.of(text) : undefined;
+    const name = values.length > 0 || text.startsWith('SELECT') ? this.names?.of(text) : undefined;
     const answer = this.client.query({ name, text, values: [...values] }).catch((error: unknown) => {
       if (!(error instanceof pg.DatabaseError && error.routine === 'RevalidateCachedQuery')) return markLost(error);
-      // A newer release has added a column. As after a lost connection, the next try works.
+
       this.names?.forget();
-      throw new DatabaseLost(error);
+      throw new StalePlan(error);
     });
     answer.catch(() => undefined);
     return answer;

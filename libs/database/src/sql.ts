@@ -22,9 +22,9 @@ export abstract class Sql {
     await this.rows(text, values);
   }
 
-  /** Waits for the lock of this name, and holds it until the transaction ends. */
+  /** The statements that follow wait for the lock of this name, which is held until the transaction ends. */
   async lock(name: string): Promise<void> {
-    await this.rows('SELECT pg_advisory_xact_lock(hashtextextended($1, 0))', [`tidegate ${name}`]);
+    await this.write('SELECT pg_advisory_xact_lock(hashtextextended($1, 0))', [`tidegate ${name}`]);
   }
 
   /** Takes the same lock, if it is free. That is safe in any order. */
@@ -32,3 +32,7 @@ export abstract class Sql {
     return this.won('SELECT WHERE pg_try_advisory_xact_lock(hashtextextended($1, 0))', [`tidegate ${name}`]);
   }
 }
+
+/** `= ANY ($n)`. For one key it is a plain `=`, which is planned once, and never reads more than that key. */
+export const isAmong = (keys: readonly string[], parameter: number) =>
+  keys.length === 1 ? `= ($${parameter}::text[])[1]` : `= ANY ($${parameter})`;

@@ -90,6 +90,7 @@ export class Outbox {
     whole: { position: number; ran: readonly string[] } | undefined,
   ): Promise<void> {
     const { sql, job } = this;
+    if (!(await sql.won('SELECT FROM incidents WHERE job = $1 LIMIT 1', [job]))) return;
     await sql.lock(`incidents ${job}`);
     const incidents = await sql.rows<{ task: string | null; mended: boolean; newest_run: number }>(
       'SELECT * FROM incidents WHERE job = $1',

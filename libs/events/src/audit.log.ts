@@ -1,4 +1,4 @@
-import { type Page, type PageRequest, type Sql, toPage } from '@tidegate/database';
+import { toPage, type Page, type PageRequest, type Sql } from '@tidegate/database';
 import { recordEvents } from './event.log.js';
 
 /** Who asks for a change, and why. */
@@ -31,7 +31,7 @@ export async function audit(
     sql,
     [...new Set(pipelines)].map((pipeline) => ({ type: 'user_action', pipeline, details: deed })),
   );
-  await sql.rows('INSERT INTO audit_log (actor, reason, action, subject, details) VALUES ($1, $2, $3, $4, $5)', [
+  await sql.write('INSERT INTO audit_log (actor, reason, action, subject, details) VALUES ($1, $2, $3, $4, $5)', [
     actor.name,
     actor.reason,
     action,

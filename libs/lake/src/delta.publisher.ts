@@ -15,8 +15,8 @@ export class DeltaPublisher {
   /** One table after its commit or, with none given, whatever a crash left unpublished. */
   async publish(table?: string): Promise<void> {
     const pending = await this.database.rows<{ name: string; id: string; version: number; published_version: number }>(
-      'SELECT * FROM lake_tables WHERE published_version < version AND ($1::text IS NULL OR name = $1)',
-      [table ?? null],
+      `SELECT * FROM lake_tables WHERE published_version < version ${table ? 'AND name = $1' : ''}`,
+      table ? [table] : [],
     );
     for (const { name, id, version: newest, published_version } of pending) {
       for (let number = published_version + 1; number <= newest; number++) {

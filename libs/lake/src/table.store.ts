@@ -1,5 +1,6 @@
 import { required, shortName, TidegateError, type Clock, type Place } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
+import { isAmong } from '@tidegate/database';
 import type { LakeFolder } from './lake.folder.js';
 import { liveFiles, type Closure, type TableData, type TableVersion } from './table.version.js';
 
@@ -79,8 +80,8 @@ export class TableStore {
     by: 'version' | 'changed_version' = 'version',
   ): Promise<Map<string, number>> {
     const rows = await sql.rows<{ name: string; version: number }>(
-      `SELECT name, ${by} AS version FROM lake_tables WHERE $1::text[] IS NULL OR name = ANY ($1)`,
-      [tables ?? null],
+      `SELECT name, ${by} AS version FROM lake_tables ${tables ? `WHERE name ${isAmong(tables, 1)}` : ''}`,
+      tables && [tables],
     );
     return new Map(rows.map(({ name, version }) => [name, version]));
   }

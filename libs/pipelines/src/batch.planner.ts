@@ -146,11 +146,15 @@ export class BatchPlanner {
   /** Returns whether this is a full refresh. */
   private async findStart(): Promise<boolean> {
     const { database, flow, context } = this;
-    this.previous = await this.lake.tables.newest(database, flow.table);
+    const [previous, checkpoints] = await Promise.all([
+      this.lake.tables.newest(database, flow.table),
+      readCheckpoints(database, [flow.table]),
+    ]);
+    [this.previous, this.last] = [previous, checkpoints.get(flow.table)];
     // Once is enough: a retry or a repair goes on from the refresh that the run has already committed.
     const isFullRefresh =
       context.fullRefresh.tables.has(flow.table) && !(await wasRefreshedIn(database, flow.table, context.runId));
-    this.last = (await readCheckpoints(database, [flow.table])).get(flow.table);
+
     if (this.last && !isFullRefresh) requireContinuity(flow, this.last, context.parameters);
     if (this.previous && this.last?.kind === 'streaming_table') this.loads = await loadsOf(database, this.previous);
     if (flow.kind === 'streaming_table' && !isFullRefresh) this.resumed = this.last;

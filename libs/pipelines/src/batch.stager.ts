@@ -8,11 +8,13 @@ import { BatchPlanner, describeChanges, type BatchPlan, type Versions } from './
 import type { FromSource } from './checkpoint.store.js';
 import type { FlowReport, RuleResult } from './flow.report.js';
 import { rejectedBefore, rowsTakenIn } from './flow.store.js';
+import type { WaiverNote } from './gates/update.record.js';
 import type { InputLoader, LoadOptions } from './input.loader.js';
 import { notesOn, someNames } from './source.loader.js';
 import type { UpdateContext } from './update.context.js';
 import { judgeBatch, type Counts } from './verdict.policy.js';
 import type { Lake, VersionBuilder } from './version.builder.js';
+import { signatureOf, standingVerdict } from './view.signature.js';
 import { waiversInForce } from './waiver.store.js';
 
 /** A batch that is judged and, if it passed, on disk. Nobody can see it yet. */
@@ -31,6 +33,10 @@ const NO_ROWS = {
   offending: { columns: [], rows: [] },
   rescued: { rows: 0, example: null },
 };
+
+/** A waiver of AT LEAST has no rows to know again. It holds for the run that it was given in. */
+const isOnRun = ({ expectations }: Flow, { rule }: WaiverNote) =>
+  expectations.some(({ name, test }) => name === rule && test.kind === 'at_least');
 
 /** Runs one batch of a flow into files with the attempt's own names, and judges it. It changes no record. */
 export class BatchStager {
@@ -64,8 +70,21 @@ export class BatchStager {
     options: LoadOptions,
   ): Promise<Staged> {
     const { database, lake } = this;
+    const waivers = await waiversInForce(database, flow, context.parameters);
+    const signature = await signatureOf(flow, context.parameters, versions, waivers, this.loader.sources);
+    const mayStand =
+      signature !== undefined &&
+      !context.fullRefresh.tables.has(flow.table) &&
+      !waivers.some(({ note }) => isOnRun(flow, note));
+    const standing = mayStand ? await standingVerdict(database, flow.table, signature) : undefined;
+    if (standing) return { flow, report: standing };
+
     const plan = await new BatchPlanner(database, lake, this.loader, context, flow, options).build(versions);
-    const { rowWaivers, runWaivers } = await this.waivers(context, flow, plan);
+    plan.checkpoint.signature = signature;
+    const rowWaivers = waivers.filter(({ note }) => !isOnRun(flow, note));
+    const runWaivers = waivers
+      .filter(({ note, runId }) => isOnRun(flow, note) && runId === context.runId)
+      .map(({ note }) => ({ note, covered: 1, rowsIn: 0 }));
     const rowsEarlier = await this.rowsEarlier(context, flow, plan);
     const hasShare =
       plan.kind === 'append' &&
@@ -133,17 +152,15 @@ export class BatchStager {
       return { flow, report };
     }
 
-    const sources = await mapSome(plan.files, async (file) => ({
-      ...(await this.loader.sources.ledger.seal(file)),
-      source: file.source,
-    }));
     for (const { cursor } of Object.values(plan.checkpoint.streams))
       if (cursor) await lake.folder.flush([lake.folder.absolutePath(flow.table, cursor.seen)]);
-    const { content, notes } = await this.builder.build(
-      flow,
-      { ...plan, base, files: data, quarantine },
-      { ...options, paths },
-    );
+    // The files are hashed while the disk syncs. Neither may outlive the batch.
+    const both = [
+      mapSome(plan.files, async (file) => ({ ...(await this.loader.sources.ledger.seal(file)), source: file.source })),
+      this.builder.build(flow, { ...plan, base, files: data, quarantine }, { ...options, paths }),
+    ] as const;
+    await Promise.allSettled(both);
+    const [sources, { content, notes }] = await Promise.all(both);
     const version = draftVersion(plan.previous, {
       ...content,
       kind: plan.kind,
@@ -156,18 +173,6 @@ export class BatchStager {
     if (gone.length > 0)
       notes.push(`Took out ${counted(rowsIn(gone), flow.cdc ? 'event' : 'row')} that came from ${someNames(gone)}.`);
     return { flow, plan, report: { ...report, notes: [...report.notes, ...notes] }, written: { version, sources } };
-  }
-
-  /** A waiver of AT LEAST has no rows to know again. It holds for the run that it was given in. */
-  private async waivers(context: UpdateContext, flow: Flow, { hasWork }: BatchPlan) {
-    const onRun = flow.expectations.filter(({ test }) => test.kind === 'at_least').map(({ name }) => name);
-    const all = hasWork || onRun.length > 0 ? await waiversInForce(this.database, flow, context.parameters) : [];
-    return {
-      rowWaivers: all.filter(({ note }) => !onRun.includes(note.rule)),
-      runWaivers: all
-        .filter(({ note, runId }) => onRun.includes(note.rule) && runId === context.runId)
-        .map(({ note }) => ({ note, covered: 1, rowsIn: 0 })),
-    };
   }
 
   private async rowsEarlier(context: UpdateContext, flow: Flow, plan: BatchPlan): Promise<number | undefined> {

@@ -1,8 +1,8 @@
 import { shortName, TidegateError } from '@tidegate/core';
-import { type Flow, flowQuery, type FlowQuery, type FlowShape, type Input, nameOf } from '@tidegate/definitions';
+import { flowQuery, nameOf, type Flow, type FlowQuery, type FlowShape, type Input } from '@tidegate/definitions';
 import type { TableVersion } from '@tidegate/lake';
 import type { CursorPosition } from '@tidegate/sources';
-import { type Column, findColumn, RUN_DATE, sameType, typeName } from '@tidegate/sql';
+import { findColumn, RUN_DATE, sameType, typeName, type Column } from '@tidegate/sql';
 
 /** What a flow has read, as of its table's newest version. It is stored as it is, in that version's commit. */
 export interface Checkpoint {
@@ -19,6 +19,8 @@ export interface Checkpoint {
   cdc: Record<string, string> | null;
   /** The parameters that its SQL uses. */
   parameters: Record<string, string>;
+  /** For a materialized view that needn't be computed again while this stays the same. */
+  signature?: string;
 }
 
 export interface Stream {

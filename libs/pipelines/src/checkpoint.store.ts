@@ -1,4 +1,5 @@
 import type { Sql } from '@tidegate/database';
+import { isAmong } from '@tidegate/database';
 import type { TableVersion } from '@tidegate/lake';
 import type { ListedFile, LoadedFile } from '@tidegate/sources';
 import type { Checkpoint } from './checkpoint.policy.js';
@@ -8,7 +9,7 @@ export type FromSource<File> = File & { source: string };
 
 export async function readCheckpoints(sql: Sql, tables: readonly string[]): Promise<Map<string, Checkpoint>> {
   const rows = await sql.rows<{ table_name: string; checkpoint: Checkpoint }>(
-    'SELECT * FROM checkpoints WHERE table_name = ANY ($1)',
+    `SELECT * FROM checkpoints WHERE table_name ${isAmong(tables, 1)}`,
     [tables],
   );
   return new Map(rows.map((row) => [row.table_name, row.checkpoint]));

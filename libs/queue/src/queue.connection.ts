@@ -1,15 +1,15 @@
-import { type ErrorReporter, messageOf, TidegateError } from '@tidegate/core';
+import { messageOf, TidegateError, type ErrorReporter } from '@tidegate/core';
 import {
-  type BackendFactory,
-  type ConnectionOptions,
   createPostgresBackend,
   createRedisBackend,
   DEFAULT_SCHEMA,
   isPgPool,
   runMigrations,
   setDefaultBackendFactory,
+  type BackendFactory,
+  type ConnectionOptions,
 } from 'bullmq';
-import { Redis } from 'ioredis';
+
 import type pg from 'pg';
 
 /** Where BullMQ keeps its jobs. */
@@ -36,6 +36,7 @@ export async function connectToRedis(
   installation: string,
   report: ErrorReporter,
 ): Promise<QueueConnection> {
+  const { Redis } = await import('ioredis');
   const redis = new Redis(url, { lazyConnect: true, maxRetriesPerRequest: null });
   let firstError: unknown;
   const remember = (error: unknown) => (firstError ??= error);

@@ -3,8 +3,7 @@ import { DatabaseLost, required, TidegateError, toFailure, type ErrorReporter, t
 import type { Database, Sql } from '@tidegate/database';
 import { graphOf, reachable, type DefinitionStore } from '@tidegate/definitions';
 import { AttemptEnded, type LakeQuery, type UpdateContext, type UpdateRunner } from '@tidegate/pipelines';
-import type { AttemptLifecycle, Claim } from './attempt.lifecycle.js';
-import type { Takes } from './attempt.lifecycle.js';
+import type { AttemptLifecycle, Claim, Takes } from './attempt.lifecycle.js';
 import type { CommandRunner } from './command.runner.js';
 import { WORKER_STOPPED } from './policies/retry.policy.js';
 import { jobOf } from './run.request.js';
@@ -25,7 +24,7 @@ import { WORKER_NAME } from './worker.roster.js';
 const CHECK_EVERY_MS = 300;
 
 /** For so long after a delivery, a worker goes on with the run's next task itself. Then those in the queue get their turn. */
-const TURN_MS = 250;
+export const TURN_MS = 250;
 
 class HandedBack extends AttemptEnded {}
 

@@ -6,7 +6,7 @@ import { RUN_DATE } from '@tidegate/sql';
 import { advanceRun } from './run.advancer.js';
 import { optionsOf, parametersOf, type RunRequest } from './run.request.js';
 import type { Step } from './step.js';
-import { lockRun, moveRun, moveTasks, type RunRow, saveTasks } from './stores/run.store.js';
+import { lockRun, moveRun, moveTasks, saveTasks, type RunRow } from './stores/run.store.js';
 
 export interface NewRun {
   trigger: RunRow['trigger'];
@@ -104,7 +104,7 @@ export async function admitRuns(step: Step, jobName: string): Promise<void> {
     const run = await lockRun(sql, id);
     if (run.ended_at) continue;
     const timeoutMs = (await definitions.at(run.revision, sql)).jobs.get(jobName)?.timeoutMs;
-    await sql.rows('UPDATE runs SET admitted = true, timeout_at = now() + make_interval(secs => $2) WHERE id = $1', [
+    await sql.write('UPDATE runs SET admitted = true, timeout_at = now() + make_interval(secs => $2) WHERE id = $1', [
       id,
       timeoutMs && timeoutMs / 1000,
     ]);

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { TidegateError } from '@tidegate/core';
-import { type Actor, audit } from '@tidegate/events';
+import { audit, type Actor } from '@tidegate/events';
 import { stopRun } from './attempt.ending.js';
 import { createRun, lockJob } from './run.admission.js';
 import type { RunCoordinator } from './run.coordinator.js';
-import { type RepairPlan, type RepairRequest, repairRun } from './run.repair.js';
+import { repairRun, type RepairPlan, type RepairRequest } from './run.repair.js';
 import { jobOf, pipelinesOf, type RunRequest } from './run.request.js';
 import { loadTasks, lockRun, type RunRow } from './stores/run.store.js';
 
@@ -17,11 +17,12 @@ export class RunLauncher {
     const hash = createHash('sha256').update(JSON.stringify(request)).digest('hex');
     return this.coordinator.step(async (step) => {
       const { sql } = step;
+      const revision = await step.definitions.current(sql);
       await lockJob(sql, jobName);
-      const earlier = await sql.maybe<RunRow>('SELECT * FROM runs WHERE job = $1 AND idempotency_key = $2', [
-        jobName,
-        key,
-      ]);
+      const earlier =
+        key === undefined
+          ? undefined
+          : await sql.maybe<RunRow>('SELECT * FROM runs WHERE job = $1 AND idempotency_key = $2', [jobName, key]);
       if (earlier?.request_hash === hash) return earlier.id;
       if (earlier) {
         throw new TidegateError(
@@ -29,7 +30,6 @@ export class RunLauncher {
           `This Idempotency-Key started the run ${earlier.id}, with another request. Use a new key.`,
         );
       }
-      const revision = await step.definitions.current(sql);
       const idempotency = key === undefined ? undefined : { key, hash };
       const job = jobOf(revision, jobName);
       const { id } = await createRun(step, revision, job, {

@@ -90,11 +90,11 @@ const timesOf = ({ created_at, started_at, ended_at }: RunRow | AttemptRow) => (
 
 async function viewsOf(sql: Sql, runs: readonly RunRow[], withValues: boolean): Promise<RunView[]> {
   const ids = runs.map(({ id }) => id);
-  const tasks = await loadTasks(sql, ids);
-  const attempts = await loadAttempts(sql, ids);
+  const [tasks, attempts] = await Promise.all([loadTasks(sql, ids), loadAttempts(sql, ids)]);
   const attemptIds = attempts.map(({ id }) => id);
-  const flows = await flowsOfAttempts(sql, attemptIds);
-  const inputs = await inputsOfAttempts(sql, attemptIds);
+  const updating = attempts.flatMap(({ id, pipeline, state }) => (pipeline === null || state === 'QUEUED' ? [] : id));
+  const [flows, inputs] =
+    updating.length > 0 ? await Promise.all([flowsOfAttempts(sql, updating), inputsOfAttempts(sql, updating)]) : [];
   const ifAny = <Row>(test: (attempt: AttemptRow) => boolean, text: string, values: unknown[] = []) =>
     attempts.some(test) ? sql.rows<Row>(text, values) : [];
   const busy = await ifAny<AttemptRow>(
@@ -124,8 +124,8 @@ async function viewsOf(sql: Sql, runs: readonly RunRow[], withValues: boolean): 
       error: error && showFailure(error, withValues),
       outcome,
       child_run_id: children.find(({ parent_attempt }) => parent_attempt === id)?.id ?? null,
-      inputs: inputs.get(id) ?? [],
-      flows: (flows.get(id) ?? []).map((flow) => showFlow(flow, withValues)),
+      inputs: inputs?.get(id) ?? [],
+      flows: (flows?.get(id) ?? []).map((flow) => showFlow(flow, withValues)),
     });
   }
 

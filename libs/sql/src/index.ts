@@ -1,7 +1,10 @@
 export * from './data-type.js';
+export type { NativeTypes } from './functions/duckdb.functions.js';
+export { isRepeatable } from './repeatable.js';
 export * from './syntax/ast.js';
 export * from './syntax/ast.walker.js';
 export { parseConstraint } from './syntax/rule.parser.js';
+export type * from './syntax/statement.ast.js';
 export {
   parseCondition,
   parseExpression,
@@ -9,12 +12,10 @@ export {
   parseSchema,
   parseStatements,
 } from './syntax/statement.parser.js';
-export type * from './syntax/statement.ast.js';
-export { combineFeeds, type Target } from './translation/feed.combiner.js';
 export { parseWithPattern } from './translation/datetime.pattern.js';
 export * from './translation/duckdb.text.js';
+export { combineFeeds, type Target } from './translation/feed.combiner.js';
 export { FUNCTION_FAMILIES, isAggregate } from './translation/function.registry.js';
 export { jsonPointer } from './translation/json.path.js';
 export { translateQuery, translateRule } from './translation/query.translator.js';
-export type { NativeTypes } from './functions/duckdb.functions.js';
 export { ORIGIN, type Relation, type Sources } from './translation/scope.js';

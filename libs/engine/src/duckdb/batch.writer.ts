@@ -1,23 +1,23 @@
 import type { DuckDBValue } from '@duckdb/node-api';
-import { type BoundQuery, type Input, QUARANTINE_COLUMNS, quarantineColumns } from '@tidegate/definitions';
+import { QUARANTINE_COLUMNS, quarantineColumns, type BoundQuery, type Input } from '@tidegate/definitions';
 import type { DataFile } from '@tidegate/lake';
 import {
-  type Column,
-  type Expression,
   findColumn,
-  someExpression,
   isNested,
-  type NativeTypes,
   ORIGIN,
   positionalName,
   positionalNames,
   quoteName,
   quoteText,
-  type Relation,
+  someExpression,
   typed,
+  type Column,
+  type Expression,
+  type NativeTypes,
+  type Relation,
 } from '@tidegate/sql';
 import { z } from 'zod';
-import { type Batch, type BatchResult, SAMPLE_ROWS } from '../engine.js';
+import { SAMPLE_ROWS, type Batch, type BatchResult } from '../engine.js';
 import { judge } from './batch.judge.js';
 import { itemsOf, toRows } from './cell.converter.js';
 import type { Session } from './duckdb.session.js';
@@ -63,7 +63,7 @@ export async function writeBatch(
   const select = (columns: Column[], values: string[], where: string) =>
     `SELECT ${columns.map(({ name, type }, index) => `${toStored(values[index] ?? 'NULL', type)} AS ${quoteName(name)}`).join(', ')}
      ${traced ? `, CAST(origin AS BIGINT) AS ${ORIGIN.name}` : ''} FROM judged WHERE ${where}`;
-  const count = (where: string) => `count(*) FILTER (WHERE ${where})`;
+  const count = (where: string) => `coalesce(count_if(${where}), 0)`;
 
   const values = batch.columns.map(({ name, type }) => outputOf(name) ?? typed('NULL', type));
   const own = batch.columns.flatMap((column, index) => (findColumn(QUARANTINE_COLUMNS, column.name) ? [] : [index]));

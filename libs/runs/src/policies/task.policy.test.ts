@@ -1,7 +1,8 @@
 import { RUN_IF } from '@tidegate/definitions';
+import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { TASK_STATES } from '../run.states.js';
-import { finalState, nextStates } from './task.policy.js';
+import { isActive, TASK_STATES } from '../run.states.js';
+import { finalState, nextStates, readiedAmong } from './task.policy.js';
 
 const task = (key: string, state: string, more = {}): any => ({
   key,
@@ -70,4 +71,41 @@ it('keeps a run red where a repair only skipped the validation that had failed',
       { state: 'EXCLUDED', error: { code: 'validation_failed', message: '' } },
     ]),
   ).toBe('FAILED');
+});
+
+it('readies after a success just what a look at the whole run would, or asks for that look', () => {
+  const node = fc.record({
+    parents: fc.subarray([0, 1, 2, 3, 4, 5]),
+    runIf: fc.constantFrom(...RUN_IF),
+    leftOut: fc.nat(9).map((n) => n === 0),
+    wanted: fc.constantFrom(undefined, undefined, true, false),
+    ends: fc.constantFrom('SUCCESS', 'SUCCESS', 'SUCCESS', 'FAILED'),
+    outcome: fc.boolean(),
+    turn: fc.nat(),
+  });
+  const property = fc.property(fc.array(node, { minLength: 2, maxLength: 7 }), (nodes) => {
+    const tasks = nodes.map(({ parents, wanted, ...rest }, index) => {
+      const dependsOn = parents.filter((parent) => parent < index).map(String);
+      const wants = wanted === undefined ? [] : dependsOn.slice(0, 1).map((key) => ({ task: key, outcome: wanted }));
+      return task(String(index), 'BLOCKED', { ...rest, dependsOn, wants });
+    });
+    for (let ended; ;) {
+      const changes = nextStates(tasks);
+      if (ended?.state === 'SUCCESS') {
+        const waits = ({ dependsOn }) => dependsOn.some((key) => isActive(tasks[key].state));
+        const free = tasks.filter(
+          (each) => each.dependsOn.includes(ended.key) && (each.leftOut || (each.state === 'BLOCKED' && !waits(each))),
+        );
+        const ready = readiedAmong([
+          ...new Set(free.flatMap((each) => [each, ...each.dependsOn.map((key) => tasks[key])])),
+        ]);
+        if (ready) expect(ready.map((key) => [key, 'QUEUED'])).toEqual([...changes]);
+      }
+      for (const [key, state] of changes) tasks[key].state = state;
+      [ended] = tasks.filter(({ state }) => state === 'QUEUED').sort((a, b) => a.turn - b.turn);
+      if (!ended) return;
+      ended.state = ended.ends;
+    }
+  });
+  fc.assert(property, { seed: 1, numRuns: 2000 });
 });

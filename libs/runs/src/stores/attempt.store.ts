@@ -1,12 +1,12 @@
 import { showFailure, type Failure } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
+import { isAmong } from '@tidegate/database';
 import type { TaskKind } from '@tidegate/definitions';
 import { recordEvents, type NewEvent } from '@tidegate/events';
 import { flowsOfAttempts, type FlowReport } from '@tidegate/pipelines';
 import type { Dispatch } from '@tidegate/queue';
 import type { AttemptState } from '../run.states.js';
 import type { RunRow } from './run.store.js';
-import { isAmong } from './run.store.js';
 
 export interface AttemptRow {
   id: string;
@@ -71,7 +71,7 @@ export function findAttempt(sql: Sql, id: string): Promise<AttemptRow | undefine
 }
 
 export function loadAttempts(sql: Sql, runIds: readonly string[]): Promise<AttemptRow[]> {
-  return sql.rows('SELECT * FROM attempts WHERE run_id = ANY ($1) ORDER BY number', [runIds]);
+  return sql.rows(`SELECT * FROM attempts WHERE run_id ${isAmong(runIds, 1)} ORDER BY number`, [runIds]);
 }
 
 export async function attemptIdsOf(sql: Sql, runId: string, keys: readonly string[]): Promise<string[]> {

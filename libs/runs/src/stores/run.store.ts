@@ -1,5 +1,6 @@
 import { TidegateError } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
+import { isAmong } from '@tidegate/database';
 import type { Task, TaskKind } from '@tidegate/definitions';
 import { changeAndRecord, recordEvents } from '@tidegate/events';
 import type { TaskNode } from '../policies/task.policy.js';
@@ -88,12 +89,13 @@ const TASKS = `SELECT t.run_id, key, kind, pool, pipeline, depends_on AS "depend
     SELECT id, error, outcome FROM attempts WHERE run_id = t.run_id AND task = t.key ORDER BY number DESC LIMIT 1) a ON true`;
 
 export function loadTasks(sql: Sql, runIds: readonly string[]): Promise<TaskRow[]> {
-  return sql.rows(`${TASKS} WHERE t.run_id = ANY ($1) ORDER BY position, key`, [runIds]);
+  return sql.rows(`${TASKS} WHERE t.run_id ${isAmong(runIds, 1)} ORDER BY position, key`, [runIds]);
 }
 
 /**
  * Of these tasks, those that are left out or no longer wait for another, with the tasks that they depend on. A join's
- * last dependency tends to end last, so a look at that one spares a look at all.
+ * last dependency tends to end last, so a look at that one spares a look at all. The keys are hidden from the planner,
+ * which would plan the statement again for each list.
  */
 export function loadUnblocked(sql: Sql, runId: string, keys: readonly string[]): Promise<TaskRow[]> {
   const isActive = (key: string) =>
@@ -101,7 +103,7 @@ export function loadUnblocked(sql: Sql, runId: string, keys: readonly string[]):
   return sql.rows(
     `SELECT t.* FROM (
        SELECT DISTINCT unnest(c.key || c.depends_on) AS key
-       FROM unnest($2::text[]) AS asked, LATERAL (SELECT * FROM tasks WHERE run_id = $1 AND key = asked OFFSET 0) c
+       FROM unnest((SELECT $2::text[])) AS asked, LATERAL (SELECT * FROM tasks WHERE run_id = $1 AND key = asked OFFSET 0) c
        WHERE CASE WHEN c.left_out THEN true WHEN c.state <> 'BLOCKED' OR ${isActive('c.depends_on[cardinality(c.depends_on)]')} THEN false
          ELSE NOT EXISTS (SELECT FROM unnest(c.depends_on) AS parent WHERE ${isActive('parent')}) END) near,
      LATERAL (${TASKS} WHERE t.run_id = $1 AND t.key = near.key OFFSET 0) t`,
@@ -120,7 +122,7 @@ export async function saveTasks(
     ...{ key, kind: work.kind, pool, pipeline, position, wants },
     ...{ depends_on: dependsOn, run_if: runIf, left_out: isLeftOut(key) },
   }));
-  await sql.rows(
+  await sql.write(
     `INSERT INTO tasks (run_id, state, key, kind, pool, pipeline, position, wants, depends_on, run_if, left_out)
      SELECT $1, 'BLOCKED', t.* FROM json_to_recordset($2)
        AS t(key text, kind text, pool text, pipeline text, position integer, wants json, depends_on text[], run_if text, left_out boolean)
@@ -139,7 +141,3 @@ export function moveTasks(sql: Sql, runId: string, keys: readonly string[], stat
     { type: 'task_state_changed', details: { state } },
   );
 }
-
-/** For a list, the planner may choose to read all of a run's tasks. For one key, it never does. */
-export const isAmong = (keys: readonly string[], parameter: number) =>
-  keys.length === 1 ? `= ($${parameter}::text[])[1]` : `= ANY ($${parameter})`;

@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { type Clock, type ErrorReporter, makeTemporaryFolder, type Settings } from '@tidegate/core';
+import { makeTemporaryFolder, type Clock, type ErrorReporter, type Settings } from '@tidegate/core';
 import { Database, readInstallation } from '@tidegate/database';
 import { CachedEngine, DuckDbEngine, type Engine } from '@tidegate/engine';
 import { DeltaPublisher, LakeFolder, TableStore, verifyLake } from '@tidegate/lake';
@@ -28,7 +28,7 @@ export interface Storage extends Files {
 }
 
 /** Node itself takes the first, and DuckDB uses more than it counts. */
-const engineMemoryMb = ({ memoryMb }: Settings) => Math.floor((memoryMb - 256) * 0.6);
+const engineMemoryMb = ({ memoryMb }: Settings) => Math.floor((memoryMb - 256) * 0.75);
 
 /** The state folder holds a token and maybe data, so it is its owner's alone, and stays out of git. */
 export async function makeStateFolder({ stateFolder }: Settings): Promise<void> {

@@ -1,11 +1,12 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync, type Stats } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import path from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { messageOf, systemCodeOf, TidegateError, unlessMissing } from '@tidegate/core';
 import type { FileSource } from '@tidegate/definitions';
 import { isS3, locate } from '@tidegate/store';
 import picomatch from 'picomatch';
-import { type DataRoots, realPathOf } from './data.roots.js';
+import { realPathOf, type DataRoots } from './data.roots.js';
 
 export interface ListedFile {
   /** As users know it, and as checkpoints do: from the first data root, and with no link followed. */
@@ -19,6 +20,8 @@ export interface ListedFile {
 
 /** Hidden files, markers such as `_SUCCESS`, and what editors and downloads leave while they work. */
 const IGNORED = /^(?:[._]|~\$)|(?:\.(?:tmp|part|partial|crdownload)|~)$/i;
+
+const MOST_BUSY_MS = 10;
 
 /** The files that a `read_files` path stands for, by name. An empty file has no rows yet, and counts only if it `hadRows`. */
 export async function listFiles(
@@ -35,21 +38,39 @@ export async function listFiles(
   const matchesFilter = source.pathGlobFilter ? picomatch(source.pathGlobFilter) : () => true;
   const files = new Map<string, ListedFile>();
 
+  const add = (name: string, realPath: string, { size, mtimeMs }: Stats) => {
+    if ((size > 0 || hadRows.has(name)) && !files.has(realPath))
+      files.set(realPath, { path: name, realPath, size, modifiedMs: mtimeMs });
+  };
+
   // A glob that matches a folder takes all that is in it.
   async function visit(file: string, below: string, isMatched: boolean, ancestors: readonly string[]): Promise<void> {
     const stats = await unlessMissing(stat(file));
-    const counts = stats?.isFile() && (stats.size > 0 || hadRows.has(roots.nameOf(file)));
-    const isWanted = counts && isMatched && matchesFilter(path.basename(file));
-    if (!stats || !(isWanted || stats.isDirectory())) return;
-    if (stats.isDirectory() && roots.isOffLimits(await realPathOf(file))) return;
+    if (
+      stats?.isFile() &&
+      isMatched &&
+      matchesFilter(path.basename(file)) &&
+      (stats.size > 0 || hadRows.has(roots.nameOf(file)))
+    )
+      add(roots.nameOf(file), await roots.admit(file, source.at), stats);
+    if (!stats?.isDirectory() || roots.isOffLimits(await realPathOf(file))) return;
     const realPath = await roots.admit(file, source.at);
-    if (isWanted && !files.has(realPath)) {
-      files.set(realPath, { path: roots.nameOf(file), realPath, size: stats.size, modifiedMs: stats.mtimeMs });
-    }
-    if (isWanted || ancestors.includes(realPath)) return;
-    for (const name of (await readdir(file)).filter((each) => !IGNORED.test(each))) {
+    if (ancestors.includes(realPath)) return;
+
+    const [nameStart, realStart] = [roots.nameOf(file).replace(/[^/]$/, '$&/'), path.join(realPath, path.sep)];
+    let pausedAt = performance.now();
+    for (const entry of await readdir(file, { withFileTypes: true })) {
+      const { name } = entry;
+      if (IGNORED.test(name)) continue;
       const inner = below ? `${below}/${name}` : name;
-      await visit(path.join(file, name), inner, isMatched || matchesGlob(inner), [...ancestors, realPath]);
+      const matches = isMatched || matchesGlob(inner);
+      if (!entry.isFile()) await visit(path.join(file, name), inner, matches, [...ancestors, realPath]);
+      else if (matches && matchesFilter(name)) {
+        // A plain file is where its folder is. To ask for it on another thread would take ten times as long.
+        const own = statSync(realStart + name, { throwIfNoEntry: false });
+        if (own) add(nameStart + name, realStart + name, own);
+        if (performance.now() - pausedAt > MOST_BUSY_MS) pausedAt = await setImmediate().then(() => performance.now());
+      }
     }
   }
 

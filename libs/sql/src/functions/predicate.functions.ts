@@ -1,10 +1,10 @@
 import type { Place } from '@tidegate/core';
-import { BOOLEAN, containsKind, type DataType, DOUBLE, isNested, STRING, typeName } from '../data-type.js';
+import { BOOLEAN, containsKind, DOUBLE, isNested, STRING, typeName, type DataType } from '../data-type.js';
 import { invalidSql, unsupported } from '../sql.errors.js';
 import { isVolatile, once, quoteText } from '../translation/duckdb.text.js';
 import { translateRegex } from '../translation/regex.pattern.js';
 import { sortable } from '../translation/sort.key.js';
-import { type Call, fixed, type FunctionTable, scalar } from '../translation/spark.function.js';
+import { fixed, scalar, type Call, type FunctionTable } from '../translation/spark.function.js';
 import { unify } from '../translation/type.coercion.js';
 import type { Value } from '../translation/value.js';
 
@@ -50,7 +50,9 @@ const like = (operator: string) =>
     );
     if (rest.includes(escape))
       throw invalidSql(call.arg(1).at, `In a LIKE pattern, ${escape} can only stand before %, _ or itself.`);
-    return `${call.as(0, STRING)} ${operator} ${call.as(1, STRING)} ESCAPE ${quoteText(escape)}`;
+    // Only without ESCAPE does DuckDB turn a pattern into a quick test for a prefix or a part.
+    const clause = call.arg(1).constant?.includes(escape) === false ? '' : ` ESCAPE ${quoteText(escape)}`;
+    return `${call.as(0, STRING)} ${operator} ${call.as(1, STRING)}${clause}`;
   });
 
 export const PREDICATE_FUNCTIONS: FunctionTable = {

@@ -42,6 +42,7 @@ const FUNCTIONS = new Map(
     .flatMap(([names, definition]) => names.split(', ').map((name) => [name, definition] as const)),
 );
 
+export const lookUpFunction = (name: string) => FUNCTIONS.get(name);
 export const isGenerator = (name: string) => FUNCTIONS.get(name)?.kind === 'generator';
 export const isAggregate = (name: string) => FUNCTIONS.get(name)?.kind === 'aggregate';
 

@@ -1,9 +1,8 @@
 import { TidegateError } from '@tidegate/core';
 import type { FileSource } from '@tidegate/definitions';
 import {
-  type Column,
-  type DataType,
   DATE,
+  duckdbType,
   findColumn,
   isFloating,
   isIntegral,
@@ -11,6 +10,8 @@ import {
   tryRead,
   typed,
   typeName,
+  type Column,
+  type DataType,
 } from '@tidegate/sql';
 import { matches } from './spelling.sql.js';
 
@@ -32,7 +33,13 @@ export function isDeclared({ schema, schemaHints }: FileSource, { name }: Column
 /** Reads a file's text as a type. It gives NULL for text that doesn't fit. */
 export function readText(sql: string, type: DataType, source: FileSource, declared: boolean): string {
   const native = tryRead(sql, type);
-  const matching = (pattern: string) => `CASE ${when(sql, pattern, native)} END`;
+  // Text that is just as DuckDB would print its value needs no pattern, which costs more than printing it.
+  const printed = { date: 10, timestamp: 19 }[type.kind as string];
+  const direct = `TRY_CAST(${sql} AS ${duckdbType(type)})`;
+  const asPrinted = /^\w+$/.test(sql)
+    ? `WHEN ${printed ? `strlen(${sql}) = ${printed} AND ` : ''}CAST(${direct} AS VARCHAR) = ${sql} THEN ${direct}`
+    : '';
+  const matching = (pattern: string) => `CASE ${isFloating(type) ? '' : asPrinted} ${when(sql, pattern, native)} END`;
   if (isIntegral(type)) return matching(declared ? WHOLE : PLAIN_WHOLE);
   if (isFloating(type)) {
     const value = matching(`${declared ? NUMBER : PLAIN_NUMBER}|NaN|[+-]?Inf(?:inity)?`);
@@ -57,7 +64,7 @@ export function readText(sql: string, type: DataType, source: FileSource, declar
       if (source.timestampFormat) return parseWithPattern(sql, source.timestampFormat, source.at);
       const zoned = `make_timestamp(epoch_us(TRY_CAST(${sql} AS TIMESTAMPTZ)))`;
       const seconds = `:\\d\\d(?:\\.${declared ? '\\d+' : '\\d{1,6}0*'})?`;
-      return `CASE ${when(sql, `${DAY}(?:${CLOCK}(?:${seconds}(?:Z| UTC)?)?)?`, native)}
+      return `CASE ${asPrinted} ${when(sql, `${DAY}(?:${CLOCK}(?:${seconds}(?:Z| UTC)?)?)?`, native)}
         ${when(sql, `${DAY}${CLOCK}${seconds}[+-]\\d\\d(?::?\\d\\d)?`, zoned)} END`;
     }
     default: {

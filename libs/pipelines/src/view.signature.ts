@@ -1,0 +1,54 @@
+import { createHash } from 'node:crypto';
+import { packageVersion } from '@tidegate/core';
+import type { Sql } from '@tidegate/database';
+import type { Flow } from '@tidegate/definitions';
+import { isRepeatable } from '@tidegate/sql';
+import type { Versions } from './batch.planner.js';
+import type { Checkpoint } from './checkpoint.policy.js';
+import type { FlowReport } from './flow.report.js';
+import { SourceLoader } from './source.loader.js';
+import type { Waiver } from './waiver.store.js';
+
+const RELEASE = packageVersion();
+
+/**
+ * Stands for all that a materialized view's rows and verdict follow from. Undefined where that can't be told without
+ * computing it: it reads the clock, a database or the system's tables.
+ */
+export async function signatureOf(
+  flow: Flow,
+  parameters: Readonly<Record<string, string>>,
+  { numbers }: Versions,
+  waivers: readonly Waiver[],
+  sources: SourceLoader,
+): Promise<string | undefined> {
+  const { kind, query, expectations, declared } = flow;
+  const queries = query.feeds.flatMap((feed) => [feed.query, ...feed.bindings.values()]);
+  if (kind !== 'materialized_view' || !isRepeatable([...queries, expectations, declared])) return undefined;
+
+  const inputs: unknown[] = [];
+  for (const input of query.inputs) {
+    if (input.kind === 'table') inputs.push([input.table, numbers.get(input.table)]);
+    else if (input.kind === 'files') inputs.push(await sources.list(input.source));
+    else return undefined;
+  }
+  const values = query.parameters.map(({ name }) => parameters[name]);
+  const rules = expectations.map(({ version }) => version);
+  return createHash('sha256')
+    .update(JSON.stringify([RELEASE, flow.fingerprint, rules, values, inputs, waivers]))
+    .digest('hex');
+}
+
+/** The verdict of the batch that made the view's newest version, if that had this signature. */
+export async function standingVerdict(sql: Sql, table: string, signature: string): Promise<FlowReport | undefined> {
+  const found = await sql.maybe<{ report: FlowReport; checkpoint: Checkpoint; version: number }>(
+    `SELECT f.report, c.checkpoint, v.version FROM lake_tables t JOIN checkpoints c ON c.table_name = t.name
+       JOIN table_versions v ON v.table_name = t.name AND v.version = t.changed_version
+       JOIN flows f ON f.attempt_id = v.attempt_id AND f.dataset = t.name
+     WHERE t.name = $1`,
+    [table],
+  );
+  if (found?.checkpoint.signature !== signature) return undefined;
+  const note = `Not computed again: its inputs, rules and parameters are those of version ${found.version}, which stands with its counts.`;
+  return { ...found.report, version: null, schema_changes: [], notes: [note] };
+}

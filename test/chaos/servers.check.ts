@@ -82,12 +82,8 @@ it(
         checker.sight(
           job,
           'gold',
-          (await api().rows(`SELECT * FROM ${job}_gold`)).map(([id, amount, owed, file]) => ({
-            id,
-            amount,
-            owed,
-            file,
-          })),
+          // As one value, since an answer has only so many rows.
+          (await api().rows(`SELECT collect_list(struct(*)) FROM ${job}_gold`))[0][0],
           'in a query',
         ),
       () => casual(5) === 0 && api().ok('POST', '/upkeep', {}),

@@ -1,26 +1,27 @@
 import { createHash } from 'node:crypto';
-import { DEFAULT_NAMESPACE, type Place, shortName, suggest, TidegateError } from '@tidegate/core';
+import { DEFAULT_NAMESPACE, shortName, suggest, TidegateError, type Place } from '@tidegate/core';
 import {
   canFail,
-  type Cdc,
-  type DatasetStatement,
-  type ParameterUse,
   parseCondition,
-  type ParsedQuery,
   queryOf,
   RUN_DATE,
   selectAll,
+  type Cdc,
+  type DatasetStatement,
+  type EngineName,
+  type ParameterUse,
+  type ParsedQuery,
   type TableSource,
 } from '@tidegate/sql';
 import { sparingDeletes } from './change.queries.js';
-import { type Dataset, DatasetRegistry, type DeclaredFeed, namespaceOf } from './dataset.registry.js';
+import { DatasetRegistry, namespaceOf, type Dataset, type DeclaredFeed } from './dataset.registry.js';
 import type { DefinitionOf } from './definition.schema.js';
-import { type Flow, type PipelineFlows, quarantineShape, tablesRead } from './definitions.js';
+import { quarantineShape, tablesRead, type Flow, type PipelineFlows } from './definitions.js';
 import { toMilliseconds } from './duration.js';
 import type { Findings } from './findings.js';
 import { describeFlow, fileRelation, type FlowShape, type Shape } from './flow.describer.js';
 import { reachable, sortByNeeds } from './graph.js';
-import { bindQuery, type BoundQuery, flowQuery, type Input, translateBound } from './query.binder.js';
+import { bindQuery, flowQuery, translateBound, type BoundQuery, type Input } from './query.binder.js';
 import type { Rule, RuleCatalog } from './rule.catalog.js';
 import { SYSTEM_TABLES } from './system.tables.js';
 
@@ -56,7 +57,9 @@ export class DatasetLinker {
       const message = `${cycle.map(({ name }) => shortName(name)).join(' reads ')}. Remove one of these reads.`;
       this.findings.error('cycle', message, cycle[0]?.statement.at);
     }
-    for (const dataset of sorted) this.findings.attempt(() => this.bind(dataset));
+    const engines = new Map(definitions.map(({ name, body }) => [name, body.settings.engine]));
+    for (const dataset of sorted)
+      this.findings.attempt(() => this.bind(dataset, engines.get(dataset.pipeline) ?? 'duckdb'));
     return definitions.map((definition) => this.assemble(definition));
   }
 
@@ -98,7 +101,7 @@ export class DatasetLinker {
     return reads;
   }
 
-  private bind(dataset: Dataset): void {
+  private bind(dataset: Dataset, engine: EngineName): void {
     const { name, pipeline, statement, inlined } = dataset;
     const reads = this.reads.get(dataset) ?? new Map<TableSource, Dataset>();
     const targets = dataset.feeds.flatMap(tableSources).map((source) => reads.get(source));
@@ -127,6 +130,7 @@ export class DatasetLinker {
     const flow: Flow = {
       table: name,
       pipeline,
+      engine,
       kind: statement.kind !== 'view' ? statement.kind : streams ? 'streaming_table' : 'materialized_view',
       query,
       declared,

@@ -1,5 +1,5 @@
 import { ALERT_EVENTS, MAX_TASKS, NAME_PATTERN, NAME_RULE, TABLE_PART_PATTERN } from '@tidegate/core';
-import { RUN_DATE } from '@tidegate/sql';
+import { ENGINES, RUN_DATE } from '@tidegate/sql';
 import { z } from 'zod';
 import { isTimezone } from './calendar.js';
 import { DURATION, TIME_OF_DAY } from './duration.js';
@@ -67,6 +67,8 @@ export const pipelineSettingsSchema = z.strictObject({
   behind: z.array(nameSchema).optional(),
   unchecked: z.array(z.string()).optional(),
   atomic: z.boolean().optional(),
+  engine: z.enum(ENGINES).optional(),
+  connection: nameSchema.optional(),
   mode: z.enum(['triggered', 'continuous']).optional(),
   interval: duration.optional(),
   alerts: alertsSchema.optional(),
@@ -172,13 +174,27 @@ export const destinationFields = z.strictObject({
 /** A definition is stored and shown, so it can't hold a password itself. */
 const secretOnly = z.string().regex(/^\$\{secret\.\w+\}$/, 'must be a secret, as in "${secret.APP_PASSWORD}"');
 
-export const connectionSchema = z.strictObject({
-  postgres: urlOrSecret('postgres://', 'postgresql://').refine(
-    (url) => !/^[^/]*\/\/[^/@:]*:(?!\$\{secret\.\w+\}@)[^/@]+@|[?&]password=/.test(url),
-    'must not hold a password. Put it under "password", as a secret',
-  ),
-  password: secretOnly.optional(),
-});
+const withoutPassword = z.refine<string>(
+  (url) => !/^[^/]*\/\/[^/@:]*:(?!\$\{secret\.\w+\}@)[^/@]+@|[?&;]password=/.test(url),
+  'must not hold a password. Put it under "password", as a secret',
+);
+
+export const connectionSchema = z
+  .strictObject({
+    postgres: urlOrSecret('postgres://', 'postgresql://').check(withoutPassword).optional(),
+    spark: urlOrSecret('hive2://').check(withoutPassword).optional(),
+    password: secretOnly.optional(),
+    tls: z.union([z.boolean(), z.stringbool()], 'must be true or false').optional(),
+    ca: z
+      .string()
+      .regex(/-----BEGIN CERTIFICATE-----|^\$\{secret\.\w+\}$/, 'must be the text of a PEM certificate, or a secret')
+      .optional(),
+  })
+  .check(exactlyOneOf(['postgres', 'spark']))
+  .refine(
+    ({ postgres, tls, ca }) => postgres === undefined || (tls ?? ca) === undefined,
+    'takes tls and ca only for spark. Put sslmode in the URL',
+  );
 
 const targetSchema = z.strictObject({
   default: z.boolean().optional(),
@@ -216,7 +232,9 @@ export type PipelineSettings = z.output<typeof pipelineSettingsSchema>;
 export type Target = z.output<typeof targetSchema>;
 /** A development target's jobs and pipelines are checked like any other, and then lose their schedules and alerts. */
 export type JobBody = z.output<typeof jobSchema> & { development?: true };
-export type Connection = z.output<typeof connectionSchema>;
+type ConnectionBody = z.output<typeof connectionSchema>;
+export type Connection = ConnectionBody & { postgres: string };
+export type SparkConnection = ConnectionBody & { spark: string };
 export type RuleBody = z.output<typeof ruleSchema>;
 export type Dimension = (typeof DIMENSIONS)[number];
 export type TaskBody = z.output<typeof taskSchema>;
@@ -235,7 +253,7 @@ export type Definition = { name: string; project: string | null; version?: numbe
   | { kind: 'job'; body: JobBody }
   | { kind: 'destination'; body: Destination }
   | { kind: 'rule'; body: RuleBody }
-  | { kind: 'connection'; body: Connection }
+  | { kind: 'connection'; body: ConnectionBody }
 );
 
 export type DefinitionOf<Kind extends Definition['kind']> = Extract<Definition, { kind: Kind }>;

@@ -1,4 +1,5 @@
-import { type Place, suggest } from '@tidegate/core';
+import { suggest, type Place } from '@tidegate/core';
+import { linkCluster } from './cluster.linker.js';
 import { continuousJobName, linkContinuous } from './continuous.linker.js';
 import { DatasetLinker } from './dataset.linker.js';
 import type { Definition, DefinitionOf } from './definition.schema.js';
@@ -18,7 +19,11 @@ const UNATTENDED_OFF = { schedule: undefined, onNewFiles: undefined, subscriptio
 export function linkDefinitions(all: readonly Definition[], findings = new Findings()): Definitions {
   const ofKind = <Kind extends Definition['kind']>(kind: Kind) =>
     all.filter((each): each is DefinitionOf<Kind> => each.kind === kind);
-  const connections = new Map(ofKind('connection').map(({ name, body }) => [name, body]));
+  const connections = new Map(
+    ofKind('connection').flatMap(({ name, body }) =>
+      body.postgres === undefined ? [] : [[name, { ...body, postgres: body.postgres }] as const],
+    ),
+  );
   const catalog = new RuleCatalog(ofKind('rule'), findings);
   const datasets = new DatasetLinker(
     catalog,
@@ -26,6 +31,13 @@ export function linkDefinitions(all: readonly Definition[], findings = new Findi
     findings,
   );
   const pipelines = new Map(datasets.link(ofKind('pipeline')).map((pipeline) => [pipeline.name, pipeline]));
+  for (const definition of ofKind('pipeline')) {
+    const [pipeline, cluster] = [
+      pipelines.get(definition.name),
+      linkCluster(definition, ofKind('connection'), findings),
+    ];
+    if (pipeline) pipeline.cluster = cluster;
+  }
   // Where a pipeline didn't parse, each task that runs it would be reported too.
   const jobBodies = pipelines.size < ofKind('pipeline').length ? [] : ofKind('job');
 

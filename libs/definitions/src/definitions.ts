@@ -1,6 +1,15 @@
 import type { Place } from '@tidegate/core';
-import { arrayOf, findColumn, STRING, TIMESTAMP, type Cdc, type Column, type ColumnSpec } from '@tidegate/sql';
-import type { Connection, Destination } from './definition.schema.js';
+import {
+  arrayOf,
+  findColumn,
+  STRING,
+  TIMESTAMP,
+  type Cdc,
+  type Column,
+  type ColumnSpec,
+  type EngineName,
+} from '@tidegate/sql';
+import type { Connection, Destination, SparkConnection } from './definition.schema.js';
 import type { Job } from './job.js';
 import type { BoundQuery, FlowQuery } from './query.binder.js';
 import type { CatalogRule, Rule } from './rule.catalog.js';
@@ -10,6 +19,7 @@ export interface Definitions {
   pipelines: ReadonlyMap<string, Pipeline>;
   jobs: ReadonlyMap<string, Job>;
   destinations: ReadonlyMap<string, Destination>;
+  /** Those to PostgreSQL. */
   connections: ReadonlyMap<string, Connection>;
   rules: ReadonlyMap<string, CatalogRule>;
   /** By the full name of the table that each writes. */
@@ -21,6 +31,7 @@ export interface Definitions {
 export interface Flow {
   table: string;
   pipeline: string;
+  engine: EngineName;
   /** A view with rules is stored, as one or the other. */
   kind: 'streaming_table' | 'materialized_view';
   query: FlowQuery;
@@ -49,6 +60,8 @@ export interface PipelineFlows {
   isGate: boolean;
   /** An export is gated as a pipeline that reads one table and has no flows. */
   exported?: Export;
+  /** Where its batches run, with `engine: spark`. */
+  cluster?: Cluster;
   /** Its flows commit together, or not at all. */
   atomic: boolean;
   /** For a continuous pipeline, how often it looks for new input. */
@@ -59,6 +72,11 @@ export interface PipelineFlows {
   parameters: string[];
   /** Changes when, and only when, its SQL or rules change in more than spacing and comments. */
   fingerprint: string;
+}
+
+export interface Cluster {
+  name: string;
+  connection: SparkConnection;
 }
 
 export interface Export {

@@ -1,19 +1,20 @@
 import { shortName, TidegateError } from '@tidegate/core';
 import {
   BIGINT,
-  type Column,
   containsKind,
   findColumn,
-  type NativeTypes,
-  type Relation,
   STRING,
   TIMESTAMP,
   translateRule,
+  unasked,
+  type Column,
+  type Relation,
 } from '@tidegate/sql';
 import { currentRows } from './change.queries.js';
-import { type Flow, QUARANTINE_COLUMNS } from './definitions.js';
+import { requireSparkCanRead } from './cluster.linker.js';
+import { QUARANTINE_COLUMNS, type Flow } from './definitions.js';
 import type { FileSource } from './file-source.js';
-import { type BoundQuery, flowQuery, type FlowQuery, type Input, translateBound } from './query.binder.js';
+import { flowQuery, translateBound, type BoundQuery, type FlowQuery, type Input } from './query.binder.js';
 
 export type Shape = Pick<Relation, 'columns' | 'hidden' | 'open'>;
 
@@ -52,11 +53,12 @@ export function changeQuery({ cdc, declared, at }: Flow, events: readonly Column
 }
 
 /** The columns that a flow gives for inputs of these shapes. It throws whatever is wrong with a query or a rule. */
-export function describeFlow(flow: Flow, shapeOf: (input: Input) => Shape, natives?: NativeTypes): FlowShape {
+export function describeFlow(flow: Flow, shapeOf: (input: Input) => Shape, dialect = unasked(flow.engine)): FlowShape {
+  if (flow.engine === 'spark') flow.query.inputs.forEach(requireSparkCanRead);
   const name = shortName(flow.table);
   const refuse = (message: string, at = flow.at) => new TidegateError('invalid_sql', message, { at });
   const describe = (query: BoundQuery | FlowQuery, of = shapeOf) =>
-    translateBound(query, (input) => ({ ...of(input), sql: '' }), natives);
+    translateBound(query, (input) => ({ ...of(input), sql: '' }), dialect);
 
   for (const feed of flow.query.feeds) {
     const { streaming } = describe(feed);
@@ -75,6 +77,11 @@ export function describeFlow(flow: Flow, shapeOf: (input: Input) => Shape, nativ
   const { columns, open } = describe(flow.query);
   const untyped = columns.find(({ type }) => containsKind(type, 'void'));
   if (untyped) throw refuse(`The column "${untyped.name}" of ${name} has no type. Write CAST(NULL AS type).`);
+  const foreign = dialect.isAsked && (open ? { name: '*' } : columns.find(({ type }) => containsKind(type, 'unknown')));
+  if (foreign)
+    throw refuse(
+      `Spark gives "${foreign.name}" of ${name} a type that no table can hold, such as a variant or an interval. CAST it.`,
+    );
   const reserved = columns.find((column) => findColumn(QUARANTINE_COLUMNS, column.name));
   if (reserved && flow.expectations.some(({ action }) => action === 'drop')) {
     throw refuse(`The quarantine of ${name} needs the column name "${reserved.name}" for itself. Rename it with AS.`);
@@ -86,7 +93,7 @@ export function describeFlow(flow: Flow, shapeOf: (input: Input) => Shape, nativ
     );
   for (const rule of flow.expectations) {
     try {
-      translateRule(rule, { columns, open }, 'r', natives);
+      translateRule(rule, { columns, open }, 'r', dialect);
     } catch (error) {
       if (rule.version === null || !(error instanceof TidegateError)) throw error;
       throw new TidegateError(error.code, `The catalog's rule ${rule.name} doesn't fit ${name}: ${error.reason}`, {

@@ -1,9 +1,10 @@
-import { type Place, required, TidegateError } from '@tidegate/core';
+import { required, TidegateError, type Place } from '@tidegate/core';
 import {
-  type AsOf,
   combineFeeds,
-  type NativeTypes,
   ORIGIN,
+  translateQuery,
+  type AsOf,
+  type Dialect,
   type ParameterUse,
   type ParsedQuery,
   type Query,
@@ -12,11 +13,10 @@ import {
   type SystemSource,
   type TableSource,
   type Target,
-  translateQuery,
 } from '@tidegate/sql';
-import { type FileSource, readFileSource } from './file-source.js';
-import { type PostgresSource, readPostgresSource } from './postgres-source.js';
-import { type SystemTable, systemTableOf } from './system.tables.js';
+import { readFileSource, type FileSource } from './file-source.js';
+import { readPostgresSource, type PostgresSource } from './postgres-source.js';
+import { systemTableOf, type SystemTable } from './system.tables.js';
 
 interface Reading {
   stream: boolean;
@@ -131,13 +131,13 @@ export const hasOrigins = ({ stream, traced }: Input) => stream || traced === tr
 export function translateBound(
   bound: BoundQuery | FlowQuery,
   relationOf: (input: Input) => Omit<Relation, 'streaming'>,
-  natives?: NativeTypes,
+  dialect?: Dialect,
 ): Relation {
   if ('feeds' in bound)
     return combineFeeds(
-      bound.feeds.map((feed) => translateBound(feed, relationOf, natives)),
+      bound.feeds.map((feed) => translateBound(feed, relationOf, dialect)),
       bound.target,
-      natives,
+      dialect,
     );
   return translateQuery(
     bound.query,
@@ -147,6 +147,6 @@ export function translateBound(
       const { hidden = [], ...relation } = relationOf(binding);
       return { ...relation, hidden: hasOrigins(binding) ? [...hidden, ORIGIN] : hidden, streaming: binding.stream };
     },
-    natives,
+    dialect,
   );
 }

@@ -1,6 +1,6 @@
 import type { DataFile, TableData } from '@tidegate/lake';
 import type { PostgresCopy } from '@tidegate/sources';
-import { type FileCache, isS3 } from '@tidegate/store';
+import { isS3, type FileCache } from '@tidegate/store';
 import type { Batch, BatchResult, CallOptions, Engine, ImportPaths, OriginCount, Read, Rows } from './engine.js';
 
 type Move = (location: string) => string;
@@ -9,7 +9,7 @@ type Move = (location: string) => string;
 export class CachedEngine implements Engine {
   readonly newScratch: Engine['newScratch'];
   readonly discoverColumns: Engine['discoverColumns'];
-  readonly withNativeTypes: Engine['withNativeTypes'];
+  readonly withDialect: Engine['withDialect'];
   readonly close: Engine['close'];
 
   constructor(
@@ -20,7 +20,7 @@ export class CachedEngine implements Engine {
   ) {
     this.newScratch = engine.newScratch.bind(engine);
     this.discoverColumns = engine.discoverColumns.bind(engine);
-    this.withNativeTypes = engine.withNativeTypes.bind(engine);
+    this.withDialect = engine.withDialect.bind(engine);
     this.close = engine.close.bind(engine);
   }
 

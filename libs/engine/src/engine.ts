@@ -1,32 +1,37 @@
 import { required } from '@tidegate/core';
 import {
-  type BoundQuery,
   fileRelation,
+  quarantineShape,
+  type BoundQuery,
   type FileSource,
   type FlowQuery,
   type Input,
-  quarantineShape,
   type Shape,
 } from '@tidegate/definitions';
 import type { DataFile, TableData } from '@tidegate/lake';
 import type { PostgresCopy, Scratch, SourceFile } from '@tidegate/sources';
-import type { Column, Expectation, NativeTypes } from '@tidegate/sql';
+import type { Column, Dialect, Expectation } from '@tidegate/sql';
 
 /** Runs Spark SQL over files. It knows nothing of runs, versions or commits, and no row leaves it but in a result. */
-export interface Engine {
+export interface BatchEngine {
   /** A place for copies that the engine can read. The caller removes it. */
   newScratch(): Scratch;
   /** The columns of some files: those that are declared or known, and then any new ones. None where there is no telling. */
   discoverColumns(files: Omit<FilesData, 'kind'>, options: CallOptions): Promise<Discovery>;
   /** Runs a translation, as often as it takes to tell it the types of the engine's own functions. */
-  withNativeTypes<T>(translate: (natives: NativeTypes) => T, options: CallOptions): Promise<T>;
+  withDialect<T>(translate: (dialect: Dialect) => T, options: CallOptions): Promise<T>;
   /** Judges each row by each rule, once, and writes it to the table's file or to the quarantine's. */
   runBatch(batch: Batch, options: CallOptions): Promise<BatchResult>;
   query(read: Read, limit: number, options: CallOptions): Promise<QueryResult>;
-  /** Hands over all of a query's rows, in pages. The first has the columns and no rows. */
-  scan(read: Read, take: (rows: Rows) => Promise<void>, options: CallOptions): Promise<void>;
+
   /** Where the rows of these origins are. Of a quarantine, only the open ones count. */
   countOrigins(data: TableData, origins: readonly string[], options: CallOptions): Promise<OriginCount[]>;
+}
+
+/** The engine in this process, which also does all that moves rows in and out of it. */
+export interface Engine extends BatchEngine {
+  /** Hands over all of a query's rows, in pages. The first has the columns and no rows. */
+  scan(read: Read, take: (rows: Rows) => Promise<void>, options: CallOptions): Promise<void>;
   /** Turns what PostgreSQL sent into Parquet, and gives the number of rows. */
   importCopy(copy: PostgresCopy, paths: ImportPaths, options: CallOptions): Promise<number>;
   /** Writes a query's rows as CSV for PostgreSQL, and gives their number. */
@@ -103,7 +108,7 @@ export interface Batch extends Read {
   existing: TableData | undefined;
   /** Whether `stream` has those rows too. Rows that were picked out to be replayed are no measure for each other. */
   isComparedWithExisting?: boolean;
-  /** The files to write. With none, the batch is only judged. */
+  /** The files to write. An engine may make `data` and `quarantine` folders of files. With none, the batch is only judged. */
   output: {
     data?: string;
     quarantine?: string;

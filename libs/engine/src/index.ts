@@ -1,3 +1,4 @@
+export { CachedEngine } from './cached.engine.js';
 export { DuckDbEngine } from './duckdb/duckdb.engine.js';
 export * from './engine.js';
-export { CachedEngine } from './cached.engine.js';
+export { SparkEngine } from './spark/spark.engine.js';

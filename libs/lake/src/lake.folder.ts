@@ -1,11 +1,14 @@
-import { required } from '@tidegate/core';
-import { below, type FileStore, locate } from '@tidegate/store';
+import { mapSome, required } from '@tidegate/core';
+import { below, locate, type FileStore } from '@tidegate/store';
 import type { DataFile } from './table.version.js';
 
-export type BatchPaths = Record<'data' | 'rewritten' | 'changes' | 'quarantine' | 'fingerprints' | 'closed', string>;
+export type BatchPaths = Record<
+  'data' | 'rewritten' | 'changes' | 'quarantine' | 'fingerprints' | 'closed' | 'work',
+  string
+>;
 
 const BATCH_FILE =
-  /^(?:_quarantine\/|_streams\/)?(part|rewritten|changes|rejected|closed|seen)-([\da-f-]{36})[^/]*\.parquet$/;
+  /^(?:_quarantine\/|_streams\/)?(part|rewritten|changes|rejected|closed|seen|work)-([\da-f-]{36})[^/]*\.parquet(?:$|\/)/;
 
 /** For the path of a file that a batch has written, from its table's folder: what it is for, and whose it is. */
 export function readBatchPath(file: string): { role: string; attemptId: string } | undefined {
@@ -42,6 +45,7 @@ export class LakeFolder {
       quarantine: named('_quarantine/part'),
       fingerprints: named('_quarantine/rejected'),
       closed: named('_quarantine/closed'),
+      work: named('_streams/work'),
     };
   }
 
@@ -75,11 +79,13 @@ export class LakeFolder {
 
   /** Makes sure that files are durable, before the database says that they exist. */
   async flush(files: readonly string[]): Promise<void> {
-    await Promise.all(files.map((file) => this.store.flush(file)));
+    // The name of a batch's folder must last too.
+    const folders = new Set(files.flatMap((file) => /^.*\.parquet(?=\/[^/]+$)/.exec(file) ?? []));
+    await mapSome([...files, ...folders], (file) => this.store.flush(file));
   }
 
   /** For files that no version names. What stays is swept up later. */
   async discard(files: readonly string[]): Promise<void> {
-    await Promise.allSettled(files.map((file) => this.store.remove(file)));
+    await Promise.allSettled(files.map((file) => this.store.removeAll(file)));
   }
 }

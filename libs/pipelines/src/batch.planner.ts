@@ -131,9 +131,9 @@ export class BatchPlanner {
         throw new TidegateError('input_not_ready', plan.notes.join(' '));
       return plan;
     }
-    const shape = await this.loader.engine.withNativeTypes(
-      (natives) =>
-        describeFlow({ ...flow, query: plan.query }, (input) => shapeOf(dataOf(plan.inputs, input)), natives),
+    const shape = await this.loader.engine.withDialect(
+      (dialect) =>
+        describeFlow({ ...flow, query: plan.query }, (input) => shapeOf(dataOf(plan.inputs, input)), dialect),
       options,
     );
     Object.assign(plan, evolveColumns(flow, existing, shape));

@@ -1,7 +1,6 @@
 import { counted, mapSome, TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import type { Flow } from '@tidegate/definitions';
-import type { Engine } from '@tidegate/engine';
 import { draftVersion, rowsIn, type TableVersion } from '@tidegate/lake';
 import type { LoadedFile } from '@tidegate/sources';
 import { BatchPlanner, describeChanges, type BatchPlan, type Versions } from './batch.planner.js';
@@ -9,13 +8,14 @@ import type { FromSource } from './checkpoint.store.js';
 import type { FlowReport, RuleResult } from './flow.report.js';
 import { rejectedBefore, rowsTakenIn } from './flow.store.js';
 import type { WaiverNote } from './gates/update.record.js';
-import type { InputLoader, LoadOptions } from './input.loader.js';
+import type { LoadOptions } from './input.loader.js';
 import { notesOn, someNames } from './source.loader.js';
 import type { UpdateContext } from './update.context.js';
 import { judgeBatch, type Counts } from './verdict.policy.js';
-import type { Lake, VersionBuilder } from './version.builder.js';
+import type { Lake } from './version.builder.js';
 import { signatureOf, standingVerdict } from './view.signature.js';
 import { waiversInForce } from './waiver.store.js';
+import { Workbenches, type Workbench } from './workbench.js';
 
 /** A batch that is judged and, if it passed, on disk. Nobody can see it yet. */
 export interface Staged {
@@ -43,15 +43,14 @@ export class BatchStager {
   constructor(
     private readonly database: Database,
     private readonly lake: Lake,
-    private readonly loader: InputLoader,
-    private readonly builder: VersionBuilder,
-    private readonly engine: Engine,
+    private readonly benches: Workbenches,
   ) {}
 
   async stage(context: UpdateContext, flow: Flow, versions: Versions): Promise<Staged> {
     const { signal, parameters, revision } = context;
-    const options = { signal, parameters, connections: revision.connections, scratch: this.engine.newScratch() };
-    const once = () => this.stageOnce(context, flow, versions, options);
+    const bench = this.benches.open(context, flow);
+    const options = { signal, parameters, connections: revision.connections, scratch: bench.engine.newScratch() };
+    const once = () => this.stageOnce(context, flow, versions, bench, options);
     try {
       // A file that grew while it was read is seen to be growing the second time, and waits.
       return await once().catch((error: unknown) => {
@@ -59,7 +58,7 @@ export class BatchStager {
         throw error;
       });
     } finally {
-      await options.scratch.remove();
+      await Promise.all([bench.close(), options.scratch.remove()]);
     }
   }
 
@@ -67,11 +66,12 @@ export class BatchStager {
     context: UpdateContext,
     flow: Flow,
     versions: Versions,
+    { engine, loader, builder }: Workbench,
     options: LoadOptions,
   ): Promise<Staged> {
     const { database, lake } = this;
     const waivers = await waiversInForce(database, flow, context.parameters);
-    const signature = await signatureOf(flow, context.parameters, versions, waivers, this.loader.sources);
+    const signature = await signatureOf(flow, context.parameters, versions, waivers, loader.sources);
     const mayStand =
       signature !== undefined &&
       !context.fullRefresh.tables.has(flow.table) &&
@@ -79,7 +79,7 @@ export class BatchStager {
     const standing = mayStand ? await standingVerdict(database, flow.table, signature) : undefined;
     if (standing) return { flow, report: standing };
 
-    const plan = await new BatchPlanner(database, lake, this.loader, context, flow, options).build(versions);
+    const plan = await new BatchPlanner(database, lake, loader, context, flow, options).build(versions);
     plan.checkpoint.signature = signature;
     const rowWaivers = waivers.filter(({ note }) => !isOnRun(flow, note));
     const runWaivers = waivers
@@ -119,7 +119,7 @@ export class BatchStager {
     const paths = lake.folder.batchPaths(flow.table, context.attemptId);
     const base = plan.kind === 'append' ? plan.previous : undefined;
     const needsKeys = base && flow.expectations.some(({ test }) => test.kind === 'unique');
-    const { data, quarantine, waived, ...counts } = await this.engine.runBatch(
+    const { data, quarantine, waived, ...counts } = await engine.runBatch(
       {
         query: plan.query,
         inputs: plan.inputs,
@@ -156,8 +156,8 @@ export class BatchStager {
       if (cursor) await lake.folder.flush([lake.folder.absolutePath(flow.table, cursor.seen)]);
     // The files are hashed while the disk syncs. Neither may outlive the batch.
     const both = [
-      mapSome(plan.files, async (file) => ({ ...(await this.loader.sources.ledger.seal(file)), source: file.source })),
-      this.builder.build(flow, { ...plan, base, files: data, quarantine }, { ...options, paths }),
+      mapSome(plan.files, async (file) => ({ ...(await loader.sources.ledger.seal(file)), source: file.source })),
+      builder.build(flow, { ...plan, base, files: data, quarantine }, { ...options, paths }),
     ] as const;
     await Promise.allSettled(both);
     const [sources, { content, notes }] = await Promise.all(both);

@@ -1,4 +1,4 @@
-import { type Failure, showFailure } from '@tidegate/core';
+import { showFailure, type Failure } from '@tidegate/core';
 import type { Dimension, Flow, Rule } from '@tidegate/definitions';
 import type { Rows, SchemaChange } from '@tidegate/engine';
 import type { Action, Threshold } from '@tidegate/sql';
@@ -53,6 +53,8 @@ export interface FlowReport {
   schema_changes: SchemaChange[];
   /** The version that it committed, if it made one. */
   version: number | null;
+  /** Set for a materialized view that wasn't computed again. Its counts are those of the version that stands. */
+  unchanged?: boolean;
   inputs: FlowInput[];
   expectations: RuleResult[];
   waivers: WaiverNote[];

@@ -1,6 +1,6 @@
 export * from './batch.stager.js';
-export { type Load, loadsOf, markRetracted, readCheckpoints } from './checkpoint.store.js';
 export { hasNewClauses } from './checkpoint.policy.js';
+export { loadsOf, markRetracted, readCheckpoints, type Load } from './checkpoint.store.js';
 export * from './fault.points.js';
 export * from './flow.report.js';
 export * from './flow.runner.js';
@@ -20,3 +20,4 @@ export * from './update.store.js';
 export * from './verdict.policy.js';
 export * from './version.builder.js';
 export * from './waiver.store.js';
+export { Workbenches } from './workbench.js';

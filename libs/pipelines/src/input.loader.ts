@@ -1,9 +1,9 @@
-import { type Place, shortName, TidegateError } from '@tidegate/core';
+import { shortName, TidegateError, type Place } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import { type Input, SYSTEM_TABLES, type SystemInput, type SystemTable, type TableInput } from '@tidegate/definitions';
-import type { Cell, Engine, InputData, Read } from '@tidegate/engine';
+import { SYSTEM_TABLES, type Input, type SystemInput, type SystemTable, type TableInput } from '@tidegate/definitions';
+import type { BatchEngine, Cell, InputData, Read } from '@tidegate/engine';
 import type { TableStore, TableVersion } from '@tidegate/lake';
-import { BIGINT, type DataType, type Expression, queryOf, selectAll, STRING, TIMESTAMP } from '@tidegate/sql';
+import { BIGINT, queryOf, selectAll, STRING, TIMESTAMP, type DataType, type Expression } from '@tidegate/sql';
 
 import type { SourceLoader, SourceOptions } from './source.loader.js';
 
@@ -32,9 +32,13 @@ export class InputLoader {
     private readonly database: Database,
     private readonly tables: TableStore,
     readonly sources: SourceLoader,
-    readonly engine: Engine,
+    readonly engine: BatchEngine,
     private readonly records: SystemRecords,
   ) {}
+
+  on(engine: BatchEngine): InputLoader {
+    return new InputLoader(this.database, this.tables, this.sources.readingWith(engine), engine, this.records);
+  }
 
   /** The version that the input asks for, where `latest` is the last that its reader may see. */
   async version({ asOf, at }: TableInput, latest: TableVersion, options: LoadOptions): Promise<TableVersion> {

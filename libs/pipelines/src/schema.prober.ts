@@ -1,15 +1,15 @@
-import { type Problem, shortName, TidegateError } from '@tidegate/core';
+import { shortName, TidegateError, type Problem } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import {
   declaredShape,
-  type Definitions,
   describeFlow,
   fileRelation,
   Findings,
+  isOutside,
+  type Definitions,
   type Flow,
   type FlowShape,
   type Input,
-  isOutside,
   type OutsideInput,
   type Shape,
 } from '@tidegate/definitions';
@@ -17,13 +17,13 @@ import type { Engine } from '@tidegate/engine';
 import type { TableStore, TableVersion } from '@tidegate/lake';
 import { describePostgres } from '@tidegate/sources';
 import {
-  type Checkpoint,
   evolveColumns,
   hasNewClauses,
   queryOfFeeds,
   requireContinuity,
   streamKey,
   streamsTable,
+  type Checkpoint,
 } from './checkpoint.policy.js';
 import { loadsOf, readCheckpoints } from './checkpoint.store.js';
 import type { SourceLoader, SourceOptions } from './source.loader.js';
@@ -81,8 +81,13 @@ export class SchemaProber {
           inputs.set(input, shape);
         }
         const describe = (of: Flow) =>
-          this.engine.withNativeTypes(
-            (natives) => describeFlow(of, (input) => inputs.get(input) ?? declaredShape(input, shapes), natives),
+          this.engine.withDialect(
+            (dialect) =>
+              describeFlow(
+                of,
+                (input) => inputs.get(input) ?? declaredShape(input, shapes),
+                of.engine === 'spark' ? undefined : dialect,
+              ),
             options,
           );
         const shape = await describe({ ...flow, query: queryOfFeeds(flow, flow.query.feeds, stored?.version) }).catch(

@@ -1,16 +1,16 @@
 import { counted, mapSome, required, type Settings } from '@tidegate/core';
 import type { Definitions, FileSource, PostgresSource } from '@tidegate/definitions';
-import type { Engine, FilesData, ImportPaths, InputData, SchemaChange } from '@tidegate/engine';
+import type { BatchEngine, Engine, FilesData, ImportPaths, InputData, SchemaChange } from '@tidegate/engine';
 import {
-  type CopyOptions,
   copyPostgres,
+  FileLedger,
+  listFiles,
+  SourceFile,
+  type CopyOptions,
   type CursorPosition,
   type DataRoots,
-  FileLedger,
   type ListedFile,
-  listFiles,
   type PostgresLink,
-  SourceFile,
 } from '@tidegate/sources';
 import type { Column } from '@tidegate/sql';
 import { isS3 } from '@tidegate/store';
@@ -44,8 +44,14 @@ export class SourceLoader {
     private readonly roots: DataRoots,
     private readonly engine: Engine,
     private readonly settings: Pick<Settings, 'secrets' | 'settleMs'>,
+    /** The engine that is to read the files. */
+    private readonly reader: BatchEngine = engine,
   ) {
     this.ledger = new FileLedger(roots.stores, settings.settleMs);
+  }
+
+  readingWith(reader: BatchEngine): SourceLoader {
+    return new SourceLoader(this.roots, this.engine, this.settings, reader);
   }
 
   list(source: FileSource, hadRows?: ReadonlySet<string>): Promise<ListedFile[]> {
@@ -70,7 +76,7 @@ export class SourceLoader {
         return SourceFile.open(file, originOf?.(file), source, expected, options);
       },
     );
-    const { columns, changes } = await this.engine.discoverColumns({ source, files, columns: known }, options);
+    const { columns, changes } = await this.reader.discoverColumns({ source, files, columns: known }, options);
     return { data: { kind: 'files', source, files, columns }, changes };
   }
 

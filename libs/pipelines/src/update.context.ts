@@ -18,6 +18,8 @@ export interface UpdateContext {
   fullRefresh: { tables: ReadonlySet<string>; force: boolean };
   /** The attempts of the tasks upstream of this one. */
   upstreamAttempts(sql: Sql): Promise<string[]>;
+  /** Puts on record the Spark application that the attempt's work goes to. */
+  noteApplication(id: string): Promise<void>;
   signal: AbortSignal;
   /** A transaction that commits only while the attempt is the live one. Otherwise it throws `AttemptEnded`. */
   guarded<T>(work: (sql: Sql) => Promise<T>): Promise<T>;

@@ -2,29 +2,29 @@ import { counted, shortName, TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import {
   bindQuery,
-  type BoundQuery,
   changeQuery,
-  type Flow,
-  type FlowQuery,
   FRESH_EVENTS,
   freshFindings,
   nameOf,
+  type BoundQuery,
+  type Flow,
+  type FlowQuery,
 } from '@tidegate/definitions';
-import type { CallOptions, Engine, OriginCount, Read } from '@tidegate/engine';
+import type { BatchEngine, CallOptions, OriginCount, Read } from '@tidegate/engine';
 import {
+  liveFiles,
+  rowsIn,
   type BatchPaths,
   type DataFile,
   type DeltaPublisher,
   type LakeFolder,
-  liveFiles,
   type NewVersion,
   type Retraction,
-  rowsIn,
   type TableData,
   type TableStore,
   type TableVersion,
 } from '@tidegate/lake';
-import { type Column, parseQuery } from '@tidegate/sql';
+import { parseQuery, type Column } from '@tidegate/sql';
 import type { StoredColumns } from './checkpoint.policy.js';
 
 export interface Lake {
@@ -66,7 +66,7 @@ export class VersionBuilder {
   constructor(
     private readonly database: Database,
     private readonly lake: Lake,
-    private readonly engine: Engine,
+    private readonly engine: BatchEngine,
   ) {}
 
   async build(flow: Flow, addition: Addition, options: BuildOptions): Promise<{ content: Content; notes: string[] }> {

@@ -50,5 +50,5 @@ export async function standingVerdict(sql: Sql, table: string, signature: string
   );
   if (found?.checkpoint.signature !== signature) return undefined;
   const note = `Not computed again: its inputs, rules and parameters are those of version ${found.version}, which stands with its counts.`;
-  return { ...found.report, version: null, schema_changes: [], notes: [note] };
+  return { ...found.report, version: null, unchanged: true, files_read: 0, schema_changes: [], notes: [note] };
 }

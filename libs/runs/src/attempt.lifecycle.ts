@@ -70,7 +70,10 @@ export class AttemptLifecycle {
 
   private async start(step: Step, run: RunRow, queued: AttemptRow, worker: string): Promise<Claim | undefined> {
     const task = await taskOf(step, run, queued);
-    const attempt = await startIfFree(step.sql, queued.id, worker, this.leaseSeconds, task.timeoutMs);
+    const { pipelines } = await step.definitions.at(queued.revision, step.sql);
+    const engine =
+      queued.kind !== 'pipeline' ? null : pipelines.get(queued.pipeline ?? '')?.cluster ? 'spark' : 'duckdb';
+    const attempt = await startIfFree(step.sql, queued.id, { worker, engine }, this.leaseSeconds, task.timeoutMs);
     if (!attempt) return undefined;
     if (run.state === 'QUEUED') await moveRun(step.sql, run, 'RUNNING');
     await moveTasks(step.sql, run.id, [attempt.task], 'RUNNING');

@@ -13,6 +13,7 @@ import {
   holdIfLive,
   isLive,
   renewLease,
+  saveApplication,
   withDescendants,
   type AttemptResult,
   type AttemptRow,
@@ -186,6 +187,7 @@ export class AttemptRunner {
         force,
       },
       upstreamAttempts: async (sql) => withDescendants(sql, await this.upstreamOf(sql, attempt, run)),
+      noteApplication: (id) => saveApplication(this.database, attempt.id, id),
       signal,
       guarded: (work) =>
         this.database.transaction(async (sql) => {

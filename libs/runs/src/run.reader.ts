@@ -109,7 +109,7 @@ async function viewsOf(sql: Sql, runs: readonly RunRow[], withValues: boolean): 
 
   const attemptsOf = new Map<string, AttemptView[]>(tasks.map(({ run_id, key }) => [`${run_id} ${key}`, []]));
   for (const attempt of attempts) {
-    const { id, number, state, repair, revision, worker, error, outcome } = attempt;
+    const { id, number, state, repair, revision, worker, engine, spark_application_id, error, outcome } = attempt;
     attemptsOf.get(`${attempt.run_id} ${attempt.task}`)?.push({
       ...{
         id,
@@ -121,6 +121,8 @@ async function viewsOf(sql: Sql, runs: readonly RunRow[], withValues: boolean): 
         ...timesOf(attempt),
         not_before: attempt.not_before.toISOString(),
       },
+      engine,
+      spark_application_id,
       error: error && showFailure(error, withValues),
       outcome,
       child_run_id: children.find(({ parent_attempt }) => parent_attempt === id)?.id ?? null,

@@ -1,6 +1,7 @@
 import type { Failure } from '@tidegate/core';
 import type { RunIf, TaskKind } from '@tidegate/definitions';
 import type { FlowReport, InputReport } from '@tidegate/pipelines';
+import type { EngineName } from '@tidegate/sql';
 import type { AttemptState, RunState, TaskState } from './run.states.js';
 
 /** Times are ISO 8601, in UTC. */
@@ -17,6 +18,10 @@ export interface AttemptView extends Timed {
   repair: number;
   revision: number;
   worker: string | null;
+  /** Of a pipeline's attempt, once it has started. */
+  engine: EngineName | null;
+  /** Once it has sent work to Spark. */
+  spark_application_id: string | null;
   /** For a retry, when its wait ends. */
   not_before: string;
   error: Failure | null;

@@ -13,6 +13,7 @@ import {
   TableExporter,
   UpdateRunner,
   VersionBuilder,
+  Workbenches,
   type FaultPoints,
 } from '@tidegate/pipelines';
 import {
@@ -76,7 +77,7 @@ export class ServicesModule {
         lake.tables,
         new FlowRunner(
           database,
-          new BatchStager(database, lake, loader, builder, engine),
+          new BatchStager(database, lake, new Workbenches(database, lake, loader, settings.secrets)),
           lake,
           monitor,
           faultPoints,

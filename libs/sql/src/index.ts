@@ -1,6 +1,8 @@
 export * from './data-type.js';
-export type { NativeTypes } from './functions/duckdb.functions.js';
 export { isRepeatable } from './repeatable.js';
+export { SPARK_ONLY } from './spark/spark.names.js';
+export { sparkCast, sparkName, sparkText, sparkType } from './spark/spark.text.js';
+export { notOnSpark } from './sql.errors.js';
 export * from './syntax/ast.js';
 export * from './syntax/ast.walker.js';
 export { parseConstraint } from './syntax/rule.parser.js';
@@ -13,6 +15,7 @@ export {
   parseStatements,
 } from './syntax/statement.parser.js';
 export { parseWithPattern } from './translation/datetime.pattern.js';
+export { ENGINES, isSpark, unasked, type Dialect, type EngineName } from './translation/dialect.js';
 export * from './translation/duckdb.text.js';
 export { combineFeeds, type Target } from './translation/feed.combiner.js';
 export { FUNCTION_FAMILIES, isAggregate } from './translation/function.registry.js';

@@ -1,4 +1,4 @@
-import { type Place, TidegateError } from '@tidegate/core';
+import { TidegateError, type Place } from '@tidegate/core';
 
 export const syntaxError = (at: Place, message: string) => new TidegateError('syntax_error', message, { at });
 
@@ -8,4 +8,18 @@ export const invalidSql = (at: Place, message: string) => new TidegateError('inv
 /** SQL that may be right for Spark, but for which Tidegate can't promise Spark's result. */
 export function unsupported(at: Place, what: string, fix = 'docs/sql.md lists what is.'): TidegateError {
   return new TidegateError('unsupported_sql', `${what} is not supported. ${fix}`, { at });
+}
+
+export function notOnSpark(at: Place | undefined, what: string, fix: string): TidegateError {
+  return new TidegateError('unsupported_on_spark', `${what} is not supported with engine: spark. ${fix}`, { at });
+}
+
+/** Undefined where DuckDB's translation refuses, which is no reason to keep the SQL from Spark. */
+export function unlessUnsupported<T>(translate: () => T): T | undefined {
+  try {
+    return translate();
+  } catch (error) {
+    if (error instanceof TidegateError && error.code === 'unsupported_sql') return undefined;
+    throw error;
+  }
 }

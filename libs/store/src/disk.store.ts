@@ -64,4 +64,8 @@ export class DiskStore implements FileStore {
   remove(location: string): Promise<void> {
     return rm(location, { force: true });
   }
+
+  removeAll(location: string): Promise<void> {
+    return rm(location, { force: true, recursive: true, maxRetries: 3 });
+  }
 }

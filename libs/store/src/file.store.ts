@@ -22,4 +22,6 @@ export interface FileStore {
   /** Makes durable what another program has written, if it has. */
   flush(location: string): Promise<void>;
   remove(location: string): Promise<void>;
+  /** Removes a file, or a folder with all that is in it. */
+  removeAll(location: string): Promise<void>;
 }

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import * as s3 from '@aws-sdk/client-s3';
 import { Upload } from '@aws-sdk/lib-storage';
-import { messageOf, type S3Settings, TidegateError } from '@tidegate/core';
+import { messageOf, TidegateError, type S3Settings } from '@tidegate/core';
 import type { FileStore, StoredFile } from './file.store.js';
 
 /** An upload has at most 10,000 parts, so this allows a file of 160 GB. */
@@ -100,6 +100,11 @@ export class S3Store implements FileStore {
 
   async remove(location: string): Promise<void> {
     await unlessAbsent(location, this.client.send(new s3.DeleteObjectCommand(addressOf(location))));
+  }
+
+  async removeAll(location: string): Promise<void> {
+    for await (const file of this.list(location)) await this.remove(file.location);
+    await this.remove(location);
   }
 
   close(): void {

@@ -56,6 +56,8 @@ function taskSection(task: TaskView): string[] {
   const facts = [
     last && formatDuration(last.started_at, last.ended_at),
     last && last.number > 1 && `attempt ${last.number}`,
+    last?.engine === 'spark' &&
+      `on Spark${last.spark_application_id ? `, ${printable(last.spark_application_id)}` : ''}`,
     last && last.outcome !== null && `outcome: ${last.outcome}`,
     task.waiting_for ? `waiting for ${task.waiting_for}` : last?.child_run_id && `run ${last.child_run_id}`,
   ].filter(Boolean);
@@ -110,7 +112,16 @@ function flowLines(flow: FlowReport): string[] {
   ];
 }
 
-function flowResult({ state, version, rows_in, rows_written, rows_dropped, files_read }: FlowReport): string {
+function flowResult({
+  state,
+  version,
+  unchanged,
+  rows_in,
+  rows_written,
+  rows_dropped,
+  files_read,
+}: FlowReport): string {
+  if (unchanged) return 'unchanged';
   const input = `${counted(rows_in, 'row')} in${files_read > 0 ? ` from ${counted(files_read, 'file')}` : ''}`;
   if (state === 'FAILED') return `${rows_in > 0 ? `${input}, ` : ''}${styled('red', 'failed')}, and left as it was`;
   if (state !== 'SUCCESS') return state.toLowerCase();

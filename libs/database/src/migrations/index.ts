@@ -4,6 +4,7 @@ import { Quality1798220000000 } from './1798220000000-quality.js';
 import { Sources1798230000000 } from './1798230000000-sources.js';
 import { Console1798240000000 } from './1798240000000-console.js';
 import { Production1798250000000 } from './1798250000000-production.js';
+import { Engines1798260000000 } from './1798260000000-engines.js';
 
 /** A released migration is never edited. A change to the schema is a new one, at the end. */
 export const MIGRATIONS = [
@@ -13,4 +14,5 @@ export const MIGRATIONS = [
   Sources1798230000000,
   Console1798240000000,
   Production1798250000000,
+  Engines1798260000000,
 ];

@@ -2,7 +2,6 @@ import type { DuckDBValue } from '@duckdb/node-api';
 import { QUARANTINE_COLUMNS, quarantineColumns, type BoundQuery, type Input } from '@tidegate/definitions';
 import type { DataFile } from '@tidegate/lake';
 import {
-  findColumn,
   isNested,
   ORIGIN,
   positionalName,
@@ -10,21 +9,21 @@ import {
   quoteName,
   quoteText,
   someExpression,
-  typed,
   type Column,
+  type Dialect,
   type Expression,
-  type NativeTypes,
   type Relation,
 } from '@tidegate/sql';
 import { z } from 'zod';
-import { SAMPLE_ROWS, type Batch, type BatchResult } from '../engine.js';
-import { judge } from './batch.judge.js';
+import type { Batch, BatchResult } from '../engine.js';
+import { judge } from '../judging/batch.judge.js';
+import { isTraced } from '../judging/rule.evaluator.js';
+import { outputOf, sampleSize, storedValues } from '../judging/stored.values.js';
 import { itemsOf, toRows } from './cell.converter.js';
+import { duckdbPhrases } from './duckdb.dialect.js';
 import type { Session } from './duckdb.session.js';
-import { isTraced } from './rule.evaluator.js';
 import { toStored } from './table.files.js';
 
-const MAX_SAMPLES = 10;
 const FAILED_RULES = QUARANTINE_COLUMNS.slice(0, 1);
 
 type Rescued = BatchResult['rescued'];
@@ -34,25 +33,14 @@ export async function writeBatch(
   session: Session,
   batch: Batch,
   relation: Relation,
-  natives: NativeTypes,
+  dialect: Dialect,
 ): Promise<Omit<BatchResult, 'rescued'> & { rescued: Rescued | undefined }> {
-  const {
-    steps,
-    canDrop,
-    strictRules,
-    isDropped,
-    isFatal,
-    isOffending,
-    failedRules,
-    violates,
-    isWaived,
-    fingerprints,
-  } = judge(batch, relation, natives);
+  const phrases = duckdbPhrases(batch, dialect);
+  const verdicts = judge(batch, relation, phrases);
+  const { canDrop, strictRules, isDropped, isFatal, isOffending, failedRules, violates, isWaived, fingerprints } =
+    verdicts;
+  const steps = verdicts.steps.map(({ name, sql }) => `${name} AS MATERIALIZED (${sql})`);
   const traced = isTraced(relation);
-  const outputOf = (name: string) => {
-    const index = relation.columns.findIndex((column) => column.name.toLowerCase() === name.toLowerCase());
-    return index < 0 ? undefined : positionalName(index);
-  };
   const copy = (step: string, query: string, path: string | false | undefined) => {
     if (!path) return 'NULL';
     steps.push(
@@ -65,36 +53,26 @@ export async function writeBatch(
      ${traced ? `, CAST(origin AS BIGINT) AS ${ORIGIN.name}` : ''} FROM judged WHERE ${where}`;
   const count = (where: string) => `coalesce(count_if(${where}), 0)`;
 
-  const values = batch.columns.map(({ name, type }) => outputOf(name) ?? typed('NULL', type));
-  const own = batch.columns.flatMap((column, index) => (findColumn(QUARANTINE_COLUMNS, column.name) ? [] : [index]));
-  const dropped = select(
-    quarantineColumns(batch.columns),
-    [
-      ...own.map((index) => values[index] ?? ''),
-      failedRules,
-      "'open'",
-      'uuid()',
-      quoteText(batch.runId),
-      'current_timestamp',
-    ],
-    isDropped,
-  );
+  const stored = storedValues(batch, relation, phrases, failedRules);
+  const dropped = select(quarantineColumns(batch.columns), stored.dropped, isDropped);
   // The sample takes turns between the sets of broken rules, so that a rare one isn't crowded out.
   const sample = `(SELECT list(row(${positionalNames(relation.columns.length)}, broken) ORDER BY turn, broken) FROM (
     SELECT *, row_number() OVER (PARTITION BY broken) AS turn FROM (SELECT *, ${failedRules} AS broken FROM judged WHERE ${isOffending})
-    ORDER BY turn, broken LIMIT ${SAMPLE_ROWS * Math.min(strictRules, MAX_SAMPLES)}))`;
+    ORDER BY turn, broken LIMIT ${sampleSize(strictRules)}))`;
   const { output } = batch;
   const isKept = `NOT (${isDropped} OR ${isFatal})`;
-  const rescuedColumn = keepsEveryRow(batch.query) ? outputOf(rescuingInputs(batch)[0]?.name ?? '') : undefined;
+  const rescuedColumn = keepsEveryRow(batch.query)
+    ? outputOf(relation, rescuingInputs(batch)[0]?.name ?? '')
+    : undefined;
 
   const results = [
     `count(*), ${count(isDropped)}`,
     rescuedColumn ? `count(${rescuedColumn}), CAST(any_value(${rescuedColumn}) AS VARCHAR)` : 'NULL, NULL',
     strictRules > 0 ? sample : 'NULL',
-    copy('kept', select(batch.columns, values, isKept), output.data),
+    copy('kept', select(batch.columns, stored.kept, isKept), output.data),
     copy('dropped', dropped, canDrop && output.quarantine),
     copy('rejected', fingerprints, strictRules > 0 && output.fingerprints),
-    copy('ids', `SELECT ${outputOf('_row_id') ?? ''} AS _row_id FROM judged WHERE ${isKept}`, output.keptIds),
+    copy('ids', `SELECT ${outputOf(relation, '_row_id') ?? ''} AS _row_id FROM judged WHERE ${isKept}`, output.keptIds),
     ...[...violates, ...isWaived].map(count),
   ];
   const [rowsIn, rowsDropped, rescuedRows, example, offending, data, quarantine, , , ...counts] =
@@ -109,23 +87,6 @@ export async function writeBatch(
     data: toFiles(data, batch.columns, traced),
     quarantine: toFiles(quarantine, [], traced),
   };
-}
-
-/**
- * A batch with no rows is not judged, but DuckDB runs the subqueries on `stream` even so, and a share of no rows is a
- * division by zero. This gives the batch to run instead, or throws the error where that is not its cause.
- */
-export async function withoutBatchRules(
-  session: Session,
-  batch: Batch,
-  { sql }: Relation,
-  error: unknown,
-): Promise<Batch> {
-  const readsBatch = ({ test }: Batch['expectations'][number]) => 'readsBatch' in test && test.readsBatch;
-  if (!batch.expectations.some(readsBatch) || (await session.firstRow(`SELECT true FROM (${sql}) LIMIT 1`))[0])
-    throw error;
-  const test = { kind: 'at_least', rows: 0 } as const;
-  return { ...batch, expectations: batch.expectations.map((rule) => (readsBatch(rule) ? { ...rule, test } : rule)) };
 }
 
 /** Whether the query gives one row for each row of its files. */

@@ -5,7 +5,7 @@ import { MAX_RESULT_MB, TidegateError } from '@tidegate/core';
 import { hasOrigins, translateBound, type Input } from '@tidegate/definitions';
 import type { TableData } from '@tidegate/lake';
 import { Scratch, type PostgresCopy } from '@tidegate/sources';
-import { positionalNames, quoteText, translateRule, type NativeTypes, type Relation } from '@tidegate/sql';
+import { positionalNames, quoteText, translateRule, type Dialect, type Relation } from '@tidegate/sql';
 import {
   dataOf,
   shapeOf,
@@ -22,12 +22,12 @@ import {
   type Read,
   type Rows,
 } from '../engine.js';
-import { countRescued, withoutBatchRules, writeBatch } from './batch.writer.js';
+import { withoutBatchRules } from '../judging/stored.values.js';
+import { countRescued, writeBatch } from './batch.writer.js';
 import { toRows } from './cell.converter.js';
+import { withDialect } from './duckdb.dialect.js';
 import { Session } from './duckdb.session.js';
-import { filesSql, withRemedies } from './files/files.reader.js';
-import { discoverColumns } from './files/schema.discovery.js';
-import { withNativeTypes } from './native.types.js';
+import { discoverOnDuckDb, filesSql, withRemedies } from './files/files.reader.js';
 import { exportCopy, importCopy } from './postgres.csv.js';
 import { recordsSql } from './records.reader.js';
 import { escapeGlob, originCountsSql, tableSql } from './table.files.js';
@@ -53,13 +53,13 @@ export class DuckDbEngine implements Engine {
 
   discoverColumns(files: Omit<FilesData, 'kind'>, options: CallOptions): Promise<Discovery> {
     const data: FilesData = { kind: 'files', ...files };
-    return this.withSession([data], options, (session) => discoverColumns(session, data));
+    return this.withSession([data], options, (session) => discoverOnDuckDb(session, data));
   }
 
-  async withNativeTypes<T>(translate: (natives: NativeTypes) => T, { signal }: CallOptions): Promise<T> {
+  async withDialect<T>(translate: (dialect: Dialect) => T, { signal }: CallOptions): Promise<T> {
     let connection = undefined as DuckDBConnection | undefined;
     try {
-      return await withNativeTypes(async () => new Session((connection ??= await this.connect()), signal), translate);
+      return await withDialect(async () => new Session((connection ??= await this.connect()), signal), translate);
     } finally {
       connection?.closeSync();
     }
@@ -67,10 +67,11 @@ export class DuckDbEngine implements Engine {
 
   runBatch(batch: Batch, options: CallOptions): Promise<BatchResult> {
     return this.withSession(batch.inputs.values(), options, async (session) => {
-      const { relation, inputSql, natives } = await translate(session, batch, batch.expectations);
-      const write = (each: Batch) => writeBatch(session, each, relation, natives);
+      const { relation, inputSql, dialect } = await translate(session, batch, batch.expectations);
+      const write = (each: Batch) => writeBatch(session, each, relation, dialect);
+      const hasRows = async () => (await session.firstRow(`SELECT true FROM (${relation.sql}) LIMIT 1`)).length > 0;
       const { rescued, ...result } = await write(batch).catch(async (error: unknown) =>
-        write(await withoutBatchRules(session, batch, relation, error)),
+        write(await withoutBatchRules(batch, hasRows, error)),
       );
       return { ...result, rescued: rescued ?? (await countRescued(session, batch, inputSql)) };
     });
@@ -184,12 +185,12 @@ async function translate(session: Session, read: Read, rules: Batch['expectation
   }
   session.bind(read.parameters);
   const relationOf = (input: Input) => ({ ...shapeOf(dataOf(read.inputs, input)), sql: inputSql.get(input) ?? '' });
-  return withNativeTypes(
+  return withDialect(
     () => Promise.resolve(session),
-    (natives) => {
-      const relation: Relation = translateBound(read.query, relationOf, natives);
-      for (const rule of rules.filter(({ text }) => /duckdb/i.test(text))) translateRule(rule, relation, 'r', natives);
-      return { relation, inputSql, natives };
+    (dialect) => {
+      const relation: Relation = translateBound(read.query, relationOf, dialect);
+      for (const rule of rules.filter(({ text }) => /duckdb/i.test(text))) translateRule(rule, relation, 'r', dialect);
+      return { relation, inputSql, dialect };
     },
   );
 }

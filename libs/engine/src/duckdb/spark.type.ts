@@ -1,10 +1,9 @@
-import { type DuckDBType, DuckDBTypeId } from '@duckdb/node-api';
+import { DuckDBTypeId, type DuckDBType } from '@duckdb/node-api';
 import {
   arrayOf,
   BIGINT,
   BINARY,
   BOOLEAN,
-  type DataType,
   DATE,
   decimal,
   DOUBLE,
@@ -12,6 +11,7 @@ import {
   MAX_PRECISION,
   STRING,
   TIMESTAMP,
+  type DataType,
 } from '@tidegate/sql';
 
 const TYPES: Partial<Record<DuckDBTypeId, DataType>> = {
@@ -40,8 +40,8 @@ const TYPES: Partial<Record<DuckDBTypeId, DataType>> = {
 };
 
 /** `refuse` makes the error for a type that Spark has nothing like. */
-export function sparkType(type: DuckDBType, refuse: (name: string) => Error): DataType {
-  const inner = (part: DuckDBType) => sparkType(part, refuse);
+export function sparkTypeOf(type: DuckDBType, refuse: (name: string) => Error): DataType {
+  const inner = (part: DuckDBType) => sparkTypeOf(part, refuse);
   if (type.typeId === DuckDBTypeId.DECIMAL) return decimal(type.width, type.scale);
   if (type.typeId === DuckDBTypeId.LIST) return arrayOf(inner(type.valueType));
   if (type.typeId === DuckDBTypeId.MAP) return { kind: 'map', key: inner(type.keyType), value: inner(type.valueType) };

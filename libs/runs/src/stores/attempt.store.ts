@@ -5,6 +5,7 @@ import type { TaskKind } from '@tidegate/definitions';
 import { recordEvents, type NewEvent } from '@tidegate/events';
 import { flowsOfAttempts, type FlowReport } from '@tidegate/pipelines';
 import type { Dispatch } from '@tidegate/queue';
+import type { EngineName } from '@tidegate/sql';
 import type { AttemptState } from '../run.states.js';
 import type { RunRow } from './run.store.js';
 
@@ -20,6 +21,9 @@ export interface AttemptRow {
   pipeline: string | null;
   state: AttemptState;
   worker: string | null;
+  /** Of a pipeline's attempt, once it has started. */
+  engine: EngineName | null;
+  spark_application_id: string | null;
   error: Failure | null;
   outcome: boolean | null;
   not_before: Date;
@@ -121,16 +125,16 @@ export async function flowsUnder(sql: Sql, attemptId: string | null): Promise<Ma
 export async function startIfFree(
   sql: Sql,
   id: string,
-  worker: string,
+  { worker, engine }: Pick<AttemptRow, 'worker' | 'engine'>,
   leaseSeconds: number,
   timeoutMs?: number,
 ): Promise<AttemptRow | undefined> {
   const statement = `UPDATE attempts a
-    SET state = 'RUNNING', worker = $2, started_at = now(), timeout_at = now() + make_interval(secs => $4),
+    SET state = 'RUNNING', worker = $2, engine = $5, started_at = now(), timeout_at = now() + make_interval(secs => $4),
       lease_expires_at = CASE kind WHEN 'job' THEN 'infinity' ELSE now() + make_interval(secs => $3) END
     WHERE id = $1 AND state = 'QUEUED' AND not_before <= clock_timestamp()
       AND NOT EXISTS (SELECT FROM attempts WHERE pipeline = a.pipeline AND state = 'RUNNING')`;
-  return (await change(sql, statement, [id, worker, leaseSeconds, timeoutMs && timeoutMs / 1000]))[0];
+  return (await change(sql, statement, [id, worker, leaseSeconds, timeoutMs && timeoutMs / 1000, engine]))[0];
 }
 
 export function renewLease(sql: Sql, id: string, leaseSeconds: number): Promise<boolean> {
@@ -185,4 +189,8 @@ export async function saveLog(sql: Sql, id: string, text: string): Promise<void>
     'INSERT INTO attempt_logs (attempt_id, text) VALUES ($1, $2) ON CONFLICT (attempt_id) DO UPDATE SET text = $2',
     [id, JSON.stringify(text)],
   );
+}
+
+export function saveApplication(sql: Sql, id: string, application: string): Promise<void> {
+  return sql.write('UPDATE attempts SET spark_application_id = $2 WHERE id = $1', [id, application]);
 }

@@ -1,8 +1,9 @@
 import { DELIVERY_STATES } from '@tidegate/alerts';
 import { destinationFields, DIMENSIONS, pipelineSettingsSchema, RUN_IF, TASK_KINDS } from '@tidegate/definitions';
-import { FLOW_STATES, RULE_STATUSES, TABLE_EFFECTS } from '@tidegate/pipelines';
-import { ATTEMPT_STATES, RUN_STATES, type RunView, TASK_STATES } from '@tidegate/runs';
 import type { Cell } from '@tidegate/engine';
+import { FLOW_STATES, RULE_STATUSES, TABLE_EFFECTS } from '@tidegate/pipelines';
+import { ATTEMPT_STATES, RUN_STATES, TASK_STATES, type RunView } from '@tidegate/runs';
+import { ENGINES } from '@tidegate/sql';
 import { z } from 'zod';
 import { ROLES } from '../auth/token.store.js';
 import type { Applied } from './definition.writer.js';
@@ -161,6 +162,7 @@ const flowSchema = z
     rows_rescued: count,
     rescued_example: z.string().nullable(),
     waivers: waiversSchema,
+    unchanged: z.boolean().optional(),
     files_read: count,
     schema_changes: z.array(
       z.object({ column: z.string(), change: z.enum(['added', 'rescued', 'ignored', 'missing']), file: z.string() }),
@@ -201,6 +203,8 @@ const attemptSchema = z
     repair: count,
     revision: count,
     worker: z.string().nullable(),
+    engine: z.enum(ENGINES).nullable(),
+    spark_application_id: z.string().nullable(),
     not_before: time,
     ...times,
     ...work,

@@ -1,7 +1,7 @@
 import { messageOf, TidegateError } from '@tidegate/core';
 import type { FileSource } from '@tidegate/definitions';
 import type { CopyOptions } from '../scratch.js';
-import { type CsvFindings, type CsvLayout, inspectCsv } from './csv.layout.js';
+import { inspectCsv, type CsvFindings, type CsvLayout } from './csv.layout.js';
 import { tidyCsv } from './csv.tidier.js';
 import type { ListedFile } from './file.lister.js';
 import { encodingOf, FALLBACK_ENCODING, gunzipped, isUtf8, namesUtf8, readEdge, transcoded } from './plain.file.js';
@@ -24,6 +24,7 @@ export class SourceFile {
   readonly notes = new Set<string>();
   private findings: CsvFindings | undefined;
   private isMended = false;
+  private unzippedPath = '';
 
   private constructor(
     readonly listed: ListedFile,
@@ -40,6 +41,15 @@ export class SourceFile {
     return this.listed.path;
   }
 
+  /** Whether its copy is more than the file unzipped. */
+  get isRewritten(): boolean {
+    return this.readPath !== this.unzippedPath;
+  }
+
+  get isGzipped(): boolean {
+    return this.unzippedPath !== (this.listed.copyPath ?? this.listed.realPath);
+  }
+
   /** `expected` has the names of the columns that are known. */
   static async open(
     listed: ListedFile,
@@ -50,7 +60,7 @@ export class SourceFile {
   ): Promise<SourceFile> {
     const file = new SourceFile(listed, origin, source, expected, options);
     await file.named(async () => {
-      file.readPath = await gunzipped(file.readPath, options);
+      file.readPath = file.unzippedPath = await gunzipped(file.readPath, options);
       if (source.format === 'parquet') return;
       const encoding = source.encoding ?? encodingOf(await readEdge(file.readPath, HEAD_BYTES));
       if (!namesUtf8(encoding)) await file.transcode(encoding);

@@ -1,15 +1,14 @@
 import { nearest, type Place } from '@tidegate/core';
-import { type DataType, UNKNOWN } from '../data-type.js';
-import { unsupported } from '../sql.errors.js';
+import { UNKNOWN, type DataType } from '../data-type.js';
+import { notOnSpark, unsupported } from '../sql.errors.js';
+import { isSpark, type Dialect } from '../translation/dialect.js';
 import { typed } from '../translation/duckdb.text.js';
 import { generic, type SparkFunction } from '../translation/spark.function.js';
 import { DUCKDB_AGGREGATES, DUCKDB_SCALARS } from './duckdb.names.js';
 
-/** The type that the engine gives a call, or undefined where it hasn't been asked. It throws if there is no such call. */
-export type NativeTypes = (call: string, at: Place) => DataType | undefined;
-
 /** `duckdb.NAME(...)`, which has DuckDB's meaning on purpose. */
-export function duckdbFunction(name: string, at: Place, typeOf: NativeTypes): SparkFunction {
+export function duckdbFunction(name: string, at: Place, dialect: Dialect): SparkFunction {
+  if (isSpark(dialect)) throw notOnSpark(at, `duckdb.${name}`, "Use one of Spark's functions.");
   const isAggregate = DUCKDB_AGGREGATES.has(name);
   if (!isAggregate && !DUCKDB_SCALARS.has(name)) {
     const near = nearest(name, [...DUCKDB_SCALARS, ...DUCKDB_AGGREGATES]);
@@ -29,7 +28,10 @@ export function duckdbFunction(name: string, at: Place, typeOf: NativeTypes): Sp
       const stand = call.args.map((value, index) =>
         value.constant === undefined && !isFixed(value.sql) ? `a${index}` : (args[index] ?? ''),
       );
-      const type = typeOf(`SELECT "${name}"(${stand.join(', ')}) FROM (SELECT ${['1', ...columns].join(', ')})`, at);
+      const type = dialect.typeOf(
+        `SELECT "${name}"(${stand.join(', ')}) FROM (SELECT ${['1', ...columns].join(', ')})`,
+        at,
+      );
       if (!type) return { type: UNKNOWN, sql: 'NULL' };
       return {
         type,

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { MAX_ROW_BYTES } from '@tidegate/core';
-import { type DataType, MAX_PRECISION } from '../data-type.js';
+import { MAX_PRECISION, type DataType } from '../data-type.js';
 
 /** All of a user's text reaches DuckDB through this function or `quoteName`. */
 export function quoteText(text: string): string {
@@ -71,7 +71,8 @@ const CHEAP_LENGTH = 200;
 
 const isCheap = (sql: string) => sql.length <= CHEAP_LENGTH && !isVolatile(sql);
 
-export const isVolatile = (sql: string) => sql.includes('random()') || sql.includes('uuid()');
+export const isVolatile = (sql: string) =>
+  /(?:random|uuid)\(\)|`(?:rand|random|randn|randstr|uniform|uuid|shuffle)`\(/.test(sql);
 
 /**
  * Fills a template that may name an argument more than once. Where repeating it would draw a second random number, or

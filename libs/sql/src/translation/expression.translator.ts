@@ -1,24 +1,26 @@
-import { type Place, suggest, TidegateError } from '@tidegate/core';
+import type { Place } from '@tidegate/core';
 import {
-  arrayOf,
   BOOLEAN,
-  type DataType,
+  containsKind,
   DATE,
   findColumn,
   isIntegral,
   STRING,
   typeName,
   UNKNOWN,
+  type DataType,
 } from '../data-type.js';
 import { condition } from '../functions/conditional.functions.js';
 import { addInterval } from '../functions/datetime.functions.js';
-import type { NativeTypes } from '../functions/duckdb.functions.js';
 import { comparable } from '../functions/predicate.functions.js';
-import { invalidSql, unsupported } from '../sql.errors.js';
-import { type Expression, type ExpressionOf, type Query, RUN_DATE } from '../syntax/ast.js';
+import { sparkCast, sparkInterval, sparkLiteral, sparkText } from '../spark/spark.text.js';
+import { invalidSql, notOnSpark, unlessUnsupported, unsupported } from '../sql.errors.js';
+import { RUN_DATE, type Expression, type ExpressionOf, type Query } from '../syntax/ast.js';
 import { translateCall } from './call.translator.js';
 import { cast } from './cast.js';
-import { isVolatile, mapList, parameterVariable, positionalName, quoteText, typed } from './duckdb.text.js';
+import { aligned, isSpark, type Dialect } from './dialect.js';
+import { isVolatile, parameterVariable, positionalName, quoteText, typed } from './duckdb.text.js';
+import { field } from './field.js';
 import { extractJson } from './json.path.js';
 import type { Relation, Scope } from './scope.js';
 import { coerce } from './type.coercion.js';
@@ -34,7 +36,7 @@ export interface Aliases {
 /** What the expressions of one statement share. */
 export interface Surroundings {
   subquery(query: Query, outer: Scope): Relation;
-  natives: NativeTypes;
+  dialect: Dialect;
   /** Throws once the statement has grown past all reason, as views or aliases that each use the last twice make it. */
   spend(sql: string, at: Place): void;
 }
@@ -47,6 +49,22 @@ export class ExpressionTranslator {
     /** The parameters of the lambdas that it is inside, innermost first. */
     private readonly parameters: readonly (Result & { name: string })[] = [],
   ) {}
+
+  get dialect(): Dialect {
+    return this.surroundings.dialect;
+  }
+
+  /** The type that Spark gives this SQL, with a NULL in the place of each column. */
+  askType(sql: string, at: Place): DataType {
+    const types: DataType[] = [];
+    const probe = sql.replace(/`(?:[^`]|``)*`|'[^']*'|\b(?:r\d*\.c\d+|l\d+_\d+)\b/g, (name) => {
+      const type = this.parameters.find((each) => each.sql === name)?.type ?? this.scope.typeOf(name);
+      if (type) types.push(type);
+      return type ? sparkCast('NULL', type) : name;
+    });
+    const isAskable = this.scope.open.length === 0 && !types.some((type) => containsKind(type, 'unknown'));
+    return (isAskable && this.dialect.typeOf(`SELECT ${probe}`, at)) || UNKNOWN;
+  }
 
   get depth(): number {
     return this.parameters.length;
@@ -85,15 +103,32 @@ export class ExpressionTranslator {
 
   /** The columns that a generator such as `explode` makes. Undefined where they aren't known yet. */
   generate(node: ExpressionOf<'call'>, isOuter = node.name.endsWith('_outer')): Value[] | undefined {
-    const rows = forbid(translateCall(node, this, this.surroundings.natives, true), node.name, 'window');
+    const rows = forbid(translateCall(node, this, this.surroundings.dialect, true), node.name, 'window');
     const row = rows.type.kind === 'array' ? rows.type.element : undefined;
-    if (row?.kind !== 'struct') return undefined;
+    if (row?.kind !== 'struct') {
+      if (this.dialect.isAsked)
+        throw notOnSpark(node.at, `${node.name} of this value`, 'CAST it to an array or a map first.');
+      return undefined;
+    }
+    const drift = driftOf(rows.operands ?? []);
+    if (isSpark(this.dialect)) {
+      const sql = isOuter ? rows.sql.replace(/^`(explode|posexplode|inline)`/, '`$1_outer`') : rows.sql;
+      const count = row.fields.length;
+      return row.fields.map(({ name, type }, index) => ({
+        sql,
+        type,
+        label: name,
+        operands: [rows],
+        drift,
+        generated: { index, count },
+        at: node.at,
+      }));
+    }
     const list = isOuter
       ? `list_transform([${rows.sql}], lambda made: CASE WHEN len(made) > 0 THEN made ELSE [NULL] END)[1]`
       : rows.sql;
-    const drift = driftOf(rows.operands ?? []);
     return row.fields.map(({ name }) => ({
-      ...field({ ...rows, sql: `unnest(${list})`, type: row }, name, node.at),
+      ...field({ ...rows, sql: `unnest(${list})`, type: row }, name, node.at, this.dialect),
       drift,
     }));
   }
@@ -116,13 +151,21 @@ export class ExpressionTranslator {
 
   private translateNode(node: Expression): Value {
     const { at } = node;
+    const onSpark = isSpark(this.dialect);
     switch (node.kind) {
       case 'literal': {
         const { type, text } = node;
         if (text === null) return { sql: 'NULL', type, label: 'NULL', at };
-        return { sql: typed(quoteText(text), type), type, label: text, constant: text, at };
+        return {
+          sql: onSpark ? sparkLiteral(text, type) : typed(quoteText(text), type),
+          type,
+          label: text,
+          constant: text,
+          at,
+        };
       }
       case 'interval':
+        if (onSpark) return { sql: sparkInterval(node), type: UNKNOWN, label: 'INTERVAL', at };
         throw unsupported(at, 'An interval, here,', 'Add it to, or subtract it from, a date or a timestamp.');
       case 'lambda':
       case 'named':
@@ -130,8 +173,11 @@ export class ExpressionTranslator {
         throw unsupported(at, `${node.kind === 'lambda' ? 'A lambda' : 'This'}, here,`);
       case 'parameter': {
         const [type, drift] = node.name === RUN_DATE ? [DATE, 'mixed' as const] : [STRING];
+        const value = this.dialect.parameters?.[node.name];
         return {
-          sql: typed(`getvariable('${parameterVariable(node.name)}')`, type),
+          sql: onSpark
+            ? sparkCast(value === undefined ? 'NULL' : sparkText(value), type)
+            : typed(`getvariable('${parameterVariable(node.name)}')`, type),
           type,
           label: node.name,
           drift,
@@ -141,8 +187,9 @@ export class ExpressionTranslator {
       case 'column':
         return this.column(node.parts, at);
       case 'field':
-        return field(this.translate(node.operand), node.name, at);
+        return field(this.translate(node.operand), node.name, at, this.dialect);
       case 'json': {
+        if (onSpark) throw notOnSpark(at, 'A path after a colon', 'Use get_json_object, or from_json.');
         const operand = this.translate(node.operand);
         const label = node.path.findLast((step) => step.kind === 'field')?.name ?? operand.label;
         const sql = extractJson(coerce(operand, STRING, 'A JSON path'), node.path);
@@ -152,10 +199,18 @@ export class ExpressionTranslator {
         const operand = this.translate(node.operand);
         const keepsName = ['column', 'field', 'json', 'cast'].includes(node.operand.kind);
         const label = keepsName ? operand.label : `CAST(${operand.label} AS ${typeName(node.to).toUpperCase()})`;
-        return { sql: cast(operand, node.to, node.orNull), type: node.to, label, operands: [operand], at };
+        const translated = () => cast(operand, node.to, node.orNull);
+        if (onSpark) unlessUnsupported(translated);
+        return {
+          sql: onSpark ? sparkCast(operand.sql, node.to, node.orNull) : translated(),
+          type: node.to,
+          label,
+          operands: [operand],
+          at,
+        };
       }
       case 'call':
-        return this.intervalArithmetic(node) ?? translateCall(node, this, this.surroundings.natives);
+        return this.intervalArithmetic(node) ?? translateCall(node, this, this.surroundings.dialect);
       case 'subquery': {
         const relation = this.unstreamed(node.query);
         if (node.form === 'exists') return { sql: `(EXISTS (${relation.sql}))`, type: BOOLEAN, label: 'exists()', at };
@@ -177,12 +232,10 @@ export class ExpressionTranslator {
     );
     const relation = this.unstreamed(query);
     const types = typesOf(relation, operands.length, at);
-    const pairs = operands.map((value, index) =>
-      comparable({ name: 'IN', at }, [
-        value,
-        { sql: positionalName(index), type: types[index] ?? UNKNOWN, label: 'the subquery', at },
-      ]),
-    );
+    const pairs = operands.map((value, index) => {
+      const pair = [value, { sql: positionalName(index), type: types[index] ?? UNKNOWN, label: 'the subquery', at }];
+      return aligned(this.dialect, pair, comparable({ name: 'IN', at }, pair));
+    });
     const side = (index: number) => pairs.map((pair) => pair[index]).join(', ');
     const label = `(${operands.map((each) => each.label).join(', ')} IN (listquery()))`;
     return { sql: `((${side(0)}) IN (SELECT ${side(1)} FROM (${relation.sql})))`, type: BOOLEAN, label, operands, at };
@@ -190,7 +243,8 @@ export class ExpressionTranslator {
 
   private column(parts: string[], at: Place): Value {
     const [first = '', ...rest] = parts;
-    const withFields = (value: Value, names: string[]) => names.reduce((inner, name) => field(inner, name, at), value);
+    const withFields = (value: Value, names: string[]) =>
+      names.reduce((inner, name) => field(inner, name, at, this.dialect), value);
     const parameter = findColumn(this.parameters, first);
     if (parameter) return withFields({ sql: parameter.sql, type: parameter.type, label: first, at }, rest);
 
@@ -200,6 +254,8 @@ export class ExpressionTranslator {
     if (isAlias && isVolatile(alias.value.sql)) {
       throw unsupported(at, `Using the random value ${first} twice in one SELECT`, 'Compute it in a subquery.');
     }
+    if (isAlias && alias.value.generated)
+      throw notOnSpark(at, `Using the generated column ${first} in its own SELECT`, 'Make the rows in a subquery.');
     const found = isAlias ? { value: { ...alias.value, label: first }, fields: rest } : this.scope.find(parts, at);
     if (!found) throw this.scope.unknownColumn(parts, at);
     return withFields(found.value, found.fields);
@@ -219,17 +275,24 @@ export class ExpressionTranslator {
     const factors = factorsOf(span)
       .filter((factor) => factor !== interval)
       .map((factor) => this.translate(factor));
+    const made = (result: Result): Value => ({
+      sql: result.sql,
+      type: result.type,
+      label: `${value.label} ${name} INTERVAL`,
+      operands: [value, ...factors],
+      at,
+    });
+    // Spark's product of days is a span of seconds, so it makes a timestamp of a date.
+    const added = (times: string) =>
+      addInterval(value, factors.length > 0 ? { ...interval, wholeDays: interval.seconds === 0 } : interval, times, at);
+    if (isSpark(this.dialect)) {
+      const sql = `(${value.sql} ${name} ${[sparkInterval(interval), ...factors.map((factor) => factor.sql)].join(' * ')})`;
+      const type = unlessUnsupported(() => added('1').type) ?? UNKNOWN;
+      return made({ sql, type: type.kind === 'unknown' ? this.askType(sql, at) : type });
+    }
     if (factors.some(({ type }) => !isIntegral(type) && type.kind !== 'unknown'))
       throw unsupported(at, 'A fraction of an interval', 'Use a smaller unit.');
-    const times = `(${[name === '+' ? '1' : '-1', ...factors.map(({ sql }) => sql)].join(' * ')})`;
-    // Spark's product of days is a span of seconds, so it makes a timestamp of a date.
-    const { sql, type } = addInterval(
-      value,
-      factors.length > 0 ? { ...interval, wholeDays: interval.seconds === 0 } : interval,
-      times,
-      at,
-    );
-    return { sql, type, label: `${value.label} ${name} INTERVAL`, operands: [value, ...factors], at };
+    return made(added(`(${[name === '+' ? '1' : '-1', ...factors.map(({ sql }) => sql)].join(' * ')})`));
   }
 
   private unstreamed(query: Query): Relation {
@@ -248,24 +311,4 @@ function typesOf({ columns, open }: Relation, count: number, at: Place): DataTyp
     at,
     `This subquery must give ${count === 1 ? 'one column' : `${count} columns`}, and gives ${columns.length}.`,
   );
-}
-
-export function field(value: Value, name: string, at: Place): Value {
-  const { type } = value;
-  const made = (result: Result): Value => ({ sql: result.sql, type: result.type, label: name, operands: [value], at });
-  if (type.kind === 'unknown') return { sql: 'NULL', type, label: name, at };
-  if (type.kind === 'map' && type.key.kind === 'string')
-    return made({ sql: `map_extract_value(${value.sql}, ${quoteText(name)})`, type: type.value });
-  if (type.kind === 'array' && (type.element.kind === 'struct' || type.element.kind === 'unknown')) {
-    const of = (sql: string) => field({ ...value, sql, type: type.element }, name, at);
-    return made({ sql: mapList(value.sql, (item) => of(item).sql), type: arrayOf(of('').type) });
-  }
-  if (type.kind !== 'struct')
-    throw invalidSql(at, `${value.label} is ${typeName(type)}, so it has no field "${name}".`);
-  const found = findColumn(type.fields, name);
-  if (!found) {
-    const names = type.fields.map((each) => each.name);
-    throw new TidegateError('unknown_column', `${value.label} has no field "${name}". ${suggest(name, names)}`, { at });
-  }
-  return made({ sql: `struct_extract(${value.sql}, ${quoteText(found.name)})`, type: found.type });
 }

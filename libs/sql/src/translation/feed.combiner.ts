@@ -1,9 +1,10 @@
 import type { Place } from '@tidegate/core';
-import { type Column, findColumn, findRepeated, isNested, STRING, typeName, UNKNOWN, VOID } from '../data-type.js';
-import type { NativeTypes } from '../functions/duckdb.functions.js';
+import { findColumn, findRepeated, isNested, STRING, typeName, UNKNOWN, VOID, type Column } from '../data-type.js';
+import { sparkCast } from '../spark/spark.text.js';
 import { invalidSql } from '../sql.errors.js';
 import type { ColumnSpec } from '../syntax/statement.ast.js';
 import { cast } from './cast.js';
+import { isSpark, unasked, type Dialect } from './dialect.js';
 import { positionalName, positionalNames } from './duckdb.text.js';
 import { rowTranslator } from './query.translator.js';
 import { ORIGIN, type Relation } from './scope.js';
@@ -22,7 +23,7 @@ export interface Target {
 }
 
 /** Puts the rows of a table's queries together by column name, and into the declared columns. */
-export function combineFeeds(feeds: readonly Relation[], target: Target, natives?: NativeTypes): Relation {
+export function combineFeeds(feeds: readonly Relation[], target: Target, dialect = unasked()): Relation {
   const { declared, floor, at } = target;
   for (const { columns } of feeds) {
     const repeated = findRepeated(columns);
@@ -60,7 +61,7 @@ export function combineFeeds(feeds: readonly Relation[], target: Target, natives
       name,
       type,
       drift: values.find(({ drift }) => drift)?.drift,
-      sql: values.map((value) => stored(value, type)),
+      sql: values.map((value) => stored(value, type, dialect)),
     };
   });
 
@@ -77,7 +78,7 @@ export function combineFeeds(feeds: readonly Relation[], target: Target, natives
     open: declared.length === 0 && feeds.some(({ open }) => open),
     streaming: feeds.some(({ streaming }) => streaming),
   };
-  return given.length < declared.length ? withGenerated(rows, declared, natives) : rows;
+  return given.length < declared.length ? withGenerated(rows, declared, dialect) : rows;
 }
 
 function distinctNames(feeds: readonly Pick<Relation, 'columns'>[]): string[] {
@@ -108,7 +109,7 @@ function renamedToDeclared(feed: Relation, { declared, allowsGaps, at }: Target)
   return feed;
 }
 
-function stored(value: Value, type: Column['type']): string {
+function stored(value: Value, type: Column['type'], dialect: Dialect): string {
   const isFlag =
     [value.type.kind, type.kind].includes('boolean') &&
     !['boolean', 'string', 'void', 'unknown'].includes(value.type.kind === 'boolean' ? type.kind : value.type.kind);
@@ -117,11 +118,14 @@ function stored(value: Value, type: Column['type']): string {
       value.at,
       `"${value.label}" is declared as ${typeName(type)}, and the query gives ${typeName(value.type)}. CAST it.`,
     );
-  return cast(value, type);
+  return castFor(dialect, value, type);
 }
 
-function withGenerated(rows: Relation, declared: readonly ColumnSpec[], natives: NativeTypes | undefined): Relation {
-  const expressions = rowTranslator(rows, 'r', natives);
+const castFor = (dialect: Dialect, value: Value, type: Column['type']) =>
+  isSpark(dialect) ? sparkCast(value.sql, type) : cast(value, type);
+
+function withGenerated(rows: Relation, declared: readonly ColumnSpec[], dialect: Dialect): Relation {
+  const expressions = rowTranslator(rows, 'r', dialect);
   const columns = declared.map(({ name, type, generated, at }) => {
     const value = forbid(
       expressions.translate(generated ?? { kind: 'column', parts: [name], at }),
@@ -129,7 +133,7 @@ function withGenerated(rows: Relation, declared: readonly ColumnSpec[], natives:
       'aggregate',
       'window',
     );
-    return { name, type: type ?? value.type, drift: value.drift, sql: cast(value, type ?? value.type) };
+    return { name, type: type ?? value.type, drift: value.drift, sql: castFor(dialect, value, type ?? value.type) };
   });
   const hidden = rows.hidden ?? [];
   const values = [...columns.map(({ sql }) => sql), ...hidden.map(() => `r.${positionalName(rows.columns.length)}`)];

@@ -1,7 +1,9 @@
 import { UNKNOWN } from '../data-type.js';
 import { comparable } from '../functions/predicate.functions.js';
 import { unsupported } from '../sql.errors.js';
-import type { Expression, Join } from '../syntax/ast.js';
+import type { Join } from '../syntax/ast.js';
+import { aligned, type Dialect } from './dialect.js';
+import { ExpressionTranslator } from './expression.translator.js';
 import { Scope, type ScopeColumn } from './scope.js';
 import { unify } from './type.coercion.js';
 
@@ -16,12 +18,17 @@ export function translateJoin(
   join: Join,
   left: Rows,
   right: Rows,
-  test: (expression: Expression, scope: Scope) => string,
+  expressionsIn: (scope: Scope) => ExpressionTranslator,
 ): Rows {
   checkStreams(join, left, right);
   const both = new Scope([...left.scope.columns, ...right.scope.columns], [...left.scope.open, ...right.scope.open]);
-  const merged = (join.using ?? []).map((name) => mergeColumn(name, join, left.scope, right.scope));
-  const on = join.on ? test(join.on, both) : merged.map(({ equality }) => equality).join(' AND ') || 'true';
+  const expressions = expressionsIn(both);
+  const merged = (join.using ?? []).map((name) =>
+    mergeColumn(name, join, left.scope, right.scope, expressions.dialect),
+  );
+  const on = join.on
+    ? expressions.filter(join.on, 'ON')
+    : merged.map(({ equality }) => equality).join(' AND ') || 'true';
 
   const kept = join.type === 'SEMI' || join.type === 'ANTI' ? left.scope : both;
   const replaced = new Set(merged.flatMap(({ sides }) => sides));
@@ -47,7 +54,7 @@ function checkStreams({ type, at }: Join, left: Rows, right: Rows): void {
   }
 }
 
-function mergeColumn(name: string, { type, at }: Join, left: Scope, right: Scope) {
+function mergeColumn(name: string, { type, at }: Join, left: Scope, right: Scope, dialect: Dialect) {
   const side = (scope: Scope) => {
     const found = scope.find([name], at);
     if (!found) throw scope.unknownColumn([name], at);
@@ -55,7 +62,7 @@ function mergeColumn(name: string, { type, at }: Join, left: Scope, right: Scope
   };
   const [a, b] = [side(left), side(right)];
   const common = unify([a, b], at, `USING (${name})`);
-  const either = { type: common.type, sql: `coalesce(${common.sql.join(', ')})` };
+  const either = { type: common.type, sql: `coalesce(${aligned(dialect, [a, b], common.sql).join(', ')})` };
   const chosen = type === 'FULL' ? either : type === 'RIGHT' ? b : a;
   const isKnown = common.type.kind !== UNKNOWN.kind;
   const column: ScopeColumn = {
@@ -65,5 +72,9 @@ function mergeColumn(name: string, { type, at }: Join, left: Scope, right: Scope
     qualifier: [],
     reach: 'all',
   };
-  return { column, sides: [a.sql, b.sql], equality: comparable({ name: 'USING', at }, [a, b]).join(' = ') };
+  return {
+    column,
+    sides: [a.sql, b.sql],
+    equality: aligned(dialect, [a, b], comparable({ name: 'USING', at }, [a, b])).join(' = '),
+  };
 }

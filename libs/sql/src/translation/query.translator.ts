@@ -1,58 +1,56 @@
-import { type Place, required, TidegateError } from '@tidegate/core';
+import { required, TidegateError, type Place } from '@tidegate/core';
 import { BIGINT, isNumeric } from '../data-type.js';
-import type { NativeTypes } from '../functions/duckdb.functions.js';
 import { invalidSql, unsupported } from '../sql.errors.js';
 import {
+  selectAll,
   type Cte,
   type Expectation,
   type Expression,
-  type Pivot,
-  type Unpivot,
   type From,
   type FromItem,
+  type Pivot,
   type Query,
   type Select,
-  selectAll,
   type SetOperation,
   type Source,
+  type Unpivot,
   type Values,
 } from '../syntax/ast.js';
 import { MAX_DEPTH } from '../syntax/token.cursor.js';
+import { isSpark, unasked, type Dialect } from './dialect.js';
 import { positionalName, positionalNames } from './duckdb.text.js';
 import { ExpressionTranslator } from './expression.translator.js';
-import { type Rows, translateJoin } from './join.translator.js';
+import { translateJoin, type Rows } from './join.translator.js';
 import { pivotSelect, unpivotSelect } from './reshape.js';
-import { ORIGIN, type Relation, Scope, type ScopeColumn, type Sources } from './scope.js';
+import { ORIGIN, Scope, type Relation, type ScopeColumn, type Sources } from './scope.js';
 import { refuseOverStream, SelectTranslator } from './select.translator.js';
-import { unify } from './type.coercion.js';
-import { forbid, type Value } from './value.js';
+import { align } from './type.coercion.js';
+import { forbid, selectList, type Value } from './value.js';
 
 /** Far above real use: a query of 100,000 characters translates to a few million. */
 const MAX_TRANSLATED = 50_000_000;
 const MAX_STEPS = 100_000;
 
-const UNASKED: NativeTypes = () => undefined;
-
-/** Resolves every name and type of a Spark query, and gives the DuckDB query with the same result. */
-export function translateQuery(query: Query, sources: Sources, natives = UNASKED): Relation {
-  return new QueryTranslator(sources, natives).query(query);
+/** Resolves every name and type of a Spark query, and gives the engine's query with the same result. */
+export function translateQuery(query: Query, sources: Sources, dialect = unasked()): Relation {
+  return new QueryTranslator(sources, dialect).query(query);
 }
 
 /** Translates expressions over one row, whose columns `table` has by position. `batchSql` gives the rows of `stream`. */
 export function rowTranslator(
   { columns, open }: Pick<Relation, 'columns' | 'open'>,
   table: string,
-  natives = UNASKED,
+  dialect = unasked(),
   batchSql = '',
 ): ExpressionTranslator {
   const noSources = () => {
     throw new Error('The parser lets no rule read a table');
   };
-  const translator = new QueryTranslator(noSources, natives, { sql: batchSql, columns, open, streaming: false });
+  const translator = new QueryTranslator(noSources, dialect, { sql: batchSql, columns, open, streaming: false });
   return translator.expressions(scopeOf({ columns, open }, table, []));
 }
 
-/** A rule's expressions in DuckDB's SQL: the keys of UNIQUE, or else one test that is true where a row passes, and never NULL. */
+/** A rule's expressions in the engine's SQL: the keys of UNIQUE, or else one test that is true where a row passes, and never NULL. */
 export function translateRule({ name, test }: Expectation, ...row: Parameters<typeof rowTranslator>): string[] {
   const expressions = rowTranslator(...row);
   const clause = `The rule ${name}`;
@@ -89,7 +87,7 @@ class QueryTranslator {
 
   constructor(
     private readonly sources: Sources,
-    private readonly natives: NativeTypes,
+    private readonly dialect: Dialect,
     private readonly batch?: Relation,
   ) {}
 
@@ -122,7 +120,7 @@ class QueryTranslator {
   expressions(scope: Scope): ExpressionTranslator {
     return new ExpressionTranslator(scope, {
       subquery: (query, outer) => this.query(query, outer),
-      natives: this.natives,
+      dialect: this.dialect,
       spend: (sql, at) => this.spend(sql, at),
     });
   }
@@ -174,7 +172,7 @@ class QueryTranslator {
     const cells = rows.map((row) =>
       row.map((cell) => forbid(expressions.translate(cell), 'VALUES', 'aggregate', 'window')),
     );
-    const { types, sql } = align(cells, at, 'VALUES');
+    const { types, sql } = align(cells, at, 'VALUES', this.dialect);
     const list = sql.map((row) => `(${row})`).join(', ');
     const columns = types.map((type, index) => ({ name: `col${index + 1}`, type }));
     return { sql: `SELECT * FROM (VALUES ${list})`, columns, open: false, streaming: false };
@@ -195,7 +193,7 @@ class QueryTranslator {
         .filter(({ reach }) => reach === 'all')
         .map((column): Value => ({ ...column, label: column.name, at })),
     );
-    const { types, sql } = align(cells, at, operator);
+    const { types, sql } = align(cells, at, operator, this.dialect);
     const columns = first.columns.map(({ name, drift }, index) => ({
       name,
       type: required(types[index], 'a type'),
@@ -218,12 +216,9 @@ class QueryTranslator {
     if (from.kind === 'join') {
       const left = this.from(from.left, outer);
       const isLateral = from.right.kind === 'item' && from.right.isLateral;
-      return translateJoin(
-        from,
-        left,
-        this.from(from.right, isLateral ? left.scope.within(outer) : outer),
-        (on, scope) => this.expressions(scope.within(outer)).filter(on, 'ON'),
-      );
+      const right = this.from(from.right, isLateral ? left.scope.within(outer) : outer);
+      if (isLateral && isSpark(this.dialect)) right.sql = `LATERAL ${right.sql}`;
+      return translateJoin(from, left, right, (scope) => this.expressions(scope.within(outer)));
     }
     const { source, alias, columns, at } = from;
     const ownName =
@@ -252,7 +247,7 @@ class QueryTranslator {
         const values = this.expressions(new Scope().within(outer)).generate(source.call, source.isOuter);
         const columns = values?.map(({ label, type }) => ({ name: label, type })) ?? [];
         return {
-          sql: `SELECT ${values?.map(({ sql }) => sql).join(', ') ?? ''}`,
+          sql: `SELECT ${selectList(values ?? [])}`,
           columns,
           open: !values,
           streaming: false,
@@ -288,22 +283,4 @@ class QueryTranslator {
     const sql = `(${relation.sql}) AS ${table}(${positionalNames(scope.columns.length)})`;
     return { sql, scope, streaming: relation.streaming };
   }
-}
-
-/** Brings rows of values to one type for each column. Gives each row as a list of SQL. */
-function align(rows: Value[][], at: Place, what: string) {
-  const widths = [...new Set(rows.map((row) => row.length))];
-  if (widths.length > 1)
-    throw invalidSql(at, `${what} needs as many columns everywhere, and has ${widths.join(' and ')}.`);
-  const columns = Array.from({ length: widths[0] ?? 0 }, (_, index) =>
-    unify(
-      rows.map((row) => required(row[index], 'a cell')),
-      at,
-      `Column ${index + 1} of ${what}`,
-    ),
-  );
-  return {
-    types: columns.map(({ type }) => type),
-    sql: rows.map((_, index) => columns.map(({ sql }) => sql[index]).join(', ')),
-  };
 }

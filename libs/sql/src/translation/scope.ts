@@ -1,5 +1,5 @@
-import { type Place, sameName, suggest, TidegateError } from '@tidegate/core';
-import { BIGINT, type Column, UNKNOWN } from '../data-type.js';
+import { sameName, suggest, TidegateError, type Place } from '@tidegate/core';
+import { BIGINT, UNKNOWN, type Column, type DataType } from '../data-type.js';
 import { invalidSql } from '../sql.errors.js';
 import type { Query, Source } from '../syntax/ast.js';
 import type { Drift, Value } from './value.js';
@@ -12,7 +12,7 @@ export const ORIGIN: Column = { name: '_tidegate_origin', type: BIGINT };
 
 /** A set of rows. */
 export interface Relation {
-  /** A DuckDB query that gives `columns`, and then `hidden`, by position. */
+  /** A query that gives `columns`, and then `hidden`, by position. */
   sql: string;
   columns: (Column & { drift?: Drift })[];
   /** Columns that `*` leaves out. */
@@ -49,6 +49,11 @@ export class Scope {
 
   get origin(): string | undefined {
     return this.columns.find(({ name, reach }) => name === ORIGIN.name && reach === 'named')?.sql;
+  }
+
+  /** The type of the column, here or in an outer query, that this SQL stands for. */
+  typeOf(sql: string): DataType | undefined {
+    return this.columns.find((column) => column.sql === sql)?.type ?? this.outer?.typeOf(sql);
   }
 
   within(outer: Scope | undefined): Scope {

@@ -1,16 +1,18 @@
-import { type Place, sameName } from '@tidegate/core';
+import { sameName, type Place } from '@tidegate/core';
 import { findColumn, INT, UNKNOWN } from '../data-type.js';
 import { condition } from '../functions/conditional.functions.js';
 import { invalidSql, unsupported } from '../sql.errors.js';
 import type { Expression, ExpressionOf, Select, SelectItem, SortKey } from '../syntax/ast.js';
 import { literal } from '../syntax/literal.parser.js';
 import { sortTerm } from './call.translator.js';
-import { positionalName } from './duckdb.text.js';
-import { type ExpressionTranslator, field } from './expression.translator.js';
+import { isSpark } from './dialect.js';
+import { positionalName, positionalNames } from './duckdb.text.js';
+import type { ExpressionTranslator } from './expression.translator.js';
+import { field } from './field.js';
 import { isGenerator } from './function.registry.js';
 import type { Rows } from './join.translator.js';
 import { ORIGIN, type Relation } from './scope.js';
-import { findRole, findUngrouped, forbid, type Value } from './value.js';
+import { findRole, findUngrouped, forbid, selectList, type Value } from './value.js';
 
 interface Output {
   name: string;
@@ -67,18 +69,28 @@ export class SelectTranslator {
     const origin = from.scope.origin;
     // Over no rows, Spark gives no total of totals.
     const tests = [having && condition(having, 'HAVING'), sets && 'count(*) > 0'].filter(Boolean);
-    const clauses = [
-      select.distinct ? 'SELECT DISTINCT' : 'SELECT',
-      [...outputs.map(({ value }) => value.sql), ...(origin ? [origin] : [])]
-        .map((sql, index) => `${sql} AS ${positionalName(index)}`)
-        .join(', '),
+    const selected = [...outputs.map(({ value }) => value), ...(origin ? [{ sql: origin }] : [])];
+    const start = select.distinct ? 'SELECT DISTINCT' : 'SELECT';
+    const rows = [
       from.sql && `FROM ${from.sql}`,
       where && `WHERE ${where}`,
       sets ? `GROUP BY GROUPING SETS (${sets.join(', ')})` : keySql.size > 0 && `GROUP BY ${keyList([...keySql])}`,
       tests.length > 0 && `HAVING ${tests.join(' AND ')}`,
-      qualify && `QUALIFY ${condition(qualify, 'QUALIFY')}`,
-      order.length > 0 && `ORDER BY ${order.map(({ sql }) => sql).join(', ')}`,
     ];
+    const test = qualify && condition(qualify, 'QUALIFY');
+    const sorted = (sqlOf: (value: Value, index: number) => string) =>
+      order.length > 0 &&
+      `ORDER BY ${order.map(({ key, value, position }, index) => sortTerm(key, value, this.expressions.dialect, position ?? sqlOf(value, index))).join(', ')}`;
+    // Spark has no QUALIFY, so there the test and the sort keys are further columns of a subquery.
+    const clauses =
+      test && isSpark(this.expressions.dialect)
+        ? [
+            `${start} ${positionalNames(selected.length)} FROM (SELECT ${selectList([...selected, { sql: test }, ...order.map(({ value }) => value)])}`,
+            ...rows,
+            `) WHERE ${positionalName(selected.length)}`,
+            sorted((_, index) => positionalName(selected.length + 1 + index)),
+          ]
+        : [start, selectList(selected), ...rows, test && `QUALIFY ${test}`, sorted(({ sql }) => sql)];
     const columns = outputs.map(({ name, value }) => ({ name, type: value.type, drift: value.drift }));
     return {
       sql: clauses.filter(Boolean).join(' '),
@@ -123,7 +135,13 @@ export class SelectTranslator {
     const struct = this.expressions.translate({ kind: 'column', parts: qualifier, at });
     if (struct.type.kind === 'unknown') return { outputs: [], open: true };
     if (struct.type.kind !== 'struct') throw invalidSql(at, `${struct.label} is neither a table nor a struct.`);
-    return { outputs: struct.type.fields.map(({ name }) => ({ name, value: field(struct, name, at) })), open: false };
+    return {
+      outputs: struct.type.fields.map(({ name }) => ({
+        name,
+        value: field(struct, name, at, this.expressions.dialect),
+      })),
+      open: false,
+    };
   }
 
   private groupKeys(): Value[] | undefined {
@@ -135,7 +153,7 @@ export class SelectTranslator {
 
   private groupKey(key: Expression): Value {
     const value = this.outputs[this.ordinal(key)]?.value ?? this.withAliases(() => false).translate(key);
-    if (value.sql.includes('unnest('))
+    if (value.generated ?? value.sql.includes('unnest('))
       throw unsupported(key.at, 'Grouping by a generator', 'Make the rows in a subquery.');
     return forbid(value, 'GROUP BY', 'aggregate', 'window');
   }
@@ -168,7 +186,8 @@ export class SelectTranslator {
     return this.outputs.map((_, index) => ({ ...key, expression: literal(INT, String(index + 1), expression.at) }));
   }
 
-  private sortKey(key: SortKey): { sql: string; value: Value } {
+  /** `position` is for a key that is selected. */
+  private sortKey(key: SortKey): { key: SortKey; value: Value; position: string | undefined } {
     const { expression } = key;
     const bareName =
       expression.kind === 'column' && expression.parts.length === 1 ? expression.parts.join() : undefined;
@@ -182,7 +201,7 @@ export class SelectTranslator {
     const unselected = this.select.distinct && findUngrouped(value, selected);
     if (unselected)
       throw invalidSql(unselected.at, `With DISTINCT, ${unselected.label} must be selected to sort by it.`);
-    return { value, sql: sortTerm(key, value, output && String(index + 1)) };
+    return { key, value, position: output && String(index + 1) };
   }
 
   private checkGrouping(values: Value[], keys: ReadonlySet<string>, isGrouped: boolean): void {

@@ -1,10 +1,9 @@
 import type { Place } from '@tidegate/core';
+import { required } from '@tidegate/core';
 import {
   arrayOf,
   BIGINT,
-  type DataType,
   decimal,
-  type DecimalType,
   DOUBLE,
   INTEGRAL_KINDS,
   isDatetime,
@@ -17,9 +16,12 @@ import {
   TIMESTAMP,
   typeName,
   VOID,
+  type DataType,
+  type DecimalType,
 } from '../data-type.js';
 import { invalidSql } from '../sql.errors.js';
 import { cast } from './cast.js';
+import { aligned, type Dialect } from './dialect.js';
 import type { Value } from './value.js';
 
 const INTEGRAL_DIGITS = [3, 5, 10, 20];
@@ -86,4 +88,20 @@ export function coerce(value: Value, to: DataType, what: string): string {
     (isDatetime(from) && isDatetime(to));
   if (isImplicit) return cast(value, to);
   throw invalidSql(value.at, `${what} takes ${typeName(to)}, but ${value.label} is ${typeName(from)}.`);
+}
+
+/** Brings rows of values to one type for each column. Gives each row as a list of SQL. */
+export function align(rows: Value[][], at: Place, what: string, dialect: Dialect) {
+  const widths = [...new Set(rows.map((row) => row.length))];
+  if (widths.length > 1)
+    throw invalidSql(at, `${what} needs as many columns everywhere, and has ${widths.join(' and ')}.`);
+  const columns = Array.from({ length: widths[0] ?? 0 }, (_, index) => {
+    const cells = rows.map((row) => required(row[index], 'a cell'));
+    const { type, sql } = unify(cells, at, `Column ${index + 1} of ${what}`);
+    return { type, sql: aligned(dialect, cells, sql) };
+  });
+  return {
+    types: columns.map(({ type }) => type),
+    sql: rows.map((_, index) => columns.map(({ sql }) => sql[index]).join(', ')),
+  };
 }

@@ -2,10 +2,11 @@ import type { Place } from '@tidegate/core';
 import type { DataType } from '../data-type.js';
 import { invalidSql } from '../sql.errors.js';
 import type { Interval } from '../syntax/ast.js';
+import { positionalName } from './duckdb.text.js';
 
 /** A translated expression. */
 export interface Value {
-  /** DuckDB SQL that gives exactly `type`, and needs no parentheses around it. */
+  /** The engine's SQL that gives exactly `type`, and needs no parentheses around it. */
   sql: string;
   type: DataType;
   /** What Spark would call it: a column's name when it has no alias, and its name in messages. */
@@ -19,6 +20,8 @@ export interface Value {
   drift?: Drift;
   /** It is the text that a JSON path gave. Arithmetic on two such texts is on doubles, where other text is refused. */
   isJsonText?: boolean;
+  /** On Spark, the columns of a generator share its call. This is its place among them, and their number. */
+  generated?: { index: number; count: number };
   /** As an argument: the name of the field that it would make. */
   name?: string;
   /** As an argument: the INTERVAL that it is. */
@@ -62,4 +65,14 @@ export function findUngrouped(value: Value, keys: ReadonlySet<string>): Value | 
   if (keys.has(value.sql) || value.role === 'aggregate') return undefined;
   if (value.role === 'column') return value;
   return value.operands?.map((operand) => findUngrouped(operand, keys)).find(Boolean);
+}
+
+/** What follows SELECT. The columns are named by position. */
+export function selectList(values: readonly Pick<Value, 'sql' | 'generated'>[]): string {
+  const items = values.flatMap(({ sql, generated }, place) => {
+    if (!generated) return `${sql} AS ${positionalName(place)}`;
+    const names = Array.from({ length: generated.count }, (_, index) => positionalName(place + index));
+    return generated.index === 0 ? `${sql} AS (${names.join(', ')})` : [];
+  });
+  return items.join(', ');
 }

@@ -9,12 +9,13 @@ import { count, counted, shortName, words } from '../../format';
 import { to } from '../../links';
 
 function Counts({
-  flow: { dataset, state, rows_in, rows_written, rows_dropped, rows_rescued, files_read, version },
+  flow: { dataset, state, rows_in, rows_written, rows_dropped, rows_rescued, files_read, version, unchanged },
 }: {
   flow: Flow;
 }) {
   if (state !== 'SUCCESS' && rows_in === 0) return null;
   if (version === null && rows_in === 0) return <Quiet>Nothing new</Quiet>;
+  if (unchanged) return <Quiet>Unchanged</Quiet>;
   const dropped = `${count(rows_dropped)} dropped`;
   return (
     <Quiet>

@@ -119,6 +119,15 @@ function Attempts({ task, onShow }: { task: Task; onShow: (attempt: number) => v
               </span>
             ),
         },
+        ...(task.attempts.some(({ engine }) => engine === 'spark')
+          ? [
+              {
+                title: 'Engine',
+                cell: (each: Task['attempts'][number]) =>
+                  [each.engine, each.spark_application_id].filter(Boolean).join(', '),
+              },
+            ]
+          : []),
         {
           title: 'Took',
           kind: 'number',

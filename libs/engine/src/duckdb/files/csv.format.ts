@@ -1,18 +1,14 @@
 import { MAX_ROW_BYTES, required } from '@tidegate/core';
 import type { FileSource } from '@tidegate/definitions';
-import { type CsvLayout, matchColumns, type SourceFile } from '@tidegate/sources';
+import { matchColumns, type CsvLayout, type SourceFile } from '@tidegate/sources';
 import { mapList, quoteText, typed } from '@tidegate/sql';
+import { csvNames, newCsvColumns } from '../../reading/csv.types.js';
+import { csvGroups, requireOverlap } from '../../reading/file.groups.js';
 import { NO_PARTITIONS, pathList } from '../table.files.js';
-import { type Finding, inferredType, inspectFields } from './csv.inference.js';
-import { type Format, groupAlike, groupBySpelling, misfitsOf, requireOverlap } from './format.js';
+import { inspectFields } from './csv.inference.js';
+import { groupBySpelling, misfitsOf, type Format } from './format.js';
 import { readSpelled } from './spelling.profiler.js';
 import { isMisfit } from './text.values.js';
-
-function groupsOf(files: readonly SourceFile[]): { layout: CsvLayout; files: SourceFile[] }[] {
-  return groupAlike(files, ({ layout }) => layout).flatMap(({ key, files: alike }) =>
-    key.format === 'csv' && key.names.length > 0 ? [{ layout: key, files: alike }] : [],
-  );
-}
 
 /** Every field as text, as `f0`, `f1`, ... Nothing is guessed here, and a line that breaks the layout is an error. */
 function scan(files: readonly SourceFile[], layout: CsvLayout, { nullValue }: FileSource): string {
@@ -43,35 +39,28 @@ function scan(files: readonly SourceFile[], layout: CsvLayout, { nullValue }: Fi
 }
 
 export const csvFormat: Format = {
-  names: (_session, { files }) =>
-    Promise.resolve(
-      groupsOf(files).map(({ layout, files: alike }) => ({ files: alike, names: layout.names.slice(0, layout.width) })),
-    ),
+  names: (_session, data) => Promise.resolve(csvNames(data)),
 
   /** Types are inferred from every row, not from a sample. */
-  async newColumns(session, { source, columns, files: all }) {
-    const found: { name: string; findings: Finding[] }[] = [];
+  async newColumns(session, data) {
     let isOdd = false;
-    for (const { layout, files } of groupsOf(all)) {
-      requireOverlap(files, layout.names, [...columns, ...found]);
-      const names = layout.names.slice(0, layout.width);
-      const matched = matchColumns<{ name: string; findings?: Finding[] }>(names, [...columns, ...found]);
-      const fresh = names.flatMap((name, index) => {
-        const findings = matched[index] ? matched[index].findings : [];
-        if (findings && !matched[index]) found.push({ name, findings });
-        return findings ? [{ field: `f${index}`, findings }] : [];
-      });
-      if (!source.inferColumnTypes || fresh.length === 0) continue;
+    const columns = await newCsvColumns(data, async (files, layout, fresh) => {
       const fields = fresh.map(({ field }) => field);
-      const result = await inspectFields(session, files, (some) => scan(some, layout, source), fields, source);
-      fresh.forEach(({ findings }, index) => findings.push(...(result.findings[index] ?? [])));
+      const result = await inspectFields(
+        session,
+        files,
+        (some) => scan(some, layout, data.source),
+        fields,
+        data.source,
+      );
       isOdd ||= result.isOdd;
-    }
-    return { columns: found.map(({ name, findings }) => ({ name, type: inferredType(findings) })), isOdd };
+      return result.findings;
+    });
+    return { columns, isOdd };
   },
 
   texts: ({ source, columns, files: all }) =>
-    groupsOf(all).map(({ layout, files }) => ({
+    csvGroups(all).map(({ layout, files }) => ({
       files,
       from: scan(files, layout, source),
       fields: matchColumns(layout.names, columns).flatMap((column, index) =>
@@ -81,7 +70,7 @@ export const csvFormat: Format = {
 
   read(_session, { source, columns, files: all }) {
     const groups = groupBySpelling(all).flatMap(({ key, files }) =>
-      groupsOf(files).map((group) => ({ ...group, key })),
+      csvGroups(files).map((group) => ({ ...group, key })),
     );
     return groups.map(({ layout, files, key: spellings }) => {
       requireOverlap(files, layout.names, columns);
@@ -110,5 +99,5 @@ export const csvFormat: Format = {
   },
 
   trial: (file, source) =>
-    groupsOf([file]).map(({ layout }) => `SELECT count(COLUMNS(*)) FROM ${scan([file], layout, source)}`)[0],
+    csvGroups([file]).map(({ layout }) => `SELECT count(COLUMNS(*)) FROM ${scan([file], layout, source)}`)[0],
 };

@@ -3,13 +3,14 @@ import { TidegateError } from '@tidegate/core';
 import type { FileFormat } from '@tidegate/definitions';
 import type { SourceFile } from '@tidegate/sources';
 import { ORIGIN, quoteText, raise, typeName } from '@tidegate/sql';
-import { type FilesData, shapeOf } from '../../engine.js';
+import { shapeOf, type Discovery, type FilesData } from '../../engine.js';
+import { folderValue } from '../../reading/folder.values.js';
+import { discoverColumns, type Survey } from '../../reading/schema.discovery.js';
 import { explainError } from '../duckdb.errors.js';
 import type { Session } from '../duckdb.session.js';
 import { emptySql } from '../table.files.js';
 import { csvFormat } from './csv.format.js';
-import { folderValue } from './folder.values.js';
-import { type Format, SPELLINGS } from './format.js';
+import { SPELLINGS, type Format } from './format.js';
 import { jsonFormat, unmarkNumbers } from './json.format.js';
 import { parquetFormat } from './parquet.format.js';
 import { ODD_SPELLING, profile } from './spelling.profiler.js';
@@ -21,7 +22,23 @@ export const FORMATS: Readonly<Record<FileFormat, Format>> = {
   parquet: parquetFormat,
 };
 
-export async function profileFiles(session: Session, data: FilesData): Promise<void> {
+export async function discoverOnDuckDb(session: Session, data: FilesData): Promise<Discovery> {
+  const format = FORMATS[data.source.format];
+  let isOdd = false as boolean;
+  const survey: Survey = {
+    names: (of) => format.names(session, of),
+    async newColumns(of) {
+      const found = await format.newColumns(session, of);
+      isOdd = found.isOdd;
+      return found.columns;
+    },
+  };
+  const discovery = await discoverColumns(survey, data);
+  if (isOdd) await profileFiles(session, { ...data, columns: discovery.columns });
+  return discovery;
+}
+
+async function profileFiles(session: Session, data: FilesData): Promise<void> {
   for (const scan of FORMATS[data.source.format].texts(data)) {
     for (const [file, spellings] of await profile(session, scan, data.source)) SPELLINGS.set(file, spellings);
   }

@@ -5,8 +5,6 @@ import {
   arrayOf,
   BIGINT,
   BOOLEAN,
-  type Column,
-  type DataType,
   DOUBLE,
   findColumn,
   isDatetime,
@@ -16,12 +14,16 @@ import {
   quoteText,
   raise,
   STRING,
+  type Column,
+  type DataType,
 } from '@tidegate/sql';
+import { groupAlike } from '../../reading/file.groups.js';
+import { isDeclared } from '../../reading/plain.patterns.js';
 import { itemsOf } from '../cell.converter.js';
 import { NO_PARTITIONS, pathList } from '../table.files.js';
-import { type Format, groupAlike, groupBySpelling, misfitsOf } from './format.js';
+import { groupBySpelling, misfitsOf, type Format } from './format.js';
 import { readSpelled } from './spelling.profiler.js';
-import { isDeclared, isMisfit, readText } from './text.values.js';
+import { isMisfit, readText } from './text.values.js';
 
 const groupsOf = (files: readonly SourceFile[]) =>
   groupAlike(files, ({ layout }) => layout.format === 'json' && layout.isArray);

@@ -1,11 +1,13 @@
-import { type DuckDBType, DuckDBTypeId } from '@duckdb/node-api';
+import { DuckDBTypeId, type DuckDBType } from '@duckdb/node-api';
 import { TidegateError } from '@tidegate/core';
 import { matchColumns, type SourceFile } from '@tidegate/sources';
-import { type Column, findColumn, losesNothing, quoteName, typed, typeName } from '@tidegate/sql';
+import { findColumn, quoteName, typed, type Column } from '@tidegate/sql';
+import { groupAlike, requireOverlap } from '../../reading/file.groups.js';
+import { addParquetColumns, requireWidening } from '../../reading/parquet.types.js';
 import type { Session } from '../duckdb.session.js';
-import { sparkType } from '../spark.type.js';
+import { sparkTypeOf } from '../spark.type.js';
 import { NO_PARTITIONS, pathList } from '../table.files.js';
-import { type Format, groupAlike, misfitsOf, requireOverlap } from './format.js';
+import { misfitsOf, type Format } from './format.js';
 
 /** A column of a file. Its type is worked out only where the table needs it. */
 interface FileColumn {
@@ -19,7 +21,7 @@ function typeOf({ name, type }: FileColumn, file: SourceFile) {
       'unreadable_file',
       `Can't read ${file.path}: its column "${name}" is ${found}, which is not supported. Give a schema without it.`,
     );
-  return sparkType(type, refuse);
+  return sparkTypeOf(type, refuse);
 }
 
 const namesOf = (columns: readonly FileColumn[]) => columns.map(({ name }) => name);
@@ -49,16 +51,8 @@ export const parquetFormat: Format = {
 
   async newColumns(session, data) {
     const found: Column[] = [];
-    for (const [file, columns] of await columnsOf(session, data.files)) {
-      requireOverlap([file], namesOf(columns), [...data.columns, ...found]);
-      const matched = matchColumns(namesOf(columns), [...data.columns, ...found]);
-      columns.forEach((column, index) => {
-        const earlier = matched[index];
-        if (!earlier) found.push({ name: column.name, type: typeOf(column, file) });
-        else if (found.includes(earlier) && losesNothing(earlier.type, typeOf(column, file)))
-          earlier.type = typeOf(column, file);
-      });
-    }
+    for (const [file, columns] of await columnsOf(session, data.files))
+      addParquetColumns(found, data.columns, [file], columns, (column) => typeOf(column, file));
     return { columns: found, isOdd: false };
   },
 
@@ -77,12 +71,10 @@ export const parquetFormat: Format = {
         requireOverlap(files, namesOf(own), data.columns);
         const matched = matchColumns(namesOf(own), data.columns);
         const values = data.columns.map((wanted) => {
-          const [{ name, type }, column] = [wanted, own[matched.indexOf(wanted)]];
-          if (!column || column.type.typeId === DuckDBTypeId.SQLNULL) return typed('NULL', type);
-          const stored = typeOf(column, file);
-          if (losesNothing(stored, type)) return typed(quoteName(column.name), type);
-          const message = `Can't read ${file.path}: its column "${name}" is ${typeName(stored)}, and ${typeName(type)} is expected. Mend the file, or change the schema and refresh in full.`;
-          throw new TidegateError('unreadable_file', message);
+          const column = own[matched.indexOf(wanted)];
+          if (!column || column.type.typeId === DuckDBTypeId.SQLNULL) return typed('NULL', wanted.type);
+          requireWidening(file, wanted, typeOf(column, file));
+          return typed(quoteName(column.name), wanted.type);
         });
         const others = own.filter((_, index) => !matched[index] && data.source.evolution !== 'none');
         const misfits = others.map(({ name }) => ({

@@ -1,4 +1,5 @@
-import type { DateOrder, DecimalMark } from './spelling.sql.js';
+import type { DecimalMark } from '../../reading/odd.patterns.js';
+import type { DateOrder } from './spelling.sql.js';
 
 /** How one file writes one column, where that isn't the plain way. */
 export type Spelling =

@@ -1,23 +1,21 @@
 import { TidegateError } from '@tidegate/core';
 import type { FileSource } from '@tidegate/definitions';
 import type { SourceFile } from '@tidegate/sources';
-import { type Column, type DataType, isDatetime, isIntegral, isNumeric, raise, TIMESTAMP } from '@tidegate/sql';
-import type { Session } from '../duckdb.session.js';
-import { type DateCounts, type NumberCounts, spellDates, type Spelling, spellNumbers } from './spelling.policy.js';
+import { isDatetime, isIntegral, isNumeric, raise, TIMESTAMP, type Column, type DataType } from '@tidegate/sql';
 import {
   ANY_DATE,
   ANY_NUMBER,
   CODE_LIKE,
-  dayIn,
-  matches,
   NUMBER_WITH,
-  respellDate,
-  respellNumber,
   SHORT_YEAR,
   twoWays,
   UNORDERED_DATE,
-} from './spelling.sql.js';
-import { isDeclared, NUMBER, readText } from './text.values.js';
+} from '../../reading/odd.patterns.js';
+import { isDeclared, NUMBER } from '../../reading/plain.patterns.js';
+import type { Session } from '../duckdb.session.js';
+import { spellDates, spellNumbers, type DateCounts, type NumberCounts, type Spelling } from './spelling.policy.js';
+import { dayIn, matches, respellDate, respellNumber } from './spelling.sql.js';
+import { readText } from './text.values.js';
 
 /** Files that give their columns as text. `from` has `file_index`, which counts through `files` from 0. */
 export interface TextScan {

@@ -1,15 +1,14 @@
 import {
   findColumn,
-  type NativeTypes,
+  isSpark,
   ORIGIN,
   positionalName,
   positionalNames,
-  type Relation,
   translateRule,
-  typed,
+  type Relation,
 } from '@tidegate/sql';
 import type { Batch } from '../engine.js';
-import { tableSql } from './table.files.js';
+import type { Phrasebook, Step } from './phrasebook.js';
 
 export const allOf = (tests: string[]) => `(${['true', ...tests].join(' AND ')})`;
 
@@ -20,35 +19,38 @@ export const isTraced = ({ hidden }: Relation) => hidden?.includes(ORIGIN) ?? fa
 export const passedColumn = (index: number) => `k${index}`;
 
 /**
- * The SQL that gives the batch's rows with a column for each rule. `steps` are the WITH queries that it needs. The batch
- * is held whole only where a rule looks beyond its own row.
+ * The SQL that gives the batch's rows with a column for each rule. The batch is held whole, and its rows numbered
+ * by `place`, only where a rule or a waiver looks beyond its own row.
  */
-export function evaluateRules(
-  batch: Batch,
-  relation: Relation,
-  natives: NativeTypes,
-): { steps: string[]; sql: string } {
-  const others = batch.isComparedWithExisting ? ` UNION ALL SELECT * FROM ${existingRows(batch, relation)}` : '';
+export function evaluateRules(batch: Batch, relation: Relation, phrases: Phrasebook): { steps: Step[]; sql: string } {
+  const others = batch.isComparedWithExisting
+    ? ` UNION ALL SELECT * FROM ${existingRows(batch, relation, phrases)}`
+    : '';
   const stream = `SELECT ${positionalNames(relation.columns.length)} FROM input${others}`;
   const rules = batch.expectations.map((rule, index) => ({
     ...rule,
     passed: passedColumn(index),
-    values: translateRule(rule, relation, 'r', natives, stream),
+    values: translateRule(rule, relation, 'r', phrases.dialect, stream),
   }));
   const plain = rules.filter(({ test }) => test.kind !== 'unique');
   const tests = plain.map(({ values, passed }) => `, ${values.join()} AS ${passed}`).join('');
   const rows = `(${relation.sql}) AS r(${positionalNames(relation.columns.length)}${isTraced(relation) ? ', origin' : ''})`;
-  if (rules.every(({ test }) => test.kind === 'at_least' || (test.kind === 'row' && !test.readsBatch))) {
+  if (
+    batch.waivers.length === 0 &&
+    rules.every(({ test }) => test.kind === 'at_least' || (test.kind === 'row' && !test.readsBatch))
+  ) {
     return { steps: [], sql: `SELECT r.*${tests} FROM ${rows}` };
   }
 
-  const steps = [`input AS MATERIALIZED (SELECT r.*, row_number() OVER () AS place FROM ${rows})`];
+  const steps = [{ name: 'input', sql: `SELECT r.*, ${phrases.place} AS place FROM ${rows}` }];
   let sql = `SELECT r.*${tests} FROM input AS r`;
   // A row that another rule drops doesn't take its key, so the result is the same however rows are split into batches.
   const drops = ({ name, action }: (typeof rules)[number]) =>
     action === 'drop' && !batch.waivers.some((waiver) => waiver.rule === name && waiver.rows === 'accept');
   const stays = plain.filter(drops).map(({ passed }) => `r.${passed}`);
   const unique = rules.filter(({ test }) => test.kind === 'unique');
+  // A sort makes Spark run its query twice, once to sample it.
+  if (isSpark(phrases.dialect)) [steps[1], sql] = [{ name: 'tested', sql }, 'SELECT * FROM tested'];
   for (const rule of [...unique.filter(drops), ...unique.filter((each) => !drops(each))]) {
     const { values: keys, passed } = rule;
     const same = (table: string) =>
@@ -56,7 +58,7 @@ export function evaluateRules(
     const keysOf = (from: string) =>
       `SELECT ${keys.map((key, index) => `${key} AS u${index}`).join(', ')} FROM ${from}`;
     const taken = `SELECT DISTINCT ${keys.map((key, index) => `${key} AS u${index}`).join(', ')}, true AS taken
-      FROM ${existingRows(batch, relation)} SEMI JOIN (${keysOf('input AS r')}) AS fresh ON ${same('fresh')}`;
+      FROM ${existingRows(batch, relation, phrases)} SEMI JOIN (${keysOf('input AS r')}) AS fresh ON ${same('fresh')}`;
     const first = `min(CASE WHEN ${allOf(stays)} THEN r.place END) OVER (PARTITION BY ${keys.join(', ')})`;
     sql = `SELECT r.*, (old.taken IS NULL AND coalesce(r.place <= ${first}, true)) AS ${passed}
       FROM (${sql}) AS r LEFT JOIN (${taken}) AS old ON ${same('old')}`;
@@ -66,14 +68,12 @@ export function evaluateRules(
 }
 
 /** The rows that the table has already, with the batch's columns. */
-function existingRows({ existing }: Batch, { columns }: Relation): string {
+function existingRows({ existing }: Batch, { columns }: Relation, phrases: Phrasebook): string {
   const stored = existing?.columns ?? [];
   const values = columns.map(({ name, type }) => {
     const column = findColumn(stored, name);
-    return column ? positionalName(stored.indexOf(column)) : typed('NULL', type);
+    return column ? positionalName(stored.indexOf(column)) : phrases.nullOf(type);
   });
-  const from = existing
-    ? `FROM (${tableSql({ kind: 'table', quarantine: false, ...existing })}) AS t(${positionalNames(stored.length)})`
-    : 'WHERE false';
+  const from = phrases.existing ? `FROM (${phrases.existing}) AS t(${positionalNames(stored.length)})` : 'WHERE false';
   return `(SELECT ${values.join(', ')} ${from}) AS r(${positionalNames(columns.length)})`;
 }

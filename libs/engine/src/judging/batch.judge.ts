@@ -1,25 +1,25 @@
-import { canFail, type NativeTypes, positionalName, quoteText, type Relation } from '@tidegate/sql';
+import { canFail, positionalName, type Relation } from '@tidegate/sql';
 import type { Batch } from '../engine.js';
+import type { Phrasebook, Step } from './phrasebook.js';
 import { allOf, evaluateRules, passedColumn } from './rule.evaluator.js';
-import { NO_PARTITIONS, pathList } from './table.files.js';
 
 /**
  * The SQL that judges a batch. The query and the rules are evaluated into `judged`, once for each row, and everything
  * else is taken from that. So counts and files agree even for a rule such as `rand() < 0.5`.
  */
-export function judge(batch: Batch, relation: Relation, natives: NativeTypes) {
+export function judge(batch: Batch, relation: Relation, phrases: Phrasebook) {
   const { expectations, waivers, streaming } = batch;
   const rules = expectations.map((rule, index) => ({ ...rule, passed: passedColumn(index) }));
   const strict = rules.filter(canFail);
   const namesBroken = (some: typeof rules) =>
-    `list_filter([${some.map(({ name, passed }) => `CASE WHEN NOT ${passed} THEN ${quoteText(name)} END`).join(', ')}], lambda rule: rule IS NOT NULL)`;
+    phrases.present(some.map(({ name, passed }) => `CASE WHEN NOT ${passed} THEN ${phrases.text(name)} END`));
   const breaksStrictRule = `NOT ${allOf(strict.map(({ passed }) => passed))}`;
 
   // A row is known by its values, less those that would differ in the next batch although the row is the same.
   const steady = relation.columns.flatMap(({ drift }, index) =>
     drift === 'stamp' || (drift && streaming) ? [] : [positionalName(index)],
   );
-  const fingerprint = `md5(CAST(json_array(${steady.join(', ')}) AS VARCHAR))`;
+  const fingerprint = phrases.fingerprint(steady);
 
   // A waiver covers as many rows with one fingerprint as it was made for. A further copy is a new row.
   const passedOf = (rule: string) => rules.find(({ name }) => name === rule)?.passed ?? 'true';
@@ -27,7 +27,7 @@ export function judge(batch: Batch, relation: Relation, natives: NativeTypes) {
     ({ rule }, index) => `coalesce(NOT ${passedOf(rule)} AND copy${index} <= w${index}.copies, false)`,
   );
   const copies = waivers.map(
-    ({ rule }, index) => `row_number() OVER (PARTITION BY print, ${passedOf(rule)}) AS copy${index}`,
+    ({ rule }, index) => `row_number() OVER (PARTITION BY print, ${passedOf(rule)} ORDER BY place) AS copy${index}`,
   );
   const decides = waivers.map(({ rule }, index) =>
     allOf([
@@ -37,23 +37,19 @@ export function judge(batch: Batch, relation: Relation, natives: NativeTypes) {
   );
   const joins = waivers.map(
     ({ rule, fingerprintsPath }, index) =>
-      `LEFT JOIN (SELECT * FROM read_parquet(${pathList([fingerprintsPath])}, ${NO_PARTITIONS}) WHERE rule = ${quoteText(rule)})
+      `LEFT JOIN (SELECT * FROM ${phrases.fingerprintsIn(fingerprintsPath)} WHERE rule = ${phrases.text(rule)})
        AS w${index} ON w${index}.fingerprint = e.print`,
   );
   const waived = waivers.map((waiver, index) => ({ ...waiver, decided: `d${index}` }));
 
-  const evaluated = evaluateRules(batch, relation, natives);
-  const steps = [
-    ...evaluated.steps,
-    ...(waivers.length === 0
-      ? [`judged AS MATERIALIZED (${evaluated.sql})`]
-      : [
-          `evaluated AS MATERIALIZED (${evaluated.sql})`,
-          `judged AS MATERIALIZED (SELECT e.*, ${decides.map((test, index) => `${test} AS d${index}`).join(', ')}
-           FROM (SELECT *, ${copies.join(', ')} FROM (SELECT *, CASE WHEN ${breaksStrictRule} THEN ${fingerprint} END AS print FROM evaluated)) AS e
-           ${joins.join(' ')})`,
-        ]),
-  ];
+  const evaluated = evaluateRules(batch, relation, phrases);
+  const steps: Step[] = [...evaluated.steps, { name: waivers.length > 0 ? 'evaluated' : 'judged', sql: evaluated.sql }];
+  if (waivers.length > 0) {
+    const sql = `SELECT e.*, ${decides.map((test, index) => `${test} AS d${index}`).join(', ')}
+      FROM (SELECT *, ${copies.join(', ')} FROM (SELECT *, CASE WHEN ${breaksStrictRule} THEN ${fingerprint} END AS print FROM evaluated)) AS e
+      ${joins.join(' ')} ORDER BY e.place`;
+    steps.push({ name: 'judged', sql });
+  }
 
   const excused = ({ name, passed }: (typeof rules)[number]) =>
     `(${[passed, ...waived.filter(({ rule }) => rule === name).map(({ decided }) => decided)].join(' OR ')})`;
@@ -67,10 +63,11 @@ export function judge(batch: Batch, relation: Relation, natives: NativeTypes) {
     isFatal: `NOT ${allOf(rules.filter(({ action }) => action === 'fail').map(excused))}`,
     /** A rule on the whole batch is broken by no row in particular. */
     isOffending: `NOT ${allOf(strict.filter(({ test }) => test.kind !== 'batch').map(excused))}`,
+    breaksStrictRule,
     failedRules: namesBroken(rules),
     violates: rules.map(({ passed }) => `NOT ${passed}`),
     isWaived: waived.map(({ decided }) => decided),
     fingerprints: `SELECT rule, fingerprint, count(*) AS copies FROM (
-      SELECT unnest(${namesBroken(strict)}) AS rule, ${fingerprint} AS fingerprint FROM judged WHERE ${breaksStrictRule}) GROUP BY ALL`,
+      SELECT ${phrases.unnest}(${namesBroken(strict)}) AS rule, ${fingerprint} AS fingerprint FROM judged WHERE ${breaksStrictRule}) GROUP BY ALL`,
   };
 }

@@ -1,16 +1,22 @@
 import { TidegateError } from '@tidegate/core';
 import { matchColumns, type SourceFile } from '@tidegate/sources';
-import { type Column, findColumn } from '@tidegate/sql';
-import type { Discovery, FilesData, SchemaChange } from '../../engine.js';
-import type { Session } from '../duckdb.session.js';
-import { FORMATS, profileFiles } from './files.reader.js';
+import { findColumn, type Column } from '@tidegate/sql';
+import type { Discovery, FilesData, SchemaChange } from '../engine.js';
 import { folderColumns, folderValues } from './folder.values.js';
 
+/** What an engine finds out about some files. */
+export interface Survey {
+  /** The names of the columns that each file has. */
+  names(data: FilesData): Promise<{ files: SourceFile[]; names: string[] }[]>;
+  /** The columns that the files have and `data.columns` lacks. */
+  newColumns(data: FilesData): Promise<Column[]>;
+}
+
 /** Declared and known columns keep their types. What becomes of the others is for `schemaEvolutionMode` to say. */
-export async function discoverColumns(session: Session, data: FilesData): Promise<Discovery> {
+export async function discoverColumns(survey: Survey, data: FilesData): Promise<Discovery> {
   const { source, files } = data;
   const { schema = [], evolution, rescuedDataColumn } = source;
-  const format = FORMATS[source.format];
+
   const withHints = (columns: readonly Column[]) =>
     columns.map(({ name, type }) => ({ name, type: matchColumns([name], source.schemaHints)[0]?.type ?? type }));
   const remembered = source.schema && evolution !== 'addNewColumns' ? [] : data.columns;
@@ -18,8 +24,8 @@ export async function discoverColumns(session: Session, data: FilesData): Promis
   const isFirst = known.length === 0;
 
   const grows = files.length > 0 && (isFirst || evolution === 'addNewColumns');
-  const found = grows ? await format.newColumns(session, { ...data, columns: known }) : { columns: [], isOdd: false };
-  const columns = [...known, ...withHints(found.columns)];
+  const found = grows ? await survey.newColumns({ ...data, columns: known }) : [];
+  const columns = [...known, ...withHints(found)];
   if (grows && columns.length > 0) columns.push(...withHints(folderColumns(files, source, columns)));
   if (rescuedDataColumn && findColumn(columns, rescuedDataColumn)) {
     const message = `The files have a column "${rescuedDataColumn}". Set rescuedDataColumn to another name.`;
@@ -27,7 +33,6 @@ export async function discoverColumns(session: Session, data: FilesData): Promis
   }
   if (columns.length > 0 && !source.schema)
     columns.push(...source.schemaHints.filter(({ name }) => !matchColumns([name], columns)[0]));
-  if (found.isOdd) await profileFiles(session, { ...data, columns });
 
   const changes = new Map<string, SchemaChange>();
   const note = (column: string, change: SchemaChange['change'], { path }: SourceFile) => {
@@ -36,7 +41,7 @@ export async function discoverColumns(session: Session, data: FilesData): Promis
   const fate =
     evolution === 'addNewColumns' ? 'added' : evolution === 'none' || !rescuedDataColumn ? 'ignored' : 'rescued';
   const hasHistory = !isFirst || source.schemaHints.length > 0;
-  for (const { files: alike, names } of hasHistory && files.length > 0 ? await format.names(session, data) : []) {
+  for (const { files: alike, names } of hasHistory && files.length > 0 ? await survey.names(data) : []) {
     const [file] = alike;
     if (!file) continue;
     const matched = matchColumns(names, isFirst ? columns : known);

@@ -1,0 +1,68 @@
+import { matchColumns, type CsvLayout, type SourceFile } from '@tidegate/sources';
+import { BIGINT, BOOLEAN, DATE, DOUBLE, STRING, TIMESTAMP, type Column, type DataType } from '@tidegate/sql';
+import type { FilesData } from '../engine.js';
+import { csvGroups, requireOverlap } from './file.groups.js';
+import { ANY_DATE, ANY_NUMBER } from './odd.patterns.js';
+
+const CANDIDATES = [BIGINT, DOUBLE, BOOLEAN, DATE, TIMESTAMP];
+const ALL_FIT = 2 ** CANDIDATES.length - 1;
+/** A bit that stays set while only blanks have been seen. */
+const BLANK = ALL_FIT + 1;
+/** Bits for text that is a number, or a date, in any spelling. */
+export const NUMBER_LIKE = BLANK * 2;
+export const DATE_LIKE = BLANK * 4;
+
+const bit = (type: DataType) => 2 ** CANDIDATES.indexOf(type);
+
+/** What all of a column's values in some files fit. Null where they are all blank. */
+export type Finding = number | null;
+
+/** The aggregate that gives a field's finding. `read` and `matches` are the engine's. */
+export function findingSql(
+  sql: string,
+  read: (type: DataType) => string,
+  matches: (sql: string, pattern: string) => string,
+): string {
+  const fits = (type: DataType) => `${read(type)} IS NOT NULL`;
+  const also = (type: DataType) => `CASE WHEN ${fits(type)} THEN ${bit(type)} ELSE 0 END`;
+  return `bit_and(CASE WHEN ${sql} IS NULL THEN NULL
+    WHEN ${fits(BIGINT)} THEN ${NUMBER_LIKE + bit(BIGINT)} + CASE WHEN length(${sql}) <= 15 THEN ${bit(DOUBLE)} ELSE 0 END
+    WHEN ${fits(DOUBLE)} THEN ${NUMBER_LIKE + bit(DOUBLE)}
+    WHEN ${fits(DATE)} THEN ${DATE_LIKE + bit(DATE)} + ${also(TIMESTAMP)} WHEN ${fits(TIMESTAMP)} THEN ${DATE_LIKE + bit(TIMESTAMP)}
+    WHEN ${fits(BOOLEAN)} THEN ${bit(BOOLEAN)} WHEN ${matches(sql, '')} THEN NULL WHEN ${matches(sql, '\\+?\\d+')} THEN 0
+    WHEN ${matches(sql, ANY_NUMBER)} THEN ${NUMBER_LIKE} WHEN ${matches(sql, ANY_DATE)} THEN ${DATE_LIKE} ELSE 0 END)`;
+}
+
+/** The first type that fits a column, given what was found in each group of files that has it. */
+export function inferredType(findings: readonly Finding[]): DataType {
+  const bits = findings.reduce<number>((soFar, found) => soFar & (found ?? soFar), ALL_FIT + BLANK);
+  return (bits < BLANK && CANDIDATES.find((_, index) => bits & (2 ** index))) || STRING;
+}
+
+/** All its values are numbers, or all are dates, and some aren't written plainly. */
+export const isOddFinding = (bits: Finding) => bits === NUMBER_LIKE || bits === DATE_LIKE;
+
+/** The columns that CSV files have and `columns` lacks. `inspect` gives the findings for some fields of files that are alike. */
+export async function newCsvColumns(
+  { source, columns, files: all }: FilesData,
+  inspect: (files: SourceFile[], layout: CsvLayout, fields: { field: string; name: string }[]) => Promise<Finding[][]>,
+): Promise<Column[]> {
+  const found: { name: string; findings: Finding[] }[] = [];
+  for (const { layout, files } of csvGroups(all)) {
+    requireOverlap(files, layout.names, [...columns, ...found]);
+    const names = layout.names.slice(0, layout.width);
+    const matched = matchColumns<{ name: string; findings?: Finding[] }>(names, [...columns, ...found]);
+    const fresh = names.flatMap((name, index) => {
+      const findings = matched[index] ? matched[index].findings : [];
+      if (findings && !matched[index]) found.push({ name, findings });
+      return findings ? [{ field: `f${index}`, name, findings }] : [];
+    });
+    if (!source.inferColumnTypes || fresh.length === 0) continue;
+    const results = await inspect(files, layout, fresh);
+    fresh.forEach(({ findings }, index) => findings.push(...(results[index] ?? [])));
+  }
+  return found.map(({ name, findings }) => ({ name, type: inferredType(findings) }));
+}
+
+export const csvNames = ({ files }: FilesData) =>
+  csvGroups(files).map(({ layout, files: alike }) => ({ files: alike, names: layout.names.slice(0, layout.width) }));

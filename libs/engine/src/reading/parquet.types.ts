@@ -1,0 +1,28 @@
+import { TidegateError } from '@tidegate/core';
+import { matchColumns, type SourceFile } from '@tidegate/sources';
+import { losesNothing, typeName, type Column, type DataType } from '@tidegate/sql';
+import { requireOverlap } from './file.groups.js';
+
+/** Adds to `found` the columns of some files that `known` lacks, and widens those that it has. */
+export function addParquetColumns<Own extends { name: string }>(
+  found: Column[],
+  known: readonly Column[],
+  files: readonly SourceFile[],
+  own: readonly Own[],
+  typeOf: (column: Own) => DataType,
+): void {
+  const names = own.map(({ name }) => name);
+  requireOverlap(files, names, [...known, ...found]);
+  const matched = matchColumns(names, [...known, ...found]);
+  own.forEach((column, index) => {
+    const earlier = matched[index];
+    if (!earlier) found.push({ name: column.name, type: typeOf(column) });
+    else if (found.includes(earlier) && losesNothing(earlier.type, typeOf(column))) earlier.type = typeOf(column);
+  });
+}
+
+export function requireWidening({ path }: SourceFile, { name, type }: Column, stored: DataType): void {
+  if (losesNothing(stored, type)) return;
+  const message = `Can't read ${path}: its column "${name}" is ${typeName(stored)}, and ${typeName(type)} is expected. Mend the file, or change the schema and refresh in full.`;
+  throw new TidegateError('unreadable_file', message);
+}

@@ -1,0 +1,27 @@
+import type { FileSource } from '@tidegate/definitions';
+import { findColumn, type Column } from '@tidegate/sql';
+
+// How a clean file writes its values. Both engines read text by these.
+
+// 12.0 is twelve, but 12.000 may be twelve thousand.
+export const WHOLE = '[+-]?(?:\\d+(?:\\.(?:00?|0{4,}))?|(?:0|\\d{4,})\\.000)';
+export const NUMBER = '[+-]?(?:\\d+\\.?\\d*|\\.\\d+)(?:[eE][+-]?\\d+)?';
+// Where the type was only inferred, text such as 007, +49 or a 20-digit id is not a number: that would lose something.
+export const PLAIN_WHOLE = '-?(?:0|[1-9]\\d*)';
+export const PLAIN_NUMBER = '-?(?:(?:0|[1-9]\\d{0,14})(?:\\.\\d+)?|\\.\\d+)(?:[eE][+-]?\\d{1,2})?';
+export const DAY = '\\d{4}-\\d\\d-\\d\\d';
+export const CLOCK = '[ T](?:[01]\\d|2[0-3]):\\d\\d';
+
+export const SPECIAL_FLOATS = 'NaN|[+-]?Inf(?:inity)?';
+/** In CSV, 1E5 is more likely a code. A program writes 1e+05 or 1.0E5. */
+export const CODE_WITH_E = '\\d+[eE]\\d+';
+
+/** A time in UTC, and one with an offset. */
+export function timePatterns(declared: boolean): [string, string] {
+  const seconds = `:\\d\\d(?:\\.${declared ? '\\d+' : '\\d{1,6}0*'})?`;
+  return [`${DAY}(?:${CLOCK}(?:${seconds}(?:Z| UTC)?)?)?`, `${DAY}${CLOCK}${seconds}[+-]\\d\\d(?::?\\d\\d)?`];
+}
+
+export function isDeclared({ schema, schemaHints }: FileSource, { name }: Column): boolean {
+  return findColumn(schema ?? schemaHints, name) !== undefined;
+}

@@ -1,0 +1,117 @@
+import { counted, mapSome, required } from '@tidegate/core';
+import type { FileSource } from '@tidegate/definitions';
+import { matchColumns, type CsvLayout, type SourceFile } from '@tidegate/sources';
+import { isNumeric, sparkCast, sparkText } from '@tidegate/sql';
+import { csvNames, findingSql, isOddFinding, newCsvColumns } from '../../reading/csv.types.js';
+import { csvGroups, requireOverlap } from '../../reading/file.groups.js';
+import { twoWays } from '../../reading/odd.patterns.js';
+import { isDeclared } from '../../reading/plain.patterns.js';
+import { SparkSession } from '../spark.session.js';
+import { beyondSpark, linesOf, NOT_UTF8, type Fault, type SparkFormat } from './format.js';
+import { isSpelledOddly, isUnfit, matching, readOnSpark } from './text.values.js';
+
+const escaped = (text: string) =>
+  text.replace(/\W/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
+/**
+ * Each line's fields as text, as `f0`, `f1`, ... Spark's own CSV reader mends a broken line without a word, so lines are
+ * split here, and one that isn't well-formed is a fault.
+ */
+async function fieldsOf(session: SparkSession, files: SourceFile[], layout: CsvLayout, { nullValue }: FileSource) {
+  const { names, separator, quote, hasHeader, skip, width } = layout;
+  if (skip > 0) throw beyondSpark(required(files[0], 'a file'), 'has lines above its header');
+  const [sep, q] = [escaped(separator), escaped(quote)];
+  const plain = separator.length === 1 ? `[^${sep}]*+` : `(?:(?!${sep}).)*+`;
+  const cell = `\\G(${q}(?:[^${q}]++|${q}${q})*+${q}|(?! *${q})${plain})${sep}`;
+  const texts = names.map((_, index) => {
+    const raw = `get(cells, ${index})`;
+    const inner = `replace(substring(${raw}, 2, length(${raw}) - 2), ${sparkText(quote + quote)}, ${sparkText(quote)})`;
+    return `if(startswith(${raw}, ${sparkText(quote)}), ${inner}, nullif(${raw}, ''))`;
+  });
+  const isName = names
+    .slice(0, width)
+    .map((name, index) => `btrim(${texts[index] ?? ''}, ${sparkText(' \uFEFF')}) = ${sparkText(name)}`);
+  const fields = texts.map(
+    (text, index) => `${nullValue ? `nullif(${text}, ${sparkText(nullValue)})` : text} AS f${index}`,
+  );
+  const split = `SELECT *, regexp_extract_all(concat(value, ${sparkText(separator)}), ${sparkText(`(?s)${cell}`)}, 1) AS cells FROM ${await linesOf(session, files)}`;
+  const isWhole = `size(cells) = ${names.length} AND array_join(cells, ${sparkText(separator)}) = value`;
+  const from = `(SELECT value, location, _tidegate_part, _tidegate_line, ${fields.join(', ')}, ${isWhole} AS is_whole,
+    ${hasHeader} AND coalesce(${isName.join(' AND ')}, false) AS is_header, coalesce(${texts.join(', ')}) IS NULL AS is_blank FROM (${split}))`;
+  const faults: Fault[] = [
+    NOT_UTF8,
+    {
+      when: "NOT is_whole AND value <> ''",
+      reason: `has a line break or a stray quote inside a value, or a line without ${counted(names.length, 'field')}`,
+    },
+  ];
+  return { from, faults, isRow: 'NOT is_header AND NOT is_blank' };
+}
+
+const oddly = (name: string) =>
+  `spells numbers or dates in "${name}" in a way of its own. Set dateFormat or timestampFormat, or read the column as STRING`;
+
+/** The header is known by its text, so it must have some, and a row must not be able to have the same. */
+function requireHeader(files: SourceFile[], { hasHeader, names, width }: CsvLayout): void {
+  if (hasHeader && (width < 2 || names.slice(0, width).some((name, index) => name === `_c${index}`)))
+    throw beyondSpark(required(files[0], 'a file'), 'has a header of one name, or a column without a name');
+}
+
+export const sparkCsv: SparkFormat = {
+  survey: (session) => ({
+    names: (data) => Promise.resolve(csvNames(data)),
+    newColumns: (data) =>
+      newCsvColumns(data, async (files, layout, fresh) => {
+        const { source } = data;
+        const { from, isRow } = await fieldsOf(session, files, layout, source);
+        const findings = fresh.map(({ field }) =>
+          findingSql(field, (type) => readOnSpark(field, type, source, false), matching),
+        );
+        const [row = []] = await session.rows(findings, `FROM ${from} WHERE is_whole AND ${isRow}`);
+        return fresh.map(({ name }, index) => {
+          const bits = typeof row[index] === 'number' ? row[index] : null;
+          if (isOddFinding(bits) && !matchColumns([name], source.schemaHints)[0])
+            throw beyondSpark(
+              required(files[0], 'a file'),
+              `${files.length > 1 ? 'or a file like it ' : ''}${oddly(name)}`,
+            );
+          return [bits];
+        });
+      }),
+  }),
+
+  scans: (session, { source, columns, files: all }) =>
+    mapSome(
+      csvGroups(all),
+      async ({ layout, files }) => {
+        requireOverlap(files, layout.names, columns);
+        requireHeader(files, layout);
+        const { from, faults, isRow } = await fieldsOf(session, files, layout, source);
+        const matched = matchColumns(layout.names, columns);
+        const fields = layout.names.map((name, index) => {
+          const [column, text] = [matched[index], `f${index}`];
+          const value = column ? readOnSpark(text, column.type, source, isDeclared(source, column)) : 'NULL';
+          return { column, text, value, name: column?.name ?? name, when: isUnfit(text, value) };
+        });
+        for (const { column, text, when } of fields) {
+          if (!column || column.type.kind === 'string') continue;
+          const mayBeThousands =
+            layout.separator === ';' && isNumeric(column.type) ? matching(text, twoWays('.')) : 'false';
+          faults.push({
+            when: `${isRow} AND (${mayBeThousands} OR (${when} AND ${isSpelledOddly(text, column.type, source)}))`,
+            reason: oddly(column.name),
+          });
+        }
+        return {
+          ...{ files, from, faults, isRow, hasLines: true },
+          values: columns.map(
+            (column) => fields.find((field) => field.column === column)?.value ?? sparkCast('NULL', column.type),
+          ),
+          misfits: fields.filter(({ column }) =>
+            column ? column.type.kind !== 'string' : source.evolution !== 'none',
+          ),
+        };
+      },
+      1,
+    ),
+};

@@ -1,0 +1,132 @@
+import path from 'node:path';
+import { counted, required, TidegateError } from '@tidegate/core';
+import type { FileFormat, FileSource } from '@tidegate/definitions';
+import type { SourceFile } from '@tidegate/sources';
+import { ORIGIN, positionalNames, sparkCast, sparkText, STRING, typeName, type Column } from '@tidegate/sql';
+import { shapeOf, type BatchResult, type Discovery, type FilesData } from '../../engine.js';
+import { folderValue } from '../../reading/folder.values.js';
+import { discoverColumns } from '../../reading/schema.discovery.js';
+import { SAME_PATHS } from '../spark.errors.js';
+import { SparkSession } from '../spark.session.js';
+import { noRows } from '../spark.tables.js';
+import { sparkCsv } from './csv.format.js';
+import { beyondSpark, type Scan, type SparkFormat } from './format.js';
+import { sparkJson } from './json.format.js';
+import { sparkParquet } from './parquet.format.js';
+import { readOnSpark } from './text.values.js';
+
+const SPARK_FORMATS: Readonly<Record<FileFormat, SparkFormat>> = {
+  csv: sparkCsv,
+  json: sparkJson,
+  parquet: sparkParquet,
+};
+
+/** Spark reads the file itself, and never the worker's copy. */
+function requireAsDelivered(file: SourceFile): void {
+  if (file.isRewritten)
+    throw beyondSpark(file, 'is not plain UTF-8, or needs tidying, as of spaces after its separators');
+  if (file.isGzipped && !file.listed.realPath.endsWith('.gz'))
+    throw beyondSpark(file, 'is gzipped, and its name does not end in .gz');
+  if (/:[^/]*$/.test(file.listed.realPath)) throw beyondSpark(file, 'has a colon in its name');
+}
+
+export function discoverOnSpark(session: SparkSession, data: FilesData): Promise<Discovery> {
+  data.files.forEach(requireAsDelivered);
+  return discoverColumns(SPARK_FORMATS[data.source.format].survey(session), data);
+}
+
+/** As DuckDB's `filesSql`. It reads the files once beforehand, to refuse odd ones and to add to `rescued`. */
+export async function fileRows(
+  session: SparkSession,
+  data: FilesData,
+  { isTraced, isOrdered }: { isTraced: boolean; isOrdered: boolean },
+  rescued: BatchResult['rescued'],
+): Promise<string> {
+  const { source } = data;
+  const { columns, hidden = [] } = shapeOf(data);
+  const all = [...columns, ...hidden, ...(isTraced ? [ORIGIN] : [])];
+  const selects: string[] = [];
+  for (const scan of await SPARK_FORMATS[source.format].scans(session, data)) {
+    const from = `${scan.from} JOIN ${factsOf(scan.files, data)} USING (location)`;
+    await vet(session, scan, from, rescued, data);
+    const values = data.columns.map((column, index) => {
+      const hasFolder = scan.files.some((file) => folderValue(file, column, source) !== undefined);
+      return hasFolder
+        ? `coalesce(${scan.values[index] ?? ''}, ${folderRead(column, index, source)})`
+        : scan.values[index];
+    });
+    const items = [
+      ...values,
+      source.rescuedDataColumn && rescuedJson(scan),
+      'metadata',
+      isTraced && 'origin',
+      'ordinal',
+      '_tidegate_part',
+      '_tidegate_line',
+    ];
+    selects.push(`SELECT /*+ BROADCAST(facts) */ ${items.filter(Boolean).join(', ')} FROM ${from} WHERE ${scan.isRow}`);
+  }
+  if (selects.length === 0) return noRows(all);
+  const names = positionalNames(all.length);
+  return `SELECT ${names} FROM (${selects.join(' UNION ALL ')}) AS f(${names}, ordinal, part, line) ${isOrdered ? 'ORDER BY ordinal, part, line' : ''}`;
+}
+
+const folderRead = ({ type }: Column, index: number, source: FileSource) =>
+  readOnSpark(`folders[${index}]`, type, source, true);
+
+/** A row for each file, with what its rows are to know of it. */
+function factsOf(files: readonly SourceFile[], { files: all, columns, source }: FilesData): string {
+  const ordinals = new Map(all.map((file, index) => [file, index]));
+  const rows = files.map((file) => {
+    const { realPath, size, modifiedMs } = file.listed;
+    const folders = columns
+      .map((column) => folderValue(file, column, source))
+      .map((text) => (text === undefined ? sparkCast('NULL', STRING) : sparkText(text)));
+    const metadata = `named_struct('file_path', ${sparkText(file.path)}, 'file_name', ${sparkText(path.posix.basename(file.path))},
+      'file_size', ${size}L, 'file_modification_time', timestamp_millis(${Math.floor(modifiedMs)}L))`;
+    return `(${sparkText(realPath)}, ${ordinals.get(file) ?? 0}, ${metadata}, CAST(${file.origin ?? 'NULL'} AS bigint), array(${folders.join(', ')}))`;
+  });
+  return `(VALUES ${rows.join(', ')}) AS facts(location, ordinal, metadata, origin, folders)`;
+}
+
+function rescuedJson({ misfits }: Scan): string {
+  if (misfits.length === 0) return sparkCast('NULL', STRING);
+  const entries = misfits.map(({ name, when, text }) => `${sparkText(name)}, if(${when}, ${text}, NULL)`);
+  return `if(${misfits.map(({ when }) => when).join(' OR ')},
+    to_json(named_struct(${entries.join(', ')}, '_file_path', metadata.file_path), map('ignoreNullFields', 'true')), NULL)`;
+}
+
+async function vet(
+  session: SparkSession,
+  scan: Scan,
+  from: string,
+  rescued: BatchResult['rescued'],
+  { columns, source, files }: FilesData,
+): Promise<void> {
+  const inFolders = columns.flatMap((column, index) =>
+    scan.files.some((file) => folderValue(file, column, source) !== undefined)
+      ? {
+          when: `folders[${index}] IS NOT NULL AND ${folderRead(column, index, source)} IS NULL`,
+          reason: `is in a folder whose value for "${column.name}" is no ${typeName(column.type)}`,
+        }
+      : [],
+  );
+  const faults = [...scan.faults, ...inFolders];
+  if (faults.length === 0 && !scan.hasLines) return;
+  const kept = source.rescuedDataColumn ? `if(${scan.isRow}, ${rescuedJson(scan)}, NULL)` : 'NULL';
+  const rows = await session.rows(
+    ['ordinal', 'min(fault)', 'count(kept)', 'min(kept)'],
+    `FROM (SELECT ordinal, CASE ${faults.map(({ when }, index) => `WHEN ${when} THEN ${index}`).join(' ')} END AS fault, ${kept} AS kept FROM ${from}) GROUP BY ordinal ORDER BY ordinal`,
+  );
+  if (scan.hasLines && rows.length < scan.files.length)
+    throw new TidegateError(
+      'spark_failed',
+      `Spark finds only ${rows.length} of ${counted(scan.files.length, 'file')} in ${source.path}. ${SAME_PATHS}`,
+    );
+  for (const [ordinal, index, count, example] of rows) {
+    const fault = typeof index === 'number' && faults[index];
+    if (fault) throw beyondSpark(required(files[Number(ordinal)], 'a file'), fault.reason);
+    rescued.rows += Number(count);
+    rescued.example ??= typeof example === 'string' ? example : null;
+  }
+}

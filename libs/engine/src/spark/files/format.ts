@@ -1,0 +1,51 @@
+import { TidegateError } from '@tidegate/core';
+import type { SourceFile } from '@tidegate/sources';
+import type { FilesData } from '../../engine.js';
+import type { Survey } from '../../reading/schema.discovery.js';
+import { LOCATION, PLACE_IN_FILE, SparkSession } from '../spark.session.js';
+
+/** A way in which a row can be beyond Spark. `reason` follows "it", the file. */
+export interface Fault {
+  when: string;
+  reason: string;
+}
+
+/** Files that are written alike, and so are read in one scan. */
+export interface Scan {
+  files: SourceFile[];
+  /** A FROM item. It gives `location`, and the columns of `PLACE_IN_FILE`. */
+  from: string;
+  /** One for each of the columns. */
+  values: string[];
+  /** The values that have no place in the columns. */
+  misfits: { name: string; when: string; text: string }[];
+  faults: Fault[];
+  /** What of `from` is a row, and no header or blank line. */
+  isRow: string;
+  /** Whether each file has lines, so that one without any is one that the cluster doesn't see. */
+  hasLines: boolean;
+}
+
+/** How Spark reads one kind of file: as DuckDB does, or not at all. */
+export interface SparkFormat {
+  survey(session: SparkSession): Survey;
+  scans(session: SparkSession, data: FilesData): Promise<Scan[]>;
+}
+
+export function beyondSpark({ path }: SourceFile, reason: string): TidegateError {
+  return new TidegateError(
+    'unsupported_on_spark',
+    `Spark can't read ${path}: it ${reason}. Mend the file, or load it in a pipeline on DuckDB.`,
+  );
+}
+
+/** The lines of text files, as `value`. */
+export async function linesOf(session: SparkSession, files: readonly SourceFile[]): Promise<string> {
+  const view = await session.view(
+    'text',
+    files.map(({ listed }) => listed.realPath),
+  );
+  return `(SELECT value, ${LOCATION} AS location, ${PLACE_IN_FILE} FROM ${view})`;
+}
+
+export const NOT_UTF8: Fault = { when: 'NOT is_valid_utf8(value)', reason: 'is not UTF-8 text' };

@@ -1,0 +1,61 @@
+import type { FileSource } from '@tidegate/definitions';
+import {
+  isDatetime,
+  isFloating,
+  isIntegral,
+  isNumeric,
+  notOnSpark,
+  sparkCast,
+  sparkText,
+  STRING,
+  typeName,
+  type DataType,
+} from '@tidegate/sql';
+import { ANY_DATE, ANY_NUMBER, SHORT_YEAR } from '../../reading/odd.patterns.js';
+import {
+  CODE_WITH_E,
+  DAY,
+  NUMBER,
+  PLAIN_NUMBER,
+  PLAIN_WHOLE,
+  SPECIAL_FLOATS,
+  timePatterns,
+  WHOLE,
+} from '../../reading/plain.patterns.js';
+
+export const matching = (sql: string, pattern: string) => `(${sql} RLIKE ${sparkText(`\\A *(?:${pattern}) *\\z`)})`;
+
+/** Reads a file's text as a type, as DuckDB's `readText` does. It gives NULL for text that doesn't fit. */
+export function readOnSpark(sql: string, type: DataType, source: FileSource, declared: boolean): string {
+  const text = `trim(${sql})`;
+  const where = (pattern: string, value = text) =>
+    `if(${matching(sql, pattern)}, ${sparkCast(value, type, true)}, NULL)`;
+  const byPattern = (pattern: string) => sparkCast(`try_to_timestamp(${sql}, ${sparkText(pattern)})`, type);
+  if (isIntegral(type)) return declared ? where(WHOLE, `substring_index(${text}, '.', 1)`) : where(PLAIN_WHOLE);
+  if (isFloating(type)) {
+    const value = where(`${declared ? NUMBER : PLAIN_NUMBER}|${SPECIAL_FLOATS}`);
+    const digits = (of: string) => `btrim(regexp_replace(${of}, '[eE].*|[^0-9]', ''), '0')`;
+    const isCode = source.format === 'csv' ? matching(sql, CODE_WITH_E) : 'false';
+    return declared
+      ? value
+      : `if(NOT ${isCode} AND (length(${sql}) <= 16 OR ${digits(sql)} = ${digits(sparkCast(value, STRING))}), ${value}, NULL)`;
+  }
+  if (type.kind === 'string') return sql;
+  if (type.kind === 'decimal') return where(NUMBER);
+  if (type.kind === 'boolean') return where('(?i:true|false)');
+  if (type.kind === 'date') return source.dateFormat ? byPattern(source.dateFormat) : where(DAY);
+  if (type.kind === 'timestamp')
+    return source.timestampFormat ? byPattern(source.timestampFormat) : where(timePatterns(declared).join('|'));
+  throw notOnSpark(source.at, `Reading ${typeName(type)} from ${source.format}`, 'Read it as STRING.');
+}
+
+/** Blank text is NULL in any type but a string, and no misfit. */
+export const isUnfit = (text: string, value: string) => `(${value} IS NULL AND coalesce(trim(${text}) <> '', false))`;
+
+/** Whether text that didn't fit is what DuckDB would take a closer look at, and might read. */
+export function isSpelledOddly(text: string, type: DataType, source: FileSource): string {
+  if (isNumeric(type))
+    return `(${matching(text, ANY_NUMBER)} AND (NOT ${matching(text, NUMBER)} OR (${isFloating(type)} AND length(${text}) > 16)))`;
+  const hasPattern = type.kind === 'date' ? source.dateFormat : source.timestampFormat;
+  return isDatetime(type) && !hasPattern ? matching(text, `${ANY_DATE}|${SHORT_YEAR}`) : 'false';
+}

@@ -1,0 +1,116 @@
+import { TidegateError, type Place } from '@tidegate/core';
+import { hasOrigins, nameOf, translateBound, type Input } from '@tidegate/definitions';
+import type { TableData } from '@tidegate/lake';
+import { Scratch } from '@tidegate/sources';
+import { notOnSpark, positionalNames, translateRule, UNKNOWN, type DataType, type Dialect } from '@tidegate/sql';
+import {
+  dataOf,
+  shapeOf,
+  type Batch,
+  type BatchEngine,
+  type BatchResult,
+  type CallOptions,
+  type Discovery,
+  type FilesData,
+  type OriginCount,
+  type QueryResult,
+  type Read,
+} from '../engine.js';
+import { withoutBatchRules } from '../judging/stored.values.js';
+import { askingTypes } from '../type.asker.js';
+import { discoverOnSpark, fileRows } from './files/files.reader.js';
+import { writeOnSpark } from './spark.batch.js';
+import { fetchRows } from './spark.cells.js';
+import { SparkSession, type SparkSite } from './spark.session.js';
+import { originCounts, tableRows } from './spark.tables.js';
+
+/** Runs the batch of one flow on a cluster, which reads and writes the lake itself. Only counts and samples come back. */
+export class SparkEngine implements BatchEngine {
+  private readonly session: SparkSession;
+  private readonly types = new Map<string, DataType>();
+
+  /** `local` lends its place for copies. */
+  constructor(
+    site: SparkSite,
+    private readonly local: Pick<BatchEngine, 'newScratch'>,
+    signal: AbortSignal,
+  ) {
+    this.session = new SparkSession(site, signal);
+  }
+
+  newScratch(): Scratch {
+    return this.local.newScratch();
+  }
+
+  discoverColumns(files: Omit<FilesData, 'kind'>): Promise<Discovery> {
+    return discoverOnSpark(this.session, { kind: 'files', ...files });
+  }
+
+  withDialect<T>(
+    translate: (dialect: Dialect) => T,
+    _options?: CallOptions,
+    parameters: Read['parameters'] = {},
+  ): Promise<T> {
+    const ask = async (probe: string, at: Place) => {
+      const [column] = await this.session.describe(probe).catch((error: unknown) => {
+        const isRefusal =
+          error instanceof TidegateError && ['unsupported_on_spark', 'invalid_value'].includes(error.code);
+        throw isRefusal ? new TidegateError('invalid_sql', error.reason, { at }) : error;
+      });
+      return column?.type ?? UNKNOWN;
+    };
+    return askingTypes({ engine: 'spark', isAsked: true, parameters }, ask, translate, this.types);
+  }
+
+  async runBatch(batch: Batch): Promise<BatchResult> {
+    const { session } = this;
+    const { relation, dialect, rescued } = await this.translate(batch, batch.expectations);
+    const write = (each: Batch) => writeOnSpark(session, each, relation, dialect);
+    const hasRows = async () => (await session.rows(['1'], `FROM (${relation.sql}) LIMIT 1`)).length > 0;
+    const result = await write(batch).catch(async (error: unknown) =>
+      write(await withoutBatchRules(batch, hasRows, error)),
+    );
+    return { ...result, rescued };
+  }
+
+  async query(read: Read, limit: number): Promise<QueryResult> {
+    const { sql, columns } = (await this.translate(read, [])).relation;
+    const result = await fetchRows(
+      this.session,
+      columns,
+      `FROM (${sql}) AS r(${positionalNames(columns.length)}) LIMIT ${limit + 1}`,
+    );
+    return { ...result, rows: result.rows.slice(0, limit), truncated: result.rows.length > limit };
+  }
+
+  countOrigins(data: TableData, origins: readonly string[]): Promise<OriginCount[]> {
+    return originCounts(this.session, data, origins);
+  }
+
+  /** Ends the session, and with it any job that is left, and removes what it had staged. */
+  close(): Promise<void> {
+    return this.session.close();
+  }
+
+  private async translate(read: Read, rules: Batch['expectations']) {
+    const inputSql = new Map<Input, string>();
+    const rescued: BatchResult['rescued'] = { rows: 0, example: null };
+    for (const [input, data] of read.inputs) {
+      // UNIQUE keeps the first of two rows, here or in a table that streams from this one.
+      const how = {
+        isTraced: hasOrigins(input),
+        isOrdered: input.stream || rules.some(({ test }) => test.kind === 'unique'),
+      };
+      if (data.kind === 'records') throw notOnSpark(input.at, nameOf(input), 'Read it in a pipeline on DuckDB.');
+      if (data.kind === 'table') inputSql.set(input, await tableRows(this.session, data, how));
+      else inputSql.set(input, await fileRows(this.session, data, how, rescued));
+    }
+    const relationOf = (input: Input) => ({ ...shapeOf(dataOf(read.inputs, input)), sql: inputSql.get(input) ?? '' });
+    const translate = (dialect: Dialect) => {
+      const relation = translateBound(read.query, relationOf, dialect);
+      for (const rule of rules) translateRule(rule, relation, 'r', dialect);
+      return { relation, dialect, rescued };
+    };
+    return this.withDialect(translate, undefined, read.parameters);
+  }
+}

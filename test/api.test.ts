@@ -1,4 +1,4 @@
-import { FUNCTION_FAMILIES } from '@tidegate/sql';
+import { FUNCTION_FAMILIES, SPARK_ONLY } from '@tidegate/sql';
 import { describe, expect, it } from 'vitest';
 import { inBothModes } from './support/project.folder.js';
 import { copies, medallion, projectFiles, tasksOf } from './support/projects.js';
@@ -173,8 +173,10 @@ describe('the docs', () => {
         .map((name) => `\`${name}\``)
         .join(' ')}\n`;
     });
+    const own = [...SPARK_ONLY.keys()].sort().map((name) => `\`${name}\``);
+    const onSpark = `## Only on Spark\n\nFor a pipeline with [\`engine: spark\`](spark.md).\n\n${own.join(' ')}\n`;
     const head =
       "# Functions\n\nEach gives Spark's result. Any other is refused as `unsupported_sql`. [Pipeline SQL](sql.md) has the operators and the limits.\n";
-    await expect([head, ...sections].join('\n')).toMatchFileSnapshot('../docs/functions.md');
+    await expect([head, ...sections, onSpark].join('\n')).toMatchFileSnapshot('../docs/functions.md');
   });
 });

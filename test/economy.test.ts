@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, statSync, utimesSync } from 'node:fs';
 import pg from 'pg';
 import { expect, it, onTestFinished } from 'vitest';
 import { flowOf, outcomes, violations } from './support/api.js';
@@ -34,6 +34,7 @@ inEachMode('a materialized view', (mode) => {
       [2, 5],
     ]);
     world.deliver('a', [[1, 1]], 'rates');
+    utimesSync(world.folder.file('rates/a.csv'), 1000, 1000);
     expect(await run()).toEqual([0, 0]);
 
     const idle = flowOf(await world.api.runGreen('job', { parameters: { unused: 'x' } }), 'gold');
@@ -42,7 +43,10 @@ inEachMode('a materialized view', (mode) => {
 
     world.deliver('b', [[3, 7]]);
     expect(await run()).toEqual([1, null]);
-    world.deliver('a', [[1, 22]], 'rates');
+    // As from an archive whose files all have one date.
+    const { mtime } = statSync(world.folder.file('rates/a.csv'));
+    world.deliver('a', [[1, 2]], 'rates');
+    utimesSync(world.folder.file('rates/a.csv'), mtime, mtime);
     expect(await run()).toEqual([null, 1]);
     expect(await run({ parameters: { skip: '2' } })).toEqual([2, null]);
     expect(await run()).toEqual([3, null]);

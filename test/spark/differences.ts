@@ -47,6 +47,33 @@ export function sparkDifferences(
     ]);
   });
 
+  it('keeps to a waiver that was given on the other engine', async () => {
+    const values = `id, 'é' AS s, 0.50 AS d, 1e10 / 3 AS f, 0.1F AS g, double('NaN') AS nan, DATE '2026-01-02' AS day, TIMESTAMP '2026-01-02 03:04:05.678901' AS at,
+      binary('x') AS b, true AS t, CAST(NULL AS INT) AS n, array(named_struct('a b', 1.5D), NULL) AS list, map('k', array(1)) AS m`;
+    const on = (engine: string) =>
+      deploy({
+        pipelines: {
+          p: copies(
+            't',
+            `(SELECT ${values} FROM range(2))`,
+            '(CONSTRAINT sane EXPECT (id > 0) ON VIOLATION FAIL UPDATE)',
+          ),
+        },
+        jobs: { job: 'p' },
+        settings: { p: { engine } },
+      });
+    await on('duckdb');
+    await world.api.repair(await world.api.run('job'), {
+      waive: [{ rule: 't.sane', rows: 'quarantine' }],
+      reason: 'known',
+    });
+    await on('spark');
+    expect(flowOf(await world.api.runGreen('job', { full_refresh: true }), 't')).toMatchObject({
+      rows_written: 1,
+      rows_dropped: 1,
+    });
+  });
+
   it("calls Spark's own functions, in queries and in rules, with the types that Spark gives them", async () => {
     await only(`CREATE MATERIALIZED VIEW t (CONSTRAINT card EXPECT (luhn_check('79927398713'))) AS
       SELECT soundex('Miller') AS s, variant_get(parse_json('{"a": 7}'), '$.a', 'int') + 1 AS v, skewness(id) AS k, conv('ff', 16, 10) AS c,
@@ -65,6 +92,7 @@ export function sparkDifferences(
       title: ['Sales\n\nid,amount\n1,2\n', 'lines above its header'],
       latin: [Buffer.from('id,amount,x\n1,2,caf\xe9 au lait\n', 'latin1'), 'not plain UTF-8'],
       late: [Buffer.from(`id,amount,x\n${'1,2,a\n'.repeat(60_000)}1,2,caf\xe9\n`, 'latin1'), 'not UTF-8'],
+      spaced: ['id,amount\u00a0\n1,2\n', 'an odd space'],
       ragged: ['id,amount\n1,2\n3,4,5\n', 'a line without 2 fields'],
       broken: ['id,amount,x\n1,2,"a\nb"\n', 'a line break'],
       thousands: ['id,amount\n1,"1,234,567"\n', 'spells numbers or dates in "amount"'],

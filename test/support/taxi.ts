@@ -1,8 +1,7 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { parse } from 'csv-parse/sync';
 import { expect } from 'vitest';
-import { stringify } from 'yaml';
+import { parse, stringify } from 'yaml';
 import { flowOf, outcomes, taskOf, violations } from './api.js';
 import { ProjectFolder, SHARED } from './project.folder.js';
 

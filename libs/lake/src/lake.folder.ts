@@ -7,14 +7,18 @@ export type BatchPaths = Record<
   string
 >;
 
+/** A restore relies on it to let no path out of the lake. */
 const BATCH_FILE =
-  /^(?:_quarantine\/|_streams\/)?(part|rewritten|changes|rejected|closed|seen|work)-([\da-f-]{36})[^/]*\.parquet(?:$|\/)/;
+  /^(?:_quarantine\/|_streams\/)?(part|rewritten|changes|rejected|closed|seen|work)-([\da-f-]{36})[\w-]*\.parquet(?:\/(?!\.\.?(?:\/|$))[^/\\]+)*$/;
 
 /** For the path of a file that a batch has written, from its table's folder: what it is for, and whose it is. */
 export function readBatchPath(file: string): { role: string; attemptId: string } | undefined {
   const [, role, attemptId] = BATCH_FILE.exec(file) ?? [];
   return role && attemptId ? { role, attemptId } : undefined;
 }
+
+/** Where a batch has written many files, the folder that this one is in. */
+export const batchFolderOf = (file: string) => /^.*-[\da-f-]{36}\.parquet(?=[/\\])/.exec(file)?.[0];
 
 /** Where things are in the lake. Its paths are absolute, or on S3. */
 export class LakeFolder {
@@ -80,7 +84,7 @@ export class LakeFolder {
   /** Makes sure that files are durable, before the database says that they exist. */
   async flush(files: readonly string[]): Promise<void> {
     // The name of a batch's folder must last too.
-    const folders = new Set(files.flatMap((file) => /^.*\.parquet(?=\/[^/]+$)/.exec(file) ?? []));
+    const folders = new Set(files.flatMap((file) => batchFolderOf(file) ?? []));
     await mapSome([...files, ...folders], (file) => this.store.flush(file));
   }
 

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { packageVersion } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import type { Flow } from '@tidegate/definitions';
-import { isRepeatable } from '@tidegate/sql';
+import { isRepeatable, namesMoment } from '@tidegate/sql';
 import type { Versions } from './batch.planner.js';
 import type { Checkpoint } from './checkpoint.policy.js';
 import type { FlowReport } from './flow.report.js';
@@ -33,6 +33,7 @@ export async function signatureOf(
     else return undefined;
   }
   const values = query.parameters.map(({ name }) => parameters[name]);
+  if (values.some((value) => namesMoment(value ?? ''))) return undefined;
   const rules = expectations.map(({ version }) => version);
   return createHash('sha256')
     .update(JSON.stringify([RELEASE, flow.fingerprint, rules, values, inputs, waivers]))

@@ -1,3 +1,4 @@
+import { namesMoment } from './syntax/ast.js';
 import { lookUpFunction } from './translation/function.registry.js';
 
 /**
@@ -8,6 +9,7 @@ export function isRepeatable(trees: readonly unknown[]): boolean {
   const nodes = new Set(trees);
   for (const node of nodes) {
     if (typeof node !== 'object' || node === null) continue;
+    if ('text' in node && typeof node.text === 'string' && 'type' in node && namesMoment(node.text)) return false;
     if ('kind' in node && node.kind === 'call' && 'name' in node && 'args' in node && Array.isArray(node.args)) {
       const known = lookUpFunction(String(node.name));
       if (!known || known.drift || (known.driftWithoutArguments && node.args.length === 0)) return false;

@@ -1,6 +1,6 @@
 import { mapSome } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import { type LakeFolder, readBatchPath } from '@tidegate/lake';
+import { batchFolderOf, readBatchPath, type LakeFolder } from '@tidegate/lake';
 import type { StoredFile } from '@tidegate/store';
 import { planExpiry } from './expiry.policy.js';
 import { heldVersions, lockRetention } from './hold.store.js';
@@ -73,15 +73,22 @@ export class LakeSweeper {
         expiring,
         doomed: files.filter(
           ({ path, modifiedMs }) =>
-            !needed.has(path) && (unneeded.has(path) || (modifiedMs < orphansBefore.getTime() && isOrphan(path))),
+            !needed.has(path) &&
+            (unneeded.has(path) ||
+              ((modifiedMs < orphansBefore.getTime() || readBatchPath(path)?.role === 'work') && isOrphan(path))),
         ),
       };
     });
-    if (!isDryRun)
+    if (!isDryRun) {
       await mapSome(doomed, async ({ location }) => {
         signal.throwIfAborted();
         await folder.store.remove(location);
       });
+      const gone = new Set(doomed);
+      const emptied = new Set(doomed.flatMap(({ location }) => batchFolderOf(location) ?? []));
+      for (const file of files) if (!gone.has(file)) emptied.delete(batchFolderOf(file.location) ?? '');
+      await folder.discard([...emptied]);
+    }
     return {
       versions_expired: expiring.length,
       files_removed: doomed.length,

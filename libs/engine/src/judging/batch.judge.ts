@@ -1,5 +1,6 @@
 import { canFail, positionalName, type Relation } from '@tidegate/sql';
 import type { Batch } from '../engine.js';
+import { fingerprintOf } from './fingerprint.js';
 import type { Phrasebook, Step } from './phrasebook.js';
 import { allOf, evaluateRules, passedColumn } from './rule.evaluator.js';
 
@@ -16,10 +17,10 @@ export function judge(batch: Batch, relation: Relation, phrases: Phrasebook) {
   const breaksStrictRule = `NOT ${allOf(strict.map(({ passed }) => passed))}`;
 
   // A row is known by its values, less those that would differ in the next batch although the row is the same.
-  const steady = relation.columns.flatMap(({ drift }, index) =>
-    drift === 'stamp' || (drift && streaming) ? [] : [positionalName(index)],
+  const steady = relation.columns.flatMap(({ drift, type }, index) =>
+    drift === 'stamp' || (drift && streaming) ? [] : [{ sql: positionalName(index), type }],
   );
-  const fingerprint = phrases.fingerprint(steady);
+  const fingerprint = fingerprintOf(steady, phrases);
 
   // A waiver covers as many rows with one fingerprint as it was made for. A further copy is a new row.
   const passedOf = (rule: string) => rules.find(({ name }) => name === rule)?.passed ?? 'true';

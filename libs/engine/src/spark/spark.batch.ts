@@ -35,10 +35,13 @@ async function phrasesFor(session: SparkSession, { existing, waivers }: Batch, d
     text: sparkText,
     nullOf: (type) => sparkCast('NULL', type),
     present: (values) => `array_compact(CAST(array(${values.join(', ')}) AS array<string>))`,
+    lambda: (parameter, body) => `${parameter} -> ${body}`,
+    transform: 'transform',
+    join: 'array_join',
     unnest: 'explode',
     place: 'monotonically_increasing_id()',
-    fingerprint: (values) =>
-      `md5(to_json(struct(${['0 AS n', ...values].join(', ')}), map('timestampFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSS')))`,
+    micros: 'unix_micros',
+    printf: 'format_string',
     fingerprintsIn: (path) => required(views.get(path), 'a view of fingerprints'),
     existing: existing && (await tableRows(session, { kind: 'table', quarantine: false, ...existing })),
   };

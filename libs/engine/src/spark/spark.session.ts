@@ -132,8 +132,14 @@ export class SparkSession {
         'connection_failed',
         `The connection ${site.link.name} must lead to Spark 4, and says it is "${version.slice(0, 10)}".`,
       );
-    const [[, id = ''] = []] = await thrift.execute('SET spark.app.id', signal);
-    await site.onApplication(id);
+    const setting = async (name: string) => (await thrift.execute(`SET ${name}`, signal))[0]?.[1] ?? '';
+    const shared = 'spark.sql.hive.thriftServer.singleSession';
+    if ((await setting(shared)).toLowerCase() === 'true')
+      throw new TidegateError(
+        'connection_failed',
+        `At the connection ${site.link.name}, all clients share their views and settings. Turn off ${shared}.`,
+      );
+    await site.onApplication(await setting('spark.app.id'));
   }
 }
 

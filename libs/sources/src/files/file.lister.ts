@@ -16,6 +16,8 @@ export interface ListedFile {
   copyPath?: string;
   size: number;
   modifiedMs: number;
+  /** On a disk. Unlike `modifiedMs`, no program can set it back. */
+  changedMs?: number;
 }
 
 /** Hidden files, markers such as `_SUCCESS`, and what editors and downloads leave while they work. */
@@ -38,9 +40,9 @@ export async function listFiles(
   const matchesFilter = source.pathGlobFilter ? picomatch(source.pathGlobFilter) : () => true;
   const files = new Map<string, ListedFile>();
 
-  const add = (name: string, realPath: string, { size, mtimeMs }: Stats) => {
+  const add = (name: string, realPath: string, { size, mtimeMs, ctimeMs }: Stats) => {
     if ((size > 0 || hadRows.has(name)) && !files.has(realPath))
-      files.set(realPath, { path: name, realPath, size, modifiedMs: mtimeMs });
+      files.set(realPath, { path: name, realPath, size, modifiedMs: mtimeMs, changedMs: ctimeMs });
   };
 
   // A glob that matches a folder takes all that is in it.

@@ -279,3 +279,6 @@ export interface RuleGroup extends Enforcement {
 
 /** Whether breaking the rule can stop a batch. */
 export const canFail = ({ action, failAbove }: Enforcement) => action === 'fail' || failAbove !== null;
+
+/** Spark casts these words to dates and times by the clock. */
+export const namesMoment = (text: string) => /^\s*(?:now|today|tomorrow|yesterday)\b/i.test(text);

@@ -1,6 +1,5 @@
 import { required } from '@tidegate/core';
 import {
-  type DataType,
   decimal,
   DOUBLE,
   isDatetime,
@@ -11,8 +10,10 @@ import {
   MAX_PRECISION,
   sameType,
   typeName,
+  type DataType,
 } from '../data-type.js';
 import { invalidSql, unsupported } from '../sql.errors.js';
+import { namesMoment } from '../syntax/ast.js';
 import { duckdbType, mapList, once, quoteName, quoteText, raise, tryRead, typed } from './duckdb.text.js';
 import { fromText, toText } from './text.conversion.js';
 import type { Value } from './value.js';
@@ -49,6 +50,8 @@ export function cast(value: Value, to: DataType, orNull = false): string {
   if (from.kind === 'binary' || to.kind === 'binary')
     throw unsupported(value.at, `A cast from ${typeName(from)} to ${typeName(to)}`);
 
+  if (isDatetime(to) && namesMoment(value.constant ?? ''))
+    throw unsupported(value.at, `'${value.constant ?? ''}' as a ${to.kind}`, 'Use current_date() or now().');
   const attempt = (sql: string) => tryCast({ ...value, sql }, to);
   if (orNull) return once([value.sql], attempt);
   const origin = value.constant === undefined ? ` of ${value.label}` : '';

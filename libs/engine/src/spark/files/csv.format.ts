@@ -51,10 +51,9 @@ async function fieldsOf(session: SparkSession, files: SourceFile[], layout: CsvL
 const oddly = (name: string) =>
   `spells numbers or dates in "${name}" in a way of its own. Set dateFormat or timestampFormat, or read the column as STRING`;
 
-/** The header is known by its text, so it must have some, and a row must not be able to have the same. */
-function requireHeader(files: SourceFile[], { hasHeader, names, width }: CsvLayout): void {
-  if (hasHeader && (width < 2 || names.slice(0, width).some((name, index) => name === `_c${index}`)))
-    throw beyondSpark(required(files[0], 'a file'), 'has a header of one name, or a column without a name');
+/** The header is known by its text, which a row must not be able to have too. */
+function requireHeader(files: SourceFile[], { hasHeader, width }: CsvLayout): void {
+  if (hasHeader && width < 2) throw beyondSpark(required(files[0], 'a file'), 'has a header of one name');
 }
 
 export const sparkCsv: SparkFormat = {
@@ -103,7 +102,7 @@ export const sparkCsv: SparkFormat = {
           });
         }
         return {
-          ...{ files, from, faults, isRow, hasLines: true },
+          ...{ files, from, faults, isRow, isHeader: layout.hasHeader ? 'is_header' : undefined },
           values: columns.map(
             (column) => fields.find((field) => field.column === column)?.value ?? sparkCast('NULL', column.type),
           ),

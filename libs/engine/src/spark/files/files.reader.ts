@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { counted, required, TidegateError } from '@tidegate/core';
+import { required, TidegateError } from '@tidegate/core';
 import type { FileFormat, FileSource } from '@tidegate/definitions';
 import type { SourceFile } from '@tidegate/sources';
 import { ORIGIN, positionalNames, sparkCast, sparkText, STRING, typeName, type Column } from '@tidegate/sql';
@@ -112,21 +112,23 @@ async function vet(
       : [],
   );
   const faults = [...scan.faults, ...inFolders];
-  if (faults.length === 0 && !scan.hasLines) return;
   const kept = source.rescuedDataColumn ? `if(${scan.isRow}, ${rescuedJson(scan)}, NULL)` : 'NULL';
+  const first = `CASE WHEN false THEN 0 ${faults.map(({ when }, index) => `WHEN ${when} THEN ${index}`).join(' ')} END`;
   const rows = await session.rows(
-    ['ordinal', 'min(fault)', 'count(kept)', 'min(kept)'],
-    `FROM (SELECT ordinal, CASE ${faults.map(({ when }, index) => `WHEN ${when} THEN ${index}`).join(' ')} END AS fault, ${kept} AS kept FROM ${from}) GROUP BY ordinal ORDER BY ordinal`,
+    ['ordinal', 'min(fault)', 'bool_or(has_header)', 'count(kept)', 'min(kept)'],
+    `FROM (SELECT ordinal, ${first} AS fault, ${scan.isHeader ?? 'true'} AS has_header, ${kept} AS kept FROM ${from}) GROUP BY ordinal ORDER BY ordinal`,
   );
-  if (scan.hasLines && rows.length < scan.files.length)
-    throw new TidegateError(
-      'spark_failed',
-      `Spark finds only ${rows.length} of ${counted(scan.files.length, 'file')} in ${source.path}. ${SAME_PATHS}`,
-    );
-  for (const [ordinal, index, count, example] of rows) {
-    const fault = typeof index === 'number' && faults[index];
-    if (fault) throw beyondSpark(required(files[Number(ordinal)], 'a file'), fault.reason);
+  const unseen = new Set(scan.files);
+  for (const [ordinal, index, hasHeader, count, example] of rows) {
+    const [file, fault] = [required(files[Number(ordinal)], 'a file'), typeof index === 'number' && faults[index]];
+    if (fault) throw beyondSpark(file, fault.reason);
+    if (!hasHeader)
+      throw beyondSpark(file, 'has a name in its header that is blank, or has a tab or an odd space around it');
+    unseen.delete(file);
     rescued.rows += Number(count);
     rescued.example ??= typeof example === 'string' ? example : null;
   }
+  for (const file of unseen)
+    if (!(await scan.isEmpty?.(file)))
+      throw new TidegateError('spark_failed', `Spark finds nothing in ${file.path}. ${SAME_PATHS}`);
 }

@@ -22,8 +22,10 @@ export interface Scan {
   faults: Fault[];
   /** What of `from` is a row, and no header or blank line. */
   isRow: string;
-  /** Whether each file has lines, so that one without any is one that the cluster doesn't see. */
-  hasLines: boolean;
+  /** What one line of each file must be. */
+  isHeader?: string;
+  /** For a file of which `from` gave nothing. Otherwise the cluster has missed it. */
+  isEmpty?(file: SourceFile): Promise<boolean>;
 }
 
 /** How Spark reads one kind of file: as DuckDB does, or not at all. */

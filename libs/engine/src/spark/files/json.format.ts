@@ -72,7 +72,7 @@ export const sparkJson: SparkFormat = {
         from,
         isRow,
         faults,
-        hasLines: true,
+
         misfits: [],
         values: columns.map(({ name }) => `parsed[${sparkText(name)}]`),
       },

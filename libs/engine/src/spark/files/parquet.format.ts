@@ -62,7 +62,9 @@ export const sparkParquet: SparkFormat = {
           files.map(({ listed }) => listed.realPath),
         );
         const from = `(SELECT struct(*) AS stored, ${LOCATION} AS location, ${PLACE_IN_FILE} FROM ${view})`;
-        return { files, from, values, faults, misfits: [], isRow: 'true', hasLines: false };
+        const isEmpty = async ({ listed }: SourceFile) =>
+          (await session.rows(['1'], `FROM ${await session.view('parquet', [listed.realPath])} LIMIT 1`)).length === 0;
+        return { files, from, values, faults, misfits: [], isRow: 'true', isEmpty };
       },
       1,
     ),

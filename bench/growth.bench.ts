@@ -34,12 +34,14 @@ it('answers, and keeps its leases, beside heavy queries', async () => {
     ...Array.from({ length: 6 }, () => tidegate.api.request('POST', '/query', { sql: heavy(1e6) })),
   ]);
   const times: number[] = [];
-  for (const until = Date.now() + 7000; Date.now() < until; await sleep(50))
-    times.push(
-      await seconds(async () =>
-        expect((await fetch(`${tidegate.api.url}/readyz`)).ok && (await tidegate.api.ok('GET', '/runs'))).toBeTruthy(),
-      ),
-    );
+  const ask = async () => {
+    expect((await fetch(`${tidegate.api.url}/readyz`)).ok).toBe(true);
+    await tidegate.api.ok('GET', '/runs');
+  };
+  for (const until = Date.now() + 7000; Date.now() < until;) {
+    times.push(await seconds(ask));
+    await sleep(50);
+  }
   await work;
   expect(Object.values(attemptCounts((await tidegate.api.ok('GET', '/runs')).items[0]))).toEqual([1, 1, 1, 1]);
   console.log(

@@ -1,4 +1,4 @@
-import { Database } from '@tidegate/database';
+import { Database, type Sql } from '@tidegate/database';
 import { AttemptRunner } from '@tidegate/runs';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { eventually } from '../support/api.js';
@@ -29,7 +29,7 @@ it.skipIf(!hasServers)(
     }
     expect(await cancelJustBeforeTheCommit()).toEqual([]);
 
-    const guard = vi.spyOn(Object.getPrototypeOf(Database.prototype), 'won').mockImplementation(async function (
+    const guard = vi.spyOn(Object.getPrototypeOf(Database.prototype) as Sql, 'won').mockImplementation(async function (
       this: any,
       text: any,
       values,

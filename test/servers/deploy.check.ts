@@ -42,7 +42,8 @@ async function expectNightAndCleanStop(processes: Awaited<ReturnType<typeof runA
   const { id } = await api.runGreen('nightly');
   expect([await api.values('gold'), (await api.ok('GET', '/workers')).items.length]).toEqual([[1], 2]);
   expect((await api.ok('GET', '/doctor')).items.filter(({ state }) => state === 'failed')).toEqual([]);
-  const exits = processes.map(({ child }) => child.kill('SIGTERM') && once(child, 'close'));
+  const exits = processes.map(({ child }) => once(child, 'close'));
+  for (const { child } of processes) child.kill('SIGTERM');
   expect(await Promise.all(exits)).toEqual(processes.map(() => [0, null]));
   expect(processes.flatMap(({ output }) => logLines(output()))).toContainEqual(
     expect.objectContaining({ run_id: id, task: 'publish', state: 'SUCCESS' }),

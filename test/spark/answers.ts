@@ -5,21 +5,21 @@ import { answer, CASE_FILES, casesOf, engine, expected } from '../support/oracle
 
 /** What is sent to Spark is our translation too, so it is held to the answers that Spark gave to the queries as written. */
 export function sparkAnswers({ connection, env }) {
-  async function open() {
+  function open() {
     const link = { name: 'cluster', connection: connection(), secrets: new Secrets(env) };
-    const site: any = { link, store: { removeAll: async () => undefined }, onApplication: async () => undefined };
+    const site: any = { link, store: { removeAll: () => Promise.resolve() }, onApplication: () => Promise.resolve() };
     const spark = new SparkEngine(site, engine, new AbortController().signal);
     onTestFinished(() => spark.close());
     return spark;
   }
 
   it.each(CASE_FILES)('gives the answers in %s, but for paths after a colon', async (name, rowsFile) => {
-    const spark = await open();
+    const spark = open();
     await mapSome(
       casesOf(name),
       async (sparkCase) => {
         const given = await answer(sparkCase.sql, rowsFile, spark);
-        if (!String(given).startsWith('refused: A path after a colon'))
+        if (!JSON.stringify(given).startsWith('"refused: A path after a colon'))
           expect.soft(given, sparkCase.sql).toEqual(expected(sparkCase));
       },
       1,

@@ -3,7 +3,7 @@ import { expect, inject, it } from 'vitest';
 import { flowOf, taskOf, violations } from '../support/api.js';
 import { readWithDeltaRs } from '../support/delta.reader.js';
 import { copies, loads, medallion, streams, type ProjectSpec } from '../support/projects.js';
-import { World } from '../support/world.js';
+import type { World } from '../support/world.js';
 
 /** What Spark does that DuckDB doesn't, what it refuses, and the two on one lake. */
 export function sparkDifferences(

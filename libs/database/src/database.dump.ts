@@ -21,8 +21,8 @@ export async function appliedMigrations(sql: Sql): Promise<string[]> {
 export async function* dumpRows(sql: Sql, table: string): AsyncIterable<string[]> {
   await sql.rows("SET LOCAL DateStyle = 'ISO'");
   await sql.rows(`DECLARE dump CURSOR FOR SELECT dumped::text AS text FROM "${table}" dumped`);
-  for (let page; (page = await sql.rows<{ text: string }>(`FETCH ${PAGE_ROWS} FROM dump`)).length > 0;)
-    yield page.map(({ text }) => text);
+  const next = () => sql.rows<{ text: string }>(`FETCH ${PAGE_ROWS} FROM dump`);
+  for (let page = await next(); page.length > 0; page = await next()) yield page.map(({ text }) => text);
   await sql.rows('CLOSE dump');
 }
 

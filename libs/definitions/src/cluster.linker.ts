@@ -2,7 +2,7 @@ import { listed, suggest } from '@tidegate/core';
 import { notOnSpark } from '@tidegate/sql';
 import type { DefinitionOf } from './definition.schema.js';
 import type { Cluster } from './definitions.js';
-import { Findings } from './findings.js';
+import type { Findings } from './findings.js';
 import type { Input } from './query.binder.js';
 
 /** The Spark connection of a pipeline: the one that it names, or else the only one of its project, or of the server. */

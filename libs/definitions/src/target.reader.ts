@@ -1,7 +1,7 @@
 import { suggest, TidegateError } from '@tidegate/core';
 import { parseDocument } from 'yaml';
 import { z } from 'zod';
-import { type Target, targetsSchema } from './definition.schema.js';
+import { targetsSchema, type Target } from './definition.schema.js';
 
 export type NamedTarget = Target & { name: string };
 
@@ -24,9 +24,9 @@ export function chooseTarget(
 ): NamedTarget | undefined {
   const all = Object.entries(targets).map(([name, target]) => ({ ...target, name }));
   const chosen = all.find((target) => (wanted === undefined ? target.default : target.name === wanted));
-  if (chosen ?? wanted === undefined) return chosen;
+  if (chosen || wanted === undefined) return chosen;
   throw new TidegateError(
     'unknown_target',
-    `There is no target "${wanted ?? ''}" in tidegate.yml. ${suggest(wanted ?? '', Object.keys(targets))}`,
+    `There is no target "${wanted}" in tidegate.yml. ${suggest(wanted, Object.keys(targets))}`,
   );
 }

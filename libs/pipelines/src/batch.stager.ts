@@ -15,7 +15,7 @@ import { judgeBatch, type Counts } from './verdict.policy.js';
 import type { Lake } from './version.builder.js';
 import { signatureOf, standingVerdict } from './view.signature.js';
 import { waiversInForce } from './waiver.store.js';
-import { Workbenches, type Workbench } from './workbench.js';
+import type { Workbench, Workbenches } from './workbench.js';
 
 /** A batch that is judged and, if it passed, on disk. Nobody can see it yet. */
 export interface Staged {

@@ -6,7 +6,7 @@ import { isRepeatable, namesMoment } from '@tidegate/sql';
 import type { Versions } from './batch.planner.js';
 import type { Checkpoint } from './checkpoint.policy.js';
 import type { FlowReport } from './flow.report.js';
-import { SourceLoader } from './source.loader.js';
+import type { SourceLoader } from './source.loader.js';
 import type { Waiver } from './waiver.store.js';
 
 const RELEASE = packageVersion();

@@ -2,7 +2,7 @@ import type { Secrets } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import type { Flow } from '@tidegate/definitions';
 import { SparkEngine, type BatchEngine } from '@tidegate/engine';
-import { InputLoader } from './input.loader.js';
+import type { InputLoader } from './input.loader.js';
 import type { UpdateContext } from './update.context.js';
 import { VersionBuilder, type Lake } from './version.builder.js';
 

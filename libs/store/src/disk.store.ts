@@ -8,7 +8,11 @@ import type { FileStore, StoredFile } from './file.store.js';
 async function sync(target: string): Promise<void> {
   // Windows syncs only what is open for writing.
   const handle = await unlessMissing(open(target, process.platform === 'win32' ? 'r+' : 'r'));
-  await handle?.sync().finally(() => handle.close());
+  try {
+    await handle?.sync();
+  } finally {
+    await handle?.close();
+  }
 }
 
 /** A file's name is durable once its folder is. Windows can't open a folder. */

@@ -1,7 +1,9 @@
 import type { DuckDBValue } from '@duckdb/node-api';
 import { QUARANTINE_COLUMNS, quarantineColumns, type BoundQuery, type Input } from '@tidegate/definitions';
 import type { DataFile } from '@tidegate/lake';
+import { rowsIn } from '@tidegate/lake';
 import {
+  findColumn,
   isNested,
   ORIGIN,
   positionalName,
@@ -22,7 +24,7 @@ import { outputOf, sampleSize, storedValues } from '../judging/stored.values.js'
 import { itemsOf, toRows } from './cell.converter.js';
 import { duckdbPhrases } from './duckdb.dialect.js';
 import type { Session } from './duckdb.session.js';
-import { toStored } from './table.files.js';
+import { NO_PARTITIONS, pathList, toStored } from './table.files.js';
 
 const FAILED_RULES = QUARANTINE_COLUMNS.slice(0, 1);
 
@@ -39,7 +41,9 @@ export async function writeBatch(
   const verdicts = judge(batch, relation, phrases);
   const { canDrop, strictRules, isDropped, isFatal, isOffending, failedRules, violates, isWaived, fingerprints } =
     verdicts;
-  const steps = verdicts.steps.map(({ name, sql }) => `${name} AS MATERIALIZED (${sql})`);
+  // With no rules, the rows go straight into the file, whose statistics have the counts.
+  const isPlain = batch.expectations.length === 0 && batch.output.data !== undefined && !batch.output.keptIds;
+  const steps = verdicts.steps.map(({ name, sql }) => `${name} AS ${isPlain ? 'NOT ' : ''}MATERIALIZED (${sql})`);
   const traced = isTraced(relation);
   const copy = (step: string, query: string, path: string | false | undefined) => {
     if (!path) return 'NULL';
@@ -61,24 +65,43 @@ export async function writeBatch(
     ORDER BY turn, broken LIMIT ${sampleSize(strictRules)}))`;
   const { output } = batch;
   const isKept = `NOT (${isDropped} OR ${isFatal})`;
-  const rescuedColumn = keepsEveryRow(batch.query)
-    ? outputOf(relation, rescuingInputs(batch)[0]?.name ?? '')
+  const rescuedName = keepsEveryRow(batch.query)
+    ? findColumn(relation.columns, rescuingInputs(batch)[0]?.name ?? '')?.name
     : undefined;
+  const rescuedIn = (column: string) => `count(${column}), CAST(any_value(${column}) AS VARCHAR)`;
+  const kept = copy('kept', select(batch.columns, stored.kept, isKept), output.data);
 
+  if (isPlain) {
+    const data = toFiles((await session.firstRow(`WITH ${steps.join(', ')} SELECT ${kept}`))[0], batch.columns, traced);
+    const some = data
+      .filter(({ rows, null_counts }) => rescuedName && null_counts[rescuedName] !== rows)
+      .map(({ path }) => path);
+    const [rows = 0, example] =
+      some.length > 0
+        ? await session.firstRow(
+            `SELECT ${rescuedIn(quoteName(rescuedName ?? ''))} FROM read_parquet(${pathList(some)}, ${NO_PARTITIONS})`,
+          )
+        : [];
+    const none = { rowsDropped: 0, violations: [], waived: [], offending: toRows([], []), quarantine: [] };
+    return { ...none, rowsIn: rowsIn(data), data, rescued: rescuedName ? toRescued(rows, example) : undefined };
+  }
+
+  const rescuedColumn = rescuedName && outputOf(relation, rescuedName);
   const results = [
     `count(*), ${count(isDropped)}`,
-    rescuedColumn ? `count(${rescuedColumn}), CAST(any_value(${rescuedColumn}) AS VARCHAR)` : 'NULL, NULL',
+    rescuedColumn ? rescuedIn(rescuedColumn) : 'NULL, NULL',
     strictRules > 0 ? sample : 'NULL',
-    copy('kept', select(batch.columns, stored.kept, isKept), output.data),
+    kept,
     copy('dropped', dropped, canDrop && output.quarantine),
     copy('rejected', fingerprints, strictRules > 0 && output.fingerprints),
     copy('ids', `SELECT ${outputOf(relation, '_row_id') ?? ''} AS _row_id FROM judged WHERE ${isKept}`, output.keptIds),
     ...[...violates, ...isWaived].map(count),
   ];
-  const [rowsIn, rowsDropped, rescuedRows, example, offending, data, quarantine, , , ...counts] =
-    await session.firstRow(`WITH ${steps.join(', ')} SELECT ${results.join(', ')} FROM judged`);
+  const [total, rowsDropped, rescuedRows, example, offending, data, quarantine, , , ...counts] = await session.firstRow(
+    `WITH ${steps.join(', ')} SELECT ${results.join(', ')} FROM judged`,
+  );
   return {
-    rowsIn: Number(rowsIn),
+    rowsIn: Number(total),
     rowsDropped: Number(rowsDropped),
     violations: counts.slice(0, violates.length).map(Number),
     waived: counts.slice(violates.length).map(Number),

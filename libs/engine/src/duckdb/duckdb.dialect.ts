@@ -3,7 +3,7 @@ import { quoteText, typed, type Dialect } from '@tidegate/sql';
 import type { Batch } from '../engine.js';
 import type { Phrasebook } from '../judging/phrasebook.js';
 import { askingTypes } from '../type.asker.js';
-import { Session } from './duckdb.session.js';
+import type { Session } from './duckdb.session.js';
 import { sparkTypeOf } from './spark.type.js';
 import { NO_PARTITIONS, pathList, tableSql } from './table.files.js';
 

@@ -21,7 +21,8 @@ import { isTraced } from '../judging/rule.evaluator.js';
 import { sampleSize, storedValues } from '../judging/stored.values.js';
 import { fetchRows } from './spark.cells.js';
 import { SAME_PATHS } from './spark.errors.js';
-import { LOCATION, SparkSession } from './spark.session.js';
+import type { SparkSession } from './spark.session.js';
+import { LOCATION } from './spark.session.js';
 import { tableRows } from './spark.tables.js';
 
 const FINGERPRINTS = parseSchema('rule STRING, fingerprint STRING, copies BIGINT');
@@ -86,8 +87,8 @@ export async function writeOnSpark(
   };
   const { output } = batch;
   const stored = storedValues(batch, relation, phrases, failedRules);
-  const data = await write(output.data, batch.columns, stored.kept, isKept, kept);
-  const quarantine = await write(
+  const data: DataFile[] = await write(output.data, batch.columns, stored.kept, isKept, kept);
+  const quarantine: DataFile[] = await write(
     output.quarantine,
     quarantineColumns(batch.columns),
     stored.dropped,

@@ -1,6 +1,6 @@
 import { isFloating, isIntegral, positionalName, sparkText, typeName, type Column, type DataType } from '@tidegate/sql';
 import type { Cell, Rows } from '../engine.js';
-import { SparkSession } from './spark.session.js';
+import type { SparkSession } from './spark.session.js';
 
 /** SQL for a value in which each scalar is text, so that JSON loses nothing of it. */
 function asTexts(sql: string, type: DataType, depth = 0): string {

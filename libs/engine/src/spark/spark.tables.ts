@@ -4,7 +4,8 @@ import type { Closure, TableData } from '@tidegate/lake';
 import { ORIGIN, positionalName, sparkCast, sparkName, sparkText, STRING, TIMESTAMP, type Column } from '@tidegate/sql';
 import { shapeOf, type InputData, type OriginCount } from '../engine.js';
 import { SAME_PATHS } from './spark.errors.js';
-import { LOCATION, PLACE_IN_FILE, SparkSession } from './spark.session.js';
+import type { SparkSession } from './spark.session.js';
+import { LOCATION, PLACE_IN_FILE } from './spark.session.js';
 
 const ROW_ID: Column = { name: '_row_id', type: STRING };
 

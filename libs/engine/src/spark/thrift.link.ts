@@ -10,7 +10,8 @@ export interface SparkLink {
 }
 
 const PROTOCOL_V8 = 7;
-const [FINISHED, STOPPED, FETCH_NEXT] = [2, [3, 4, 5, 6, 8], 0];
+/** States of a statement: it has its result; it was canceled, closed or timed out, or has failed. */
+const [FINISHED, STOPPED] = [2, [3, 4, 5, 6, 8]];
 /** No call takes long: statements run in the background, and are asked after. */
 const [ANSWER_MS, GOODBYE_MS, PAGE_ROWS] = [60_000, 5000, 1000];
 
@@ -87,7 +88,7 @@ export class ThriftLink {
     const session = required(this.session, 'an open session');
     const operation = await this.answer(session.executeStatement(statement, { runAsync: true }), signal);
     try {
-      for (let state; state !== FINISHED;) {
+      for (let state = 0; state !== FINISHED;) {
         const status = await this.answer(operation.status(false), signal);
         state = status.operationState ?? 0;
         if (STOPPED.includes(state))
@@ -95,7 +96,7 @@ export class ThriftLink {
       }
       operation.setMaxRows(PAGE_ROWS);
       if (/^(?:SELECT|SET|DESCRIBE) /.test(statement)) {
-        do await this.answer(operation.fetch(FETCH_NEXT), signal);
+        do await this.answer(operation.fetch(), signal);
         while (operation.getData().at(-1)?.columns?.[0]?.stringVal.values.length === PAGE_ROWS);
       }
       return operation.getData().flatMap(({ columns = [] }) => {

@@ -2,7 +2,7 @@ import { Inject, Injectable } from '@nestjs/common';
 import { Database } from '@tidegate/database';
 import { DefinitionStore } from '@tidegate/definitions';
 import { HealthReader } from '@tidegate/quality';
-import { Registry } from 'prom-client';
+import type { Registry } from 'prom-client';
 
 const JOBS = 'unnest($1::text[]) AS j(name)';
 const WAITING = `FROM attempts a WHERE state = 'QUEUED' AND not_before <= now()

@@ -3,7 +3,7 @@ import { comparable } from '../functions/predicate.functions.js';
 import { unsupported } from '../sql.errors.js';
 import type { Join } from '../syntax/ast.js';
 import { aligned, type Dialect } from './dialect.js';
-import { ExpressionTranslator } from './expression.translator.js';
+import type { ExpressionTranslator } from './expression.translator.js';
 import { Scope, type ScopeColumn } from './scope.js';
 import { unify } from './type.coercion.js';
 

@@ -6,7 +6,7 @@ import { csvNames, findingSql, isOddFinding, newCsvColumns } from '../../reading
 import { csvGroups, requireOverlap } from '../../reading/file.groups.js';
 import { twoWays } from '../../reading/odd.patterns.js';
 import { isDeclared } from '../../reading/plain.patterns.js';
-import { SparkSession } from '../spark.session.js';
+import type { SparkSession } from '../spark.session.js';
 import { beyondSpark, linesOf, NOT_UTF8, type Fault, type SparkFormat } from './format.js';
 import { isSpelledOddly, isUnfit, matching, readOnSpark } from './text.values.js';
 

@@ -7,7 +7,7 @@ import { shapeOf, type BatchResult, type Discovery, type FilesData } from '../..
 import { folderValue } from '../../reading/folder.values.js';
 import { discoverColumns } from '../../reading/schema.discovery.js';
 import { SAME_PATHS } from '../spark.errors.js';
-import { SparkSession } from '../spark.session.js';
+import type { SparkSession } from '../spark.session.js';
 import { noRows } from '../spark.tables.js';
 import { sparkCsv } from './csv.format.js';
 import { beyondSpark, type Scan, type SparkFormat } from './format.js';

@@ -1,6 +1,6 @@
 import axe from 'axe-core';
 import type { Browser, BrowserContextOptions, Locator, Page } from 'playwright-core';
-import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { afterAll, afterEach, beforeAll, expect, onTestFinished } from 'vitest';
 import { findChromium, launchChromium } from '../../scripts/browser.js';
 import { eventually } from './api.js';
 import type { World } from './world.js';
@@ -14,6 +14,10 @@ export function useBrowser(world: World) {
     browser = await launchChromium();
   });
   afterAll(() => browser.close());
+  // Before the world is emptied, or a page's last request would find files gone.
+  afterEach(async () => {
+    for (const context of browser.contexts()) await context.close();
+  });
 
   /** With `token: null`, it isn't signed in. */
   return async function open(
@@ -22,10 +26,7 @@ export function useBrowser(world: World) {
   ) {
     const context = await browser.newContext({ baseURL: world.api.url, reducedMotion: 'reduce', ...options });
     const faults: string[] = [];
-    onTestFinished(async () => {
-      await context.close();
-      expect(faults).toEqual([]);
-    });
+    onTestFinished(() => expect(faults).toEqual([]));
     if (token !== null)
       await context.request.post('/api/v1/session', {
         data: { token: token ?? world.api.token },

@@ -86,6 +86,13 @@ it('lists runs as quickly among many', async () => {
       SELECT a.id, a.run_id, job, a.pipeline, changed_in, saw, inputs, outcome_, succeeded_at FROM attempts a, (SELECT *, outcome AS outcome_ FROM updates) u WHERE a.run_id LIKE 'copy%';
     INSERT INTO events (type, run_id, task, pipeline, details) SELECT type, r.id, task, pipeline, details FROM runs r, (SELECT * FROM events LIMIT 10) e WHERE r.id LIKE 'copy%';
     ANALYZE`);
+  // PostgreSQL's connections report what they have read within ten seconds.
+  const scanned = async () => {
+    await sleep(11_000);
+    const large = 'SELECT relname, seq_tup_read FROM pg_stat_user_tables WHERE n_live_tup >= 100000 ORDER BY 1';
+    return (await servers['100,000 runs'].database.query(large)).rows;
+  };
+  const before = await scanned();
   for (const tidegate of Object.values(servers)) for (let run = 0; run < 50; run++) await tidegate.run('nightly');
   const onEach = (work: (tidegate: (typeof servers)['50 runs']) => Promise<number>) =>
     Object.fromEntries(Object.entries(servers).map(([name, each]) => [name, () => work(each)]));
@@ -109,6 +116,8 @@ it('lists runs as quickly among many', async () => {
     onEach((each) => each.run('nightly')),
     11,
   );
+  expect(await scanned(), 'No plan reads a large table from end to end').toEqual(before);
+  console.log(`  No plan scanned any of: ${before.map(({ relname }) => relname).join(', ')}`);
 });
 
 it('starts quickly', async () => {

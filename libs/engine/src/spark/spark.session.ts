@@ -13,6 +13,8 @@ const SETTINGS = {
   'spark.sql.legacy.timeParserPolicy': 'CORRECTED',
   'spark.sql.decimalOperations.allowPrecisionLoss': 'true',
   'spark.sql.mapKeyDedupPolicy': 'EXCEPTION',
+  // Its cost doubles with each column that is split out of a CSV line.
+  'spark.sql.constraintPropagation.enabled': 'false',
   'spark.sql.groupByOrdinal': 'false',
   'spark.sql.orderByOrdinal': 'true',
   // Otherwise `${env:X}` in a name would be filled in, and escapes in text would not.

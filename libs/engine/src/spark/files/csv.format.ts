@@ -34,10 +34,14 @@ async function fieldsOf(session: SparkSession, files: SourceFile[], layout: CsvL
   const fields = texts.map(
     (text, index) => `${nullValue ? `nullif(${text}, ${sparkText(nullValue)})` : text} AS f${index}`,
   );
-  const split = `SELECT *, regexp_extract_all(concat(value, ${sparkText(separator)}), ${sparkText(`(?s)${cell}`)}, 1) AS cells FROM ${await linesOf(session, files)}`;
+  const split = await linesOf(
+    session,
+    files,
+    `regexp_extract_all(concat(value, ${sparkText(separator)}), ${sparkText(`(?s)${cell}`)}, 1) AS cells`,
+  );
   const isWhole = `size(cells) = ${names.length} AND array_join(cells, ${sparkText(separator)}) = value`;
   const from = `(SELECT value, location, _tidegate_part, _tidegate_line, ${fields.join(', ')}, ${isWhole} AS is_whole,
-    ${hasHeader} AND coalesce(${isName.join(' AND ')}, false) AS is_header, coalesce(${texts.join(', ')}) IS NULL AS is_blank FROM (${split}))`;
+    ${hasHeader} AND coalesce(${isName.join(' AND ')}, false) AS is_header, coalesce(${texts.join(', ')}) IS NULL AS is_blank FROM ${split})`;
   const faults: Fault[] = [
     NOT_UTF8,
     {

@@ -42,13 +42,13 @@ export function beyondSpark({ path }: SourceFile, reason: string): TidegateError
   );
 }
 
-/** The lines of text files, as `value`. */
-export async function linesOf(session: SparkSession, files: readonly SourceFile[]): Promise<string> {
+/** The lines of text files, as `value`, and `parsed` of it. Spark copies nothing from this SELECT into a filter, so that runs once. */
+export async function linesOf(session: SparkSession, files: readonly SourceFile[], parsed: string): Promise<string> {
   const view = await session.view(
     'text',
     files.map(({ listed }) => listed.realPath),
   );
-  return `(SELECT value, ${LOCATION} AS location, ${PLACE_IN_FILE} FROM ${view})`;
+  return `(SELECT value, ${parsed}, ${LOCATION} AS location, ${PLACE_IN_FILE} FROM ${view})`;
 }
 
 export const NOT_UTF8: Fault = { when: 'NOT is_valid_utf8(value)', reason: 'is not UTF-8 text' };

@@ -65,7 +65,7 @@ export const sparkJson: SparkFormat = {
       },
       { when: row.misfit, reason: "has a key that its schema lacks, or a value that doesn't fit its type" },
     ];
-    const from = `(SELECT *, ${row.value} AS parsed FROM (SELECT *, try_parse_json(value) AS json FROM ${await linesOf(session, files)}))`;
+    const from = `(SELECT *, ${row.value} AS parsed FROM ${await linesOf(session, files, 'try_parse_json(value) AS json')})`;
     return [
       {
         files,

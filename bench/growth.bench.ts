@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { attemptCounts } from '../test/support/api.js';
 import { ProjectFolder } from '../test/support/project.folder.js';
 import { copies, medallion } from '../test/support/projects.js';
@@ -92,6 +92,12 @@ it('lists runs as quickly among many', async () => {
     const large = 'SELECT relname, seq_tup_read FROM pg_stat_user_tables WHERE n_live_tup >= 100000 ORDER BY 1';
     return (await servers['100,000 runs'].database.query(large)).rows;
   };
+  // The hourly upkeep does read all attempts and updates, so its first pass comes before the count.
+  await vi.waitUntil(
+    async () => (await servers['100,000 runs'].database.query("SELECT FROM duties WHERE name = 'upkeep'")).rowCount,
+    { timeout: 180_000, interval: 1000 },
+  );
+  await sleep(5000);
   const before = await scanned();
   for (const tidegate of Object.values(servers)) for (let run = 0; run < 50; run++) await tidegate.run('nightly');
   const onEach = (work: (tidegate: (typeof servers)['50 runs']) => Promise<number>) =>

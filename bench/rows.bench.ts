@@ -1,4 +1,5 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
+import { promisify } from 'node:util';
 import { mkdtempSync } from 'node:fs';
 import path from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
@@ -67,13 +68,11 @@ it('takes transactions from CSV to gold', async () => {
     'Spark, 8 rules, with its start':
       hasSpark &&
       (() =>
-        seconds(() => {
-          const { start_seconds, ...rest } = JSON.parse(
-            execFileSync(PYTHON, ['bench/peers/spark_job.py', job], {
-              encoding: 'utf8',
-              stdio: ['ignore', 'pipe', 'ignore'],
-            }),
-          );
+        seconds(async () => {
+          const { stdout } = await promisify(execFile)(PYTHON, ['bench/peers/spark_job.py', job], {
+            maxBuffer: 2 ** 26,
+          });
+          const { start_seconds, ...rest } = JSON.parse(stdout);
           console.log(`Spark's start took ${start_seconds.toFixed(1)} s`);
           answers.spark = rest;
         })),
@@ -103,6 +102,7 @@ it('takes transactions from CSV to gold', async () => {
         return streaming('eight');
       },
     },
+    3,
   );
   const ratio = (a: string, b: string) => (times[a]! / times[b]!).toFixed(2);
   console.log(

@@ -1,5 +1,5 @@
 // Bundles our code into dist/, where each command loads only the chunks that it needs. `dependencies` stay outside. The
-// frameworks are bundled, and so are `devDependencies`: their two thousand files would take longer to load than PGlite.
+// frameworks are bundled, and so are `devDependencies`: their many files would take longer to load than PGlite.
 import { chmod, copyFile, readFile, rm, writeFile } from 'node:fs/promises';
 import { URL } from 'node:url';
 import { build } from 'esbuild';

@@ -19,8 +19,7 @@ export class SparkCluster {
   server!: ChildProcess;
   port = 0;
   ca = '';
-  /** The master's page, which says as JSON what runs. */
-  masterUi = '';
+
   private master = '';
   private readonly started: ChildProcess[] = [];
   private readonly home: string;
@@ -56,7 +55,7 @@ export class SparkCluster {
     java('javac', '-proc:none', '-cp', `${this.home}/jars/*`, '-d', 'classes', 'Checker.java');
 
     const [port, ui] = [await freePort(), await freePort()];
-    [this.port, this.master, this.masterUi] = [await freePort(), `spark://127.0.0.1:${port}`, `http://127.0.0.1:${ui}`];
+    [this.port, this.master] = [await freePort(), `spark://127.0.0.1:${port}`];
     const args = ['--host', '127.0.0.1', '--port', `${port}`, '--webui-port', `${ui}`];
     await printed(this.launch('spark-class', 'org.apache.spark.deploy.master.Master', ...args), /elected leader/);
     await Promise.all([this.addWorker(), this.addWorker(), this.startServer()]);

@@ -1,7 +1,7 @@
 export * from './data-type.js';
 export { isRepeatable } from './repeatable.js';
 export { SPARK_ONLY } from './spark/spark.names.js';
-export { sparkCast, sparkName, sparkText, sparkType } from './spark/spark.text.js';
+export { sparkCast, sparkName, sparkText, sparkType, unicodeEscape } from './spark/spark.text.js';
 export { notOnSpark } from './sql.errors.js';
 export * from './syntax/ast.js';
 export * from './syntax/ast.walker.js';

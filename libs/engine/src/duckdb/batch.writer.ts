@@ -1,5 +1,5 @@
 import type { DuckDBValue } from '@duckdb/node-api';
-import { QUARANTINE_COLUMNS, quarantineColumns, type BoundQuery, type Input } from '@tidegate/definitions';
+import { quarantineColumns, type BoundQuery, type Input } from '@tidegate/definitions';
 import type { DataFile } from '@tidegate/lake';
 import { rowsIn } from '@tidegate/lake';
 import {
@@ -20,13 +20,11 @@ import { z } from 'zod';
 import type { Batch, BatchResult } from '../engine.js';
 import { judge } from '../judging/batch.judge.js';
 import { isTraced } from '../judging/rule.evaluator.js';
-import { outputOf, sampleSize, storedValues } from '../judging/stored.values.js';
+import { outputOf, sampleColumns, sampleSize, storedValues } from '../judging/stored.values.js';
 import { itemsOf, toRows } from './cell.converter.js';
 import { duckdbPhrases } from './duckdb.dialect.js';
 import type { Session } from './duckdb.session.js';
 import { NO_PARTITIONS, pathList, toStored } from './table.files.js';
-
-const FAILED_RULES = QUARANTINE_COLUMNS.slice(0, 1);
 
 type Rescued = BatchResult['rescued'];
 
@@ -39,7 +37,7 @@ export async function writeBatch(
 ): Promise<Omit<BatchResult, 'rescued'> & { rescued: Rescued | undefined }> {
   const phrases = duckdbPhrases(batch, dialect);
   const verdicts = judge(batch, relation, phrases);
-  const { canDrop, strictRules, isDropped, isFatal, isOffending, failedRules, violates, isWaived, fingerprints } =
+  const { canDrop, strictRules, isDropped, isKept, isOffending, failedRules, violates, isWaived, fingerprints } =
     verdicts;
   // With no rules, the rows go straight into the file, whose statistics have the counts.
   const isPlain = batch.expectations.length === 0 && batch.output.data !== undefined && !batch.output.keptIds;
@@ -64,7 +62,7 @@ export async function writeBatch(
     SELECT *, row_number() OVER (PARTITION BY broken) AS turn FROM (SELECT *, ${failedRules} AS broken FROM judged WHERE ${isOffending})
     ORDER BY turn, broken LIMIT ${sampleSize(strictRules)}))`;
   const { output } = batch;
-  const isKept = `NOT (${isDropped} OR ${isFatal})`;
+
   const rescuedName = keepsEveryRow(batch.query)
     ? findColumn(relation.columns, rescuingInputs(batch)[0]?.name ?? '')?.name
     : undefined;
@@ -105,7 +103,7 @@ export async function writeBatch(
     rowsDropped: Number(rowsDropped),
     violations: counts.slice(0, violates.length).map(Number),
     waived: counts.slice(violates.length).map(Number),
-    offending: toRows([...relation.columns, ...FAILED_RULES], itemsOf(offending).map(itemsOf)),
+    offending: toRows(sampleColumns(relation), itemsOf(offending).map(itemsOf)),
     rescued: rescuedColumn ? toRescued(rescuedRows, example) : undefined,
     data: toFiles(data, batch.columns, traced),
     quarantine: toFiles(quarantine, [], traced),

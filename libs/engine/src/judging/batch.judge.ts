@@ -56,12 +56,14 @@ export function judge(batch: Batch, relation: Relation, phrases: Phrasebook) {
     `(${[passed, ...waived.filter(({ rule }) => rule === name).map(({ decided }) => decided)].join(' OR ')})`;
   const toQuarantine = waived.filter(({ rows }) => rows === 'quarantine').map(({ decided }) => `NOT ${decided}`);
   const dropTests = [...rules.filter(({ action }) => action === 'drop').map(excused), ...toQuarantine];
+  const isDropped = `NOT ${allOf(dropTests)}`;
+  const isFatal = `NOT ${allOf(rules.filter(({ action }) => action === 'fail').map(excused))}`;
   return {
     steps,
     canDrop: dropTests.length > 0,
     strictRules: strict.length,
-    isDropped: `NOT ${allOf(dropTests)}`,
-    isFatal: `NOT ${allOf(rules.filter(({ action }) => action === 'fail').map(excused))}`,
+    isDropped,
+    isKept: `NOT (${isDropped} OR ${isFatal})`,
     /** A rule on the whole batch is broken by no row in particular. */
     isOffending: `NOT ${allOf(strict.filter(({ test }) => test.kind !== 'batch').map(excused))}`,
     breaksStrictRule,

@@ -10,7 +10,7 @@ export const NUMBER = '[+-]?(?:\\d+\\.?\\d*|\\.\\d+)(?:[eE][+-]?\\d+)?';
 export const PLAIN_WHOLE = '-?(?:0|[1-9]\\d*)';
 export const PLAIN_NUMBER = '-?(?:(?:0|[1-9]\\d{0,14})(?:\\.\\d+)?|\\.\\d+)(?:[eE][+-]?\\d{1,2})?';
 export const DAY = '\\d{4}-\\d\\d-\\d\\d';
-export const CLOCK = '[ T](?:[01]\\d|2[0-3]):\\d\\d';
+const CLOCK = '[ T](?:[01]\\d|2[0-3]):\\d\\d';
 
 export const SPECIAL_FLOATS = 'NaN|[+-]?Inf(?:inity)?';
 /** In CSV, 1E5 is more likely a code. A program writes 1e+05 or 1.0E5. */
@@ -25,3 +25,6 @@ export function timePatterns(declared: boolean): [string, string] {
 export function isDeclared({ schema, schemaHints }: FileSource, { name }: Column): boolean {
   return findColumn(schema ?? schemaHints, name) !== undefined;
 }
+
+/** Blank text is NULL in any type but a string, and no misfit. */
+export const isMisfit = (text: string, value: string) => `(${value} IS NULL AND coalesce(trim(${text}) <> '', false))`;

@@ -1,5 +1,5 @@
 import { counted, required, TidegateError } from '@tidegate/core';
-import { QUARANTINE_COLUMNS, quarantineColumns } from '@tidegate/definitions';
+import { quarantineColumns } from '@tidegate/definitions';
 import type { DataFile } from '@tidegate/lake';
 import { rowsIn } from '@tidegate/lake';
 import {
@@ -18,7 +18,7 @@ import type { Batch, BatchResult } from '../engine.js';
 import { judge } from '../judging/batch.judge.js';
 import type { Phrasebook } from '../judging/phrasebook.js';
 import { isTraced } from '../judging/rule.evaluator.js';
-import { sampleSize, storedValues } from '../judging/stored.values.js';
+import { sampleColumns, sampleSize, storedValues } from '../judging/stored.values.js';
 import { fetchRows } from './spark.cells.js';
 import { SAME_PATHS } from './spark.errors.js';
 import type { SparkSession } from './spark.session.js';
@@ -60,13 +60,12 @@ export async function writeOnSpark(
 ): Promise<Omit<BatchResult, 'rescued'>> {
   const phrases = await phrasesFor(session, batch, dialect);
   const verdicts = judge(batch, relation, phrases);
-  const { isDropped, isFatal, isOffending, failedRules, violates, isWaived, strictRules } = verdicts;
+  const { isDropped, isKept, isOffending, failedRules, violates, isWaived, strictRules } = verdicts;
   for (const { name, sql } of verdicts.steps) {
     const placed = name === 'judged' ? `SELECT *, ${phrases.place} AS position FROM (${sql})` : sql;
     await session.view('parquet', [await session.stage(placed)], undefined, name);
   }
 
-  const isKept = `NOT (${isDropped} OR ${isFatal})`;
   const tests = ['true', isDropped, isKept, isOffending, verdicts.breaksStrictRule, ...violates, ...isWaived];
   const [row = []] = await session.rows(
     tests.map((test) => `count_if(${test})`),
@@ -104,11 +103,7 @@ export async function writeOnSpark(
     ...{ rowsIn: total, rowsDropped, data, quarantine: quarantine.map((file) => ({ ...file, null_counts: {} })) },
     violations: counts.slice(0, violates.length),
     waived: counts.slice(violates.length),
-    offending: await fetchRows(
-      session,
-      [...relation.columns, ...QUARANTINE_COLUMNS.slice(0, 1)],
-      offenders > 0 ? sample : undefined,
-    ),
+    offending: await fetchRows(session, sampleColumns(relation), offenders > 0 ? sample : undefined),
   };
 }
 

@@ -13,7 +13,7 @@ const SETTINGS = {
   'spark.sql.legacy.timeParserPolicy': 'CORRECTED',
   'spark.sql.decimalOperations.allowPrecisionLoss': 'true',
   'spark.sql.mapKeyDedupPolicy': 'EXCEPTION',
-  // Its cost doubles with each column that is split out of a CSV line.
+  // With it, planning the read of a CSV file with 18 columns takes many minutes.
   'spark.sql.constraintPropagation.enabled': 'false',
   'spark.sql.groupByOrdinal': 'false',
   'spark.sql.orderByOrdinal': 'true',
@@ -43,7 +43,7 @@ export interface SparkSite {
 }
 
 /** A location as Hadoop names it. */
-export const hadoopPath = (location: string) => (isS3(location) ? `s3a:${location.slice(3)}` : `file:${location}`);
+const hadoopPath = (location: string) => (isS3(location) ? `s3a:${location.slice(3)}` : `file:${location}`);
 
 /** The SQL for the location of the file that a row is from. */
 export const LOCATION =

@@ -33,7 +33,7 @@ async function viewOf(
 }
 
 /** Puts the rows of several files in the order of these, which Spark would read by their size. */
-export function inOrderOf(paths: readonly string[]): string {
+function inOrderOf(paths: readonly string[]): string {
   return `map(${paths.map((path, index) => `${sparkText(path)}, ${index}`).join(', ')})[${LOCATION}]`;
 }
 

@@ -68,7 +68,7 @@ export async function listFiles(
       const matches = isMatched || matchesGlob(inner);
       if (!entry.isFile()) await visit(path.join(file, name), inner, matches, [...ancestors, realPath]);
       else if (matches && matchesFilter(name)) {
-        // A plain file is where its folder is. To ask for it on another thread would take ten times as long.
+        // A plain file is where its folder is. To ask for it on another thread costs more than the answer.
         const own = statSync(realStart + name, { throwIfNoEntry: false });
         if (own) add(nameStart + name, realStart + name, own);
         if (performance.now() - pausedAt > MOST_BUSY_MS) pausedAt = await setImmediate().then(() => performance.now());

@@ -3,8 +3,11 @@ import type { Interval } from '../syntax/ast.js';
 
 /** All of a user's text reaches Spark through this function or `sparkName`. Only plain characters stand as they are. */
 export function sparkText(text: string): string {
-  return `'${text.replace(/[^\w /:,-]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)}'`;
+  return `'${text.replace(/[^\w /:,-]/g, unicodeEscape)}'`;
 }
+
+/** One UTF-16 unit, as both Spark's literals and Java's patterns write it. */
+export const unicodeEscape = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
 export const sparkName = (name: string) => `\`${name.replaceAll('`', '``')}\``;
 

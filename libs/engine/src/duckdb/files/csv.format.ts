@@ -4,11 +4,12 @@ import { matchColumns, type CsvLayout, type SourceFile } from '@tidegate/sources
 import { mapList, quoteText, typed } from '@tidegate/sql';
 import { csvNames, newCsvColumns } from '../../reading/csv.types.js';
 import { csvGroups, requireOverlap } from '../../reading/file.groups.js';
+import { isMisfit } from '../../reading/plain.patterns.js';
 import { NO_PARTITIONS, pathList } from '../table.files.js';
 import { inspectFields } from './csv.inference.js';
 import { groupBySpelling, misfitsOf, type Format } from './format.js';
 import { readSpelled } from './spelling.profiler.js';
-import { isMisfit } from './text.values.js';
+import {} from './text.values.js';
 
 /** Every field as text, as `f0`, `f1`, ... Nothing is guessed here, and a line that breaks the layout is an error. */
 function scan(files: readonly SourceFile[], layout: CsvLayout, { nullValue }: FileSource): string {

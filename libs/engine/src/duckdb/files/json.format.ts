@@ -18,12 +18,12 @@ import {
   type DataType,
 } from '@tidegate/sql';
 import { groupAlike } from '../../reading/file.groups.js';
-import { isDeclared } from '../../reading/plain.patterns.js';
+import { isDeclared, isMisfit } from '../../reading/plain.patterns.js';
 import { itemsOf } from '../cell.converter.js';
 import { NO_PARTITIONS, pathList } from '../table.files.js';
 import { groupBySpelling, misfitsOf, type Format } from './format.js';
 import { readSpelled } from './spelling.profiler.js';
-import { isMisfit, readText } from './text.values.js';
+import { readText } from './text.values.js';
 
 const groupsOf = (files: readonly SourceFile[]) =>
   groupAlike(files, ({ layout }) => layout.format === 'json' && layout.isArray);

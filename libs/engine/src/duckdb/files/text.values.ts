@@ -66,6 +66,3 @@ export function readText(sql: string, type: DataType, source: FileSource, declar
     }
   }
 }
-
-/** Blank text is NULL in any type but a string, and no misfit. */
-export const isMisfit = (text: string, value: string) => `(${value} IS NULL AND coalesce(trim(${text}) <> '', false))`;

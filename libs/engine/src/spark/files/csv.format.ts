@@ -1,17 +1,16 @@
 import { counted, mapSome, required } from '@tidegate/core';
 import type { FileSource } from '@tidegate/definitions';
 import { matchColumns, type CsvLayout, type SourceFile } from '@tidegate/sources';
-import { isNumeric, sparkCast, sparkText } from '@tidegate/sql';
+import { isNumeric, sparkCast, sparkText, unicodeEscape } from '@tidegate/sql';
 import { csvNames, findingSql, isOddFinding, newCsvColumns } from '../../reading/csv.types.js';
 import { csvGroups, requireOverlap } from '../../reading/file.groups.js';
 import { twoWays } from '../../reading/odd.patterns.js';
-import { isDeclared } from '../../reading/plain.patterns.js';
+import { isDeclared, isMisfit } from '../../reading/plain.patterns.js';
 import type { SparkSession } from '../spark.session.js';
 import { beyondSpark, linesOf, NOT_UTF8, type Fault, type SparkFormat } from './format.js';
-import { isSpelledOddly, isUnfit, matching, readOnSpark } from './text.values.js';
+import { isSpelledOddly, matching, readOnSpark } from './text.values.js';
 
-const escaped = (text: string) =>
-  text.replace(/\W/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+const escaped = (text: string) => text.replace(/\W/g, unicodeEscape);
 
 /**
  * Each line's fields as text, as `f0`, `f1`, ... Spark's own CSV reader mends a broken line without a word, so lines are
@@ -94,7 +93,7 @@ export const sparkCsv: SparkFormat = {
         const fields = layout.names.map((name, index) => {
           const [column, text] = [matched[index], `f${index}`];
           const value = column ? readOnSpark(text, column.type, source, isDeclared(source, column)) : 'NULL';
-          return { column, text, value, name: column?.name ?? name, when: isUnfit(text, value) };
+          return { column, text, value, name: column?.name ?? name, when: isMisfit(text, value) };
         });
         for (const { column, text, when } of fields) {
           if (!column || column.type.kind === 'string') continue;

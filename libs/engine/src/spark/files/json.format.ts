@@ -1,7 +1,8 @@
 import type { FileSource } from '@tidegate/definitions';
 import { isFloating, isNumeric, sparkText, type DataType } from '@tidegate/sql';
+import { isMisfit } from '../../reading/plain.patterns.js';
 import { linesOf, NOT_UTF8, type SparkFormat } from './format.js';
-import { isUnfit, readOnSpark } from './text.values.js';
+import { readOnSpark } from './text.values.js';
 
 /** Reads a variant as a type. `misfit` is true for whatever DuckDB would rescue, or turn into text. */
 function readVariant(json: string, type: DataType, source: FileSource, depth = 0): { value: string; misfit: string } {
@@ -46,7 +47,7 @@ function readVariant(json: string, type: DataType, source: FileSource, depth = 0
   const isExact = isFloating(type)
     ? 'true'
     : `${kind} ${isNumeric(type) ? "<> 'DOUBLE'" : "IN ('STRING', 'BIGINT', 'BOOLEAN')"}`;
-  return given(value, `NOT (${isExact}) OR ${type.kind === 'string' ? 'false' : isUnfit(text, value)}`);
+  return given(value, `NOT (${isExact}) OR ${type.kind === 'string' ? 'false' : isMisfit(text, value)}`);
 }
 
 /** One object on each line, with a declared schema that all of it fits. */

@@ -49,9 +49,6 @@ export function readOnSpark(sql: string, type: DataType, source: FileSource, dec
   throw notOnSpark(source.at, `Reading ${typeName(type)} from ${source.format}`, 'Read it as STRING.');
 }
 
-/** Blank text is NULL in any type but a string, and no misfit. */
-export const isUnfit = (text: string, value: string) => `(${value} IS NULL AND coalesce(trim(${text}) <> '', false))`;
-
 /** Whether text that didn't fit is what DuckDB would take a closer look at, and might read. */
 export function isSpelledOddly(text: string, type: DataType, source: FileSource): string {
   if (isNumeric(type))

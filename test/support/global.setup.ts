@@ -39,7 +39,7 @@ export default async function setup(project: TestProject) {
   note(findChromium() !== undefined, 'Chromium');
   note(existsSync('../shared/taxi'), 'the data in ../shared', '');
 
-  execFileSync(process.execPath, ['scripts/build.js'], { stdio: 'inherit' });
+  if (!process.env.TIDEGATE_TEST_SKIP_BUILD) execFileSync(process.execPath, ['scripts/build.js'], { stdio: 'inherit' });
   await build({
     entryPoints: ['test/support/doomed.server.ts'],
     outdir: 'node_modules/.cache/tidegate',

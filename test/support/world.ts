@@ -10,6 +10,9 @@ import { Api, eventually } from './api.js';
 import { type Mode, ProjectFolder } from './project.folder.js';
 import { projectFiles, type ProjectSpec } from './projects.js';
 
+/** The tables that a reset leaves alone. */
+const LASTING_TABLES = ['installation', 'migrations', 'revisions', 'definitions', 'workers'];
+
 /** A real server inside the test's process, so that a test can stop it at its fault points. */
 export class World {
   folder!: ProjectFolder;
@@ -104,11 +107,7 @@ export class World {
     }
     await store.apply({ project: null, put: [], removes: () => true });
     await this.database.rows("DELETE FROM definitions WHERE kind = 'rule'");
-    const tables = `holds duties sessions missed_deadlines rule_results notices continuous_inputs stopped_flows events audit_log tokens deliveries incidents file_watches deadlines missed_slots schedules waivers attempt_logs
-      source_files checkpoints table_versions lake_tables flows read_pins updates attempts tasks runs`;
-    await this.database.transaction(async (sql) => {
-      for (const table of tables.split(/\s+/)) await sql.rows(`DELETE FROM ${table}`);
-    });
+    await this.emptyTables();
     const remove = (folder: string, keep: string) => {
       for (const name of readdirSync(this.folder.file(folder)))
         if (name !== keep) rmSync(this.folder.file(folder, name), { recursive: true });
@@ -116,6 +115,16 @@ export class World {
     remove('.', '.tidegate');
     remove('.tidegate/lake', '_tidegate.json');
     expect(this.reported.splice(0).filter((line) => !line.includes('A planned crash'))).toEqual([]);
+  }
+
+  private async emptyTables(): Promise<void> {
+    const tables = await this.database.rows<{ tablename: string }>(
+      'SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND tablename <> ALL ($1)',
+      [LASTING_TABLES],
+    );
+    // Foreign keys are checked when a statement ends, so within one statement the order doesn't matter.
+    const deletions = tables.map(({ tablename }) => `from_${tablename} AS (DELETE FROM ${tablename})`);
+    await this.database.transaction((sql) => sql.rows(`WITH ${deletions.join(', ')} SELECT`));
   }
 }
 

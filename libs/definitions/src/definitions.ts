@@ -46,6 +46,8 @@ export interface Flow {
   tags: string[];
   /** False where no rejected row may be kept, in quarantine or as a sample. */
   keepsRejected: boolean;
+  /** False where the table property `pipelines.reset.allowed` forbids a full refresh of this table. */
+  allowsFullRefresh?: boolean;
   comment: string | undefined;
   at: Place;
 }

@@ -24,6 +24,7 @@ import { reachable, sortByNeeds } from './graph.js';
 import { bindQuery, flowQuery, translateBound, type BoundQuery, type Input } from './query.binder.js';
 import type { Rule, RuleCatalog } from './rule.catalog.js';
 import { SYSTEM_TABLES } from './system.tables.js';
+import { allowsFullRefresh, keepsRejected } from './table.properties.js';
 
 const tableSources = ({ body }: DeclaredFeed) => body.sources.filter((source) => source.kind === 'table');
 
@@ -138,6 +139,7 @@ export class DatasetLinker {
       expectations,
       tags: statement.expectations.flatMap((each) => ('tags' in each ? each.tags : [])),
       keepsRejected: keepsRejected(statement),
+      allowsFullRefresh: allowsFullRefresh(statement),
       comment: statement.comment,
       fingerprint: this.fingerprint([dataset], [{ table: name, expectations, query }]),
       at: statement.at,
@@ -270,11 +272,4 @@ function withColumnNames(body: ParsedQuery, { columns, at }: DatasetStatement): 
 /** A catalog rule's are placed where the pipeline takes the rule. */
 function parametersOfRule({ parameters, version, at }: Rule): ParameterUse[] {
   return version === null ? parameters : parameters.map(({ name }) => ({ name, at }));
-}
-
-function keepsRejected({ properties }: DatasetStatement): boolean {
-  const property = properties.findLast(({ name }) => name.toLowerCase() === 'quarantine');
-  const value = property?.value.toLowerCase() ?? 'true';
-  if (value === 'true' || value === 'false') return value === 'true';
-  throw new TidegateError('invalid_option', `'quarantine' is '${value}'. Use 'true' or 'false'.`, { at: property?.at });
 }

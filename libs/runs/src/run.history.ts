@@ -55,16 +55,57 @@ export function recentRuns(sql: Sql, jobs: readonly string[], count: number): Pr
   );
 }
 
-/** Each job's last failed run, unless a later run of the whole job has succeeded. Newest first. */
+/**
+ * Whether the run `r` has a failure that nothing has mended. A repair hides the state FAILED while it runs, and for good
+ * if it is canceled, so the run's events say how it last ended by itself.
+ */
+const STANDS_FAILED = `CASE
+  WHEN r.state IN ('FAILED', 'SUCCESS', 'SKIPPED') THEN r.state = 'FAILED'
+  WHEN r.state = 'CANCELED' AND EXISTS (SELECT FROM tasks WHERE run_id = r.id AND state IN ('FAILED', 'TIMED_OUT')) THEN true
+  WHEN r.repairs = 0 THEN false
+  ELSE 'FAILED' = (
+    SELECT details ->> 'state' FROM events
+    WHERE run_id = r.id AND CASE WHEN type = 'run_state_changed' THEN details ->> 'state' IN ('FAILED', 'SUCCESS') END
+    ORDER BY id DESC LIMIT 1)
+  END`;
+
+/** Each job's last failed run, until a repair of it or a later run of the whole job succeeds. Newest first. */
 export function standingFailures(sql: Sql, jobs: readonly string[]): Promise<FailedRun[]> {
   return sql.rows(
     `SELECT ${FIELDS}, task, error FROM unnest($1::text[]) AS j(name),
-       LATERAL (SELECT * FROM runs WHERE job = name AND (state = 'FAILED' OR (state = 'SUCCESS' AND options ->> 'only' IS NULL))
+       LATERAL (SELECT * FROM runs r WHERE job = name AND ((state = 'SUCCESS' AND options ->> 'only' IS NULL) OR ${STANDS_FAILED})
                 ORDER BY position DESC LIMIT 1) r
        LEFT JOIN LATERAL (
          SELECT a.task, a.error FROM tasks t JOIN attempts a ON a.run_id = t.run_id AND a.task = t.key
-         WHERE t.run_id = r.id AND t.state IN ('FAILED', 'TIMED_OUT') ORDER BY t.position, a.number DESC LIMIT 1) cause ON true
-     WHERE state = 'FAILED' ORDER BY position DESC`,
+         WHERE t.run_id = r.id AND t.state <> 'SUCCESS' AND a.state IN ('FAILED', 'TIMED_OUT')
+         ORDER BY t.state IN ('FAILED', 'TIMED_OUT') DESC, t.position, a.number DESC LIMIT 1) cause ON true
+     WHERE state <> 'SUCCESS' ORDER BY position DESC`,
     [jobs],
   );
+}
+
+/** The run whose `job` task started another run. Where such tasks are nested, it is the outermost run. */
+export interface OuterRun {
+  id: string;
+  job: string;
+  task: string;
+}
+
+/** The outer run of each of these runs that has one, by the inner run's id. */
+export async function outerRunsOf(
+  sql: Sql,
+  runs: readonly { id: string; parent_attempt: string | null }[],
+): Promise<Map<string, OuterRun>> {
+  const innerIds = runs.filter(({ parent_attempt }) => parent_attempt !== null).map(({ id }) => id);
+  if (innerIds.length === 0) return new Map();
+  const rows = await sql.rows<OuterRun & { inner_id: string }>(
+    `WITH RECURSIVE chain AS (
+       SELECT id AS inner_id, id, job, NULL::text AS task, parent_attempt FROM runs WHERE id = ANY ($1)
+       UNION ALL
+       SELECT c.inner_id, r.id, r.job, a.task, r.parent_attempt
+       FROM chain c JOIN attempts a ON a.id = c.parent_attempt JOIN runs r ON r.id = a.run_id)
+     SELECT inner_id, id, job, task FROM chain WHERE parent_attempt IS NULL`,
+    [innerIds],
+  );
+  return new Map(rows.map(({ inner_id, ...outer }) => [inner_id, outer]));
 }

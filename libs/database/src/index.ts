@@ -4,4 +4,4 @@ export type { DatabaseLocation, Restore } from './database.js';
 export * from './duty.record.js';
 export { readInstallation } from './installation.js';
 export * from './page.js';
-export { isAmong, type Sql } from './sql.js';
+export { isAmong, readableJson, type Sql } from './sql.js';

@@ -33,6 +33,13 @@ export abstract class Sql {
   }
 }
 
+/**
+ * A `json` column, in a form that `->>` can read. The column takes a NUL or half a surrogate pair in any string, but then
+ * PostgreSQL refuses to read any field of that document. Use this on documents that hold users' text, to read their others.
+ */
+export const readableJson = (column: string) =>
+  String.raw`regexp_replace(${column}::text, '\\u(0000|d[89a-f]..)', '\\ufffd', 'g')::json`;
+
 /** `= ANY ($n)`. For one key it is a plain `=`, which is planned once, and never reads more than that key. */
 export const isAmong = (keys: readonly string[], parameter: number) =>
   keys.length === 1 ? `= ($${parameter}::text[])[1]` : `= ANY ($${parameter})`;

@@ -4,6 +4,8 @@ export interface StoredFile {
   location: string;
   size: number;
   modifiedMs: number;
+  /** On S3: the ETag, which changes whenever the content does. */
+  etag?: string;
 }
 
 /** A disk, or S3. */

@@ -8,6 +8,7 @@ import {
   claimDelivery,
   type Delivery,
   destinationsDue,
+  dismissDeliveries,
   markDelivered,
   markUndelivered,
   postponeDestination,
@@ -84,6 +85,23 @@ export class AlertCourier {
         );
       }
       await audit(sql, actor, 'alert.resend', alertId, { destinations: deliveries.map((each) => each.destination) });
+      return deliveries;
+    });
+  }
+
+  /** Stops trying to deliver an alert, or all of a destination's, and ends the warning. The destination needn't exist. */
+  dismiss(alertId: string | undefined, destination: string | undefined, actor: Actor): Promise<Delivery[]> {
+    return this.database.transaction(async (sql) => {
+      const deliveries = await dismissDeliveries(sql, alertId, destination);
+      if (deliveries.length === 0) {
+        const which = `${alertId ? ` "${alertId}"` : ''}${destination ? ` for ${destination}` : ''}`;
+        throw new TidegateError(
+          'alert_not_found',
+          `There is no undelivered alert${which}. List them with: tidegate alerts`,
+        );
+      }
+      const details = { deliveries: deliveries.map((each) => ({ alert_id: each.alert_id, to: each.destination })) };
+      await audit(sql, actor, 'alert.dismiss', alertId ?? `the alerts for ${destination ?? 'anyone'}`, details);
       return deliveries;
     });
   }

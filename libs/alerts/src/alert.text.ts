@@ -15,7 +15,14 @@ export function headline({ summary, reminder }: Alert): string {
 }
 
 /** The rest of the alert, as paragraphs of plain text. Each channel escapes them in its own way. */
-export function paragraphs({ error, violations, blocked_tasks, rows = [], repair_command }: Alert): string[] {
+export function paragraphs({
+  error,
+  violations,
+  blocked_tasks,
+  rows = [],
+  repair_command,
+  outer_run,
+}: Alert): string[] {
   const rules = violations.map(
     ({ dataset, rule, failed, passed }) =>
       `${shortName(dataset)}.${rule}: ${counted(failed, 'row')} failed, ${passed} passed`,
@@ -31,6 +38,7 @@ export function paragraphs({ error, violations, blocked_tasks, rows = [], repair
     error?.message,
     rules.join('\n'),
     held,
+    outer_run && `It is the task ${outer_run.task} of the run ${outer_run.id} of ${outer_run.job}.`,
     repair_command && `To act on it: ${repair_command}`,
     ...samples,
   ].filter((paragraph): paragraph is string => Boolean(paragraph));

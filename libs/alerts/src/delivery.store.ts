@@ -1,7 +1,7 @@
 import { type Page, type PageRequest, type Sql, toPage } from '@tidegate/database';
 import type { Alert } from '@tidegate/events';
 
-export const DELIVERY_STATES = ['PENDING', 'DELIVERED', 'FAILED'] as const;
+export const DELIVERY_STATES = ['PENDING', 'DELIVERED', 'FAILED', 'DISMISSED'] as const;
 
 /** One alert on its way to one destination. */
 export interface Delivery {
@@ -91,13 +91,27 @@ export function requeueDeliveries(
   );
 }
 
-/** By destination, the alerts that it has refused: those still being tried, and those given up since it last took one. */
+/** Gives up on the undelivered deliveries of one alert, of one destination, or of both. */
+export function dismissDeliveries(
+  sql: Sql,
+  alertId: string | undefined,
+  destination: string | undefined,
+): Promise<Delivery[]> {
+  return sql.rows(
+    `UPDATE deliveries SET state = 'DISMISSED', next_try_at = NULL
+     WHERE state IN ('PENDING', 'FAILED') AND alert_id = coalesce($1, alert_id) AND destination = coalesce($2, destination)
+     RETURNING *`,
+    [alertId, destination],
+  );
+}
+
+/** For each destination that has refused an alert, how many are neither delivered to it nor dismissed. */
 export function undelivered(sql: Sql): Promise<{ destination: string; alerts: number; last_error: string | null }[]> {
   return sql.rows(
-    `SELECT destination, count(*) AS alerts, (array_agg(last_error ORDER BY position DESC))[1] AS last_error FROM deliveries d
-     WHERE (state = 'PENDING' AND last_error IS NOT NULL) OR (state = 'FAILED' AND NOT EXISTS (
-       SELECT FROM deliveries WHERE position > d.position AND destination = d.destination AND state = 'DELIVERED'))
-     GROUP BY 1 ORDER BY 1`,
+    `SELECT destination, count(*) AS alerts,
+       (array_agg(last_error ORDER BY position DESC) FILTER (WHERE last_error IS NOT NULL))[1] AS last_error
+     FROM deliveries WHERE state = 'PENDING' OR state = 'FAILED'
+     GROUP BY 1 HAVING count(last_error) > 0 ORDER BY 1`,
   );
 }
 

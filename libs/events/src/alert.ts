@@ -35,6 +35,8 @@ export interface Alert {
   violations: Violation[];
   blocked_tasks: string[];
   repair_command: string | null;
+  /** Where a `job` task started the run: the outermost run, which is the one that `repair_command` repairs. */
+  outer_run?: { id: string; job: string; task: string };
   /** Only for destinations that are to see row values. */
   rows?: OffendingRows[];
 }

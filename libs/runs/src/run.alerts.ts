@@ -3,6 +3,7 @@ import { reachable } from '@tidegate/definitions';
 import { Outbox, type Alert, type Symptom } from '@tidegate/events';
 import { brokenRules, FLOW_STOPPED } from '@tidegate/pipelines';
 import { failedValidation } from './policies/task.policy.js';
+import { outerRunsOf } from './run.history.js';
 import type { Step } from './step.js';
 import { flowsUnder } from './stores/attempt.store.js';
 import type { RunRow, TaskRow } from './stores/run.store.js';
@@ -113,13 +114,16 @@ async function describe({ sql }: Step, run: RunRow, tasks: readonly TaskRow[], f
   const [first] = failed;
   const errorOf = (withValues: boolean) =>
     first?.error ? { code: first.error.code, message: showFailure(first.error, withValues).message } : null;
+  // A repair of the inner run alone would leave the outer run failed, and its later tasks held back.
+  const outer = (await outerRunsOf(sql, [run])).get(run.id);
   const facts = {
     ...aboutRun(run),
     task: first?.key ?? null,
     error: errorOf(false),
     violations,
     blocked_tasks: held.filter((task) => downstream.has(task) && !task.leftOut).map(({ key }) => key),
-    repair_command: `tidegate repair ${run.id}`,
+    repair_command: `tidegate repair ${outer?.id ?? run.id}`,
+    outer_run: outer,
   };
   return { symptoms, facts, withRows: { error: errorOf(true), rows } };
 }

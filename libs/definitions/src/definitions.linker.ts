@@ -12,6 +12,7 @@ import { sortByNeeds } from './graph.js';
 import type { Job } from './job.js';
 import { linkJob } from './job.linker.js';
 import { RuleCatalog } from './rule.catalog.js';
+import { warnOfMistypedTags } from './unused.tags.js';
 
 const UNATTENDED_OFF = { schedule: undefined, onNewFiles: undefined, subscriptions: [] };
 
@@ -38,6 +39,7 @@ export function linkDefinitions(all: readonly Definition[], findings = new Findi
     ];
     if (pipeline) pipeline.cluster = cluster;
   }
+  if (findings.errors.length === 0) warnOfMistypedTags(catalog.rules, datasets.flows, findings);
   // Where a pipeline didn't parse, each task that runs it would be reported too.
   const jobBodies = pipelines.size < ofKind('pipeline').length ? [] : ofKind('job');
 

@@ -5,6 +5,7 @@ import { Sources1798230000000 } from './1798230000000-sources.js';
 import { Console1798240000000 } from './1798240000000-console.js';
 import { Production1798250000000 } from './1798250000000-production.js';
 import { Engines1798260000000 } from './1798260000000-engines.js';
+import { DismissalsAndKeys1798274000000 } from './1798274000000-dismissals-and-keys.js';
 
 /** A released migration is never edited. A change to the schema is a new one, at the end. */
 export const MIGRATIONS = [
@@ -15,4 +16,5 @@ export const MIGRATIONS = [
   Console1798240000000,
   Production1798250000000,
   Engines1798260000000,
+  DismissalsAndKeys1798274000000,
 ];

@@ -225,6 +225,10 @@ const taskSchema = z
   })
   .meta({ id: 'Task' });
 
+const outerRunSchema = z
+  .object({ id: z.string(), job: z.string(), task: z.string() })
+  .describe('The run whose job task started this run or, where such tasks are nested, the outermost one.');
+
 export const runViewSchema = z
   .object({
     id: z.string(),
@@ -240,6 +244,8 @@ export const runViewSchema = z
     only: z.array(z.string()).nullable(),
     full_refresh: z.union([z.array(z.string()), z.literal(true)]),
     repairs: count,
+    outer_run: outerRunSchema.nullable(),
+    waivers: waiversSchema.describe('The waivers that its repairs gave.'),
     ...times,
     tasks: z.array(taskSchema),
   })
@@ -280,6 +286,7 @@ export const alertSchema = z
     violations: z.array(z.object({ dataset: z.string(), rule: z.string(), failed: count, passed: count })),
     blocked_tasks: z.array(z.string()),
     repair_command: optionalText,
+    outer_run: outerRunSchema.optional(),
     rows: z.array(rowsSchema.extend({ dataset: z.string() })).optional(),
   })
   .meta({ id: 'Alert' });

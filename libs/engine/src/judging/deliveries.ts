@@ -1,0 +1,81 @@
+/**
+ * A part of a stream's batch that is judged by itself, so that the other rows can't count in its favour. A row belongs
+ * to the first delivery that has its origin, and to the last delivery if none has.
+ */
+export interface DeliveryRows {
+  origins: readonly string[];
+  /** Rules on `stream` that every row of the delivery breaks, once the delivery has grown past this many rows. */
+  brokenAbove?: { rows: number; rules: readonly string[] };
+}
+
+export interface DeliveryCounts {
+  rowsIn: number;
+  /** For each expectation, in order, the rows that broke it. */
+  violations: number[];
+  /** For each waiver, in order, the rows that it decided on. */
+  waived: number[];
+}
+
+interface Divided {
+  deliveries?: readonly DeliveryRows[];
+  expectations: readonly unknown[];
+}
+
+/** False where the batch is one plain delivery, whose SQL needs no column `delivery`. */
+export function isDivided({ deliveries = [] }: Divided): boolean {
+  return deliveries.length > 1 || deliveries.some(({ brokenAbove }) => brokenAbove);
+}
+
+/** SQL for the index of a row's delivery. `origin` is the SQL for the row's origin, where rows have one. */
+export function deliverySql({ deliveries = [] }: Divided, origin: string | undefined): string {
+  const last = Math.max(deliveries.length - 1, 0);
+  const cases = deliveries.slice(0, last).flatMap(({ origins }, index) => {
+    if (origin === undefined || origins.length === 0) return [];
+    return `WHEN ${origin} IN (${origins.map(BigInt).join(', ')}) THEN ${index}`;
+  });
+  return cases.length > 0 ? `CASE ${cases.join(' ')} ELSE ${last} END` : String(last);
+}
+
+/**
+ * The test of a rule that reads `stream`, where `stream` is the row's own delivery. `testOver` gives the rule's test
+ * for a `stream` of those rows of `input` that meet a condition.
+ */
+export function testByDelivery(
+  { deliveries = [] }: Divided,
+  rule: string,
+  testOver: (condition: string) => string,
+): string {
+  const cases = deliveries.map(({ brokenAbove }, index) => {
+    const size = `(SELECT count(*) FROM input WHERE delivery = ${index})`;
+    // Engines run the subqueries of a delivery without rows too, where a share of no rows would divide by zero.
+    const test = testOver(`delivery = ${index} OR ${size} = 0`);
+    const bound = brokenAbove?.rules.includes(rule) ? ` AND ${size} <= ${brokenAbove.rows}` : '';
+    return `WHEN ${index} THEN ${test}${bound}`;
+  });
+  return `CASE r.delivery ${cases.join(' ')} END`;
+}
+
+/** The tests whose true rows an engine counts. `tests` are one for each expectation, and then one for each waiver. */
+export function testsToCount(batch: Divided, tests: readonly string[]): string[] {
+  const own = ['true', ...tests];
+  if (!isDivided(batch)) return own;
+  return (batch.deliveries ?? []).flatMap((_, index) => own.map((test) => `(delivery = ${index} AND ${test})`));
+}
+
+/** Reads the counts of `testsToCount`, for the whole batch and for each of its deliveries. */
+export function readCounts(batch: Divided, counts: readonly number[]) {
+  const width = counts.length / (isDivided(batch) ? (batch.deliveries?.length ?? 1) : 1);
+  const toCounts = ([rowsIn = 0, ...rest]: readonly number[]): DeliveryCounts => ({
+    rowsIn,
+    violations: rest.slice(0, batch.expectations.length),
+    waived: rest.slice(batch.expectations.length),
+  });
+
+  const deliveries: DeliveryCounts[] = [];
+  for (let start = 0; start < counts.length; start += width)
+    deliveries.push(toCounts(counts.slice(start, start + width)));
+  const totals = new Array<number>(width).fill(0);
+  counts.forEach((count, index) => (totals[index % width] = (totals[index % width] ?? 0) + count));
+  const { violations, waived } = toCounts(totals);
+  return { violations, waived, deliveries };
+}

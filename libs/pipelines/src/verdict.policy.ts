@@ -12,7 +12,7 @@ import {
 } from './flow.report.js';
 import type { WaiverNote } from './gates/update.record.js';
 
-export interface Counts extends Omit<BatchResult, 'data' | 'quarantine' | 'waived'> {
+export interface Counts extends Omit<BatchResult, 'data' | 'quarantine' | 'waived' | 'deliveries'> {
   /** The rows that earlier attempts of the run have taken in, for AT LEAST. Undefined where that rule is not judged. */
   rowsEarlier: number | undefined;
   /** By rule: how it failed an earlier run's batch, whose rows the stream has yet to take in. */

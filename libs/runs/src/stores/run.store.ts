@@ -12,6 +12,8 @@ export interface RunOptions {
   /** True for every table that the run writes. */
   full_refresh: string[] | true;
   force: boolean;
+  /** What the run's last repair refreshes. It takes the place of the two fields above. */
+  repair?: { full_refresh: string[]; force: boolean };
 }
 
 export interface RunRow {

@@ -21,8 +21,11 @@ export interface UpdateContext {
   /** Puts on record the Spark application that the attempt's work goes to. */
   noteApplication(id: string): Promise<void>;
   signal: AbortSignal;
-  /** A transaction that commits only while the attempt is the live one. Otherwise it throws `AttemptEnded`. */
-  guarded<T>(work: (sql: Sql) => Promise<T>): Promise<T>;
+  /**
+   * A transaction that commits only while the attempt is the live one. Otherwise it throws `AttemptEnded`.
+   * `work` starts before that is known, and is rolled back. With `actsOutside`, it starts only once that is known.
+   */
+  guarded<T>(work: (sql: Sql) => Promise<T>, options?: { actsOutside: boolean }): Promise<T>;
 }
 
 /** The attempt has been ended by someone else, so its worker may write nothing more. */

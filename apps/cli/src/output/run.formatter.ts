@@ -90,12 +90,13 @@ function taskSection(task: TaskView): string[] {
     ...indent([
       ...[...older, ...waived].map((line) => styled('yellow', line)),
       ...earlier,
-      ...task.flows.flatMap(flowLines),
+      ...task.flows.flatMap((flow) => flowLines(flow, task.kind)),
     ]),
   ];
 }
 
-function flowLines(flow: FlowReport): string[] {
+function flowLines(flow: FlowReport, kind: TaskView['kind']): string[] {
+  const isExported = kind === 'export' && flow.state === 'SUCCESS';
   const table = flow.expectations.filter(({ status }) => status !== 'not_evaluated').map(ruleCells);
   const example = flow.rescued_example ? `, such as ${flow.rescued_example.slice(0, 300)}` : '.';
   const rescued =
@@ -103,7 +104,7 @@ function flowLines(flow: FlowReport): string[] {
       ? [`${counted(flow.rows_rescued, 'row')} had values that don't fit their columns, and are NULL there${example}`]
       : [];
   return [
-    `${shortName(flow.dataset)}: ${flowResult(flow)}`,
+    `${shortName(flow.dataset)}: ${isExported ? `${counted(flow.rows_written, 'row')} written` : flowResult(flow)}`,
     ...indent([
       ...formatTable(undefined, table, [3, 4]),
       ...[...flow.notes, ...rescued].map(printable),
@@ -125,8 +126,7 @@ function flowResult({
   const input = `${counted(rows_in, 'row')} in${files_read > 0 ? ` from ${counted(files_read, 'file')}` : ''}`;
   if (state === 'FAILED') return `${rows_in > 0 ? `${input}, ` : ''}${styled('red', 'failed')}, and left as it was`;
   if (state !== 'SUCCESS') return state.toLowerCase();
-  // An export writes rows, and makes no version.
-  if (version === null) return rows_written > 0 ? `${counted(rows_written, 'row')} written` : 'nothing new';
+  if (version === null) return 'nothing new';
   return `${input}, ${formatCount(rows_written)} written, ${formatCount(rows_dropped)} dropped`;
 }
 

@@ -1,3 +1,6 @@
+import { tmpdir } from 'node:os';
+import { inspect } from 'node:util';
+
 /** A position in a file that a user wrote. Lines and columns start at 1. */
 export interface Place {
   file: string;
@@ -18,6 +21,12 @@ export interface ErrorDetails {
   gates?: string[];
   /** The tables whose full refresh mends the error. */
   fullRefresh?: string[];
+  /** Whether that full refresh loses something, and so must be forced. */
+  needsForce?: boolean;
+  /** The job whose run with that full refresh mends the error, where it isn't the failed run's own. */
+  job?: string;
+  /** The file whose retraction from this table mends the error. */
+  retract?: { table: string; file: string };
   /** Where the message quotes a row's value: the same message without it. */
   withoutValues?: string;
   cause?: unknown;
@@ -54,6 +63,14 @@ export interface Failure {
   message: string;
   gates?: string[];
   full_refresh?: string[];
+  /** Whether the full refresh loses something, and so must be forced. */
+  needs_force?: boolean;
+  /** The job whose run with that full refresh mends the failure, where it isn't the failed run's own. */
+  job?: string;
+  /** The file whose retraction from this table mends the failure. */
+  retract?: { table: string; file: string };
+  /** The earlier runs whose rejections stand in the way, oldest first. They are the ones to repair. */
+  repair_runs?: string[];
   /** The message for those who may not read rows, where it differs. It is never served as a field. */
   without_values?: string;
 }
@@ -67,17 +84,43 @@ export function showFailure({ without_values, ...failure }: Failure, withValues:
   return withValues ? failure : { ...failure, message: without_values ?? failure.message };
 }
 
-export function toFailure(error: unknown): Failure {
+/** The system's codes for a write that had no room: on the disk, in a quota, or under a limit on a file's size. */
+const NO_ROOM_CODES = ['ENOSPC', 'EDQUOT', 'EFBIG'];
+const BROKEN_DISK_CODES = ['EROFS', 'EIO'];
+const POSTGRES_DISK_FULL = '53100';
+
+export const isOutOfRoom = (error: unknown) => NO_ROOM_CODES.includes(systemCodeOf(error) ?? '');
+
+/** `holds` tells the disk by something that is on it, such as a path. */
+export function diskFull(holds: string, cause: unknown): TidegateError {
+  const message = `The disk that holds ${holds} is full. Make room on it, and try again. What was committed is safe.`;
+  return new TidegateError('storage_failed', message, { cause });
+}
+
+/** Restates the failure of a disk for users. Any other error is returned as it is. */
+export function explainDiskError(error: unknown): unknown {
+  const code = systemCodeOf(error) ?? '';
+  if (code === POSTGRES_DISK_FULL) return diskFull("Tidegate's database", error);
+  if (BROKEN_DISK_CODES.includes(code)) return new TidegateError('storage_failed', messageOf(error), { cause: error });
+  if (!isOutOfRoom(error)) return error;
+  if (error instanceof Error && 'path' in error && typeof error.path === 'string') return diskFull(error.path, error);
+  // Node names no path for a write to an open file. The lake's store names its own, so this was a temporary file.
+  return diskFull(`the temporary folder ${tmpdir()} (TMPDIR)`, error);
+}
+
+export function toFailure(thrown: unknown): Failure {
+  const error = explainDiskError(thrown);
   if (error instanceof DatabaseLost) return { code: DATABASE_LOST, message: error.message };
-  if (['ENOSPC', 'EDQUOT', 'EFBIG', 'EROFS', 'EIO'].includes(systemCodeOf(error) ?? ''))
-    return { code: 'storage_failed', message: messageOf(error) };
   if (!(error instanceof TidegateError)) return { code: 'internal_error', message: messageOf(error) };
-  const { gates, fullRefresh, withoutValues } = error.details;
+  const { gates, fullRefresh, needsForce, job, retract, withoutValues } = error.details;
   return {
     code: error.code,
     message: error.message,
     ...(gates && { gates }),
     ...(fullRefresh && { full_refresh: fullRefresh }),
+    ...(needsForce && { needs_force: needsForce }),
+    ...(job && { job }),
+    ...(retract && { retract }),
     ...(withoutValues && { without_values: withoutValues }),
   };
 }
@@ -91,7 +134,9 @@ export function formatPlace({ file, line, column }: Partial<Place>): string {
 
 export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
-  return error instanceof Error ? error.message : String(error);
+  if (error instanceof Error) return error.message;
+  // WebAssembly runtimes throw plain objects, which `String` turns into "[object Object]".
+  return typeof error === 'object' ? inspect(error, { breakLength: Infinity }) : String(error as string);
 }
 
 /** The code that Node or PostgreSQL gave an error, such as `ENOENT`. */

@@ -11,6 +11,9 @@ import {
 import type { DataFile, TableData } from '@tidegate/lake';
 import type { PostgresCopy, Scratch, SourceFile } from '@tidegate/sources';
 import type { Column, Dialect, Expectation } from '@tidegate/sql';
+import type { DeliveryCounts, DeliveryRows } from './judging/deliveries.js';
+
+export type { DeliveryCounts, DeliveryRows };
 
 /** Runs Spark SQL over files. It knows nothing of runs, versions or commits, and no row leaves it but in a result. */
 export interface BatchEngine {
@@ -121,6 +124,8 @@ export interface Batch extends Read {
   streaming: boolean;
   /** Newest first. The first that covers a row decides what becomes of it. */
   waivers: readonly WaivedRows[];
+  /** The parts that are judged apart, where the batch takes in rejected input. By default it is one delivery. */
+  deliveries?: readonly DeliveryRows[];
   runId: string;
 }
 
@@ -132,6 +137,8 @@ export interface BatchResult {
   violations: number[];
   /** For each waiver, in order, the rows that it decided on. */
   waived: number[];
+  /** The same counts for each delivery, in order. It can be empty for a batch without rules. */
+  deliveries: DeliveryCounts[];
   /** Some rows that broke a rule which can fail the batch, and that no waiver covers. `_failed_rules` is the last column. */
   offending: Rows;
   /** The rows of source files with a value that didn't fit, and one such row's rescued data. */

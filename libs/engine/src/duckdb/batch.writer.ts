@@ -19,6 +19,7 @@ import {
 import { z } from 'zod';
 import type { Batch, BatchResult } from '../engine.js';
 import { judge } from '../judging/batch.judge.js';
+import { readCounts, testsToCount } from '../judging/deliveries.js';
 import { isTraced } from '../judging/rule.evaluator.js';
 import { outputOf, sampleColumns, sampleSize, storedValues } from '../judging/stored.values.js';
 import { itemsOf, toRows } from './cell.converter.js';
@@ -80,7 +81,14 @@ export async function writeBatch(
             `SELECT ${rescuedIn(quoteName(rescuedName ?? ''))} FROM read_parquet(${pathList(some)}, ${NO_PARTITIONS})`,
           )
         : [];
-    const none = { rowsDropped: 0, violations: [], waived: [], offending: toRows([], []), quarantine: [] };
+    const none = {
+      rowsDropped: 0,
+      violations: [],
+      waived: [],
+      deliveries: [],
+      offending: toRows([], []),
+      quarantine: [],
+    };
     return { ...none, rowsIn: rowsIn(data), data, rescued: rescuedName ? toRescued(rows, example) : undefined };
   }
 
@@ -93,7 +101,7 @@ export async function writeBatch(
     copy('dropped', dropped, canDrop && output.quarantine),
     copy('rejected', fingerprints, strictRules > 0 && output.fingerprints),
     copy('ids', `SELECT ${outputOf(relation, '_row_id') ?? ''} AS _row_id FROM judged WHERE ${isKept}`, output.keptIds),
-    ...[...violates, ...isWaived].map(count),
+    ...testsToCount(batch, [...violates, ...isWaived]).map(count),
   ];
   const [total, rowsDropped, rescuedRows, example, offending, data, quarantine, , , ...counts] = await session.firstRow(
     `WITH ${steps.join(', ')} SELECT ${results.join(', ')} FROM judged`,
@@ -101,8 +109,7 @@ export async function writeBatch(
   return {
     rowsIn: Number(total),
     rowsDropped: Number(rowsDropped),
-    violations: counts.slice(0, violates.length).map(Number),
-    waived: counts.slice(violates.length).map(Number),
+    ...readCounts(batch, counts.map(Number)),
     offending: toRows(sampleColumns(relation), itemsOf(offending).map(itemsOf)),
     rescued: rescuedColumn ? toRescued(rescuedRows, example) : undefined,
     data: toFiles(data, batch.columns, traced),

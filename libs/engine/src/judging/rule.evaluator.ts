@@ -8,6 +8,7 @@ import {
   type Relation,
 } from '@tidegate/sql';
 import type { Batch } from '../engine.js';
+import { deliverySql, isDivided, testByDelivery } from './deliveries.js';
 import type { Phrasebook, Step } from './phrasebook.js';
 
 export const allOf = (tests: string[]) => `(${['true', ...tests].join(' AND ')})`;
@@ -26,23 +27,34 @@ export function evaluateRules(batch: Batch, relation: Relation, phrases: Phraseb
   const others = batch.isComparedWithExisting
     ? ` UNION ALL SELECT * FROM ${existingRows(batch, relation, phrases)}`
     : '';
-  const stream = `SELECT ${positionalNames(relation.columns.length)} FROM input${others}`;
+  const valuesOf = (rule: Batch['expectations'][number]): string[] => {
+    const translate = (streamRows: string) => {
+      const stream = `SELECT ${positionalNames(relation.columns.length)} FROM ${streamRows}${others}`;
+      return translateRule(rule, relation, 'r', phrases.dialect, stream);
+    };
+    const readsBatch = 'readsBatch' in rule.test && rule.test.readsBatch;
+    if (!readsBatch || !isDivided(batch)) return translate('input');
+    return [testByDelivery(batch, rule.name, (condition) => translate(`input WHERE ${condition}`).join())];
+  };
   const rules = batch.expectations.map((rule, index) => ({
     ...rule,
     passed: passedColumn(index),
-    values: translateRule(rule, relation, 'r', phrases.dialect, stream),
+    values: valuesOf(rule),
   }));
   const plain = rules.filter(({ test }) => test.kind !== 'unique');
   const tests = plain.map(({ values, passed }) => `, ${values.join()} AS ${passed}`).join('');
   const rows = `(${relation.sql}) AS r(${positionalNames(relation.columns.length)}${isTraced(relation) ? ', origin' : ''})`;
   if (
     batch.waivers.length === 0 &&
+    !isDivided(batch) &&
     rules.every(({ test }) => test.kind === 'at_least' || (test.kind === 'row' && !test.readsBatch))
   ) {
     return { steps: [], sql: `SELECT r.*${tests} FROM ${rows}` };
   }
 
-  const steps = [{ name: 'input', sql: `SELECT r.*, ${phrases.place} AS place FROM ${rows}` }];
+  const origin = isTraced(relation) ? 'r.origin' : undefined;
+  const delivery = isDivided(batch) ? `, ${deliverySql(batch, origin)} AS delivery` : '';
+  const steps = [{ name: 'input', sql: `SELECT r.*, ${phrases.place} AS place${delivery} FROM ${rows}` }];
   let sql = `SELECT r.*${tests} FROM input AS r`;
   // A row that another rule drops doesn't take its key, so the result is the same however rows are split into batches.
   const drops = ({ name, action }: (typeof rules)[number]) =>
@@ -52,7 +64,7 @@ export function evaluateRules(batch: Batch, relation: Relation, phrases: Phraseb
   // A sort makes Spark run its query twice, once to sample it.
   if (isSpark(phrases.dialect)) [steps[1], sql] = [{ name: 'tested', sql }, 'SELECT * FROM tested'];
   for (const rule of [...unique.filter(drops), ...unique.filter((each) => !drops(each))]) {
-    const { values: keys, passed } = rule;
+    const { values: keys, passed, test } = rule;
     const same = (table: string) =>
       keys.map((key, index) => `${table}.u${index} IS NOT DISTINCT FROM ${key}`).join(' AND ');
     const keysOf = (from: string) =>
@@ -60,7 +72,9 @@ export function evaluateRules(batch: Batch, relation: Relation, phrases: Phraseb
     const taken = `SELECT DISTINCT ${keys.map((key, index) => `${key} AS u${index}`).join(', ')}, true AS taken
       FROM ${existingRows(batch, relation, phrases)} SEMI JOIN (${keysOf('input AS r')}) AS fresh ON ${same('fresh')}`;
     const first = `min(CASE WHEN ${allOf(stays)} THEN r.place END) OVER (PARTITION BY ${keys.join(', ')})`;
-    sql = `SELECT r.*, (old.taken IS NULL AND coalesce(r.place <= ${first}, true)) AS ${passed}
+    const isFirst = `(old.taken IS NULL AND coalesce(r.place <= ${first}, true))`;
+    const lacksKey = test.kind === 'unique' && test.nullsAreDistinct ? keys.map((key) => `(${key}) IS NULL`) : [];
+    sql = `SELECT r.*, (${[isFirst, ...lacksKey].join(' OR ')}) AS ${passed}
       FROM (${sql}) AS r LEFT JOIN (${taken}) AS old ON ${same('old')}`;
     if (drops(rule)) stays.push(`r.${passed}`);
   }

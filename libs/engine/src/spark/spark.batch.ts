@@ -16,6 +16,7 @@ import {
 } from '@tidegate/sql';
 import type { Batch, BatchResult } from '../engine.js';
 import { judge } from '../judging/batch.judge.js';
+import { readCounts, testsToCount } from '../judging/deliveries.js';
 import type { Phrasebook } from '../judging/phrasebook.js';
 import { isTraced } from '../judging/rule.evaluator.js';
 import { sampleColumns, sampleSize, storedValues } from '../judging/stored.values.js';
@@ -66,7 +67,8 @@ export async function writeOnSpark(
     await session.view('parquet', [await session.stage(placed)], undefined, name);
   }
 
-  const tests = ['true', isDropped, isKept, isOffending, verdicts.breaksStrictRule, ...violates, ...isWaived];
+  const ruleTests = testsToCount(batch, [...violates, ...isWaived]);
+  const tests = ['true', isDropped, isKept, isOffending, verdicts.breaksStrictRule, ...ruleTests];
   const [row = []] = await session.rows(
     tests.map((test) => `count_if(${test})`),
     'FROM judged',
@@ -101,8 +103,7 @@ export async function writeOnSpark(
     FROM (SELECT *, ${failedRules} AS ${broken} FROM judged WHERE ${isOffending})) ORDER BY turn, ${broken} LIMIT ${sampleSize(strictRules)}`;
   return {
     ...{ rowsIn: total, rowsDropped, data, quarantine: quarantine.map((file) => ({ ...file, null_counts: {} })) },
-    violations: counts.slice(0, violates.length),
-    waived: counts.slice(violates.length),
+    ...readCounts(batch, counts),
     offending: await fetchRows(session, sampleColumns(relation), offenders > 0 ? sample : undefined),
   };
 }

@@ -259,7 +259,8 @@ export interface Enforcement {
 /** A `batch` condition is the same for all rows: it reads columns only in subqueries on `stream`. */
 export type RuleTest =
   | { kind: 'row' | 'batch'; condition: Expression; readsBatch: boolean }
-  | { kind: 'unique'; keys: Expression[] }
+  /** With `nullsAreDistinct`, a key that has a NULL in it is like no other. */
+  | { kind: 'unique'; keys: Expression[]; nullsAreDistinct: boolean }
   | { kind: 'at_least'; rows: number };
 
 export interface Expectation extends Enforcement {

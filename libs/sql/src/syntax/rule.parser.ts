@@ -20,6 +20,8 @@ export function parseConstraint(source: string, name: string): Constraint {
   return constraint;
 }
 
+const UNIQUE_FORMS = ['UNIQUE (', 'UNIQUE NULLS DISTINCT (', 'UNIQUE NULLS NOT DISTINCT ('] as const;
+
 export class RuleParser {
   constructor(
     private readonly cursor: TokenCursor,
@@ -42,7 +44,7 @@ export class RuleParser {
   constraint(name: string, isEnclosed: boolean): Constraint {
     const { cursor } = this;
     const queries = new QueryParser(cursor, 'rule');
-    const isCondition = !cursor.sees('UNIQUE (') && !cursor.sees('AT LEAST');
+    const isCondition = ![...UNIQUE_FORMS, 'AT LEAST'].some((phrase) => cursor.sees(phrase));
     if (isEnclosed && isCondition && !cursor.accept('('))
       throw syntaxError(cursor.at, 'Write EXPECT (condition), EXPECT UNIQUE (columns) or EXPECT AT LEAST n ROWS.');
     const start = cursor.peek().start;
@@ -66,7 +68,8 @@ export class RuleParser {
       cursor.expect('ROWS', 'ROW');
       return { kind: 'at_least', rows };
     }
-    if (cursor.accept('UNIQUE (')) {
+    const unique = cursor.accept(...UNIQUE_FORMS);
+    if (unique) {
       const keys = queries.expressions.expressions();
       cursor.expect(')');
       const nested = keys.find((key) => someExpression(key, ({ kind }) => kind.endsWith('subquery')));
@@ -77,7 +80,7 @@ export class RuleParser {
           constant.at,
           'This key is the same for every row. Name a column, without quotes or in `backticks`.',
         );
-      return { kind: 'unique', keys };
+      return { kind: 'unique', keys, nullsAreDistinct: unique === 'UNIQUE NULLS DISTINCT (' };
     }
     const condition = queries.expressions.expression();
     const total = flatten(condition).find((node) => node.kind === 'call' && isAggregate(node.name));

@@ -1,4 +1,4 @@
-import { type Page, type PageRequest, type Sql, toPage } from '@tidegate/database';
+import { type Page, type PageRequest, readableJson, type Sql, toPage } from '@tidegate/database';
 import { rowsIn, type TableVersion } from '@tidegate/lake';
 
 export interface VersionSummary extends Pick<TableVersion, 'version' | 'committed_at' | 'total_rows'> {
@@ -43,11 +43,13 @@ export interface QuarantineSummary {
 export function quarantineSummaries(sql: Sql): Promise<QuarantineSummary[]> {
   const total = (list: string, field: string) =>
     `(SELECT coalesce(sum((each ->> '${field}')::bigint), 0) FROM json_array_elements(${list}) AS each)`;
+  // An operation has a person's reason in it.
+  const operation = readableJson('v.operation');
   return sql.rows(
     `SELECT "table", (sum(dropped) - sum(closed))::bigint AS open, sum(closed)::bigint AS closed, max(committed_at) FILTER (WHERE dropped > 0) AS last_dropped_at
      FROM (
        SELECT t.name AS "table", v.committed_at, ${total('v.quarantine_files', 'rows')} AS dropped,
-         ${total('v.retracted', 'quarantined')} + CASE WHEN v.operation ->> 'closed_path' IS NULL THEN 0 ELSE (v.operation ->> 'rows')::bigint END AS closed
+         ${total('v.retracted', 'quarantined')} + CASE WHEN ${operation} ->> 'closed_path' IS NULL THEN 0 ELSE (${operation} ->> 'rows')::bigint END AS closed
        FROM lake_tables t JOIN table_versions newest ON newest.table_name = t.name AND newest.version = t.version
        JOIN table_versions v ON v.table_name = t.name AND v.version >= newest.base_version) parts
      GROUP BY 1 HAVING sum(dropped) > 0 ORDER BY 2 DESC, 1`,

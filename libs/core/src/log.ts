@@ -1,4 +1,4 @@
-import { type ErrorReporter, messageOf, TidegateError } from './errors.js';
+import { type ErrorReporter, explainDiskError, messageOf, TidegateError } from './errors.js';
 import type { Secrets } from './secrets.js';
 
 export type LogFields = Readonly<Record<string, string | number | null | undefined>>;
@@ -25,7 +25,8 @@ const REPEAT_MS = 10_000;
 
 export function reportTo(log: Log): ErrorReporter {
   const logged = new Map<string, number>();
-  return (doing, error, fields) => {
+  return (doing, thrown, fields) => {
+    const error = explainDiskError(thrown);
     const known = error instanceof TidegateError ? error : undefined;
     const message = `Error while ${doing}: ${known?.details.withoutValues ?? messageOf(error)}`;
     const [key, now] = [JSON.stringify([message, fields]), performance.now()];

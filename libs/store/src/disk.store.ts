@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { mkdir, open, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { link, mkdir, open, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
-import { unlessMissing } from '@tidegate/core';
+import { diskFull, isOutOfRoom, systemCodeOf, unlessMissing } from '@tidegate/core';
 import type { FileStore, StoredFile } from './file.store.js';
 
 async function sync(target: string): Promise<void> {
@@ -19,6 +19,32 @@ async function sync(target: string): Promise<void> {
 const syncName = (file: string) => (process.platform === 'win32' ? undefined : sync(path.dirname(file)));
 
 const entriesOf = async (folder: string) => (await unlessMissing(readdir(folder, { withFileTypes: true }))) ?? [];
+
+/** What `link` fails with on a file system that has no hard links, such as exFAT and many network mounts. */
+const NO_LINK_CODES = ['EPERM', 'ENOTSUP', 'EOPNOTSUPP', 'ENOSYS'];
+
+/** Gives a draft its name, unless that name is taken. Unlike a rename, a link never replaces a file. */
+async function linkIfAbsent(draft: string, location: string): Promise<boolean> {
+  try {
+    await link(draft, location);
+    return true;
+  } catch (error) {
+    if (systemCodeOf(error) === 'EEXIST') return false;
+    if (!NO_LINK_CODES.includes(systemCodeOf(error) ?? '')) throw error;
+  }
+  // Without links, a look first is the best that can be done.
+  if (await unlessMissing(stat(location))) return false;
+  await rename(draft, location);
+  return true;
+}
+
+async function namingFullDisk<T>(location: string, work: Promise<T>): Promise<T> {
+  try {
+    return await work;
+  } catch (error) {
+    throw isOutOfRoom(error) ? diskFull(location, error) : error;
+  }
+}
 
 export class DiskStore implements FileStore {
   async *list(folder: string): AsyncIterable<StoredFile> {
@@ -43,26 +69,22 @@ export class DiskStore implements FileStore {
     return (await unlessMissing(open(location)))?.createReadStream({ highWaterMark: 1 << 20 });
   }
 
-  async write(location: string, content: string | Readable, signal?: AbortSignal): Promise<void> {
-    await this.prepare(path.dirname(location));
-    const draft = path.join(path.dirname(location), `.${randomUUID()}.tmp`);
-    try {
-      await writeFile(draft, content, { signal });
-      await sync(draft);
-      await rename(draft, location);
-    } catch (error) {
-      await this.remove(draft);
-      throw error;
-    }
-    await syncName(location);
+  write(location: string, content: string | Readable, signal?: AbortSignal): Promise<void> {
+    const written = this.throughDraft(location, content, (draft) => rename(draft, location), signal);
+    return namingFullDisk(location, written);
+  }
+
+  create(location: string, content: string): Promise<boolean> {
+    const created = this.throughDraft(location, content, (draft) => linkIfAbsent(draft, location));
+    return namingFullDisk(location, created);
   }
 
   async prepare(folder: string): Promise<void> {
-    await mkdir(folder, { recursive: true });
+    await namingFullDisk(folder, mkdir(folder, { recursive: true }));
   }
 
   async flush(location: string): Promise<void> {
-    await Promise.all([sync(location), syncName(location)]);
+    await namingFullDisk(location, Promise.all([sync(location), syncName(location)]));
   }
 
   remove(location: string): Promise<void> {
@@ -71,5 +93,25 @@ export class DiskStore implements FileStore {
 
   removeAll(location: string): Promise<void> {
     return rm(location, { force: true, recursive: true, maxRetries: 3 });
+  }
+
+  /** Writes the content beside `location` under a name of its own, which `giveName` then turns into the real one. */
+  private async throughDraft<Result>(
+    location: string,
+    content: string | Readable,
+    giveName: (draft: string) => Promise<Result>,
+    signal?: AbortSignal,
+  ): Promise<Result> {
+    await this.prepare(path.dirname(location));
+    const draft = path.join(path.dirname(location), `.${randomUUID()}.tmp`);
+    try {
+      await writeFile(draft, content, { signal });
+      await sync(draft);
+      const result = await giveName(draft);
+      await syncName(location);
+      return result;
+    } finally {
+      await this.remove(draft);
+    }
   }
 }

@@ -1,6 +1,14 @@
 import { STATUS_CODES } from 'node:http';
 import { type ArgumentsHost, Catch, type ExceptionFilter, HttpException, Inject } from '@nestjs/common';
-import { DATABASE_LOST, DatabaseLost, type ErrorReporter, MAX_BODY_MB, messageOf, TidegateError } from '@tidegate/core';
+import {
+  DATABASE_LOST,
+  DatabaseLost,
+  type ErrorReporter,
+  explainDiskError,
+  MAX_BODY_MB,
+  messageOf,
+  TidegateError,
+} from '@tidegate/core';
 import type { Request, Response } from 'express';
 import type { z } from 'zod';
 import { TooManyRequests } from '../auth/request.limiter.js';
@@ -47,7 +55,7 @@ export class ProblemFilter implements ExceptionFilter {
     ];
     // A caller that goes away leaves no error of its own on the response.
     if (response.destroyed && !response.errored) return;
-    const problem = describe(error);
+    const problem = describe(explainDiskError(error));
     if (problem.status === 500) this.report(`answering ${request.method} ${request.path}`, error);
     // An answer that is under way can only be cut off, which tells the client that it is not whole.
     if (response.headersSent || response.destroyed) return void response.destroy();

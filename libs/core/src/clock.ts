@@ -4,3 +4,10 @@ export interface Clock {
 }
 
 export const systemClock: Clock = { now: () => new Date() };
+
+/** Clocks drift by seconds. A stored time that is further ahead than this was written before a clock leapt back. */
+export const CLOCK_LEAP_MS = 3_600_000;
+
+export function isFarAhead(stored: Date, now: Date): boolean {
+  return stored.getTime() - now.getTime() > CLOCK_LEAP_MS;
+}

@@ -2,7 +2,8 @@ import type { Clock } from '@tidegate/core';
 import { type Database, type Page, type PageRequest, toPage } from '@tidegate/database';
 import { type DefinitionStore, type Job, slotsAfter } from '@tidegate/definitions';
 import { type Actor, audit } from '@tidegate/events';
-import cronstrue from 'cronstrue';
+import { describeCron } from './cron.text.js';
+import { isAhead, rewindSchedule } from './schedule.rewinder.js';
 import { loadSchedules, lockSchedule } from './schedule.store.js';
 
 const NEXT_RUNS = 5;
@@ -33,13 +34,17 @@ export class ScheduleControl {
     return (name) => statusOf(jobs.get(name), rows.get(name)?.paused ?? false, this.clock.now());
   }
 
-  /** A paused job is started by neither its schedule nor new files. Deploys leave that as it is. */
+  /**
+   * A paused job is started by neither its schedule nor new files. Deploys leave that as it is.
+   * To resume a job also has it go on from now, where its schedule is ahead of the clock.
+   */
   async setPaused(job: string, paused: boolean, actor: Actor): Promise<void> {
     await this.definitions.get('job', job);
     await this.database.transaction(async (sql) => {
-      const row = await lockSchedule(sql, job);
-      if (row.paused === paused) return;
       const now = this.clock.now();
+      let row = await lockSchedule(sql, job);
+      if (!paused && isAhead(row, now)) row = await rewindSchedule(sql, row, now, actor);
+      if (row.paused === paused) return;
       // A pause whose slots no scheduler has seen yet becomes one with this.
       const isUnseen = row.next_slot !== null && row.resumed_at !== null && row.next_slot <= row.resumed_at;
       await sql.rows('UPDATE schedules SET paused = $2, paused_at = $3, resumed_at = $4 WHERE job = $1', [
@@ -66,16 +71,11 @@ export class ScheduleControl {
 function statusOf(job: Job | undefined, paused: boolean, now: Date): JobStatus {
   const calendar = job?.schedule?.calendar;
   if (!calendar) return { paused, schedule_text: null, next_runs: [] };
-  const words = cronstrue.toString(calendar.cron, {
-    use24HourTimeFormat: true,
-    verbose: !/[*/]/.test(calendar.cron.split(' ').slice(0, -3).join()),
-    throwExceptionOnParseError: false,
-  });
   const slots = slotsAfter(calendar, now);
   const next_runs = Array.from({ length: paused ? 0 : NEXT_RUNS }, () => slots.next().value.toISOString());
   return {
     paused,
-    schedule_text: `${words.startsWith('An error') ? calendar.cron : words} (${calendar.timezone})`,
+    schedule_text: `${describeCron(calendar.cron)} (${calendar.timezone})`,
     next_runs,
   };
 }

@@ -1,4 +1,4 @@
-import { type Clock, counted, type ErrorReporter } from '@tidegate/core';
+import { type Clock, counted, type ErrorReporter, isFarAhead } from '@tidegate/core';
 import { type Database, noteDuty } from '@tidegate/database';
 import {
   type Calendar,
@@ -10,17 +10,21 @@ import {
   type Schedule,
 } from '@tidegate/definitions';
 import { countWaitingRuns, createRun, outboxOf, type RunCoordinator, type Step } from '@tidegate/runs';
-import { loadSchedules, lockSchedule, sameCalendar, saveProgress } from './schedule.store.js';
+import { pullBackFutureTimes } from './future.times.js';
+import { clockBehindNotice, isAhead, isClockBehind, rewindNotice, rewindSchedule } from './schedule.rewinder.js';
+import { loadSchedules, lockSchedule, sameCalendar, saveProgress, type ScheduleRow } from './schedule.store.js';
 import { decideSlots, type SlotDecision } from './slot.policy.js';
 
 const NOTE_EVERY_SECONDS = 5;
+const PULL_BACK_EVERY_MS = 60_000;
 
 const latest = (...times: (Date | null | undefined)[]) =>
   new Date(Math.max(...times.map((time) => time?.getTime() ?? 0)));
 
 /** Gives each slot one run, or one recorded miss. Any number can run at once, and a clock that goes back repeats nothing. */
 export class Scheduler {
-  private readonly startedAt: Date;
+  private startedAt: Date;
+  private pulledBackAt = 0;
 
   constructor(
     private readonly database: Database,
@@ -33,10 +37,12 @@ export class Scheduler {
   }
 
   async pass(): Promise<void> {
+    await this.recoverFromLeaps();
     const [{ jobs }, rows] = [await this.definitions.current(), await loadSchedules(this.database)];
     for (const name of new Set([...jobs.keys(), ...rows.keys()])) {
       const row = rows.get(name);
-      const isDue = row?.next_slot && row.next_slot <= this.clock.now();
+      const now = this.clock.now();
+      const isDue = row?.next_slot && (row.next_slot <= now || isAhead(row, now));
       if (!isDue && sameCalendar(row?.calendar, jobs.get(name)?.schedule?.calendar)) continue;
       await this.coordinator
         .step((step) => this.catchUp(step, name))
@@ -45,9 +51,32 @@ export class Scheduler {
     await noteDuty(this.database, 'scheduling', NOTE_EVERY_SECONDS);
   }
 
+  /** Once a minute, and so at once when the clock has leapt. */
+  private async recoverFromLeaps(): Promise<void> {
+    const now = this.clock.now();
+    if (Math.abs(now.getTime() - this.pulledBackAt) < PULL_BACK_EVERY_MS) return;
+    this.pulledBackAt = now.getTime();
+    if (isFarAhead(this.startedAt, now)) this.startedAt = now;
+    await pullBackFutureTimes(this.database, now).catch((error: unknown) =>
+      this.report('checking stored times', error),
+    );
+  }
+
+  /** Locks a schedule, and rewinds it if a clock that was ahead has left it in the future. */
+  private async lockAndRewind({ sql, now }: Step, name: string): Promise<ScheduleRow> {
+    const row = await lockSchedule(sql, name);
+    if (!isAhead(row, now)) return row;
+    if (await isClockBehind(sql, name, now)) {
+      this.report(`scheduling ${name}`, clockBehindNotice(row));
+      return row;
+    }
+    this.report(`scheduling ${name}`, rewindNotice(row));
+    return rewindSchedule(sql, row, now, { name: 'Tidegate' });
+  }
+
   private async catchUp(step: Step, name: string): Promise<void> {
     const { sql, now } = step;
-    const row = await lockSchedule(sql, name);
+    const row = await this.lockAndRewind(step, name);
     const revision = await this.definitions.current(sql);
     const job = revision.jobs.get(name);
     const schedule = job?.schedule;
@@ -77,7 +106,8 @@ export class Scheduler {
     if (!sameCalendar(row.calendar, schedule.calendar)) {
       // The old calendar holds up to the deploy, and the new one from there. A first schedule owes nothing for the time
       // before any scheduler ran.
-      const changedAt = revision.scheduledSince.get(name) ?? now;
+      const deployedAt = revision.scheduledSince.get(name) ?? now;
+      const changedAt = isFarAhead(deployedAt, now) ? now : deployedAt;
       const old = row.calendar && (await handle(row.calendar, after, changedAt < now ? changedAt : now));
       if (old && old.next <= changedAt)
         return saveProgress(sql, name, row.calendar ?? undefined, old.handled, old.next);

@@ -44,6 +44,7 @@ export function planExpiry(versions: readonly StoredVersion[], { since, streamsA
   for (const {
     version,
     base_version,
+    committed_at,
     expired,
     files,
     change_files,
@@ -51,7 +52,9 @@ export function planExpiry(versions: readonly StoredVersion[], { since, streamsA
     operation,
   } of versions.toReversed()) {
     const successor = versions[version + 1];
-    if (!expired && (!successor || successor.committed_at > since || wanted.versions.has(version))) nextKept = version;
+    // Its own time counts too, since a clock that was set back gives its successor an earlier one.
+    const isRecent = !successor || successor.committed_at > since || committed_at > since;
+    if (!expired && (isRecent || wanted.versions.has(version))) nextKept = version;
     const isUnread = streamsAt.some((at) => base_version <= at && at < version);
     for (const file of [...files, ...change_files]) {
       const goneIn = removedIn.get(file.path) ?? (lastOfLine.get(base_version) ?? version) + 1;

@@ -6,7 +6,7 @@ import type { NamedTarget } from '@tidegate/definitions';
 import type { RunView } from '@tidegate/runs';
 import { ApiClient } from './client/api.client.js';
 import { type Needs, ServerLocator } from './client/server.locator.js';
-import { quoteArgument } from './output/text.js';
+import { printable, quoteArgument } from './output/text.js';
 import { findTarget } from './target.finder.js';
 
 export interface GlobalOptions {
@@ -59,7 +59,7 @@ export class Context {
 
   connect(needs: Needs = { worker: false }): ApiClient {
     this.locator ??= new ServerLocator(this.settings, needs, (line) => this.say(line));
-    return new ApiClient(this.locator);
+    return new ApiClient(this.locator, (message) => this.warn(message));
   }
 
   /** Throws where the run would be followed for ever. */
@@ -70,6 +70,11 @@ export class Context {
   /** Progress and errors. */
   say(text: string): void {
     process.stderr.write(`${text}\n`);
+  }
+
+  /** For something that does not stop the command. */
+  warn(message: string): void {
+    this.say(`warning: ${printable(message)}`);
   }
 
   /** The result: the API's answer with `--json`, and otherwise its text. */

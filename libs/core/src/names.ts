@@ -14,6 +14,9 @@ export const DEFAULT_POOL = 'default';
 /** The folder, inside a project, that holds its embedded state. */
 export const STATE_FOLDER = '.tidegate';
 
+/** The header in which the API tells of something that did not stop a request. */
+export const WARNING_HEADER = 'Tidegate-Warning';
+
 /** Alerts about data that was let through. They fail no run, so no recovery follows them. */
 export const NOTICE_EVENTS = ['quality_warning', 'pass_rate_dropped', 'table_late', 'table_incomplete'] as const;
 export type NoticeEvent = (typeof NOTICE_EVENTS)[number];

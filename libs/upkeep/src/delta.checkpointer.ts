@@ -1,8 +1,8 @@
 import { Readable } from 'node:stream';
-import type { Database } from '@tidegate/database';
+import { type Database, readInstallation } from '@tidegate/database';
 import { bindQuery } from '@tidegate/definitions';
 import type { Engine } from '@tidegate/engine';
-import { CHECKPOINT_SCHEMA, checkpointActions } from '@tidegate/lake';
+import { CHECKPOINT_SCHEMA, checkpointActions, requireMarker } from '@tidegate/lake';
 import type { Lake, VersionBuilder } from '@tidegate/pipelines';
 import { parseQuery, parseSchema } from '@tidegate/sql';
 import type { Stores } from '@tidegate/store';
@@ -40,6 +40,7 @@ export class DeltaCheckpointer {
     try {
       const draft = await scratch.newPath();
       await this.builder.write({ query, inputs, parameters: {} }, columns, draft, { signal });
+      await requireMarker(lake.folder, await readInstallation(database));
       await this.stores.upload(draft, lake.folder.logPath(table, version, 'checkpoint.parquet'), signal);
     } finally {
       await scratch.remove();

@@ -5,3 +5,4 @@ export * from './delta.checkpointer.js';
 export * from './hold.store.js';
 export * from './lake.sweeper.js';
 export * from './upkeep.js';
+export * from './lost.files.js';

@@ -1,6 +1,6 @@
 import { mapSome } from '@tidegate/core';
-import type { Database } from '@tidegate/database';
-import { batchFolderOf, readBatchPath, type LakeFolder } from '@tidegate/lake';
+import { type Database, readInstallation } from '@tidegate/database';
+import { batchFolderOf, readBatchPath, requireMarker, type LakeFolder } from '@tidegate/lake';
 import type { StoredFile } from '@tidegate/store';
 import { planExpiry } from './expiry.policy.js';
 import { heldVersions, lockRetention } from './hold.store.js';
@@ -41,6 +41,9 @@ export class LakeSweeper {
       signal.throwIfAborted();
       files.push({ ...file, path: folder.relativePath(table, file.location) });
     }
+
+    // In another folder than the lake, these would be someone else's files, or none.
+    await requireMarker(folder, await readInstallation(this.database));
 
     // Versions are marked before their files go, so a reader is refused, and never gets part of one.
     const { doomed, expiring } = await this.database.transaction(async (sql) => {

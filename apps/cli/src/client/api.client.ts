@@ -1,5 +1,6 @@
+import { unescape } from 'node:querystring';
 import { setTimeout } from 'node:timers/promises';
-import { messageOf, systemCodeOf, TidegateError } from '@tidegate/core';
+import { messageOf, systemCodeOf, TidegateError, WARNING_HEADER } from '@tidegate/core';
 import type { ProblemDetails } from '@tidegate/server';
 
 export interface Endpoint {
@@ -30,7 +31,10 @@ interface Call {
 const MAX_TRIES = 10;
 
 export class ApiClient {
-  constructor(private readonly endpoints: EndpointSource) {}
+  constructor(
+    private readonly endpoints: EndpointSource,
+    private readonly warn?: (message: string) => void,
+  ) {}
 
   /** Each part of the path is escaped. */
   async call<Answer>(method: string, path: readonly string[], call: Call = {}): Promise<Answer> {
@@ -71,6 +75,7 @@ export class ApiClient {
           body: body === undefined ? undefined : JSON.stringify(body),
           redirect: 'manual',
         });
+        for (const warning of response.headers.get(WARNING_HEADER)?.split(', ') ?? []) this.warn?.(unescape(warning));
         const waitSeconds = response.status === 429 ? Number(response.headers.get('retry-after')) : 0;
         // A rate limit has refused it whole, and is over within seconds.
         if (!(waitSeconds > 0 && waitSeconds <= 10 && tries < MAX_TRIES)) return { url, answer: await take(response) };

@@ -156,8 +156,10 @@ export async function restore(context: Context, file: string): Promise<void> {
     throw new TidegateError('invalid_setting', message);
   }
   const { restoreBackup } = await import('@tidegate/server');
+  const restored = await restoreBackup(settings, file, { name: localUser(), ...context.why });
+  if (restored.warning) context.warn(restored.warning);
   context.print(
-    await restoreBackup(settings, file, { name: localUser(), ...context.why }),
+    restored,
     ({ made_at, tables, runs, lake }) =>
       `Restored ${counted(tables, 'table')} and ${counted(runs, 'run')}, as of ${formatTime(made_at)} UTC, into ${settings.databaseUrl ? 'PostgreSQL' : settings.stateFolder} and ${lake}.\n` +
       'A server on it fires the same schedules and alerts as the original, so stop that one first.',

@@ -1,6 +1,6 @@
 import { createLog, reportTo, type Settings, systemClock } from '@tidegate/core';
 import { type Actor, audit } from '@tidegate/events';
-import { BackupReader } from '@tidegate/upkeep';
+import { BackupReader, describeLostFiles, findLostFiles } from '@tidegate/upkeep';
 import { openStorage } from './storage.js';
 import { Teardown } from './teardown.js';
 
@@ -9,6 +9,8 @@ export interface Restored {
   lake: string;
   tables: number;
   runs: number;
+  /** Names the files that were lost before the backup was made, if there are any. */
+  warning?: string;
 }
 
 /** Fills the empty database and lake that the settings name. It needs no server, and starts no run. */
@@ -22,7 +24,10 @@ export async function restoreBackup(settings: Settings, file: string, actor: Act
     const counts = await database.one<Pick<Restored, 'tables' | 'runs'>>(
       'SELECT (SELECT count(*) FROM lake_tables) AS tables, (SELECT count(*) FROM runs) AS runs',
     );
-    return { made_at, lake: folder.root, ...counts };
+    const restored: Restored = { made_at, lake: folder.root, ...counts };
+    const lost = await findLostFiles(database, folder);
+    if (lost.length > 0) restored.warning = describeLostFiles(lost, folder);
+    return restored;
   } finally {
     await teardown.run();
   }

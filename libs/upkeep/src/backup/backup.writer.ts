@@ -1,18 +1,19 @@
 import { appendFile, writeFile } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { type Clock, packageVersion, TidegateError } from '@tidegate/core';
-import { appliedMigrations, type Database, dumpedTables, dumpRows } from '@tidegate/database';
+import { appliedMigrations, type Database, dumpedTables, dumpRows, readInstallation } from '@tidegate/database';
 import type { Engine } from '@tidegate/engine';
 import { type Actor, audit } from '@tidegate/events';
-import { type LakeFolder, readBatchPath } from '@tidegate/lake';
+import { type LakeFolder, readBatchPath, requireMarker } from '@tidegate/lake';
 import type { Scratch } from '@tidegate/sources';
 import { locate, type Stores } from '@tidegate/store';
 import { type Pack, pack } from 'tar-stream';
-import { planExpiry } from '../expiry.policy.js';
-import { cursorFiles, storedVersions } from '../version.usage.js';
+import { describeLostFiles, findLostFiles, namedFiles } from '../lost.files.js';
 import { type BackupHeader, CHECKSUMS, hashing, HEADER } from './backup.format.js';
 
 const MAX_ROUNDS = 5;
+
+const nameInLake = (table: string, path: string) => `${table.replaceAll('.', '/')}/${path}`;
 
 /** Writes all state as of one moment, while runs go on. */
 export class BackupWriter {
@@ -24,17 +25,33 @@ export class BackupWriter {
     private readonly clock: Clock,
   ) {}
 
-  async write(to: NodeJS.WritableStream, actor: Actor, signal: AbortSignal): Promise<void> {
-    await audit(this.database, actor, 'backup.write', 'everything');
+  /**
+   * A file that the lake has lost is left out, since a backup of all the rest is better than none. `warn` hears of such
+   * files before the first byte is written.
+   */
+  async write(
+    to: NodeJS.WritableStream,
+    actor: Actor,
+    signal: AbortSignal,
+    warn: (message: string) => void,
+  ): Promise<void> {
+    const { database, folder } = this;
+    // Without this, a lake that is not mounted would give a backup with every file left out.
+    await requireMarker(folder, await readInstallation(database));
+    const lost = await findLostFiles(database, folder);
+    const lostNames = lost.map(({ table, path }) => nameInLake(table, path));
+    if (lost.length > 0) warn(`${describeLostFiles(lost, folder)} The backup has all the rest.`);
+    await audit(database, actor, 'backup.write', 'everything', lost.length > 0 ? { lost_files: lostNames } : {});
+
     const [archive, scratch] = [pack(), this.engine.newScratch()];
-    const filled = this.fill(archive, scratch, signal).then(
+    const filled = this.fill(archive, scratch, new Set(lostNames), signal).then(
       () => archive.finalize(),
       (error: unknown) => archive.destroy(error instanceof Error ? error : undefined),
     );
     await pipeline(archive, to).finally(() => filled.finally(() => scratch.remove()));
   }
 
-  private async fill(archive: Pack, scratch: Scratch, signal: AbortSignal): Promise<void> {
+  private async fill(archive: Pack, scratch: Scratch, lost: ReadonlySet<string>, signal: AbortSignal): Promise<void> {
     const hashes = new Map<string, string>();
     const add = async (name: string, location: string) => {
       if (hashes.has(name)) return true;
@@ -64,14 +81,13 @@ export class BackupWriter {
     for (let round = 1; ; round++) {
       const { dumps, files } = await this.snapshot(scratch, migrations);
       const gone: string[] = [];
-      for (const { name, isNeeded } of files)
-        if (!(await add(`lake/${name}`, locate(this.folder.root, name))) && isNeeded) gone.push(name);
+      for (const { name, isNeeded } of files) {
+        const isAdded = await add(`lake/${name}`, locate(this.folder.root, name));
+        if (!isAdded && isNeeded && !lost.has(name)) gone.push(name);
+      }
       if (gone.length > 0 && round < MAX_ROUNDS) continue;
       if (gone[0])
-        throw new TidegateError(
-          'storage_failed',
-          `The lake lacks ${gone[0]}, so no whole backup can be made. Put that file back.`,
-        );
+        throw new TidegateError('storage_failed', `The lake lost ${gone[0]} during the backup. Make it again.`);
       for (const [table, dump] of dumps) await add(`database/${table}.jsonl`, dump);
       archive.entry({ name: CHECKSUMS }, JSON.stringify(Object.fromEntries(hashes)));
       return;
@@ -92,20 +108,16 @@ export class BackupWriter {
           await appendFile(dump, rows.map((row) => `${JSON.stringify(row)}\n`).join(''));
       }
       for (const { name } of await sql.rows<{ name: string }>('SELECT name FROM lake_tables')) {
-        const plan = planExpiry(await storedVersions(sql, name), {
-          since: new Date(-1),
-          versions: new Set(),
-          streamsAt: [],
-        });
-        needed.set(name, new Set([...plan.needed, ...(await cursorFiles(sql, name))]));
-        for (const path of plan.unneeded) named.add(`${name}/${path}`);
+        const files = await namedFiles(sql, name);
+        needed.set(name, files.needed);
+        for (const path of files.unneeded) named.add(`${name}/${path}`);
       }
     });
 
     // Besides those: what a stream that lags may still read of expired versions, and the hashes for waivers.
     const files: { name: string; isNeeded: boolean }[] = [];
     for (const table of new Set([...needed.keys(), ...(await this.folder.tables())])) {
-      const entry = (path: string, isNeeded: boolean) => ({ name: `${table.replaceAll('.', '/')}/${path}`, isNeeded });
+      const entry = (path: string, isNeeded: boolean) => ({ name: nameInLake(table, path), isNeeded });
       for (const path of needed.get(table) ?? []) files.push(entry(path, true));
       for await (const { location } of this.folder.store.list(this.folder.tableFolder(table))) {
         const path = this.folder.relativePath(table, location);

@@ -12,6 +12,7 @@ import { type Reasoned, reasonSchema } from '../request.schemas.js';
 import { listOf } from '../response.schemas.js';
 import { WhileConnected } from '../route.params.js';
 import { auditHoldSchema, holdRequestSchema, upkeepRequestSchema, upkeepSchema } from '../upkeep.schemas.js';
+import { addWarning } from '../warning.header.js';
 
 @Controller()
 export class UpkeepController {
@@ -89,6 +90,8 @@ export class UpkeepController {
     @WhileConnected() signal: AbortSignal,
     @Res() response: Response,
   ) {
-    return this.backups.write(response.attachment('tidegate-backup.tar'), { name, reason }, signal);
+    return this.backups.write(response.attachment('tidegate-backup.tar'), { name, reason }, signal, (warning) =>
+      addWarning(response, warning),
+    );
   }
 }

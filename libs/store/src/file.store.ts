@@ -19,6 +19,8 @@ export interface FileStore {
   read(location: string, signal?: AbortSignal): Promise<Readable | undefined>;
   /** The file appears whole or not at all, and is durable when this returns. */
   write(location: string, content: string | Readable, signal?: AbortSignal): Promise<void>;
+  /** Writes as `write` does, unless the file exists. Then it changes nothing, and resolves to false. */
+  create(location: string, content: string): Promise<boolean>;
   /** Lets another program, such as the engine, write into the folder. */
   prepare(folder: string): Promise<void>;
   /** Makes durable what another program has written, if it has. */

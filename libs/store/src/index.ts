@@ -1,3 +1,4 @@
+export { AccessDenied } from './access.denied.js';
 export * from './file.cache.js';
 export type { FileStore, StoredFile } from './file.store.js';
 export { below, isS3, locate } from './location.js';

@@ -3,7 +3,9 @@ import { Readable } from 'node:stream';
 import * as s3 from '@aws-sdk/client-s3';
 import { Upload } from '@aws-sdk/lib-storage';
 import { messageOf, TidegateError, type S3Settings } from '@tidegate/core';
+import { AccessDenied } from './access.denied.js';
 import type { FileStore, StoredFile } from './file.store.js';
+import { S3Clients } from './s3.clients.js';
 
 /** An upload has at most 10,000 parts, so this allows a file of 160 GB. */
 const PART_BYTES = 16 * 1024 * 1024;
@@ -22,30 +24,23 @@ function timeOf(modified: Date | undefined, etag = ''): number {
   return Math.floor((modified?.getTime() ?? 0) / 1000) * 1000 + fraction;
 }
 
+function storedFile(location: string, size: number, modified: Date | undefined, etag: string | undefined): StoredFile {
+  // A proxy may mark an ETag as weak, and some stores leave out its quotes.
+  return { location, size, modifiedMs: timeOf(modified, etag), etag: etag?.replace(/^W\/|"/g, '') };
+}
+
 function failure(location: string, cause: unknown): TidegateError {
   const status = cause instanceof s3.S3ServiceException ? cause.$metadata.httpStatusCode : undefined;
   const reason = status === 403 ? 'access is denied' : messageOf(cause).replace(/\.$/, '');
   const message = `S3 failed at ${location}: ${reason}. Check the bucket, AWS_REGION, AWS_ENDPOINT_URL and the credentials.`;
-  return new TidegateError('storage_failed', message, { cause });
+  return status === 403 ? new AccessDenied(message, cause) : new TidegateError('storage_failed', message, { cause });
 }
 
 export class S3Store implements FileStore {
-  private readonly client: s3.S3Client;
+  private readonly clients: S3Clients;
 
-  constructor({ endpoint, region, credentials }: S3Settings) {
-    // The package's range of Node versions is ours to keep, and nothing that an operator can act on.
-    process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
-    this.client = new s3.S3Client({
-      ...{ region, credentials, endpoint, maxAttempts: 5 },
-      requestHandler: { connectionTimeout: 10_000, socketTimeout: 60_000 },
-      // Compatible stores often lack a host name for each bucket, and the newer checksums.
-      ...(endpoint && {
-        forcePathStyle: true,
-        region: region ?? 'us-east-1',
-        requestChecksumCalculation: 'WHEN_REQUIRED',
-        responseChecksumValidation: 'WHEN_REQUIRED',
-      }),
-    });
+  constructor(settings: S3Settings) {
+    this.clients = new S3Clients(settings);
   }
 
   async *list(folder: string): AsyncIterable<StoredFile> {
@@ -53,7 +48,7 @@ export class S3Store implements FileStore {
     for await (const { Contents = [] } of this.pages(folder)) {
       for (const { Key = '', Size = 0, LastModified, ETag } of Contents) {
         if (Key.endsWith('/')) continue;
-        yield { location: `s3://${Bucket}/${Key}`, size: Size, modifiedMs: timeOf(LastModified, ETag) };
+        yield storedFile(`s3://${Bucket}/${Key}`, Size, LastModified, ETag);
       }
     }
   }
@@ -67,20 +62,42 @@ export class S3Store implements FileStore {
 
   async stat(location: string): Promise<StoredFile | undefined> {
     const address = addressOf(location);
-    const head = address.Key && (await unlessAbsent(location, this.client.send(new s3.HeadObjectCommand(address))));
+    const head =
+      address.Key && (await unlessAbsent(location, this.clientFor(location).send(new s3.HeadObjectCommand(address))));
     if (!head) return undefined;
-    return { location, size: head.ContentLength ?? 0, modifiedMs: timeOf(head.LastModified, head.ETag) };
+    return storedFile(location, head.ContentLength ?? 0, head.LastModified, head.ETag);
   }
 
   async read(location: string, abortSignal?: AbortSignal): Promise<Readable | undefined> {
-    const request = this.client.send(new s3.GetObjectCommand(addressOf(location)), { abortSignal });
-    const body = (await unlessAbsent(location, request))?.Body;
+    const request = this.clientFor(location).send(new s3.GetObjectCommand(addressOf(location)), { abortSignal });
+    const answer = await unlessAbsent(location, request);
+    const body = answer?.Body;
+    if (!(body instanceof Readable)) return undefined;
     // An error that comes before anyone reads would end the process. The reader still gets it.
-    return body instanceof Readable ? body.on('error', () => undefined) : undefined;
+    body.on('error', () => undefined);
+    if (answer?.ContentLength !== undefined) return body;
+    return Readable.from(this.checkedForLength(location, body), { objectMode: false }).on('close', () =>
+      body.destroy(),
+    );
+  }
+
+  /** A body that came without its length, as through some proxies, can end early without an error. */
+  private async *checkedForLength(location: string, body: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+    let received = 0;
+    for await (const chunk of body) {
+      received += chunk.length;
+      yield chunk;
+    }
+    const size = (await this.stat(location))?.size ?? received;
+    if (received !== size) throw new Error(`${received} of its ${size} bytes arrived`);
   }
 
   async write(location: string, Body: string | Readable, signal?: AbortSignal): Promise<void> {
-    const upload = new Upload({ client: this.client, params: { ...addressOf(location), Body }, partSize: PART_BYTES });
+    const upload = new Upload({
+      client: this.clientFor(location),
+      params: { ...addressOf(location), Body },
+      partSize: PART_BYTES,
+    });
     const abort = () => void upload.abort();
     signal?.addEventListener('abort', abort);
     try {
@@ -94,12 +111,29 @@ export class S3Store implements FileStore {
     }
   }
 
+  async create(location: string, Body: string): Promise<boolean> {
+    try {
+      await this.clientFor(location).send(new s3.PutObjectCommand({ ...addressOf(location), Body, IfNoneMatch: '*' }));
+      return true;
+    } catch (cause) {
+      const status = cause instanceof s3.S3ServiceException ? cause.$metadata.httpStatusCode : undefined;
+      if (status === 412) return false;
+      // 409 means that another write of this key was under way.
+      if (status === 409 && (await this.stat(location))) return false;
+      if (status !== 501) throw failure(location, cause);
+    }
+    // Some compatible stores have no conditional writes. A look first is the best that they allow.
+    if (await this.stat(location)) return false;
+    await this.write(location, Body);
+    return true;
+  }
+
   // S3 has no folders, and what it has taken is durable.
   readonly prepare = () => Promise.resolve();
   readonly flush = () => Promise.resolve();
 
   async remove(location: string): Promise<void> {
-    await unlessAbsent(location, this.client.send(new s3.DeleteObjectCommand(addressOf(location))));
+    await unlessAbsent(location, this.clientFor(location).send(new s3.DeleteObjectCommand(addressOf(location))));
   }
 
   async removeAll(location: string): Promise<void> {
@@ -108,13 +142,20 @@ export class S3Store implements FileStore {
   }
 
   close(): void {
-    this.client.destroy();
+    this.clients.close();
+  }
+
+  private clientFor(location: string): s3.S3Client {
+    return this.clients.of(addressOf(location).Bucket);
   }
 
   private async *pages(folder: string, Delimiter?: string): AsyncIterable<s3.ListObjectsV2CommandOutput> {
     const { Bucket, Key } = addressOf(folder);
     try {
-      yield* s3.paginateListObjectsV2({ client: this.client }, { Bucket, Prefix: Key && `${Key}/`, Delimiter });
+      yield* s3.paginateListObjectsV2(
+        { client: this.clientFor(folder) },
+        { Bucket, Prefix: Key && `${Key}/`, Delimiter },
+      );
     } catch (cause) {
       throw failure(folder, cause);
     }

@@ -7,12 +7,16 @@ import {
   type Expectation,
   type Expression,
   findColumn,
+  findRepeated,
+  unasked,
+  type DataType,
+  type EngineName,
   flatten,
   isNested,
   parseQuery,
   type SelectItem,
 } from '@tidegate/sql';
-import { bindQuery, type BoundQuery } from './query.binder.js';
+import { bindQuery, translateBound, type BoundQuery } from './query.binder.js';
 
 // A table that AUTO CDC fills keeps every event that passed its rules, and is a query over them. So its rows don't depend
 // on the order in which events arrive. These queries read the batch's events as `fresh`, and the others as `earlier`.
@@ -124,18 +128,71 @@ export function currentRows(cdc: Cdc, events: readonly Column[]): BoundQuery {
   );
 }
 
-/** One row: the events with no sequence; whether a fresh one touches earlier rows; their keys' sequences that disagree; and whether numbers are ordered as text. */
-export function freshFindings(cdc: Cdc, events: readonly Column[]): BoundQuery {
+/** The values that SEQUENCE BY compares: itself or, of a struct, each field. */
+function sequenceParts(cdc: Cdc, events: readonly Column[], engine: EngineName): { sql: string; type: DataType }[] {
+  const partsOf = (sql: string, type: DataType): { sql: string; type: DataType }[] =>
+    type.kind === 'struct' && !findRepeated(type.fields)
+      ? type.fields.flatMap((field) => partsOf(`${sql}.${quoted(field.name)}`, field.type))
+      : [{ sql, type }];
+  const query = overEvents(cdc, `SELECT __sequence FROM ${FRESH_EVENTS}`);
+  const { columns } = translateBound(query, () => ({ columns: [...events], open: false, sql: '' }), unasked(engine));
+  return columns.flatMap(({ type }) => partsOf('__sequence', type));
+}
+
+/** An aggregate: whether these texts are numbers that don't sort as numbers do. */
+function hasMisorderedNumbers(text: string): string {
+  const isNumber = `${text} RLIKE '^-?[0-9]+([.][0-9]+)?$'`;
+  const wholeDigits = `length(substring_index(${text}, '.', 1))`;
+  return `count(DISTINCT if(${isNumber}, ${wholeDigits}, NULL)) > 1 OR count_if(${isNumber} AND startswith(${text}, '-')) > 0`;
+}
+
+/** An aggregate: whether these texts are times that may not sort as times do. Only those of one form, year first, are sure to. */
+function hasMisorderedTimes(text: string): string {
+  const isYearFirst = `${text} RLIKE '^[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]'`;
+  const yearLast = '^[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2}';
+  const namedMonth = '(^|[^a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/., ]+[0-9]';
+  const twelveHours = ':[0-9]{2} ?[ap]m';
+  const offset = `regexp_extract(${text}, ':[0-9.]+ ?([+-][0-9:]+)$', 1)`;
+  const form = `concat(regexp_replace(${text}, '[0-9]', '0'), ${offset})`;
+  return `count(DISTINCT if(${isYearFirst}, ${form}, NULL)) > 1
+    OR count_if(lower(${text}) RLIKE '${yearLast}|${namedMonth}|${twelveHours}') > 0`;
+}
+
+/**
+ * One row of what is worth knowing before the fresh events are applied:
+ * 1. the events with no sequence;
+ * 2. whether a fresh event touches earlier rows;
+ * 3. the sequence values at which a key's events disagree;
+ * 4. the fresh events with a NULL inside their sequence;
+ * 5. whether numbers are ordered as text, and 6. whether times are;
+ * and then, for each of KEYS, the fresh events in which it is NULL.
+ */
+export function freshFindings(cdc: Cdc, events: readonly Column[], engine: EngineName): BoundQuery {
   const { keys, kept } = columnsOf(cdc, events);
   const sameKey = keys.map(({ name }) => `a.${quoted(name)} <=> b.${quoted(name)}`).join(' AND ');
+  const parts = sequenceParts(cdc, events, engine);
+  const texts = parts.filter(({ type }) => type.kind === 'string' || type.kind === 'unknown');
+  const inAnyText = (test: (text: string) => string) => {
+    const tests = texts.map(
+      ({ sql }) => `(SELECT ${test(`string(${sql})`)} FROM ${ALL_EVENTS} WHERE typeof(${sql}) = 'string')`,
+    );
+    return tests.join(' OR ') || 'false';
+  };
+  const countFresh = (test: string) => `(SELECT count_if(${test}) FROM ${FRESH_EVENTS})`;
+  const findings = [
+    `(SELECT count_if(__sequence IS NULL) FROM ${ALL_EVENTS})`,
+    `EXISTS (SELECT 1 FROM touched) OR EXISTS (SELECT 1 FROM ${ALL_EVENTS} WHERE __truncates)`,
+    `(SELECT count(*) FROM (SELECT 1 FROM (SELECT * FROM touched UNION ALL SELECT * FROM ${FRESH_EVENTS}) WHERE NOT __truncates
+      GROUP BY ${list(keys)}, __sequence HAVING count(DISTINCT ${contentOf(kept)}) > 1))`,
+    countFresh(parts.map(({ sql }) => `${sql} IS NULL`).join(' OR ') || 'false'),
+    inAnyText(hasMisorderedNumbers),
+    inAnyText(hasMisorderedTimes),
+    ...cdc.keys.map((key) => countFresh(`${quoted(key)} IS NULL AND NOT __truncates`)),
+  ];
   return overEvents(
     cdc,
     `WITH touched AS (SELECT * FROM ${EARLIER_EVENTS} a LEFT SEMI JOIN ${FRESH_EVENTS} b ON ${sameKey})
-     SELECT (SELECT count_if(__sequence IS NULL) FROM ${ALL_EVENTS}),
-       EXISTS (SELECT 1 FROM touched) OR EXISTS (SELECT 1 FROM ${ALL_EVENTS} WHERE __truncates),
-       (SELECT count(*) FROM (SELECT 1 FROM (SELECT * FROM touched UNION ALL SELECT * FROM ${FRESH_EVENTS}) WHERE NOT __truncates
-         GROUP BY ${list(keys)}, __sequence HAVING count(DISTINCT ${contentOf(kept)}) > 1)),
-       (SELECT count(DISTINCT length(string(__sequence))) > 1 FROM ${ALL_EVENTS} WHERE typeof(__sequence) = 'string' AND string(__sequence) RLIKE '^[0-9]+$')`,
+     SELECT ${findings.join(', ')}`,
   );
 }
 

@@ -9,6 +9,8 @@ export type FileFormat = 'csv' | 'json' | 'parquet';
 /** A call of `read_files`, checked. What is undefined is judged for each file. */
 export interface FileSource {
   path: string;
+  /** Whether the path was written with a `/` at its end, which `path` has lost. */
+  namesFolder: boolean;
   format: FileFormat;
   pathGlobFilter: string | undefined;
   schema: Column[] | undefined;
@@ -60,13 +62,7 @@ const EXTENSIONS = new Map<string, FileFormat>([...Object.entries(FORMATS), ['js
 const sameAsNames = <Name extends string>(...names: Name[]) => Object.fromEntries(names.map((name) => [name, name]));
 
 export function readFileSource({ path: location, options, at }: FilesSource): FileSource {
-  if (!location || location.replace(/^s3:\/\//, '').includes('://') || location.includes('\0')) {
-    throw new TidegateError(
-      'invalid_option',
-      `"${location}" is not a path. Give a file, a folder or a glob, here or at s3://.`,
-      { at },
-    );
-  }
+  requirePath(location, at);
   const reader = new OptionReader(options);
   const format =
     reader.choice('format', FORMATS) ??
@@ -107,6 +103,7 @@ export function readFileSource({ path: location, options, at }: FilesSource): Fi
     path: location
       .replace(/^(s3:\/\/)?([^]*)/, (_, scheme = '', rest: string) => `${scheme}${path.posix.normalize(rest)}`)
       .replace(/(?<=.)\/$/, ''),
+    namesFolder: location.endsWith('/'),
     format,
     pathGlobFilter: reader.matching('pathGlobFilter', /^.+$/, "Give a glob, such as '*.csv'."),
     schema: schema?.filter(({ name }) => name !== rescued),
@@ -132,6 +129,19 @@ export function readFileSource({ path: location, options, at }: FilesSource): Fi
     skipFooter: count('skipFooter'),
     at,
   };
+}
+
+/** `dbfs:/mnt`, `file:/data` and the like. One letter before the colon is a drive of Windows. */
+const OTHER_SCHEME = /^(?:[a-z][a-z\d+.-]+:[/\\]|dbfs:)|:\/\//i;
+
+function requirePath(location: string, at: Place): void {
+  const isOnS3 = location.startsWith('s3://');
+  const hasOtherScheme = isOnS3 ? location.slice('s3://'.length).includes('://') : OTHER_SCHEME.test(location);
+  if (location && !hasOtherScheme && !location.includes('\0')) return;
+  const message =
+    `"${location}" is not a path that can be read. Give a file, a folder or a glob: ` +
+    'relative, as in landing/orders, absolute, as in /data/orders, or on S3, as in s3://bucket/orders.';
+  throw new TidegateError('invalid_option', message, { at });
 }
 
 const isEncoding = (name: string): boolean => iconv.encodingExists(name) && !/^(?:hex|base64|binary)$/i.test(name);

@@ -11,6 +11,8 @@ export interface PostgresSource {
   cursor: string | undefined;
   /** How far behind the greatest cursor a row can still appear: a time, or for a numeric cursor a difference. */
   lookBack: { milliseconds: number } | { steps: number } | undefined;
+  /** Whether it is enough to get the rows that the table's row-level security lets through. */
+  rowSecurity?: boolean;
   at: Place;
 }
 
@@ -20,7 +22,7 @@ export const POSTGRES_TABLE_RULE = 'a table, such as orders, sales.orders or "Or
 
 export function readPostgresSource({ connection, options, stream, at }: DatabaseSource): PostgresSource {
   const reader = new OptionReader(options);
-  reader.allowOnly(['table', 'cursor', 'lookback'], 'read_postgres');
+  reader.allowOnly(['table', 'cursor', 'lookback', 'rowSecurity'], 'read_postgres');
   const table = reader.matching('table', POSTGRES_TABLE, `Name ${POSTGRES_TABLE_RULE}.`);
   const cursor = reader.matching('cursor', /^[^\0]+$/, "Give a column's name.");
   if (!table) throw new TidegateError('invalid_option', "Add table => 'name'.", { at });
@@ -38,5 +40,5 @@ export function readPostgresSource({ connection, options, stream, at }: Database
           : undefined,
     "Give a duration such as '10m' or, for a numeric cursor, a whole number.",
   );
-  return { connection, table, cursor, lookBack, at };
+  return { connection, table, cursor, lookBack, rowSecurity: reader.flag('rowSecurity'), at };
 }

@@ -71,7 +71,7 @@ export class SourceLoader {
       async (file) => {
         if (isS3(file.realPath) && !file.copyPath) {
           file.copyPath = await options.scratch.newPath();
-          await this.roots.stores.download(file.realPath, file.copyPath, options.signal);
+          await this.roots.stores.download(file.realPath, file.copyPath, options.signal, file.size);
         }
         return SourceFile.open(file, originOf?.(file), source, expected, options);
       },

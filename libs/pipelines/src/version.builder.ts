@@ -26,6 +26,7 @@ import {
 } from '@tidegate/lake';
 import { parseQuery, type Column } from '@tidegate/sql';
 import type { StoredColumns } from './checkpoint.policy.js';
+import { checkEvents, type EventBatch } from './event.checker.js';
 
 export interface Lake {
   folder: LakeFolder;
@@ -44,6 +45,8 @@ export interface Addition extends StoredColumns {
   quarantine: DataFile[];
   retracts: readonly Origin[];
   recomputes?: boolean;
+  /** What the rows were made from, where a query made them. */
+  inputs?: Read['inputs'];
 }
 
 export interface BuildOptions extends CallOptions, Pick<Read, 'parameters'> {
@@ -168,20 +171,16 @@ export class VersionBuilder {
     const over = (of: BoundQuery | FlowQuery, old: TableData) =>
       readOf(of, (name) => (name === FRESH_EVENTS ? fresh : old), options);
 
-    const [unordered, touches, conflicts, isText] =
-      (await this.engine.query(over(freshFindings(cdc, events), earlier), 1, options)).rows[0] ?? [];
-    if (Number(unordered) > 0) {
-      const message = `SEQUENCE BY is NULL in ${counted(Number(unordered), 'event')}, which can't be put in order. Mend them, or add a rule that drops them.`;
-      throw new TidegateError('null_not_allowed', message, { at: cdc.at });
-    }
-    const notes =
-      Number(conflicts) > 0
-        ? [
-            `${counted(Number(conflicts), 'key')} had different events with one sequence value. A delete won, or else the greatest values. Make SEQUENCE BY finer.`,
-          ]
-        : [];
-    if (isText === true) notes.push('SEQUENCE BY is text, in which 9 comes after 10. CAST it to a number.');
-    const isMerge = touches === true || retracted.length > 0 || addition.recomputes === true;
+    const batch: EventBatch = {
+      cdc,
+      findings: over(freshFindings(cdc, events, flow.engine), earlier),
+      fresh: { kind: 'table', quarantine: false, ...fresh },
+      sources: [...(addition.inputs ?? [])].flatMap(([{ stream }, data]) =>
+        stream || data.kind === 'files' ? [data] : [],
+      ),
+    };
+    const { touchesEarlierRows, notes } = await checkEvents(this.engine, batch, options);
+    const isMerge = touchesEarlierRows || retracted.length > 0 || addition.recomputes === true;
     const files = await this.write(over(query, isMerge ? earlier : none), columns, options.paths.data, options);
     const removed = isMerge ? liveFiles(parts).map(({ path, rows }) => ({ path, rows })) : [];
     return { files: removed.length > 0 ? files.map((file) => ({ ...file, rewritten: true })) : files, removed, notes };

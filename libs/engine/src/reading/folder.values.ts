@@ -15,8 +15,35 @@ export function folderValues(file: SourceFile, source: FileSource): { name: stri
   });
 }
 
-export const folderValue = (file: SourceFile, column: Column, source: FileSource) =>
-  findColumn(folderValues(file, source), column.name)?.value;
+/**
+ * What each file's folders say of a column: text, null where a folder stands for NULL, or undefined where none has its
+ * name. By the column's position. A column that no folder gives has no entry.
+ */
+export function folderTexts(
+  files: readonly SourceFile[],
+  columns: readonly Column[],
+  source: FileSource,
+): Map<number, (string | null | undefined)[]> {
+  const ofFiles = files.map((file) => folderValues(file, source));
+  const names = new Set(ofFiles.flat().map(({ name }) => name.toLowerCase()));
+  const texts = new Map<number, (string | null | undefined)[]>();
+  columns.forEach(({ name }, position) => {
+    if (!names.has(name.toLowerCase())) return;
+    const found = ofFiles.map((values) => findColumn(values, name));
+    texts.set(
+      position,
+      found.map((folder) => folder && (folder.value ?? null)),
+    );
+  });
+  return texts;
+}
+
+/** The options by which a folder's value is read first. A pattern for the dates inside the files may not fit it. */
+export const withoutPatterns = (source: FileSource): FileSource => ({
+  ...source,
+  dateFormat: undefined,
+  timestampFormat: undefined,
+});
 
 const isDay = (text: string) => (new Date(text).toJSON() as string | null)?.slice(0, 10) === text;
 

@@ -7,7 +7,7 @@ import { isS3, type Stores } from '@tidegate/store';
 import type { ListedFile } from './file.lister.js';
 
 /** A file as it was when a table loaded it. */
-export interface LoadedFile extends Omit<ListedFile, 'realPath' | 'copyPath'> {
+export interface LoadedFile extends Omit<ListedFile, 'realPath' | 'copyPath' | 'etag'> {
   sha256: string;
 }
 
@@ -96,8 +96,10 @@ export class FileLedger {
     return hash.digest('hex');
   }
 
-  private async isAsListed({ realPath, size, modifiedMs }: ListedFile): Promise<boolean> {
+  private async isAsListed({ realPath, size, modifiedMs, etag }: ListedFile): Promise<boolean> {
     const now = await this.stores.of(realPath).stat(realPath);
-    return now?.size === size && now.modifiedMs === modifiedMs;
+    if (now?.size !== size) return false;
+    // Some stores round an object's time one way in a listing, and another way when asked for that object.
+    return etag && now.etag ? now.etag === etag : now.modifiedMs === modifiedMs;
   }
 }

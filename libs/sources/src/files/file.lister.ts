@@ -4,9 +4,9 @@ import path from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { messageOf, systemCodeOf, TidegateError, unlessMissing } from '@tidegate/core';
 import type { FileSource } from '@tidegate/definitions';
-import { isS3, locate } from '@tidegate/store';
-import picomatch from 'picomatch';
+import { AccessDenied, isS3, locate, type FileStore, type StoredFile } from '@tidegate/store';
 import { realPathOf, type DataRoots } from './data.roots.js';
+import { globMatcher, splitGlob } from './glob.pattern.js';
 
 export interface ListedFile {
   /** As users know it, and as checkpoints do: from the first data root, and with no link followed. */
@@ -18,10 +18,15 @@ export interface ListedFile {
   modifiedMs: number;
   /** On a disk. Unlike `modifiedMs`, no program can set it back. */
   changedMs?: number;
+  /** On S3: the ETag, which changes whenever the content does. */
+  etag?: string;
 }
 
-/** Hidden files, markers such as `_SUCCESS`, and what editors and downloads leave while they work. */
-const IGNORED = /^(?:[._]|~\$)|(?:\.(?:tmp|part|partial|crdownload)|~)$/i;
+/**
+ * Hidden files, markers such as `_SUCCESS`, and what editors and downloads leave while they work. As in Spark, a name
+ * such as `_day=2026-01-02` is a column's value, and no marker.
+ */
+const IGNORED = /^(?:\.|_[^=]*$|~\$)|(?:\.(?:tmp|part|partial|crdownload|_COPYING_)|~)$/i;
 
 const MOST_BUSY_MS = 10;
 
@@ -32,12 +37,9 @@ export async function listFiles(
   hadRows: ReadonlySet<string> = new Set(),
 ): Promise<ListedFile[]> {
   const literal = locate(roots.first, source.path);
-  const isLiteral = isS3(literal)
-    ? await roots.admit(literal, source.at).then(() => roots.stores.of(literal).stat(literal))
-    : existsSync(literal);
-  const { base, glob } = isLiteral ? { base: literal, glob: '' } : picomatch.scan(source.path, { unescape: true });
-  const matchesGlob = glob ? picomatch(glob) : () => true;
-  const matchesFilter = source.pathGlobFilter ? picomatch(source.pathGlobFilter) : () => true;
+  const { base, glob } = !isS3(literal) && existsSync(literal) ? { base: literal, glob: '' } : splitGlob(source.path);
+  const matchesGlob = glob ? globMatcher(glob) : () => true;
+  const matchesFilter = source.pathGlobFilter ? globMatcher(source.pathGlobFilter) : () => true;
   const files = new Map<string, ListedFile>();
 
   const add = (name: string, realPath: string, { size, mtimeMs, ctimeMs }: Stats) => {
@@ -76,15 +78,33 @@ export async function listFiles(
     }
   }
 
+  function addObject({ location, size, modifiedMs, etag }: StoredFile): void {
+    const name = roots.nameOf(location);
+    const hasRows = size > 0 || hadRows.has(name);
+    if (hasRows && !roots.isOffLimits(location) && matchesFilter(path.posix.basename(location)))
+      files.set(location, { path: name, realPath: location, size, modifiedMs, etag });
+  }
+
   // S3 lists all that is below a prefix at once, and has no links.
   async function visitBucket(start: string): Promise<void> {
-    const found = typeof isLiteral === 'object' ? [isLiteral] : roots.stores.of(start).list(start);
-    for await (const { location, size, modifiedMs } of found) {
-      const [name, parts] = [roots.nameOf(location), location.slice(start.length).split('/').slice(1)];
+    const store = roots.stores.of(start);
+    const namesFolder = source.namesFolder ?? source.path.endsWith('/');
+    const { object, denial } = namesFolder ? {} : await findObject(store, await roots.admit(literal, source.at));
+    if (object) addObject(object);
+    // Some tools mark a folder with an empty object of its name.
+    if (object && object.size > 0) return;
+
+    let isFolder = false;
+    for await (const found of store.list(start)) {
+      isFolder = true;
+      const parts = found.location.slice(start.length).split('/').slice(1);
       const isMatched = !glob || parts.some((_, last) => matchesGlob(parts.slice(0, last + 1).join('/')));
-      const isHidden = parts.some((part) => IGNORED.test(part)) || roots.isOffLimits(location);
-      if (isMatched && !isHidden && (size > 0 || hadRows.has(name)) && matchesFilter(path.posix.basename(location)))
-        files.set(location, { path: name, realPath: location, size, modifiedMs });
+      if (isMatched && !parts.some((part) => IGNORED.test(part))) addObject(found);
+    }
+    // The path may name a file that can't be read, which must not pass for an empty folder.
+    if (denial && !glob && !isFolder) {
+      const message = `${denial.reason} If the path is a folder, end it with "/".`;
+      throw new TidegateError(denial.code, message, { at: source.at, cause: denial });
     }
   }
 
@@ -100,4 +120,14 @@ export async function listFiles(
     });
   }
   return [...files.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+/** Under a policy for `team/*`, S3 denies a look at the object `team`, although the folder of that name can be listed. */
+async function findObject(store: FileStore, location: string): Promise<{ object?: StoredFile; denial?: AccessDenied }> {
+  try {
+    return { object: await store.stat(location) };
+  } catch (error) {
+    if (error instanceof AccessDenied) return { denial: error };
+    throw error;
+  }
 }

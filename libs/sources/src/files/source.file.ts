@@ -12,8 +12,13 @@ export type Layout = CsvLayout | { format: 'json'; isArray: boolean } | { format
 const HEAD_BYTES = 256 * 1024;
 const TAIL_BYTES = 16 * 1024;
 
-/** A workbook, new or old, Parquet and PDF. */
-const BINARY_STARTS = ['PK\x03\x04', '\xd0\xcf\x11\xe0', 'PAR1', '%PDF'];
+/** How files start that are often found among text files, with what to say of each. */
+const BINARY_STARTS = new Map([
+  ['PK\x03\x04', 'an Excel workbook or another ZIP archive. Save it as CSV, or unpack it'],
+  ['\xd0\xcf\x11\xe0', 'an Excel workbook or another Office file. Save it as CSV'],
+  ['PAR1', "a Parquet file. Read it with format => 'parquet'"],
+  ['%PDF', 'a PDF file. Move it away'],
+]);
 
 /** A file, ready for the engine. Each is judged by itself, and from its edges, so a clean one is read only once. */
 export class SourceFile {
@@ -62,7 +67,13 @@ export class SourceFile {
     await file.named(async () => {
       file.readPath = file.unzippedPath = await gunzipped(file.readPath, options);
       if (source.format === 'parquet') return;
-      const encoding = source.encoding ?? encodingOf(await readEdge(file.readPath, HEAD_BYTES));
+      const head = await readEdge(file.readPath, HEAD_BYTES);
+      const kind = BINARY_STARTS.get(head.toString('latin1', 0, 4));
+      if (kind)
+        throw new Error(
+          `it is not ${source.format.toUpperCase()} text, but ${kind}, or set pathGlobFilter to pass over it.`,
+        );
+      const encoding = source.encoding ?? encodingOf(head);
       if (!namesUtf8(encoding)) await file.transcode(encoding);
       await file.inspect();
     });
@@ -96,7 +107,7 @@ export class SourceFile {
 
   private async inspect(): Promise<void> {
     const head = await readEdge(this.readPath, HEAD_BYTES);
-    if (head.subarray(0, 8).includes(0) || BINARY_STARTS.some((start) => head.toString('latin1', 0, 4) === start))
+    if (head.subarray(0, 8).includes(0))
       throw new Error(`it is not ${this.source.format.toUpperCase()} text. Move it away, or set pathGlobFilter.`);
     if (this.source.format === 'json') {
       this.layout = { format: 'json', isArray: /^\s*\[/.test(head.toString()) };

@@ -154,6 +154,10 @@ export class DatasetParser {
           'WITH ROW FILTER',
           'It guards data, so it is refused, not ignored. Filter in the query.',
         );
+      if (cursor.sees('FLOW')) {
+        const form = cursor.sees('REPLACE WHERE', 1) ? 'FLOW REPLACE WHERE' : 'FLOW inside CREATE STREAMING TABLE';
+        throw unsupported(cursor.at, form, 'Write a CREATE FLOW of its own, or make the table a MATERIALIZED VIEW.');
+      }
       cursor.refuse('SCHEDULE', 'LOCATION', 'TRIGGER ON');
       if (['(', 'CONSTRAINT', 'EXPECT'].some((word) => cursor.sees(word))) this.spec(spec);
       else if (cursor.accept('COMMENT')) comment = cursor.string();

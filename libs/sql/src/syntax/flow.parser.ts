@@ -1,4 +1,4 @@
-import { invalidSql, syntaxError } from '../sql.errors.js';
+import { invalidSql, syntaxError, unsupported } from '../sql.errors.js';
 import { QueryParser } from './query.parser.js';
 import type { Cdc, ColumnChoice, FlowStatement, StatementBase } from './statement.ast.js';
 import type { TokenCursor } from './token.cursor.js';
@@ -26,6 +26,7 @@ export class FlowParser {
     if (isNamed) cursor.expect('AS');
     const isCdc = cursor.expect('INSERT', 'AUTO CDC', 'APPLY CHANGES') !== 'INSERT';
     const isOnceFirst = cursor.accept('ONCE');
+    this.refuseSnapshot();
     cursor.expect('INTO');
     const once =
       (isOnceFirst ?? (cursor.sees('BY', 1) || cursor.sees('FROM', 1) ? undefined : cursor.accept('ONCE'))) !==
@@ -33,11 +34,33 @@ export class FlowParser {
     const at = cursor.at;
     const head = { kind: 'flow' as const, name, target: cursor.dottedName('the table to write to'), once, at };
     if (!isCdc) {
+      this.refuseReplacing();
       cursor.expect('BY NAME');
+      this.refuseReplacing();
       return { ...head, body: new QueryParser(cursor).parsed(), cdc: undefined };
     }
+    this.refuseSnapshot();
     cursor.expect('FROM');
     return { ...head, body: new QueryParser(cursor).changes(!once), cdc: this.cdc() };
+  }
+
+  private refuseReplacing(): void {
+    const { cursor } = this;
+    const form = ['REPLACE WHERE', 'REPLACE USING'].find((phrase) => cursor.sees(phrase));
+    if (!form) return;
+    const fix = 'Make the table a MATERIALIZED VIEW, or fill it with AUTO CDC INTO, which replaces rows by key.';
+    throw unsupported(cursor.at, `INSERT INTO ... ${form}`, fix);
+  }
+
+  /** A table can be named `snapshot` too. Then a clause follows it, or the rest of its name. */
+  private refuseSnapshot(): void {
+    const { cursor } = this;
+    const isTableName = [...CLAUSES, '.'].some((phrase) => cursor.sees(phrase, 2));
+    if (!cursor.sees('FROM SNAPSHOT') || isTableName) return;
+    const fix =
+      'For the latest snapshot, use a MATERIALIZED VIEW. For history, stream the snapshots into AUTO CDC INTO, ' +
+      'with their date in SEQUENCE BY: that keeps a key which a snapshot lacks.';
+    throw unsupported(cursor.at, 'AUTO CDC FROM SNAPSHOT', fix);
   }
 
   private cdc(): Cdc {

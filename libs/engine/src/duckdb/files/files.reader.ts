@@ -1,10 +1,10 @@
 import path from 'node:path';
-import { TidegateError } from '@tidegate/core';
-import type { FileFormat } from '@tidegate/definitions';
+import { required, TidegateError } from '@tidegate/core';
+import type { FileFormat, FileSource } from '@tidegate/definitions';
 import type { SourceFile } from '@tidegate/sources';
-import { ORIGIN, quoteText, raise, typeName } from '@tidegate/sql';
+import { ORIGIN, quoteText, raise, STRING, typed, typeName, type Column } from '@tidegate/sql';
 import { shapeOf, type Discovery, type FilesData } from '../../engine.js';
-import { folderValue } from '../../reading/folder.values.js';
+import { folderTexts, withoutPatterns } from '../../reading/folder.values.js';
 import { discoverColumns, type Survey } from '../../reading/schema.discovery.js';
 import { explainError } from '../duckdb.errors.js';
 import type { Session } from '../duckdb.session.js';
@@ -81,25 +81,35 @@ async function mendFiles(session: Session, inputs: readonly FilesData[]): Promis
   return isAnyMended;
 }
 
+/**
+ * As in Spark, a folder's value wins over the file's own. `text` is empty for a folder that stands for NULL, and NULL
+ * where there is no such folder. The file's value counts too where the folder's doesn't fit the type.
+ */
+function fromFolder(text: string, ownValue: string, { name, type }: Column, source: FileSource): string {
+  const readings = new Set([withoutPatterns(source), source].map((options) => readText(text, type, options, true)));
+  const message = `A folder gives {} for "${name}", which is no ${typeName(type)}. Rename it, or set the column's type in schemaHints.`;
+  const refusal = `CASE WHEN ${text} IS NOT NULL THEN ${raise('unreadable_file', message, text)} END`;
+  return `CASE WHEN ${text} = '' THEN NULL ELSE coalesce(${[...readings, ownValue, refusal].join(', ')}) END`;
+}
+
 /** The files' rows: their columns, the rescued data where there is such a column, `_metadata` and, if `isTraced`, their origin. */
 export async function filesSql(session: Session, data: FilesData, isTraced: boolean): Promise<string> {
   const { source } = data;
   const groups = await FORMATS[source.format].read(session, data);
   const selects = groups.map(({ files, values, misfits, from }) => {
-    const ofFile = (value: (file: SourceFile) => string) => {
-      const all = files.map(value).join(', ');
-      return files.length > 1 ? `[${all}][CAST(file_index AS BIGINT) + 1]` : all;
-    };
+    const ofEach = (all: readonly string[]) =>
+      files.length > 1 ? `[${all.join(', ')}][CAST(file_index AS BIGINT) + 1]` : all.join();
+    const ofFile = (value: (file: SourceFile) => string) => ofEach(files.map(value));
     const filePath = ofFile((file) => quoteText(file.path));
     const entries = `list_append(${misfits.entries}, {k: '_file_path', v: to_json(${filePath})})`;
     const rescued = `CASE WHEN ${misfits.any} THEN ${unmarkNumbers(`CAST(to_json(map_from_entries(${entries})) AS VARCHAR)`)} END`;
+    const inFolders = folderTexts(files, data.columns, source);
     const filled = data.columns.map((column, index) => {
-      const value = values[index] ?? '';
-      if (files.every((file) => folderValue(file, column, source) === undefined)) return value;
-      const text = ofFile((file) => quoteText(folderValue(file, column, source) ?? ''));
-      const read = readText(`nullif(${text}, '')`, column.type, source, true);
-      const message = `A folder gives {} for "${column.name}", which is no ${typeName(column.type)}. Rename it, or set the column's type in schemaHints.`;
-      return `coalesce(${value}, ${read}, CASE WHEN ${text} <> '' THEN ${raise('unreadable_file', message, text)} END)`;
+      const value = required(values[index], 'a value for each column');
+      const texts = inFolders
+        .get(index)
+        ?.map((text) => (text === undefined ? typed('NULL', STRING) : quoteText(text ?? '')));
+      return texts ? fromFolder(ofEach(texts), value, column, source) : value;
     });
     const metadata = `{file_path: ${filePath}, file_name: ${ofFile((file) => quoteText(path.posix.basename(file.path)))},
       file_size: ${ofFile(({ listed }) => `CAST(${listed.size} AS BIGINT)`)},

@@ -1,13 +1,15 @@
 import { DuckDBTypeId, type DuckDBType } from '@duckdb/node-api';
-import { TidegateError } from '@tidegate/core';
+import { required, TidegateError } from '@tidegate/core';
 import { matchColumns, type SourceFile } from '@tidegate/sources';
-import { findColumn, quoteName, typed, type Column } from '@tidegate/sql';
+import { duckdbType, findColumn, quoteName, typed, type Column, type DataType } from '@tidegate/sql';
 import { groupAlike, requireOverlap } from '../../reading/file.groups.js';
 import { addParquetColumns, requireWidening } from '../../reading/parquet.types.js';
+import { isDeclared } from '../../reading/plain.patterns.js';
 import type { Session } from '../duckdb.session.js';
 import { sparkTypeOf } from '../spark.type.js';
 import { NO_PARTITIONS, pathList } from '../table.files.js';
-import { misfitsOf, type Format } from './format.js';
+import { misfitsOf, type FileGroup, type Format } from './format.js';
+import { refuseLongDecimals } from './parquet.decimals.js';
 
 /** A column of a file. Its type is worked out only where the table needs it. */
 interface FileColumn {
@@ -22,6 +24,13 @@ function typeOf({ name, type }: FileColumn, file: SourceFile) {
       `Can't read ${file.path}: its column "${name}" is ${found}, which is not supported. Give a schema without it.`,
     );
   return sparkTypeOf(type, refuse);
+}
+
+/** A column's value as a type that it fits. DuckDB casts a zoned time in nanoseconds only to a zoned time. */
+function valueOf(column: FileColumn, type: DataType): string {
+  const name = quoteName(column.name);
+  const hasZonedNanos = String(column.type).includes('TIMESTAMPTZ_NS');
+  return typed(hasZonedNanos ? `CAST(${name} AS ${duckdbType(type, 'TIMESTAMPTZ')})` : name, type);
 }
 
 const namesOf = (columns: readonly FileColumn[]) => columns.map(({ name }) => name);
@@ -65,26 +74,33 @@ export const parquetFormat: Format = {
       const own = columns.get(file) ?? [];
       return [own.map(({ name, type }) => [name, String(type)]), findColumn(own, 'file_index') && file.path];
     };
-    return groupAlike(data.files, keyOf).flatMap(({ files }) =>
-      files.slice(0, 1).map((file) => {
-        const own = columns.get(file) ?? [];
-        requireOverlap(files, namesOf(own), data.columns);
-        const matched = matchColumns(namesOf(own), data.columns);
-        const values = data.columns.map((wanted) => {
-          const column = own[matched.indexOf(wanted)];
-          if (!column || column.type.typeId === DuckDBTypeId.SQLNULL) return typed('NULL', wanted.type);
-          requireWidening(file, wanted, typeOf(column, file));
-          return typed(quoteName(column.name), wanted.type);
-        });
-        const others = own.filter((_, index) => !matched[index] && data.source.evolution !== 'none');
-        const misfits = others.map(({ name }) => ({
-          name,
-          when: `${quoteName(name)} IS NOT NULL`,
-          json: `to_json(${quoteName(name)})`,
-        }));
-        return { files, from: scan(files), values, misfits: misfitsOf(misfits) };
-      }),
-    );
+    const groups: FileGroup[] = [];
+    for (const { files } of groupAlike(data.files, keyOf)) {
+      const file = required(files[0], 'a file');
+      const own = columns.get(file) ?? [];
+      requireOverlap(files, namesOf(own), data.columns);
+      const matched = matchColumns(namesOf(own), data.columns);
+      const values = data.columns.map((wanted) => {
+        const column = own[matched.indexOf(wanted)];
+        if (!column || column.type.typeId === DuckDBTypeId.SQLNULL) return typed('NULL', wanted.type);
+        requireWidening(file, wanted, typeOf(column, file));
+        return valueOf(column, wanted.type);
+      });
+      const rescues = data.source.evolution !== 'none' && data.source.rescuedDataColumn !== undefined;
+      const undeclaredDoubles = own.filter(({ type }, index) => {
+        const wanted = matched[index];
+        return String(type).includes('DOUBLE') && (wanted ? !isDeclared(data.source, wanted) : rescues);
+      });
+      await refuseLongDecimals(session, files, namesOf(undeclaredDoubles));
+      const others = own.filter((_, index) => !matched[index] && rescues);
+      const misfits = others.map(({ name }) => ({
+        name,
+        when: `${quoteName(name)} IS NOT NULL`,
+        json: `to_json(${quoteName(name)})`,
+      }));
+      groups.push({ files, from: scan(files), values, misfits: misfitsOf(misfits) });
+    }
+    return groups;
   },
 
   trial: () => undefined,

@@ -4,7 +4,7 @@ import type { FileFormat, FileSource } from '@tidegate/definitions';
 import type { SourceFile } from '@tidegate/sources';
 import { ORIGIN, positionalNames, sparkCast, sparkText, STRING, typeName, type Column } from '@tidegate/sql';
 import { shapeOf, type BatchResult, type Discovery, type FilesData } from '../../engine.js';
-import { folderValue } from '../../reading/folder.values.js';
+import { folderTexts, withoutPatterns } from '../../reading/folder.values.js';
 import { discoverColumns } from '../../reading/schema.discovery.js';
 import { SAME_PATHS } from '../spark.errors.js';
 import type { SparkSession } from '../spark.session.js';
@@ -49,11 +49,12 @@ export async function fileRows(
   for (const scan of await SPARK_FORMATS[source.format].scans(session, data)) {
     const from = `${scan.from} JOIN ${factsOf(scan.files, data)} USING (location)`;
     await vet(session, scan, from, rescued, data);
+    const inFolders = folderTexts(scan.files, data.columns, source);
+    // A folder's value wins over the file's own.
     const values = data.columns.map((column, index) => {
-      const hasFolder = scan.files.some((file) => folderValue(file, column, source) !== undefined);
-      return hasFolder
-        ? `coalesce(${scan.values[index] ?? ''}, ${folderRead(column, index, source)})`
-        : scan.values[index];
+      const own = required(scan.values[index], 'a value for each column');
+      if (!inFolders.has(index)) return own;
+      return `if(folders[${index}] = '', NULL, coalesce(${folderRead(column, index, source)}, ${own}))`;
     });
     const items = [
       ...values,
@@ -71,17 +72,22 @@ export async function fileRows(
   return `SELECT ${names} FROM (${selects.join(' UNION ALL ')}) AS f(${names}, ordinal, part, line) ${isOrdered ? 'ORDER BY ordinal, part, line' : ''}`;
 }
 
-const folderRead = ({ type }: Column, index: number, source: FileSource) =>
-  readOnSpark(`folders[${index}]`, type, source, true);
+function folderRead({ type }: Column, index: number, source: FileSource): string {
+  const readings = [withoutPatterns(source), source].map((options) =>
+    readOnSpark(`folders[${index}]`, type, options, true),
+  );
+  return `coalesce(${[...new Set(readings)].join(', ')})`;
+}
 
 /** A row for each file, with what its rows are to know of it. */
 function factsOf(files: readonly SourceFile[], { files: all, columns, source }: FilesData): string {
   const ordinals = new Map(all.map((file, index) => [file, index]));
-  const rows = files.map((file) => {
+  const inFolders = folderTexts(files, columns, source);
+  const rows = files.map((file, position) => {
     const { realPath, size, modifiedMs } = file.listed;
     const folders = columns
-      .map((column) => folderValue(file, column, source))
-      .map((text) => (text === undefined ? sparkCast('NULL', STRING) : sparkText(text)));
+      .map((_, index) => inFolders.get(index)?.[position])
+      .map((text) => (text === undefined ? sparkCast('NULL', STRING) : sparkText(text ?? '')));
     const metadata = `named_struct('file_path', ${sparkText(file.path)}, 'file_name', ${sparkText(path.posix.basename(file.path))},
       'file_size', ${size}L, 'file_modification_time', timestamp_millis(${Math.floor(modifiedMs)}L))`;
     return `(${sparkText(realPath)}, ${ordinals.get(file) ?? 0}, ${metadata}, CAST(${file.origin ?? 'NULL'} AS bigint), array(${folders.join(', ')}))`;
@@ -103,10 +109,11 @@ async function vet(
   rescued: BatchResult['rescued'],
   { columns, source, files }: FilesData,
 ): Promise<void> {
+  const texts = folderTexts(scan.files, columns, source);
   const inFolders = columns.flatMap((column, index) =>
-    scan.files.some((file) => folderValue(file, column, source) !== undefined)
+    texts.has(index)
       ? {
-          when: `folders[${index}] IS NOT NULL AND ${folderRead(column, index, source)} IS NULL`,
+          when: `folders[${index}] <> '' AND ${folderRead(column, index, source)} IS NULL`,
           reason: `is in a folder whose value for "${column.name}" is no ${typeName(column.type)}`,
         }
       : [],

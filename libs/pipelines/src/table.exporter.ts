@@ -1,5 +1,5 @@
 import { DatabaseLost, required, toFailure } from '@tidegate/core';
-import type { Database } from '@tidegate/database';
+import type { Database, Sql } from '@tidegate/database';
 import { bindQuery, type Export } from '@tidegate/definitions';
 import type { Engine } from '@tidegate/engine';
 import type { TableStore } from '@tidegate/lake';
@@ -9,6 +9,14 @@ import { emptyReport, type FlowReport } from './flow.report.js';
 import { queueFlows, recordVerdict, startFlow } from './flow.store.js';
 import type { SourceLoader } from './source.loader.js';
 import { AttemptEnded, type UpdateContext } from './update.context.js';
+
+/** Lets the transaction wait for this long, in place of the lease. Embedded state has no such limit, and gets none. */
+async function allowIdle(sql: Sql, seconds: number): Promise<void> {
+  await sql.rows("SELECT set_config($1, $2, true) WHERE current_setting($1) <> '0'", [
+    'idle_in_transaction_session_timeout',
+    `${seconds}s`,
+  ]);
+}
 
 /** Copies one version of a table to PostgreSQL. It is reported as a flow, named after where it writes. */
 export class TableExporter {
@@ -42,9 +50,17 @@ export class TableExporter {
       const read = { query, inputs: new Map(query.inputs.map((input) => [input, data])), parameters: {} };
       const rows = await engine.exportCopy(read, path, { signal });
       const report: FlowReport = { ...queued, state: 'SUCCESS', rows_in: rows, rows_written: rows };
-      // An attempt that was given up on must not put older rows over those of the next.
-      const guard = (commit: () => Promise<unknown>) =>
-        context.guarded((sql) => commit().then(() => recordVerdict(sql, context, report)));
+      // An attempt that was canceled, timed out or given up on must not commit. The guard's lock keeps it from being
+      // ended while the target commits, and the verdict then makes it a success, whatever ends it.
+      const guard = (commit: () => Promise<void>, seconds: number) =>
+        context.guarded(
+          async (sql) => {
+            await allowIdle(sql, seconds);
+            await commit();
+            await recordVerdict(sql, context, report);
+          },
+          { actsOutside: true },
+        );
       await exportToPostgres(
         this.sources.link({ connection }, revision),
         { table: to, columns: version.columns, path, guard },

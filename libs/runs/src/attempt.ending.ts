@@ -69,14 +69,15 @@ export async function stopRun(
   await endRun(step, run, tasks, state === 'CANCELED' ? state : 'FAILED', message);
 }
 
-/** A rule's verdict stands, and is the attempt's result, whatever befell the attempt afterwards. */
+/** A rule's verdict, or an export's commit, stands. It is the attempt's result, whatever befell the attempt afterwards. */
 async function close(step: Step, attempt: AttemptRow, given: AttemptResult): Promise<AttemptResult> {
   const { sql } = step;
   let result = given;
   if (given.error) {
-    const flows = await flowsUnder(sql, attempt.id);
-    const verdict = failureOf([...flows.values()].flat());
+    const flows = [...(await flowsUnder(sql, attempt.id)).values()].flat();
+    const verdict = failureOf(flows);
     if (verdict?.code === VALIDATION_FAILED) result = { state: 'FAILED', error: verdict };
+    if (attempt.kind === 'export' && flows.some(({ state }) => state === 'SUCCESS')) result = { state: 'SUCCESS' };
     await abandonFlows(sql, attempt.id);
   }
   await recordEnd(sql, attempt, result);

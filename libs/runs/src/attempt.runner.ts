@@ -171,7 +171,7 @@ export class AttemptRunner {
     const revision = await this.definitions.at(attempt.revision);
     const pipeline = required(revision.pipelines.get(name), `the pipeline ${name}`);
 
-    const { full_refresh, force } = run.options;
+    const { full_refresh, force } = run.options.repair ?? run.options;
     return {
       runId: run.id,
       job: run.job,
@@ -189,10 +189,12 @@ export class AttemptRunner {
       upstreamAttempts: async (sql) => withDescendants(sql, await this.upstreamOf(sql, attempt, run)),
       noteApplication: (id) => saveApplication(this.database, attempt.id, id),
       signal,
-      guarded: (work) =>
+      guarded: (work, options) =>
         this.database.transaction(async (sql) => {
-          // The work's statements follow the guard's without waiting for its answer, and are rolled back if it says no.
-          const [isHeld, result] = [holdIfLive(sql, attempt.id), work(sql)];
+          const isHeld = holdIfLive(sql, attempt.id);
+          if (options?.actsOutside && !(await isHeld)) throw new AttemptEnded();
+          // Other work's statements follow the guard's without waiting for its answer, and are rolled back if it says no.
+          const result = work(sql);
           await Promise.allSettled([isHeld, result]);
           if (!(await isHeld)) throw new AttemptEnded();
           return result;

@@ -64,7 +64,7 @@ function* stepsOf(task: TaskView, repair: number): Generator<[string, string]> {
       yield [`${number} ${task.waiting_for}`, `waiting for ${task.waiting_for}`];
     if (started_at) yield [`${number} started`, number > 1 ? `started, attempt ${number}` : 'started'];
     for (const flow of flows.filter((each) => each.state !== 'QUEUED' && each.state !== 'RUNNING')) {
-      yield [`${number} ${flow.dataset}`, `${shortName(flow.dataset)}: ${describe(flow)}`];
+      yield [`${number} ${flow.dataset}`, `${shortName(flow.dataset)}: ${describe(flow, task.kind)}`];
     }
     if (ended_at)
       yield [
@@ -76,8 +76,9 @@ function* stepsOf(task: TaskView, repair: number): Generator<[string, string]> {
   if (task.state === 'UPSTREAM_FAILED') yield ['held', `${formatState(task.state)}, so it does not run`];
 }
 
-function describe({ state, version, rows_written, rows_dropped }: FlowReport): string {
+function describe({ state, version, rows_written, rows_dropped }: FlowReport, kind: TaskView['kind']): string {
   if (state !== 'SUCCESS') return state.toLowerCase();
-  if (version === null) return 'nothing new';
+  // An export writes rows, and makes no version.
+  if (version === null && kind !== 'export') return 'nothing new';
   return `${counted(rows_written, 'row')} written${rows_dropped > 0 ? `, ${formatCount(rows_dropped)} dropped` : ''}`;
 }

@@ -68,7 +68,28 @@ function toText(sql: string, type: DataType): string {
     return `'{' || array_to_string(${mapList(sql, quoted)}, ',') || '}'`;
   }
   if (type.kind === 'binary') return `'\\x' || hex(${sql})`;
-  return `CAST(${isNested(type) ? `to_json(${sql})` : sql} AS VARCHAR)`;
+  if (!isNested(type)) return `CAST(${sql} AS VARCHAR)`;
+  const json = `CAST(to_json(${sql}) AS VARCHAR)`;
+  return hasFloats(type) ? quoteNonFinite(json) : json;
+}
+
+function hasFloats(type: DataType): boolean {
+  if (type.kind === 'array') return hasFloats(type.element);
+  if (type.kind === 'map') return hasFloats(type.value);
+  if (type.kind === 'struct') return type.fields.some((field) => hasFloats(field.type));
+  return type.kind === 'float' || type.kind === 'double';
+}
+
+/**
+ * DuckDB writes NaN and Infinity bare, which isn't JSON. This puts them in quotes, as PostgreSQL's `to_json` does.
+ * The pattern also matches each string, to pass over the words inside it. It puts a mark, which JSON never has unescaped,
+ * on both sides of a bare word, and two marks after a string. Those pairs are then dropped, and the rest become quotes.
+ */
+function quoteNonFinite(json: string): string {
+  const mark = 'chr(1)';
+  const pattern = quoteText(String.raw`("(?:[^"\\]|\\.)*")|(NaN|-?Infinity)`);
+  const marked = String.raw`regexp_replace(${json}, ${pattern}, '\1' || ${mark} || '\2' || ${mark}, 'g')`;
+  return `replace(replace(${marked}, ${mark} || ${mark}, ''), ${mark}, '"')`;
 }
 
 /** It gives the number of rows. Every value is quoted, so that no text reads as NULL, or as the end of the data. */

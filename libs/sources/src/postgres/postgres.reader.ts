@@ -32,17 +32,26 @@ export interface PostgresCopy {
 const { escapeIdentifier: quoted, escapeLiteral } = pg;
 const [MINUTE_MS, DAY_MS] = [60_000, 86_400_000];
 
+function reading<T>(
+  link: PostgresLink,
+  { rowSecurity }: PostgresSource,
+  signal: AbortSignal,
+  work: (client: pg.Client) => Promise<T>,
+): Promise<T> {
+  return withPostgres(link, { access: 'read', rowSecurity, signal }, work);
+}
+
 export async function describePostgres(
   link: PostgresLink,
   source: PostgresSource,
   signal: AbortSignal,
 ): Promise<Column[]> {
-  return plain((await withPostgres(link, signal, (client) => inspect(client, source))).columns);
+  return plain((await reading(link, source, signal, (client) => inspect(client, source))).columns);
 }
 
 /** A hash of the rows with the greatest cursors, which changes when there is something to read. */
 export function newestRowsOf(link: PostgresLink, source: PostgresSource): Promise<string> {
-  return withPostgres(link, AbortSignal.timeout(MINUTE_MS), async (client) => {
+  return reading(link, source, AbortSignal.timeout(MINUTE_MS), async (client) => {
     const name = quoted((await inspect(client, source)).cursor?.name ?? '');
     const { rows } = await client.query<{ hash: string | null }>(
       `SELECT sum(hashtext(ROW(newest.*)::text))::text AS hash
@@ -59,8 +68,7 @@ export function copyPostgres(
   stream: { position: CursorPosition | undefined } | undefined,
   { scratch, signal }: CopyOptions,
 ): Promise<PostgresCopy> {
-  return withPostgres(link, signal, async (client) => {
-    await client.query('BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY');
+  return reading(link, source, signal, async (client) => {
     const { columns, cursor } = await inspect(client, source);
     const plan = stream && cursor && (await planStream(client, source, columns, cursor, stream.position));
     const values = [...(plan?.hashes ?? ["'-'", 'NULL', 'NULL']), ...columns.map(asText)];

@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { TidegateError } from '@tidegate/core';
+import { revocationFor } from '@tidegate/database';
 import { type Column, findColumn, isIntegral, losesNothing, typeName } from '@tidegate/sql';
 import pg from 'pg';
 import { from as copyFrom } from 'pg-copy-streams';
@@ -14,58 +15,115 @@ export interface PostgresExport {
   columns: readonly Column[];
   /** A CSV file of the rows, in PostgreSQL's spelling. */
   path: string;
-  /** Calls `commit`, unless the export may no longer take effect. */
-  guard: (commit: () => Promise<unknown>) => Promise<unknown>;
+  /** Calls `commit`, unless the export may no longer take effect. Nothing may end the export for the next `seconds`. */
+  guard: (commit: () => Promise<void>, seconds: number) => Promise<unknown>;
 }
 
 const MAX_NAME_BYTES = 63;
+
+/** The target rolls back unless it gets the COMMIT in this time, so that a worker that froze can't send it late. */
+const SEND_COMMIT_SECONDS = 30;
+const ANSWER_COMMIT_SECONDS = 30;
+
 const quoted = pg.escapeIdentifier;
+const definitionOf = ({ name, type }: Column) => `${quoted(name)} ${postgresType(type)}`;
+const mismatch = (message: string) => new TidegateError('export_mismatch', message);
 
 /**
  * Swaps a table's rows in one transaction. The table itself stays, and so do the views, grants and indexes on it. Unlike
  * TRUNCATE, DELETE lets its readers go on, and none of them sees it empty.
  */
-export function exportToPostgres(
+export async function exportToPostgres(
   link: PostgresLink,
   { table, columns, path, guard }: PostgresExport,
   signal: AbortSignal,
-) {
-  const refuse = (message: string) => new TidegateError('export_mismatch', message);
+): Promise<void> {
   const long = columns.find(({ name }) => Buffer.byteLength(name) > MAX_NAME_BYTES);
-  if (long) throw refuse(`PostgreSQL would cut the name "${long.name}" to ${MAX_NAME_BYTES} bytes. Shorten it.`);
-  const defined = ({ name, type }: Column) => `${quoted(name)} ${postgresType(type)}`;
+  if (long) throw mismatch(`PostgreSQL would cut the name "${long.name}" to ${MAX_NAME_BYTES} bytes. Shorten it.`);
 
-  return withPostgres(link, signal, async (client) => {
-    await client.query('BEGIN');
-    // IF NOT EXISTS would need the right to create tables even where there is one.
-    const { rows } = await client.query<{ found: string | null }>('SELECT to_regclass($1)::text AS found', [table]);
-    if (!rows[0]?.found) await client.query(`CREATE TABLE ${table} (${columns.map(defined).join(', ')})`);
-    await client.query(`LOCK TABLE ${table} IN EXCLUSIVE MODE`);
-    const { rows: dependents } = await client.query<{ name: string }>(
-      "SELECT conrelid::regclass::text AS name FROM pg_constraint WHERE confrelid = $1::regclass AND conrelid <> confrelid AND confdeltype IN ('c', 'n', 'd')",
-      [table],
-    );
-    if (dependents[0])
-      throw refuse(
-        `Replacing the rows of ${table} would change ${dependents[0].name}, whose foreign key follows deletes. Export to another table.`,
-      );
-    const present = await columnsOf(client, table);
-    const names: string[] = [];
-    for (const column of columns) {
-      const there = present.find(({ name }) => name === column.name) ?? findColumn(present, column.name);
-      if (!there) await client.query(`ALTER TABLE ${table} ADD ${defined(column)}`);
-      else if (!holds(there, column)) {
-        throw refuse(
-          `"${there.name}" of ${table} is ${there.declared}, which can't hold every ${typeName(column.type)}. ` +
-            `Alter it to ${postgresType(column.type)}, or CAST the column in the pipeline.`,
-        );
-      }
-      names.push(quoted(there?.name ?? column.name));
+  // Cutting the connection doesn't stop a COMMIT that is under way, and would only hide its result. So `signal` counts
+  // only until then.
+  const cutOff = new AbortController();
+  const followSignal = () => cutOff.abort(signal.reason);
+  const commit = async (client: pg.Client) => {
+    cutOff.signal.throwIfAborted();
+    signal.removeEventListener('abort', followSignal);
+    const deadline = setTimeout(() => cutOff.abort(commitUnknown(link, table)), ANSWER_COMMIT_SECONDS * 1000);
+    try {
+      await client.query('COMMIT');
+    } catch (error) {
+      throw error instanceof pg.DatabaseError ? error : commitUnknown(link, table);
+    } finally {
+      clearTimeout(deadline);
     }
-    await client.query(`DELETE FROM ${table}`);
+  };
+
+  signal.throwIfAborted();
+  signal.addEventListener('abort', followSignal);
+  await withPostgres(link, { access: 'write', signal: cutOff.signal }, async (client) => {
+    await createIfAbsent(client, table, columns);
+    await client.query(`LOCK TABLE ${table} IN EXCLUSIVE MODE`);
+    const names = await fitColumns(client, table, columns);
+    await deleteRows(client, table);
     const copy = client.query(copyFrom(`COPY ${table} (${names.join(', ')}) FROM STDIN (FORMAT csv)`));
-    await pipeline(createReadStream(path), copy, { signal });
-    await guard(() => client.query('COMMIT'));
+    await pipeline(createReadStream(path), copy, { signal: cutOff.signal });
+    // Deferred checks and triggers can be slow. They run here, where the export can still be stopped.
+    await client.query('SET CONSTRAINTS ALL IMMEDIATE');
+    await client.query(`SET LOCAL idle_in_transaction_session_timeout = '${SEND_COMMIT_SECONDS}s'`);
+    await guard(() => commit(client), SEND_COMMIT_SECONDS + ANSWER_COMMIT_SECONDS);
+  }).finally(() => signal.removeEventListener('abort', followSignal));
+}
+
+function commitUnknown({ name, at }: PostgresLink, table: string): TidegateError {
+  const message = `PostgreSQL, at the connection ${name}, did not answer the commit, so ${table} has either its old rows or the new ones. Run the export again.`;
+  return new TidegateError('postgres_failed', message, { at });
+}
+
+async function createIfAbsent(client: pg.Client, table: string, columns: readonly Column[]): Promise<void> {
+  const rows = async <Row>(text: string, values: readonly unknown[] = []) =>
+    (await client.query(text, [...values])).rows as Row[];
+  // IF NOT EXISTS would need the right to create tables even where there is one.
+  if ((await rows('SELECT WHERE to_regclass($1) IS NOT NULL', [table])).length > 0) return;
+  await client.query(`CREATE TABLE ${table} (${columns.map(definitionOf).join(', ')})`);
+  // The table has no key, and without this its rows can't be deleted while a publication has it.
+  await client.query(`ALTER TABLE ${table} REPLICA IDENTITY FULL`);
+  const revocation = await revocationFor({ rows }, [table]);
+  if (revocation) await client.query(revocation);
+}
+
+/** Adds the columns that the table lacks, and gives the table's own name for each, quoted. */
+async function fitColumns(client: pg.Client, table: string, columns: readonly Column[]): Promise<string[]> {
+  const present = await columnsOf(client, table);
+  const names: string[] = [];
+  for (const column of columns) {
+    const there = present.find(({ name }) => name === column.name) ?? findColumn(present, column.name);
+    if (!there) await client.query(`ALTER TABLE ${table} ADD ${definitionOf(column)}`);
+    else if (!holds(there, column)) {
+      throw mismatch(
+        `"${there.name}" of ${table} is ${there.declared}, which can't hold every ${typeName(column.type)}. ` +
+          `Alter it to ${postgresType(column.type)}, or CAST the column in the pipeline.`,
+      );
+    }
+    names.push(quoted(there?.name ?? column.name));
+  }
+  return names;
+}
+
+async function deleteRows(client: pg.Client, table: string): Promise<void> {
+  const { rows: dependents } = await client.query<{ name: string }>(
+    "SELECT conrelid::regclass::text AS name FROM pg_constraint WHERE confrelid = $1::regclass AND conrelid <> confrelid AND confdeltype IN ('c', 'n', 'd')",
+    [table],
+  );
+  if (dependents[0])
+    throw mismatch(
+      `Replacing the rows of ${table} would change ${dependents[0].name}, whose foreign key follows deletes. Export to another table.`,
+    );
+  await client.query(`DELETE FROM ${table}`).catch((error: unknown) => {
+    if (!(error instanceof pg.DatabaseError && error.routine === 'CheckCmdReplicaIdentity')) throw error;
+    throw mismatch(
+      `${table} is in a publication, so its rows can't be replaced without a replica identity. ` +
+        `Give it a primary key, or run: ALTER TABLE ${table} REPLICA IDENTITY FULL`,
+    );
   });
 }
 

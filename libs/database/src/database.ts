@@ -1,12 +1,15 @@
 import { messageOf, TidegateError, type ErrorReporter } from '@tidegate/core';
 import pg from 'pg';
 import { DataSource, MigrationExecutor } from 'typeorm';
+import { tlsAdviceFor, toDriverUrl, withSearchPath } from './database.url.js';
+import { maintainEmbedded } from './embedded.maintenance.js';
 import { EmbeddedPostgres } from './embedded.postgres.js';
 import { MIGRATIONS } from './migrations/index.js';
-import { Session, StalePlan, StatementNames } from './session.js';
+import { Session, type SessionOptions, StalePlan, StatementNames } from './session.js';
 import { Sql } from './sql.js';
+import { closingTablesAfter } from './web.roles.js';
 
-export type DatabaseLocation = { url: string; leaseSeconds: number } | { folder: string };
+export type DatabaseLocation = { url: string; leaseSeconds: number; answerSeconds?: number } | { folder: string };
 
 /** Fills an empty database, once it has had these migrations and before it has the later ones. */
 export interface Restore {
@@ -14,32 +17,52 @@ export interface Restore {
   fill(sql: Sql): Promise<void>;
 }
 
+const CONNECT_MS = 30_000;
+const KEEP_ALIVE_MS = 10_000;
+const ANSWER_SECONDS = 90;
+
+/** A statement that follows a lock must see what the lock's last holder committed, whatever the server's default level. */
+const BEGIN = 'BEGIN ISOLATION LEVEL READ COMMITTED';
+
+function configFor(url: string): pg.PoolConfig {
+  return {
+    connectionString: toDriverUrl(url),
+    connectionTimeoutMillis: CONNECT_MS,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: KEEP_ALIVE_MS,
+    // `pg` reads times in no other style. The pool waits for this, though its types don't say so.
+    // eslint-disable-next-line @typescript-eslint/no-misused-promises
+    onConnect: (client) => {
+      const statement = { text: "SET DateStyle = 'ISO'", query_timeout: CONNECT_MS };
+      return client.query(statement);
+    },
+  };
+}
+
 export class Database extends Sql {
-  /** None when embedded, where all connections are one session. */
-  private readonly names: StatementNames | undefined;
+  private readonly sessionOptions: SessionOptions = {};
+  /** Follows each BEGIN. It is no setting of the connection, which a pooler would refuse, or pass on to other clients. */
+  private readonly transactionSettings: string = '';
+
   private constructor(
     private readonly source: DataSource,
     private readonly config: pg.PoolConfig,
     private readonly embedded: EmbeddedPostgres | undefined,
     private readonly report: ErrorReporter,
+    location: DatabaseLocation,
   ) {
     super();
-    this.names = embedded ? undefined : new StatementNames();
+    if ('folder' in location) return;
+    this.sessionOptions.answerSeconds = location.answerSeconds ?? ANSWER_SECONDS;
+    // A worker that freezes inside a transaction must not keep its locks past its lease.
+    const idleSeconds = Math.max(location.leaseSeconds, 10);
+    this.transactionSettings = `SET LOCAL idle_in_transaction_session_timeout = '${idleSeconds}s'`;
   }
 
   /** Connects, and brings the schema up to date. */
   static async open(location: DatabaseLocation, report: ErrorReporter, restore?: Restore): Promise<Database> {
     const embedded = 'folder' in location ? await EmbeddedPostgres.open(location.folder) : undefined;
-    const config: pg.PoolConfig = {
-      ...embedded?.poolConfig,
-      ...('url' in location && {
-        connectionString: location.url,
-        connectionTimeoutMillis: 30_000,
-        keepAlive: true,
-        // A worker that freezes inside a transaction must not keep its locks past its lease.
-        idle_in_transaction_session_timeout: Math.max(location.leaseSeconds, 10) * 1000,
-      }),
-    };
+    const config = 'url' in location ? configFor(location.url) : { ...embedded?.poolConfig };
     const source = new DataSource({
       type: 'postgres',
       driver: pg,
@@ -50,12 +73,17 @@ export class Database extends Sql {
         report('holding a database connection', error);
       },
     });
-    const database = new Database(source, config, embedded, report);
+    const database = new Database(source, config, embedded, report, location);
     try {
       await source.initialize().catch((cause: unknown) => {
-        const message = `Can't reach PostgreSQL: ${messageOf(cause)}. Check TIDEGATE_DATABASE_URL.`;
-        throw new TidegateError('database_unreachable', message, { cause });
+        const advice = tlsAdviceFor(cause) ?? 'Check TIDEGATE_DATABASE_URL.';
+        throw new TidegateError('database_unreachable', `Can't reach PostgreSQL: ${messageOf(cause)}. ${advice}`, {
+          cause,
+        });
       });
+      // Where clients share a session, embedded or through a pooler, one's name for a statement could be another's too.
+      if (!embedded && (await database.withSession((session) => session.isDirect())))
+        database.sessionOptions.names = new StatementNames();
       await database.migrate(restore);
     } catch (error) {
       await database.close();
@@ -77,7 +105,7 @@ export class Database extends Sql {
    * for the queue or the engine.
    */
   transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
-    return this.between('BEGIN', work);
+    return this.between(BEGIN, work);
   }
 
   /** Reads that all see the database at one moment. */
@@ -87,10 +115,22 @@ export class Database extends Sql {
 
   /** A pool of its own for a library that keeps its tables in another schema. The caller ends it. */
   createPool(schema: string): pg.Pool {
-    const pool = new pg.Pool({ ...this.config, options: `-c search_path=${schema}` });
+    const { connectionString: url } = this.config;
+    const { answerSeconds } = this.sessionOptions;
+    // The one embedded session has that schema on its path already.
+    const pool = new pg.Pool({
+      ...this.config,
+      connectionString: url && withSearchPath(url, schema),
+      query_timeout: answerSeconds && answerSeconds * 1000,
+    });
     // Without these, a lost connection would end the process. Whoever uses it hears of it too.
     pool.on('connect', (client) => client.on('error', () => undefined));
     return pool.on('error', (error) => this.report('holding a database connection', error));
+  }
+
+  /** Does for embedded state what a server's background processes do for it. */
+  async maintain(): Promise<void> {
+    if (this.embedded) await maintainEmbedded(this);
   }
 
   async close(): Promise<void> {
@@ -98,54 +138,60 @@ export class Database extends Sql {
     await this.embedded?.close();
   }
 
-  private async withSession<T>(work: (session: Session) => Promise<T>): Promise<T> {
+  private async withSession<T>(work: (session: Session) => Promise<T>, options?: SessionOptions): Promise<T> {
     const runner = this.source.createQueryRunner();
     try {
-      return await work(await Session.on(runner, this.names));
+      return await work(await Session.on(runner, { ...this.sessionOptions, ...options }));
     } finally {
       await runner.release();
     }
   }
 
-  private between<T>(begin: string, work: (session: Session) => Promise<T>): Promise<T> {
+  private between<T>(begin: string, work: (session: Session) => Promise<T>, options?: SessionOptions): Promise<T> {
     return this.withSession(async (session) => {
-      await session.write(begin);
+      await session.write(`${begin}; ${this.transactionSettings}`);
       const result = await work(session).catch(async (error: unknown) => {
         await session.end('ROLLBACK').catch(() => undefined);
         throw error;
       });
       await session.end('COMMIT');
       return result;
-    });
+    }, options);
   }
 
   /** In one transaction and under a lock, so processes can start together and be killed at any point. */
   private migrate(restore: Restore | undefined): Promise<void> {
-    return this.between('BEGIN', async (sql) => {
-      const executor = new MigrationExecutor(this.source, sql.runner);
-      executor.transaction = 'none';
+    const work = async (sql: Session) => {
       // A migration or a restore takes what time it needs.
       await sql.rows('SET LOCAL idle_in_transaction_session_timeout = 0');
       await sql.lock('migrations');
-      const executed = (await executor.getExecutedMigrations()).map(({ name }) => name);
-      if (restore && executed.length > 0) {
-        const message = `A command or a server has used this database already, so nothing was restored. ${this.embedded ? 'Move .tidegate away' : 'Create a new one'}, and let \`restore\` be the first to use it.`;
-        throw new TidegateError('not_empty', message);
-      }
-      const known = new Set(this.source.migrations.map(({ name }) => name));
-      const unknown = (restore?.migrations ?? executed).find((name) => !known.has(name));
-      if (unknown) {
-        const fix = restore ? '' : ', or give it a database of its own';
-        const message = `The ${restore ? 'backup' : 'database'} has the migration ${unknown}, which this Tidegate doesn't know. Upgrade Tidegate${fix}.`;
-        throw new TidegateError('schema_too_new', message);
-      }
-      if (restore) {
-        for (const migration of await executor.getPendingMigrations())
-          if (restore.migrations.includes(migration.name)) await executor.executeMigration(migration);
-        await restore.fill(sql);
-      }
-      if (executed.length < known.size) await executor.executePendingMigrations();
-    });
+      const apply = () => this.applyMigrations(sql, restore);
+      await (this.embedded ? apply() : closingTablesAfter(sql, apply));
+    };
+    return this.between(BEGIN, work, { answerSeconds: undefined });
+  }
+
+  private async applyMigrations(sql: Session, restore: Restore | undefined): Promise<void> {
+    const executor = new MigrationExecutor(this.source, sql.runner);
+    executor.transaction = 'none';
+    const executed = (await executor.getExecutedMigrations()).map(({ name }) => name);
+    if (restore && executed.length > 0) {
+      const message = `A command or a server has used this database already, so nothing was restored. ${this.embedded ? 'Move .tidegate away' : 'Create a new one'}, and let \`restore\` be the first to use it.`;
+      throw new TidegateError('not_empty', message);
+    }
+    const known = new Set(this.source.migrations.map(({ name }) => name));
+    const unknown = (restore?.migrations ?? executed).find((name) => !known.has(name));
+    if (unknown) {
+      const fix = restore ? '' : ', or give it a database of its own';
+      const message = `The ${restore ? 'backup' : 'database'} has the migration ${unknown}, which this Tidegate doesn't know. Upgrade Tidegate${fix}.`;
+      throw new TidegateError('schema_too_new', message);
+    }
+    if (restore) {
+      for (const migration of await executor.getPendingMigrations())
+        if (restore.migrations.includes(migration.name)) await executor.executeMigration(migration);
+      await restore.fill(sql);
+    }
+    if (executed.length < known.size) await executor.executePendingMigrations();
   }
 }
 

@@ -43,7 +43,10 @@ export class EmbeddedPostgres {
   }
 
   async exchange(request: Buffer): Promise<Buffer[]> {
-    const reply = Buffer.from(await this.postgres.execProtocolRaw(request));
+    const chunks: Buffer[] = [];
+    // PGlite's `execProtocolRaw` also parses each reply, and keeps it for as long as the database is open.
+    await this.postgres.execProtocolRawStream(request, { onRawData: (bytes) => chunks.push(Buffer.from(bytes)) });
+    const reply = Buffer.concat(chunks);
     const messages: Buffer[] = [];
     for (let start = 0; start < reply.length;) {
       const message = reply.subarray(start, start + 1 + reply.readInt32BE(start + 1));

@@ -33,6 +33,13 @@ export class StatementNames {
   }
 }
 
+export interface SessionOptions {
+  /** Without them, no statement is prepared. */
+  names?: StatementNames | undefined;
+  /** How long a statement may go unanswered before its connection is given up. Without it, for ever. */
+  answerSeconds?: number | undefined;
+}
+
 /** One connection. Statements go out without waiting for the answers to earlier ones, and run in order. */
 export class Session extends Sql {
   /** Settles once all that `write` has sent is answered. */
@@ -43,13 +50,13 @@ export class Session extends Sql {
   private constructor(
     readonly runner: QueryRunner,
     private readonly client: pg.Client,
-    private readonly names: StatementNames | undefined,
+    private readonly options: SessionOptions,
   ) {
     super();
   }
 
-  static async on(runner: QueryRunner, names: StatementNames | undefined): Promise<Session> {
-    return new Session(runner, (await runner.connect().catch(markLost)) as pg.Client, names);
+  static async on(runner: QueryRunner, options: SessionOptions): Promise<Session> {
+    return new Session(runner, (await runner.connect().catch(markLost)) as pg.Client, options);
   }
 
   async rows<Row>(text: string, values: readonly unknown[] = []): Promise<Row[]> {
@@ -66,6 +73,12 @@ export class Session extends Sql {
     return Promise.resolve();
   }
 
+  /** False through a pooler, which greets each client with a process id that it has made up. */
+  async isDirect(): Promise<boolean> {
+    const { pid } = await this.one<{ pid: number }>('SELECT pg_backend_pid() AS pid');
+    return 'processID' in this.client && this.client.processID === pid;
+  }
+
   /** It waits for the answer even after a failure, so that the connection is idle when it is given back. */
   async end(how: 'COMMIT' | 'ROLLBACK'): Promise<void> {
     const answer = this.send(how, []);
@@ -79,14 +92,26 @@ export class Session extends Sql {
     const { stream } = this.client.connection;
     stream.cork();
     process.nextTick(() => stream.uncork());
-    const name = values.length > 0 || text.startsWith('SELECT') ? this.names?.of(text) : undefined;
+    const name = values.length > 0 || text.startsWith('SELECT') ? this.options.names?.of(text) : undefined;
     const answer = this.client.query({ name, text, values: [...values] }).catch((error: unknown) => {
       if (!(error instanceof pg.DatabaseError && error.routine === 'RevalidateCachedQuery')) return markLost(error);
 
-      this.names?.forget();
+      this.options.names?.forget();
       throw new StalePlan(error);
     });
-    answer.catch(() => undefined);
+    const deadline = this.startDeadline();
+    const stopDeadline = () => clearTimeout(deadline);
+    answer.then(stopDeadline, stopDeadline);
     return answer;
+  }
+
+  /** A network that drops packets closes nothing. Destroying the socket fails its statements, and takes it from the pool. */
+  private startDeadline(): NodeJS.Timeout | undefined {
+    const { answerSeconds } = this.options;
+    if (answerSeconds === undefined) return undefined;
+    return setTimeout(() => {
+      const silence = Object.assign(new Error(`There was no answer in ${answerSeconds} s.`), { code: 'ETIMEDOUT' });
+      this.client.connection.stream.destroy(silence);
+    }, answerSeconds * 1000);
   }
 }

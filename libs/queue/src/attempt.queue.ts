@@ -6,6 +6,9 @@ import type { QueueConnection } from './queue.connection.js';
 
 const [SLOT_WAIT_MS, CLOSE_WAIT_MS] = [2000, 1500];
 
+/** In PostgreSQL each `addBulk` makes and drops temporary tables, which leaves 30 KB of dead rows in its catalog. */
+const BULK_SIZE = 20;
+
 interface Delivery {
   attemptId: string;
 }
@@ -112,9 +115,12 @@ export class AttemptQueue {
       data: { attemptId: id },
       opts: { jobId: isUnique ? id : undefined, delay: delayMs, removeOnComplete: true, removeOnFail: true },
     }));
-    this.queueOf(name)
-      .addBulk(jobs)
-      .catch((error: unknown) => this.report('enqueuing attempts', error));
+    const queue = this.queueOf(name);
+    const added =
+      jobs.length >= BULK_SIZE
+        ? queue.addBulk(jobs)
+        : Promise.all(jobs.map((job) => queue.add(job.name, job.data, job.opts)));
+    added.catch((error: unknown) => this.report('enqueuing attempts', error));
   }
 
   private queueOf(name: string): Queue<Delivery> {

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { type Clock, type ErrorReporter, messageOf, required, TidegateError } from '@tidegate/core';
-import type { Database } from '@tidegate/database';
+import { type Database, readableJson } from '@tidegate/database';
 import {
   continuousJobName,
   type DefinitionStore,
@@ -87,6 +87,13 @@ export class ContinuousDriver {
     this.looks.set(name, { at, signature: signature ?? '', changes: changes % MAX_LOOKS });
     if (signature === undefined || changes % MAX_LOOKS > 0) return;
 
+    // The statement below decides, but it locks the row even where it changes nothing, and that is a write.
+    const isTaken = await this.database.won('SELECT FROM continuous_inputs WHERE pipeline = $1 AND signature = $2', [
+      name,
+      signature,
+    ]);
+    if (isTaken) return;
+
     const job = required(revision.jobs.get(continuousJobName(name)), `the job of ${name}`);
     await this.coordinator.step(async (step) => {
       if ((await countWaitingRuns(step.sql, job)) > 0) return;
@@ -130,7 +137,7 @@ export class ContinuousDriver {
     const broken = await database.maybe(
       `SELECT id FROM runs r WHERE job = $1 AND state IN ('FAILED', 'CANCELED') AND ended_at < now() - interval '1 minute'
        AND position = (SELECT max(position) FROM runs WHERE job = $1)
-       AND EXISTS (SELECT FROM attempts a WHERE run_id = r.id AND (a.error ->> 'code') = ANY ($2))`,
+       AND EXISTS (SELECT FROM attempts a WHERE run_id = r.id AND (${readableJson('a.error')} ->> 'code') = ANY ($2))`,
       [
         continuousJobName(pipeline.name),
         ['canceled', 'worker_lost', 'database_lost', 'internal_error', 'write_conflict'],

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { type Clock, counted, type ErrorReporter } from '@tidegate/core';
-import type { Database } from '@tidegate/database';
+import { type Database, readableJson } from '@tidegate/database';
 import type { DefinitionStore, FileTrigger, Job, Revision } from '@tidegate/definitions';
 import { VALIDATION_FAILED } from '@tidegate/pipelines';
 import { countWaitingRuns, createRun, repairRun, type RunCoordinator, type RunRow, type Step } from '@tidegate/runs';
@@ -8,6 +8,8 @@ import { type DataRoots, listFiles } from '@tidegate/sources';
 import { loadSchedules } from './schedule.store.js';
 
 const MAX_LISTING_PAUSE_MS = 10_000;
+/** How often `checked_at` is renewed while nothing arrives. Alerts are held only while it is under a minute old. */
+const NOTE_EVERY_MS = 30_000;
 const WATCHER = 'new files';
 
 interface WatchRow {
@@ -49,11 +51,23 @@ export class FileWatcher {
         const files = (await listFiles(trigger, this.roots)).map(({ path, size, modifiedMs }) =>
           hashOf([path, size, modifiedMs]),
         );
+        if (await this.isUpToDate(job, files)) continue;
         await this.coordinator.step((step) => consider(step, revision, job, trigger, files));
       } catch (error) {
         this.report(`watching ${trigger.path} for ${job.name}`, error);
       }
     }
+  }
+
+  /** Whether a look at these files has nothing to store. It only reads, so that a quiet folder costs no writes. */
+  private async isUpToDate(job: Job, files: readonly string[]): Promise<boolean> {
+    const row = await this.database.maybe<Pick<WatchRow, 'handled'>>(
+      'SELECT handled FROM file_watches WHERE job = $1 AND pending IS NULL AND checked_at > $2',
+      [job.name, new Date(this.clock.now().getTime() - NOTE_EVERY_MS)],
+    );
+    if (!row) return false;
+    const handled = new Set(row.handled);
+    return files.every((file) => handled.has(file));
   }
 }
 
@@ -90,7 +104,7 @@ async function consider(
     last.repair_until > now &&
     (await sql.won(
       `SELECT FROM attempts a JOIN tasks t ON (t.run_id, t.key, t.state) = (a.run_id, a.task, 'FAILED')
-       WHERE a.run_id = $1 AND a.repair = $2 AND a.error ->> 'code' = $3 AND a.task = ANY ($4)`,
+       WHERE a.run_id = $1 AND a.repair = $2 AND ${readableJson('a.error')} ->> 'code' = $3 AND a.task = ANY ($4)`,
       [last.id, last.repairs, VALIDATION_FAILED, job.tasks.map(({ key }) => key)],
     ));
   if (isWaitingForFiles)

@@ -78,6 +78,7 @@ export class Upkeep {
     }
     if (!isDryRun && counts.files_removed + counts.runs_removed + counts.events_removed > 0)
       await audit(database, actor, 'upkeep.remove', 'old history', counts);
+    if (!isDryRun && !signal.aborted) await database.maintain();
     if (!isDryRun) await noteDuty(database, 'upkeep', 0);
     return { dry_run: isDryRun, ...counts, failures };
   }

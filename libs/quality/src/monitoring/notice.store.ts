@@ -19,8 +19,11 @@ export function raiseNotice(
   severity: number,
   now: Date,
 ): Promise<boolean> {
+  // ON CONFLICT locks the row even where it changes nothing, and that is a write. NOT EXISTS spares most calls it.
   return sql.won(
-    `INSERT INTO notices AS n (dataset, event, rule, severity, alerted_at, job) VALUES ($1, $2, $3, $4, $5, $7)
+    `INSERT INTO notices AS n (dataset, event, rule, severity, alerted_at, job)
+     SELECT $1::text, $2::text, $3::text, $4::float8, $5::timestamptz, $7::text WHERE NOT EXISTS (
+       SELECT FROM notices WHERE (dataset, event, job, rule) = ($1, $2, $7, $3) AND alerted_at > $6 AND $4 < 2 * severity)
      ON CONFLICT (dataset, event, job, rule) DO UPDATE SET severity = $4, alerted_at = $5
      WHERE n.alerted_at <= $6 OR $4 >= 2 * n.severity RETURNING dataset`,
     [dataset, event, storedName(rule), severity, now, new Date(now.getTime() - REMIND_AFTER_MS), job],

@@ -1,12 +1,13 @@
 import { statfs } from 'node:fs/promises';
 import { setTimeout } from 'node:timers/promises';
 import { type Clock, counted, listed, messageOf, type Settings, TidegateError } from '@tidegate/core';
-import { secondsSinceDuty } from '@tidegate/database';
+import { exposedTables, secondsSinceDuty } from '@tidegate/database';
 import type { DefinitionStore } from '@tidegate/definitions';
 import { requireMarker } from '@tidegate/lake';
 import { clockAheadMs, liveWorkers } from '@tidegate/runs';
 import { isS3, locate } from '@tidegate/store';
 import type { Storage } from '../startup/storage.js';
+import { DutyWatch } from './duty.watch.js';
 
 export const FINDING_STATES = ['ok', 'warning', 'failed'] as const;
 
@@ -31,7 +32,10 @@ async function within<T>(ms: number, work: Promise<T>): Promise<T> {
 
 /** Asks each thing that a process depends on. */
 export class HealthChecker {
+  readonly duties = new DutyWatch();
   isStopping = false;
+  /** Only a worker is of no use without the queue. The API still answers, and the runs that it starts wait. */
+  needsQueue = false;
   private probe: { at: number; silent: Promise<string[]> } | undefined;
 
   constructor(
@@ -40,6 +44,12 @@ export class HealthChecker {
     private readonly settings: Settings,
     private readonly clock: Clock,
   ) {}
+
+  /** Fails only for what a restart would mend. An outage makes passes fail, and doesn't make them hang. */
+  requireAlive(): void {
+    const stuck = this.duties.stuck();
+    if (stuck.length > 0) throw new TidegateError('not_ready', `It is stuck while ${listed(stuck)}. Restart it.`);
+  }
 
   /** Anyone can ask, so the answer names no address, and those who ask at the same time share one look. */
   async requireReady(): Promise<void> {
@@ -75,7 +85,7 @@ export class HealthChecker {
     const { database, queue, lake } = this.storage;
     const probes = {
       'the database': database.won('SELECT WHERE NOT pg_is_in_recovery()'),
-      'the queue': Promise.resolve(queue.isReady() && queue.evictionPolicy().then(() => true)),
+      'the queue': this.needsQueue ? queue.probe().then(() => true) : Promise.resolve(true),
       'the lake': lake.folder.store.stat(lake.folder.markerPath).then(Boolean),
     };
     const answers = await Promise.all(Object.values(probes).map((probe) => within(PROBE_MS, probe).catch(() => false)));
@@ -97,14 +107,19 @@ export class HealthChecker {
     if (parseInt(version, 10) < 15) return ['failed', `PostgreSQL ${version} is too old. Upgrade it to 15 or later.`];
     if (fsync !== 'on')
       return ['warning', `PostgreSQL ${version} has fsync off, so a power cut can damage it. Turn that on.`];
+    const exposed = await exposedTables(this.storage.database);
+    if (exposed[0]) {
+      const tables = `${counted(exposed.length, 'table')}, such as ${exposed[0]}`;
+      const fix = `REVOKE ALL ON ${exposed[0]} FROM anon, authenticated, PUBLIC`;
+      return ['warning', `The roles of Supabase's Data API can read or change ${tables}. For each, run: ${fix}`];
+    }
     const connections = `PostgreSQL ${version}, with ${used} of ${most} connections in use.`;
     return used > 0.8 * most ? ['warning', `${connections} Raise max_connections.`] : ['ok', connections];
   }
 
   private async queue(): Promise<Verdict> {
     const { queue } = this.storage;
-    if (!queue.isReady())
-      return ['failed', "Redis can't be reached, so tasks wait. Check that it runs, and TIDEGATE_REDIS_URL."];
+    await queue.probe();
     const policy = await queue.evictionPolicy();
     if (policy === undefined) return ['ok', 'In the database.'];
     if (policy === 'noeviction') return ['ok', 'Redis, which evicts no keys.'];
@@ -187,6 +202,7 @@ export class HealthChecker {
   }
 
   private async scheduler(): Promise<Verdict> {
+    this.requireAlive();
     const seconds = await secondsSinceDuty(this.storage.database, 'scheduling');
     if (seconds !== undefined && seconds < SCHEDULER_SILENT_SECONDS)
       return ['ok', `It last looked ${Math.round(seconds)} s ago.`];

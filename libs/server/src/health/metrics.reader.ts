@@ -77,7 +77,8 @@ export class MetricsReader {
   ) {}
 
   async read(): Promise<{ type: string; text: string }> {
-    const { collectDefaultMetrics, Gauge, Registry } = await import('prom-client');
+    // It is CommonJS, so once it is bundled it has only a default export.
+    const { collectDefaultMetrics, Gauge, Registry } = (await import('prom-client')).default;
     if (!this.ofProcess) {
       collectDefaultMetrics({ register: (this.ofProcess = new Registry()) });
       // Prometheus keeps that ending for counters, and these are gauges.

@@ -9,14 +9,18 @@ export async function serveProbes(health: HealthChecker, settings: Settings): Pr
   const server = createServer(({ url }, response) => {
     const answer = (status: number, body: object) =>
       response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
-    if (url === '/healthz') answer(200, { status: 'ok' });
-    else if (url !== '/readyz')
+    if (url !== '/healthz' && url !== '/readyz') {
       answer(404, { code: 'route_not_found', detail: 'A worker has only /healthz and /readyz.' });
-    else
-      health.requireReady().then(
-        () => answer(200, { status: 'ok' }),
-        (error: unknown) => answer(503, { code: 'not_ready', detail: messageOf(error) }),
-      );
+      return;
+    }
+    const probe = async () => {
+      if (url === '/healthz') health.requireAlive();
+      else await health.requireReady();
+    };
+    probe().then(
+      () => answer(200, { status: 'ok' }),
+      (error: unknown) => answer(503, { code: 'not_ready', detail: messageOf(error) }),
+    );
   });
   await once(server.listen(settings.port, settings.host), 'listening').catch(cannotListen(settings));
   return () => server.close().closeAllConnections();

@@ -31,6 +31,13 @@ import { startWorker } from './worker.js';
 
 const TICK_MS = 500;
 
+/** How long a pass may last before `/healthz` fails: of a duty that asks only the database, and of one that asks others too. */
+const STUCK_AFTER_MS = { database: 5 * 60_000, others: 60 * 60_000 };
+
+interface Duty {
+  pass(stopped: AbortSignal): Promise<void>;
+}
+
 export interface Roles {
   /** The API, and the delivery of alerts. */
   api: boolean;
@@ -69,8 +76,6 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const { settings, clock = systemClock, faultPoints = () => undefined, log = () => undefined } = options;
   const report = options.report ?? reportTo(createLog('text', settings.secrets));
   const teardown = new Teardown(report);
-  const every = (ticks: number, doing: string, duty: { pass(stopped: AbortSignal): Promise<void> }) =>
-    teardown.add(repeat(doing, ticks * TICK_MS, (stopped) => duty.pass(stopped), report));
   try {
     const storage = await openStorage(settings, clock, teardown, report);
     const root: DynamicModule = {
@@ -86,7 +91,13 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     await app.init();
     const get: Server['get'] = (service) => app.get(service);
     teardown.add(() => get(AttemptQueue).close());
-    if (options.probes) teardown.add(await serveProbes(get(HealthChecker), settings));
+    const health = get(HealthChecker);
+    health.needsQueue = options.worker;
+    if (options.probes) teardown.add(await serveProbes(health, settings));
+    const every = (ticks: number, doing: string, duty: Duty, stuckAfterMs = STUCK_AFTER_MS.others) => {
+      const pass = (stopped: AbortSignal) => health.duties.during(doing, stuckAfterMs, () => duty.pass(stopped));
+      teardown.add(repeat(doing, ticks * TICK_MS, pass, report));
+    };
 
     if (!settings.databaseUrl) await app.get(Reconciler).takeOver();
     const url = http && (await listen(http, settings));
@@ -99,13 +110,14 @@ export async function startServer(options: ServerOptions): Promise<Server> {
       teardown.add(() => courier.flush());
       every(1, 'delivering alerts', courier);
     }
-    every(1, 'reconciling', app.get(Reconciler));
+    every(1, 'reconciling', app.get(Reconciler), STUCK_AFTER_MS.database);
     every(10, 'writing Delta logs', { pass: () => storage.lake.publisher.publish() });
 
     if (options.schedules) {
-      every(120, 'keeping up the lake', get(Upkeep));
-      every(1, 'scheduling', app.get(Scheduler));
-      every(2, 'checking deadlines', app.get(DeadlineWatcher));
+      // Compacting a large lake takes what time it needs.
+      every(120, 'keeping up the lake', get(Upkeep), Infinity);
+      every(1, 'scheduling', app.get(Scheduler), STUCK_AFTER_MS.database);
+      every(2, 'checking deadlines', app.get(DeadlineWatcher), STUCK_AFTER_MS.database);
       every(1, 'watching for files', app.get(FileWatcher));
       every(1, 'driving continuous pipelines', app.get(ContinuousDriver));
       every(10, "checking tables' health", app.get(QualityMonitor));
@@ -117,7 +129,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
       signInLink: (path = '/') => `${url ?? ''}${path}#sign-in=${app.get(SessionStore).newCode()}`,
       get,
       close: () => {
-        get(HealthChecker).isStopping = true;
+        health.isStopping = true;
         return teardown.run();
       },
     };

@@ -16,15 +16,16 @@ export class HealthController {
   ) {}
 
   @Get('healthz')
-  @Answers('open', 'Whether the process is alive.', statusSchema)
+  @Answers('open', 'Whether the process is alive, and no background duty is stuck.', statusSchema)
   health() {
+    this.checker.requireAlive();
     return { status: 'ok' };
   }
 
   @Get('readyz')
   @Answers(
     'open',
-    'Whether the database, the queue and the lake answer, and the process is not stopping.',
+    'Whether the database, the lake and, for a worker, the queue answer, and the process is not stopping.',
     statusSchema,
   )
   async readiness() {

@@ -2,14 +2,18 @@ import type { Sql } from './sql.js';
 
 export type Duty = 'scheduling' | 'upkeep';
 
-/** Notes that a duty is being done, unless that was noted in the last `seconds`. Of several callers, one gets true. */
+/**
+ * Notes that a duty is being done, unless that was noted in the last `seconds`. Of several callers, one gets true.
+ * A note from the future, made before the clock was set back, doesn't count.
+ */
 export function noteDuty(sql: Sql, duty: Duty, seconds: number): Promise<boolean> {
+  const isRecent = (time: string) =>
+    `${time} > now() - make_interval(secs => $2) AND ${time} <= now() + interval '1 minute'`;
   // ON CONFLICT locks the row even where it changes nothing, and that is a write. NOT EXISTS spares most calls it.
   return sql.won(
     `INSERT INTO duties AS d SELECT $1::text, now()
-     WHERE NOT EXISTS (SELECT FROM duties WHERE name = $1 AND done_at > now() - make_interval(secs => $2))
-     ON CONFLICT (name) DO UPDATE SET done_at = now()
-     WHERE d.done_at <= now() - make_interval(secs => $2) RETURNING name`,
+     WHERE NOT EXISTS (SELECT FROM duties WHERE name = $1 AND ${isRecent('done_at')})
+     ON CONFLICT (name) DO UPDATE SET done_at = now() WHERE NOT (${isRecent('d.done_at')}) RETURNING name`,
     [duty, seconds],
   );
 }

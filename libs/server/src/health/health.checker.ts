@@ -5,7 +5,9 @@ import { exposedTables, secondsSinceDuty } from '@tidegate/database';
 import type { DefinitionStore } from '@tidegate/definitions';
 import { requireMarker } from '@tidegate/lake';
 import { clockAheadMs, liveWorkers } from '@tidegate/runs';
+import { examineSchedules } from '@tidegate/schedules';
 import { isS3, locate } from '@tidegate/store';
+import { examineFiles } from '@tidegate/upkeep';
 import type { Storage } from '../startup/storage.js';
 import { DutyWatch } from './duty.watch.js';
 
@@ -69,6 +71,8 @@ export class HealthChecker {
       clock: this.clocks(),
       workers: this.workers(),
       scheduler: this.scheduler(),
+      schedules: examineSchedules(this.storage.database, this.clock.now()),
+      files: examineFiles(this.storage.database, this.storage.lake.folder),
     };
     return Promise.all(
       Object.entries(checks).map(async ([check, verdict]) => {

@@ -6,6 +6,7 @@ import { Console1798240000000 } from './1798240000000-console.js';
 import { Production1798250000000 } from './1798250000000-production.js';
 import { Engines1798260000000 } from './1798260000000-engines.js';
 import { DismissalsAndKeys1798274000000 } from './1798274000000-dismissals-and-keys.js';
+import { MailRecipients1798275000000 } from './1798275000000-mail-recipients.js';
 
 /** A released migration is never edited. A change to the schema is a new one, at the end. */
 export const MIGRATIONS = [
@@ -17,4 +18,5 @@ export const MIGRATIONS = [
   Production1798250000000,
   Engines1798260000000,
   DismissalsAndKeys1798274000000,
+  MailRecipients1798275000000,
 ];

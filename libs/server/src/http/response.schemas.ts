@@ -283,11 +283,20 @@ export const alertSchema = z
     error: z.object({ code: z.string(), message: z.string() }).nullable(),
     dataset: optionalText,
     expected: z.object({ actual: measure, min: measure, max: measure }).nullable(),
-    violations: z.array(z.object({ dataset: z.string(), rule: z.string(), failed: count, passed: count })),
+    violations: z.array(
+      z.object({
+        dataset: z.string(),
+        rule: z.string(),
+        failed: count,
+        passed: count,
+        rescued_columns: z.array(z.string()).optional(),
+      }),
+    ),
     blocked_tasks: z.array(z.string()),
     repair_command: optionalText,
     outer_run: outerRunSchema.optional(),
     rows: z.array(rowsSchema.extend({ dataset: z.string() })).optional(),
+    output: z.string().optional().describe('The end of what a failed command printed.'),
   })
   .meta({ id: 'Alert' });
 

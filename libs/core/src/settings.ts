@@ -19,6 +19,7 @@ export interface Settings {
   stateFolder: string;
   /** Unset means embedded state. */
   databaseUrl: string | undefined;
+  databaseSeconds: number;
   redisUrl: string | undefined;
   lake: string;
   dataRoots: [string, ...string[]];
@@ -99,6 +100,7 @@ export function readSettings(projectFolder: string, env: Environment): Settings 
     folder,
     stateFolder,
     databaseUrl,
+    databaseSeconds: integer('DATABASE_SECONDS', 90, 1, 86_400),
     redisUrl,
     lake: location('LAKE', text('LAKE') ?? path.join(stateFolder, 'lake')),
     dataRoots: [firstRoot, ...otherRoots],

@@ -2,14 +2,21 @@ import { messageOf, TidegateError, type ErrorReporter } from '@tidegate/core';
 import pg from 'pg';
 import { DataSource, MigrationExecutor } from 'typeorm';
 import { tlsAdviceFor, toDriverUrl, withSearchPath } from './database.url.js';
-import { maintainEmbedded } from './embedded.maintenance.js';
+import { isMaintenanceDue, maintainEmbedded } from './embedded.maintenance.js';
 import { EmbeddedPostgres } from './embedded.postgres.js';
 import { MIGRATIONS } from './migrations/index.js';
 import { Session, type SessionOptions, StalePlan, StatementNames } from './session.js';
 import { Sql } from './sql.js';
 import { closingTablesAfter } from './web.roles.js';
 
-export type DatabaseLocation = { url: string; leaseSeconds: number; answerSeconds?: number } | { folder: string };
+interface DatabaseServer {
+  url: string;
+  leaseSeconds: number;
+  /** How long a statement may go unanswered before its connection is given up. Without it, for ever. */
+  answerSeconds?: number;
+}
+
+export type DatabaseLocation = DatabaseServer | { folder: string };
 
 /** Fills an empty database, once it has had these migrations and before it has the later ones. */
 export interface Restore {
@@ -19,7 +26,6 @@ export interface Restore {
 
 const CONNECT_MS = 30_000;
 const KEEP_ALIVE_MS = 10_000;
-const ANSWER_SECONDS = 90;
 
 /** A statement that follows a lock must see what the lock's last holder committed, whatever the server's default level. */
 const BEGIN = 'BEGIN ISOLATION LEVEL READ COMMITTED';
@@ -53,7 +59,7 @@ export class Database extends Sql {
   ) {
     super();
     if ('folder' in location) return;
-    this.sessionOptions.answerSeconds = location.answerSeconds ?? ANSWER_SECONDS;
+    this.sessionOptions.answerSeconds = location.answerSeconds;
     // A worker that freezes inside a transaction must not keep its locks past its lease.
     const idleSeconds = Math.max(location.leaseSeconds, 10);
     this.transactionSettings = `SET LOCAL idle_in_transaction_session_timeout = '${idleSeconds}s'`;
@@ -130,7 +136,12 @@ export class Database extends Sql {
 
   /** Does for embedded state what a server's background processes do for it. */
   async maintain(): Promise<void> {
-    if (this.embedded) await maintainEmbedded(this);
+    if (this.embedded) await maintainEmbedded(this, 'VACUUM (ANALYZE)');
+  }
+
+  /** Keeps busy embedded state small between two calls of `maintain`. It leaves out ANALYZE, which is slow on large tables. */
+  async maintainIfDue(): Promise<void> {
+    if (this.embedded && (await isMaintenanceDue(this))) await maintainEmbedded(this, 'VACUUM');
   }
 
   async close(): Promise<void> {

@@ -5,6 +5,12 @@ import type { PGlite } from '@electric-sql/pglite';
 import type pg from 'pg';
 
 /**
+ * PGlite never gives memory back, and the system caches the files anyway, so its own cache is small.
+ * The others bound how much of the write-ahead log a checkpoint keeps for reuse.
+ */
+const SIZE_SETTINGS = ['shared_buffers=32MB', 'min_wal_size=32MB', 'max_wal_size=64MB'];
+
+/**
  * PGlite, for ordinary `pg` clients. It has one session, so clients take turns: each keeps its turn from its first
  * message until the session is outside a transaction again. They share that session's settings and its LISTENs.
  */
@@ -25,7 +31,8 @@ export class EmbeddedPostgres {
       await (await PGlite.create(draft)).close();
       await rename(draft, folder);
     }
-    const postgres = await PGlite.create(folder);
+    const startParams = [...PGlite.defaultStartParams, ...SIZE_SETTINGS.flatMap((setting) => ['-c', setting])];
+    const postgres = await PGlite.create(folder, { startParams });
     await postgres.exec("SET search_path = public, bullmq; SET TIME ZONE 'UTC'");
     return new EmbeddedPostgres(postgres);
   }

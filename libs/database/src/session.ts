@@ -110,7 +110,8 @@ export class Session extends Sql {
     const { answerSeconds } = this.options;
     if (answerSeconds === undefined) return undefined;
     return setTimeout(() => {
-      const silence = Object.assign(new Error(`There was no answer in ${answerSeconds} s.`), { code: 'ETIMEDOUT' });
+      const message = `There was no answer in ${answerSeconds} s, the limit of TIDEGATE_DATABASE_SECONDS`;
+      const silence = Object.assign(new Error(message), { code: 'ETIMEDOUT' });
       this.client.connection.stream.destroy(silence);
     }, answerSeconds * 1000);
   }

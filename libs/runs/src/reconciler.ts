@@ -22,6 +22,7 @@ export class Reconciler {
   ) {}
 
   async pass(): Promise<void> {
+    if (await this.isAtRest()) return;
     await this.endOverdueRuns();
     await this.endExpiredAttempts();
     await this.coordinator.settle();
@@ -36,6 +37,13 @@ export class Reconciler {
       "UPDATE attempts SET lease_expires_at = '-infinity' WHERE state = 'RUNNING' AND kind <> 'job'",
     );
     await this.pass();
+  }
+
+  /** Whether nothing is under way or held back. It spares an idle installation all the other statements of a pass. */
+  private isAtRest(): Promise<boolean> {
+    return this.database.won(
+      `SELECT WHERE NOT EXISTS (SELECT FROM runs WHERE ended_at IS NULL) AND NOT EXISTS (SELECT FROM runs WHERE alerts_held)`,
+    );
   }
 
   private async endOverdueRuns(): Promise<void> {

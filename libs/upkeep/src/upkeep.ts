@@ -78,7 +78,9 @@ export class Upkeep {
     }
     if (!isDryRun && counts.files_removed + counts.runs_removed + counts.events_removed > 0)
       await audit(database, actor, 'upkeep.remove', 'old history', counts);
-    if (!isDryRun && !signal.aborted) await database.maintain();
+    // It needs some room on the disk. Where there is none, what was done above still counts.
+    if (!isDryRun && !signal.aborted)
+      await database.maintain().catch((error: unknown) => this.report('maintaining the database', error));
     if (!isDryRun) await noteDuty(database, 'upkeep', 0);
     return { dry_run: isDryRun, ...counts, failures };
   }

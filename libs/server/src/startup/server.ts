@@ -112,6 +112,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     }
     every(1, 'reconciling', app.get(Reconciler), STUCK_AFTER_MS.database);
     every(10, 'writing Delta logs', { pass: () => storage.lake.publisher.publish() });
+    every(20, 'maintaining the database', { pass: () => storage.database.maintainIfDue() });
 
     if (options.schedules) {
       // Compacting a large lake takes what time it needs.

@@ -1,5 +1,6 @@
 import type { Failure } from '@tidegate/core';
 import { type Page, type PageRequest, type Sql, toPage } from '@tidegate/database';
+import type { WaiverNote } from '@tidegate/pipelines';
 import type { RunState, TaskState } from './run.states.js';
 
 /** A run without its attempts and counts, which is all that a list of many needs. */
@@ -82,6 +83,21 @@ export function standingFailures(sql: Sql, jobs: readonly string[]): Promise<Fai
      WHERE state <> 'SUCCESS' ORDER BY position DESC`,
     [jobs],
   );
+}
+
+/** The waivers that the repairs of these runs gave, oldest first, by the run's id. */
+export async function waiversOf(
+  sql: Sql,
+  runs: readonly { id: string; repairs: number }[],
+): Promise<Map<string, WaiverNote[]>> {
+  const repairedIds = runs.filter(({ repairs }) => repairs > 0).map(({ id }) => id);
+  if (repairedIds.length === 0) return new Map();
+  const rows = await sql.rows<{ run_id: string; waivers: WaiverNote[] }>(
+    `SELECT run_id, json_agg(details ORDER BY id) AS waivers FROM events
+     WHERE run_id = ANY ($1) AND type = 'rule_waived' GROUP BY run_id`,
+    [repairedIds],
+  );
+  return new Map(rows.map(({ run_id, waivers }) => [run_id, waivers]));
 }
 
 /** The run whose `job` task started another run. Where such tasks are nested, it is the outermost run. */

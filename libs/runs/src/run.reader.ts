@@ -1,6 +1,7 @@
 import { DEFAULT_POOL, listed, showFailure, suggest, TidegateError } from '@tidegate/core';
 import { toPage, type Database, type PageRequest, type Sql } from '@tidegate/database';
 import { flowsOfAttempts, inputsOfAttempts, showFlow } from '@tidegate/pipelines';
+import { outerRunsOf, waiversOf } from './run.history.js';
 import { isActive, type RunState } from './run.states.js';
 import type { AttemptView, RunPage, RunView, TaskView } from './run.view.js';
 import { loadAttempts, type AttemptRow } from './stores/attempt.store.js';
@@ -106,6 +107,8 @@ async function viewsOf(sql: Sql, runs: readonly RunRow[], withValues: boolean): 
     'SELECT * FROM runs WHERE parent_attempt = ANY ($1)',
     [attemptIds],
   );
+  const outerRuns = await outerRunsOf(sql, runs);
+  const waivers = await waiversOf(sql, runs);
 
   const attemptsOf = new Map<string, AttemptView[]>(tasks.map(({ run_id, key }) => [`${run_id} ${key}`, []]));
   for (const attempt of attempts) {
@@ -167,6 +170,8 @@ async function viewsOf(sql: Sql, runs: readonly RunRow[], withValues: boolean): 
         repairs,
         repair_until: iso(run.repair_until),
       },
+      outer_run: outerRuns.get(id) ?? null,
+      waivers: waivers.get(id) ?? [],
       ...timesOf(run),
       tasks: own.map(viewOf),
     };

@@ -1,7 +1,8 @@
 import type { Failure } from '@tidegate/core';
 import type { RunIf, TaskKind } from '@tidegate/definitions';
-import type { FlowReport, InputReport } from '@tidegate/pipelines';
+import type { FlowReport, InputReport, WaiverNote } from '@tidegate/pipelines';
 import type { EngineName } from '@tidegate/sql';
+import type { OuterRun } from './run.history.js';
 import type { AttemptState, RunState, TaskState } from './run.states.js';
 
 /** Times are ISO 8601, in UTC. */
@@ -66,5 +67,9 @@ export interface RunView extends Timed {
   only: string[] | null;
   full_refresh: string[] | true;
   repairs: number;
+  /** Null unless a `job` task started this run. */
+  outer_run: OuterRun | null;
+  /** The waivers that this run's repairs gave, oldest first. */
+  waivers: WaiverNote[];
   tasks: TaskView[];
 }

@@ -131,7 +131,7 @@ inEachMode('tokens', (mode) => {
     expect(
       viewer.filter(
         (route) =>
-          !/^GET \/(pipelines|jobs|runs|tables|alerts|rules|quality|overview|workers|holds)|^(GET|POST|DELETE) \/session$/.test(
+          !/^GET \/(pipelines|jobs|runs|tables|views|alerts|rules|quality|overview|workers|holds)|^(GET|POST|DELETE) \/session$/.test(
             route,
           ) || /logs|quarantine/.test(route),
       ),
@@ -150,7 +150,9 @@ inEachMode('tokens', (mode) => {
       'GET /audit',
       'GET /doctor',
       ...[
+        'alerts/{id}/dismiss',
         'alerts/{id}/resend',
+        'destinations/{name}/dismiss',
         'destinations/{name}/test',
         'holds',
         'jobs/{name}/pause',

@@ -3,7 +3,7 @@ import { Command, CommanderError, Option } from 'commander';
 import { collect, keyValue, wholeNumber } from './arguments.js';
 import { ApiError } from './client/api.client.js';
 import { createToken, listAudit, listTokens, revokeToken } from './commands/access.commands.js';
-import { listAlerts, resendAlert, testDestination } from './commands/alert.commands.js';
+import { dismissAlerts, listAlerts, resendAlert, testDestination } from './commands/alert.commands.js';
 import { init } from './commands/init.command.js';
 import { jobs, pauseOrResume } from './commands/job.commands.js';
 import { query, retract, tables } from './commands/lake.commands.js';
@@ -89,12 +89,18 @@ export async function runProgram(args: string[]): Promise<number> {
     pauseOrResume('resume'),
   );
 
-  const alerts = program.command('alerts').description('list alerts, test a destination, or send an alert again');
+  const alerts = program
+    .command('alerts')
+    .description('list alerts, test a destination, or resend or dismiss an alert');
   withFilters(command('list', 'list alerts and their deliveries', listAlerts, alerts, true));
   command('test <destination>', 'send a made-up alert', testDestination, alerts);
   command('resend <alert>', 'send an alert again', resendAlert, alerts).option(
     '--to <destination>',
     'only to this one',
+  );
+  command('dismiss [alert]', 'give up on an undelivered alert', dismissAlerts, alerts).option(
+    '--to <destination>',
+    'only for this destination; with no alert named, all of its alerts',
   );
 
   const tokens = program.command('tokens').description('list, make or revoke tokens');

@@ -43,7 +43,9 @@ export async function pruneHistory(database: Database, before: Date, isDryRun: b
       before,
       PASSING_EVENTS,
     ]);
-  await database.rows('DELETE FROM deliveries WHERE delivered_at < $1', [before]);
+  await database.rows("DELETE FROM deliveries WHERE delivered_at < $1 OR (state = 'DISMISSED' AND queued_at < $1)", [
+    before,
+  ]);
   await database.rows('DELETE FROM missed_slots WHERE slot < $1', [before]);
   return counts;
 }

@@ -1,5 +1,5 @@
 import type { Delivery } from '@tidegate/alerts';
-import { listed } from '@tidegate/core';
+import { counted, listed, TidegateError } from '@tidegate/core';
 import type { Page } from '@tidegate/database';
 import type { Context } from '../context.js';
 import { formatTable } from '../output/table.formatter.js';
@@ -33,6 +33,24 @@ export async function testDestination(context: Context, name: string): Promise<v
     await client.call('POST', ['destinations', name, 'test'], { body: context.why, once: true }),
     () => `${name} took the test alert.`,
   );
+}
+
+export async function dismissAlerts(context: Context, id: string | undefined, { to }: { to?: string }): Promise<void> {
+  const dismiss = (path: string[], destination?: string) =>
+    context.connect().call<Page<DeliveryView>>('POST', [...path, 'dismiss'], {
+      body: { destination, ...context.why },
+      once: true,
+    });
+  let answer: Page<DeliveryView>;
+  if (id !== undefined) answer = await dismiss(['alerts', id], to);
+  else if (to !== undefined) answer = await dismiss(['destinations', to]);
+  else throw new TidegateError('invalid_request', 'Name an alert, or give --to DESTINATION for all of its alerts.');
+
+  context.print(answer, ({ items }) => {
+    const alerts = new Set(items.map(({ alert_id }) => alert_id));
+    const destinations = new Set(items.map(({ destination }) => destination));
+    return `Dismissed ${counted(alerts.size, 'alert')} for ${listed([...destinations])}.`;
+  });
 }
 
 export async function resendAlert(context: Context, id: string, { to }: { to?: string }): Promise<void> {

@@ -19,6 +19,10 @@ function deliveryView({ position: _position, alert, ...delivery }: Delivery, { r
   return { ...delivery, alert: read_rows ? alert : withoutRows(alert) };
 }
 
+function deliveryList(deliveries: Delivery[], caller: Identity) {
+  return { items: deliveries.map((delivery) => deliveryView(delivery, caller)), next_cursor: null };
+}
+
 @Controller()
 export class AlertsController {
   constructor(
@@ -40,8 +44,31 @@ export class AlertsController {
     @Body({ schema: resendRequestSchema }) { destination, reason }: z.output<typeof resendRequestSchema>,
     @Caller() caller: Identity,
   ) {
-    const deliveries = await this.courier.resend(id, destination, { name: caller.name, reason });
-    return { items: deliveries.map((delivery) => deliveryView(delivery, caller)), next_cursor: null };
+    return deliveryList(await this.courier.resend(id, destination, { name: caller.name, reason }), caller);
+  }
+
+  @Post('alerts/:id/dismiss')
+  @Answers('operator', 'Give up on an undelivered alert, which ends the warning about it', listOf(deliverySchema))
+  async dismissAlert(
+    @Param('id', { schema: lookupSchema }) id: string,
+    @Body({ schema: resendRequestSchema }) { destination, reason }: z.output<typeof resendRequestSchema>,
+    @Caller() caller: Identity,
+  ) {
+    return deliveryList(await this.courier.dismiss(id, destination, { name: caller.name, reason }), caller);
+  }
+
+  @Post('destinations/:name/dismiss')
+  @Answers(
+    'operator',
+    'Give up on all the undelivered alerts of a destination, also a removed one',
+    listOf(deliverySchema),
+  )
+  async dismissDestinationAlerts(
+    @Param('name', { schema: lookupSchema }) name: string,
+    @Body({ schema: reasonSchema }) { reason }: Reasoned,
+    @Caller() caller: Identity,
+  ) {
+    return deliveryList(await this.courier.dismiss(undefined, name, { name: caller.name, reason }), caller);
   }
 
   @Post('destinations/:name/test')

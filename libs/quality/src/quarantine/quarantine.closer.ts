@@ -18,6 +18,7 @@ import {
   someExpression,
   STRING,
 } from '@tidegate/sql';
+import { findAnswer, type OperationKey, operationKey, saveAnswer } from '../operation.keys.js';
 import type { TableFinder } from '../table.finder.js';
 import type { Prepared, Subject, TableOperator } from '../table.operator.js';
 import { filtered, requireRule, type RowFilter } from './quarantine.query.js';
@@ -59,13 +60,35 @@ export class QuarantineCloser {
     private readonly operator: TableOperator,
   ) {}
 
-  close(kind: Kind, table: string, request: CloseRequest, actor: Actor, signal: AbortSignal): Promise<CloseResult> {
+  /** A request that repeats the `idempotencyKey` of a committed one changes nothing, and gets that one's answer. */
+  async close(
+    kind: Kind,
+    table: string,
+    request: CloseRequest,
+    actor: Actor,
+    signal: AbortSignal,
+    idempotencyKey?: string,
+  ): Promise<CloseResult> {
     const isDryRun = request.dry_run ?? false;
     if (kind === 'discard' && !isDryRun && !actor.reason?.trim())
       throw new TidegateError('invalid_request', 'A discard needs a reason, which goes on record. Add one.');
-    return this.operator.operate(kind, table, { isDryRun, signal }, (subject) =>
-      this.prepare(kind, subject, request, actor, signal),
-    );
+    const operate = (prepare: (subject: Subject) => Promise<Prepared<CloseResult>>) =>
+      this.operator.operate(kind, table, { isDryRun, signal }, prepare);
+    if (idempotencyKey === undefined || isDryRun)
+      return operate((subject) => this.prepare(kind, subject, request, actor, signal));
+
+    const { table_name } = await this.finder.newest(table);
+    const key = operationKey(table_name, idempotencyKey, { kind, ...request });
+    const known = await findAnswer<CloseResult>(this.database, key);
+    if (known) return known;
+    let earlier: CloseResult | undefined;
+    const result = await operate(async (subject) => {
+      // Of two requests at once, one commits. The other then starts over, and finds the answer here.
+      earlier = await findAnswer<CloseResult>(this.database, key);
+      if (earlier) return { result: earlier };
+      return keepingAnswer(await this.prepare(kind, subject, request, actor, signal), key);
+    });
+    return { ...result, version: (earlier ?? result).version };
   }
 
   private async refuseUncheckedEdit({ table, pipeline }: Flow, { set = {} }: CloseRequest): Promise<void> {
@@ -153,6 +176,21 @@ export class QuarantineCloser {
     };
     return { result, files: data, parameters: batch.parameters };
   }
+}
+
+/** Makes the commit store its answer under the key. The values of rows stay out of the database. */
+function keepingAnswer({ result, change }: Prepared<CloseResult>, key: OperationKey): Prepared<CloseResult> {
+  if (!change) return { result };
+  return {
+    result,
+    change: {
+      ...change,
+      record: async (sql, version) => {
+        await change.record(sql, version);
+        await saveAnswer(sql, key, { ...result, version, failing_rows: null });
+      },
+    },
+  };
 }
 
 /**

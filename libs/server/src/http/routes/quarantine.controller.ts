@@ -1,6 +1,6 @@
 import { once } from 'node:events';
-import { Body, Controller, Get, Inject, Post, Query, Res } from '@nestjs/common';
-import { ApiProduces } from '@nestjs/swagger';
+import { Body, Controller, Get, Headers, Inject, Post, Query, Res } from '@nestjs/common';
+import { ApiHeader, ApiProduces } from '@nestjs/swagger';
 import type { Settings } from '@tidegate/core';
 import type { PageRequest } from '@tidegate/database';
 import { type CloseRequest, QuarantineCloser, QuarantineReader, type RowFilter } from '@tidegate/quality';
@@ -18,8 +18,17 @@ import {
   replayRequestSchema,
   rowFilterSchema,
 } from '../quality.schemas.js';
-import type { Reasoned } from '../request.schemas.js';
+import { lookupSchema, type Reasoned } from '../request.schemas.js';
 import { inTime, Name, WhileConnected } from '../route.params.js';
+import { checked } from '../schema.pipe.js';
+
+const KEY_HEADER = {
+  name: 'Idempotency-Key',
+  required: false,
+  description: 'The same key again changes nothing, and gives the first answer without its failing_rows.',
+};
+
+const keyOf = (header: string | undefined) => (header ? checked(lookupSchema, header, KEY_HEADER.name) : undefined);
 
 @Controller('tables/:name/quarantine')
 export class QuarantineController {
@@ -58,23 +67,27 @@ export class QuarantineController {
 
   @Post('replay')
   @Answers('operator+rows', "Judge open rows by today's rules, and append those that pass", closeResultSchema)
+  @ApiHeader(KEY_HEADER)
   replayQuarantine(
     @Name() table: string,
     @Body({ schema: replayRequestSchema }) { reason, ...request }: CloseRequest & Reasoned,
     @Caller() { name }: Identity,
     @WhileConnected() signal: AbortSignal,
+    @Headers(KEY_HEADER.name) header: string | undefined,
   ) {
-    return this.closer.close('replay', table, request, { name, reason }, signal);
+    return this.closer.close('replay', table, request, { name, reason }, signal, keyOf(header));
   }
 
   @Post('discard')
   @Answers('operator+rows', 'Close open rows, with a reason. They stay on record.', closeResultSchema)
+  @ApiHeader(KEY_HEADER)
   discardQuarantine(
     @Name() table: string,
     @Body({ schema: discardRequestSchema }) { reason, ...request }: CloseRequest & Reasoned,
     @Caller() { name }: Identity,
     @WhileConnected() signal: AbortSignal,
+    @Headers(KEY_HEADER.name) header: string | undefined,
   ) {
-    return this.closer.close('discard', table, request, { name, reason }, signal);
+    return this.closer.close('discard', table, request, { name, reason }, signal, keyOf(header));
   }
 }

@@ -18,4 +18,4 @@ export type { CatalogRule, Rule } from './rule.catalog.js';
 export { describeIssues } from './schema.issues.js';
 export { SYSTEM_TABLES, type SystemTable } from './system.tables.js';
 export * from './target.reader.js';
-export { describeUnusedTag, type UnusedTag, unusedTags } from './unused.tags.js';
+export { type UnusedTag, unusedTags } from './unused.tags.js';

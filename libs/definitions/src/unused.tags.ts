@@ -32,11 +32,6 @@ function couldBeSlip(tag: string, candidate: string): boolean {
   return !isSeries && Math.max(tag.length, candidate.length) >= MIN_COMPARED_LENGTH;
 }
 
-export function describeUnusedTag({ tag, did_you_mean }: UnusedTag): string {
-  const hint = did_you_mean === null ? '' : ` Did you mean "${did_you_mean}"?`;
-  return `No dataset takes the tag "${tag}".${hint}`;
-}
-
 /** A tag that resembles none in use gets no warning, since a catalog may hold rules for datasets that are yet to come. */
 export function warnOfMistypedTags(
   rules: ReadonlyMap<string, CatalogRule>,
@@ -47,7 +42,8 @@ export function warnOfMistypedTags(
     for (const unused of unusedTags(tags, flows.values())) {
       if (unused.did_you_mean === null) continue;
       const place = ['rules', name, 'tags', tags.indexOf(unused.tag)];
-      findings.warn('unused_tag', `In the rule ${name}: ${describeUnusedTag(unused)}`, place);
+      const message = `No dataset takes the tag "${unused.tag}" of the rule ${name}. Did you mean "${unused.did_you_mean}"?`;
+      findings.warn('unused_tag', message, place);
     }
   }
 }

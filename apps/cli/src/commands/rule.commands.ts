@@ -11,6 +11,12 @@ import { formatRows, formatTable } from '../output/table.formatter.js';
 import { formatCount, formatPercent, formatTime, indent, oneLine, printable } from '../output/text.js';
 import { readProjectFiles } from '../project.files.js';
 
+function unusedTagLine({ tag, did_you_mean }: RuleView['unused_tags'][number]): string {
+  return oneLine(
+    `No dataset takes the tag "${tag}".${did_you_mean === null ? '' : ` Did you mean "${did_you_mean}"?`}`,
+  );
+}
+
 export async function listRules(context: Context, query: { tag?: string }): Promise<void> {
   context.print(await context.connect().call<Page<RuleView>>('GET', ['rules'], { query }), ({ items }) => {
     const rows = items.map(({ name, version, tags, dimension, constraint, used_by }) =>
@@ -42,8 +48,9 @@ export async function showRule(context: Context, name: string): Promise<void> {
       oneLine(`${name} expects: ${rule.constraint}`),
       ...(rule.description ? [oneLine(rule.description)] : []),
       `It is about ${rule.dimension ?? ''}, and belongs to ${rule.project ? `the project ${rule.project}` : 'the API'}.`,
-      uses.length > 0 ? 'Used by:' : 'No dataset uses it.',
+      uses.length > 0 ? 'Used by:' : 'Not used by any dataset.',
       ...indent(formatTable(undefined, uses)),
+      ...rule.unused_tags.map(unusedTagLine),
       'Versions:',
       ...indent(formatTable(['', 'when (UTC)', 'who', 'constraint', 'tags', 'why'], versions)),
     ].join('\n'),
@@ -61,12 +68,11 @@ export async function setRule(context: Context, name: string, { tag, ...given }:
   const before = await client.call<RuleView>('GET', ['rules', name]).catch((error: unknown) => {
     if (!(error instanceof ApiError && error.code === 'rule_not_found')) throw error;
   });
-  const stated = before && (await client.call<Page<PastRule>>('GET', ['rules', name, 'versions'])).items[0];
-  const kept = stated && {
-    constraint: stated.constraint,
-    tags: stated.tags,
-    description: stated.description,
-    dimension: stated.dimension ?? undefined,
+  const kept = before && {
+    constraint: before.constraint,
+    tags: before.tags,
+    description: before.description,
+    dimension: before.stated_dimension ?? undefined,
   };
   const body = { ...kept, ...given, ...(tag && { tags: tag }) };
   const answer = await client.call<Deployed>('PUT', ['rules', name], { body, query: context.why });

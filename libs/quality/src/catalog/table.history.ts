@@ -4,31 +4,63 @@ import { rowsIn, type TableVersion } from '@tidegate/lake';
 export interface VersionSummary extends Pick<TableVersion, 'version' | 'committed_at' | 'total_rows'> {
   /** What made it: `append`, `merge`, `replace` or `full_refresh` by a run, an operator's `replay`, `discard` or `retract`, or `compact`. */
   change: string;
+  /** The rows of the files that it added and removed. Rows that were only written again count in both. */
   rows_added: number;
   rows_removed: number;
   rows_quarantined: number;
+  balance: VersionBalance;
   run_id: string | null;
   by: string | null;
   reason: string | null;
 }
 
+/** What a version did to the table's rows: `before + added - removed` is its `total_rows`. */
+export interface VersionBalance {
+  before: number;
+  added: number;
+  removed: number;
+  /** For AUTO CDC, the events that it applied. Where they changed stored rows, `added` and `removed` are net. */
+  change_events: number | null;
+}
+
 /** Newest first. */
 export async function versionsOf(sql: Sql, table: string, page: PageRequest): Promise<Page<VersionSummary>> {
-  const rows = await sql.rows<TableVersion & { run_id: string | null }>(
-    `SELECT v.*, u.run_id FROM table_versions v LEFT JOIN updates u USING (attempt_id)
-     WHERE table_name = $1 AND version < $2::bigint ORDER BY version DESC LIMIT $3`,
+  const rows = await sql.rows<TableVersion & { run_id: string | null; rows_before: number }>(
+    `SELECT v.*, u.run_id, coalesce(previous.total_rows, 0) AS rows_before FROM table_versions v
+     LEFT JOIN updates u ON u.attempt_id = v.attempt_id
+     LEFT JOIN table_versions previous ON previous.table_name = v.table_name AND previous.version = v.version - 1
+     WHERE v.table_name = $1 AND v.version < $2::bigint ORDER BY v.version DESC LIMIT $3`,
     [table, page.cursor ?? Number.MAX_SAFE_INTEGER, page.limit + 1],
   );
-  const summaries = rows.map(({ version, committed_at, total_rows, run_id, operation, ...made }): VersionSummary => ({
-    ...{ version, committed_at, total_rows, run_id, by: operation?.by ?? null, reason: operation?.reason ?? null },
-    change: operation?.kind ?? (made.full_refresh ? 'full_refresh' : made.kind),
-    ...{
-      rows_added: rowsIn(made.files),
-      rows_removed: rowsIn(made.removed),
-      rows_quarantined: rowsIn(made.quarantine_files),
-    },
+  const summaries = rows.map((row): VersionSummary => ({
+    version: row.version,
+    committed_at: row.committed_at,
+    total_rows: row.total_rows,
+    run_id: row.run_id,
+    by: row.operation?.by ?? null,
+    reason: row.operation?.reason ?? null,
+    change: row.operation?.kind ?? (row.full_refresh ? 'full_refresh' : row.kind),
+    rows_added: rowsIn(row.files),
+    rows_removed: rowsIn(row.removed),
+    rows_quarantined: rowsIn(row.quarantine_files),
+    balance: balanceOf(row, row.rows_before),
   }));
   return toPage(summaries, page, ({ version }) => version);
+}
+
+function balanceOf(
+  { kind, files, total_rows, change_columns, change_files }: TableVersion,
+  before: number,
+): VersionBalance {
+  const fresh = kind === 'compact' ? 0 : rowsIn(files.filter(({ rewritten }) => !rewritten));
+  // AUTO CDC writes the whole table again, so there only its growth is known.
+  const added = Math.max(fresh, total_rows - before);
+  return {
+    before,
+    added,
+    removed: before + added - total_rows,
+    change_events: change_columns && kind !== 'compact' ? rowsIn(change_files) : null,
+  };
 }
 
 export interface QuarantineSummary {

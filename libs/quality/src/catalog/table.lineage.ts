@@ -1,9 +1,9 @@
 import type { Sql } from '@tidegate/database';
-import { type Definitions, isOutside, nameOf, reachable, tablesRead } from '@tidegate/definitions';
+import { type Definitions, nameOf, reachable, tablesRead } from '@tidegate/definitions';
 import type { Outcome } from '@tidegate/pipelines';
 import { canFail } from '@tidegate/sql';
 
-export const NODE_KINDS = ['files', 'postgres', 'streaming_table', 'materialized_view', 'export'] as const;
+export const NODE_KINDS = ['files', 'postgres', 'streaming_table', 'materialized_view', 'export', 'system'] as const;
 
 export interface LineageNode {
   name: string;
@@ -19,11 +19,16 @@ export interface Hold {
   gate: string;
   /** Null until the gate has passed with the table. */
   version: number | null;
+  /** The versions after the held one that added or removed rows. A compaction does neither. */
+  versions_behind: number;
   run_id: string | null;
   passed_at: Date | null;
 }
 
-/** All that goes into a table and all that comes of it, with the tables of the gates that any of those wait for. */
+/**
+ * All that goes into a table and all that comes of it, with the tables of the gates that any of those wait for. Each of
+ * these tables has all its inputs, back to their sources.
+ */
 export function lineageOf({ flows, pipelines }: Definitions, table: string): LineageNode[] {
   const all = [...flows.values()];
   const inputsOf = (name: string) => [flows.get(name)].flatMap((flow) => (flow ? tablesRead(flow) : []));
@@ -32,9 +37,10 @@ export function lineageOf({ flows, pipelines }: Definitions, table: string): Lin
   const gates = new Set(
     [...names].flatMap((name) => [...(pipelines.get(flows.get(name)?.pipeline ?? '')?.behind ?? [])]),
   );
-  const shown = all.filter(
-    (flow) => names.has(flow.table) || (gates.has(flow.pipeline) && tablesRead(flow).some((name) => names.has(name))),
-  );
+  const checks = all.filter((flow) => gates.has(flow.pipeline) && tablesRead(flow).some((name) => names.has(name)));
+  const related = [...names, ...checks.map((flow) => flow.table)];
+  const withInputs = new Set([...related, ...reachable(related, inputsOf)]);
+  const shown = all.filter((flow) => withInputs.has(flow.table));
   const gating = (pipeline: string) => ({
     pipeline,
     is_gate: false,
@@ -43,7 +49,7 @@ export function lineageOf({ flows, pipelines }: Definitions, table: string): Lin
 
   const nodes = new Map<string, LineageNode>();
   for (const flow of shown) {
-    const sources = flow.query.inputs.filter(isOutside);
+    const sources = flow.query.inputs.filter((input) => input.kind !== 'table');
     for (const input of sources)
       nodes.set(nameOf(input), {
         name: nameOf(input),
@@ -53,10 +59,7 @@ export function lineageOf({ flows, pipelines }: Definitions, table: string): Lin
         behind: [],
         reads: [],
       });
-    const reads = [
-      ...tablesRead(flow).filter((name) => shown.some((each) => each.table === name)),
-      ...new Set(sources.map(nameOf)),
-    ];
+    const reads = [...tablesRead(flow), ...new Set(sources.map(nameOf))];
     nodes.set(flow.table, {
       name: flow.table,
       kind: flow.kind,
@@ -76,10 +79,36 @@ export async function holdsOn(sql: Sql, { flows, pipelines }: Definitions, table
   const gates = [...pipelines.values()].filter(
     ({ name, holds }) => holds.has(table) && name !== flows.get(table)?.pipeline,
   );
-  const rows = await sql.rows<Omit<Hold, 'version'> & { outcome: Outcome | null }>(
+  const rows = await sql.rows<Omit<Hold, 'version' | 'versions_behind'> & { outcome: Outcome | null }>(
     `SELECT gate, run_id, succeeded_at AS passed_at, outcome FROM unnest($1::text[]) AS gate
      LEFT JOIN LATERAL (SELECT * FROM updates WHERE pipeline = gate AND outcome IS NOT NULL ORDER BY id DESC LIMIT 1) u ON true`,
     [gates.map(({ name }) => name)],
   );
-  return rows.map(({ outcome, ...hold }) => ({ ...hold, version: outcome?.pass?.holds[table]?.version ?? null }));
+  const holds: Hold[] = [];
+  for (const { outcome, ...pass } of rows) {
+    const version = outcome?.pass?.holds[table]?.version ?? null;
+    holds.push({ ...pass, version, versions_behind: await countChangesAfter(sql, table, version ?? -1) });
+  }
+  return holds;
+}
+
+async function countChangesAfter(sql: Sql, table: string, version: number): Promise<number> {
+  const { count } = await sql.one<{ count: number }>(
+    `SELECT count(*) FROM table_versions WHERE table_name = $1 AND version > $2
+       AND (kind IN ('replace', 'merge') OR (kind = 'append' AND json_array_length(files) > 0))`,
+    [table, version],
+  );
+  return count;
+}
+
+export interface ViewSummary {
+  name: string;
+  /** The tables and sources that it reads, itself or through other views. */
+  reads: string[];
+}
+
+/** The views that are not stored, and that any query can read, by name. */
+export function viewsOf({ views }: Definitions): ViewSummary[] {
+  const summaries = [...views].map(([name, { inputs }]) => ({ name, reads: [...new Set(inputs.map(nameOf))] }));
+  return summaries.sort((a, b) => (a.name < b.name ? -1 : 1));
 }

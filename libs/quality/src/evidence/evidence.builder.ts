@@ -3,7 +3,7 @@ import type { Database } from '@tidegate/database';
 import { rowsIn, type TableStore, type TableVersion } from '@tidegate/lake';
 import { type FlowReport, flowsOfAttempts, type InputReport, type Outcome, type WaiverNote } from '@tidegate/pipelines';
 import type { TableFinder } from '../table.finder.js';
-import type { Balance, BatchEvidence, Evidence, PassEvidence, TableEvidence } from './evidence.js';
+import type { Balance, BatchEvidence, Evidence, PassEvidence, TableEvidence, UncheckedInput } from './evidence.js';
 
 interface UpdateRow {
   id: number;
@@ -16,6 +16,13 @@ interface UpdateRow {
   outcome: Outcome | null;
   succeeded_at: Date | null;
 }
+
+/**
+ * How the walk came to a table. `held`: through a table that a gate held, so all that went into it was judged with it.
+ * `listed`: through a table that is listed as unchecked, which speaks for its sources too. `open`: through neither.
+ */
+const COVERS = ['open', 'listed', 'held'] as const;
+type Cover = (typeof COVERS)[number];
 
 const distinct = <Item>(items: readonly Item[]) => [
   ...new Map(items.map((item) => [JSON.stringify(item), item])).values(),
@@ -34,7 +41,7 @@ export class EvidenceBuilder {
     const newest = await this.finder.newest(table);
     const version = asOf === undefined ? newest : await this.tables.asOf(this.database, newest, asOf);
     const walk = new Walk(this.database, this.tables, withValues);
-    await walk.visit(version, false);
+    await walk.visit(version, 'open');
     const passes = await walk.passes();
     return {
       table: version.table_name,
@@ -56,7 +63,7 @@ class Walk {
   readonly waivers: WaiverNote[] = [];
   readonly unchecked: Evidence['unchecked_inputs'] = [];
   private readonly passIds = new Set<number>();
-  private readonly visited: { table: string; from: number; to: number; isHeld: boolean }[] = [];
+  private readonly visited: { table: string; from: number; to: number; cover: Cover }[] = [];
 
   constructor(
     private readonly database: Database,
@@ -64,12 +71,15 @@ class Walk {
     private readonly withValues: boolean,
   ) {}
 
-  /** Whatever went into a table that a gate held has been judged with it, and is not unchecked. */
-  async visit(version: TableVersion, isHeld: boolean): Promise<void> {
+  async visit(version: TableVersion, cover: Cover): Promise<void> {
     const { table_name: table, base_version: from, version: to } = version;
-    this.visited.push({ table, from, to, isHeld });
+    this.visited.push({ table, from, to, cover });
     const parts = await this.tables.partsOf(this.database, version);
-    const { batches, reads } = await this.batchesOf(version, parts);
+    const { batches, reads, loads } = await this.batchesOf(version, parts);
+    if (cover === 'open') {
+      for (const { pipeline, source } of loads)
+        this.unchecked.push({ table, version: to, source, read_by: pipeline, declared: false });
+    }
     const key = `${table} ${from}`;
     if ((this.found.get(key)?.version ?? -1) < to) {
       this.found.set(key, {
@@ -85,13 +95,27 @@ class Walk {
     }
 
     for (const { name, number, pipeline, report } of reads.toReversed()) {
-      const held = isHeld || Boolean(report?.held_by);
-      if (report && !held)
-        this.unchecked.push({ table: name, version: number, read_by: pipeline, declared: report.unchecked });
+      let next = cover;
+      if (report?.held_by) next = 'held';
+      else if (report && cover !== 'held') {
+        next = 'listed';
+        this.unchecked.push({
+          table: name,
+          version: number,
+          source: null,
+          read_by: pipeline,
+          declared: report.unchecked,
+        });
+      }
+      // A visit with less cover has listed all that this one would.
       const isDone = this.visited.some(
-        (each) => each.table === name && each.from <= number && number <= each.to && (held || !each.isHeld),
+        (each) =>
+          each.table === name &&
+          each.from <= number &&
+          number <= each.to &&
+          COVERS.indexOf(each.cover) <= COVERS.indexOf(next),
       );
-      if (!isDone) await this.visit(await this.tables.version(this.database, name, number), held);
+      if (!isDone) await this.visit(await this.tables.version(this.database, name, number), next);
     }
   }
 
@@ -140,6 +164,8 @@ class Walk {
 
     const batches: BatchEvidence[] = [];
     const reads: { name: string; number: number; pipeline: string; report: InputReport | undefined }[] = [];
+    /** The reads of outside sources that no gate judged. */
+    const loads: { pipeline: string; source: UncheckedInput['source'] }[] = [];
     for (const part of parts) {
       const update = updates.get(part.attempt_id ?? '');
       if (!update) continue;
@@ -148,8 +174,12 @@ class Walk {
       for (const id of passesUnder(update)) this.passIds.add(id);
       if (update.outcome?.atomic && update.outcome.pass) this.passIds.add(update.id);
       this.waivers.push(...report.waivers);
-      for (const { name, version: number } of report.inputs) {
+      // A gate judges what it loads itself. That doesn't speak for other gates, which a load behind them goes round.
+      const isJudged = update.outcome?.pass !== undefined && passesUnder(update).length === 0;
+      for (const { kind, name, version: number } of report.inputs) {
         if (number !== null) reads.push({ name, number, pipeline, report: reportOf(name) });
+        else if ((kind === 'files' || kind === 'postgres') && !isJudged)
+          loads.push({ pipeline, source: { kind, name } });
       }
       batches.push({
         ...{ version: part.version, committed_at: part.committed_at.toISOString(), pipeline, job, run_id },
@@ -159,7 +189,7 @@ class Walk {
         files: files.get(part.version) ?? [],
       });
     }
-    return { batches, reads };
+    return { batches, reads, loads };
   }
 
   private operationsOf(parts: readonly TableVersion[]): TableEvidence['operations'] {
@@ -200,7 +230,8 @@ function balanceOf(
   const retracted = rowsIn(retractions);
   const held = change_columns ? rowsIn(parts.flatMap(({ change_files }) => change_files)) - retracted : total_rows;
   const adds_up = rows_in === written + dropped && held === written + replayed - retracted && in_quarantine <= dropped;
-  const open = in_quarantine - replayed - discarded - sum(retractions.map(({ quarantined }) => quarantined));
+  const retracted_from_quarantine = sum(retractions.map(({ quarantined }) => quarantined));
+  const open = in_quarantine - replayed - discarded - retracted_from_quarantine;
   return {
     rows_in,
     written,
@@ -209,6 +240,8 @@ function balanceOf(
     discarded,
     open,
     retracted,
+    retracted_from_quarantine,
+    change_events: change_columns ? held : null,
     in_table: total_rows,
     in_quarantine,
     adds_up,

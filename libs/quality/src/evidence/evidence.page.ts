@@ -1,5 +1,5 @@
 import { counted, formatThreshold, shortName } from '@tidegate/core';
-import type { RuleResult } from '@tidegate/pipelines';
+import type { FlowInput, RuleResult } from '@tidegate/pipelines';
 import type { BatchEvidence, Evidence, PassEvidence, TableEvidence } from './evidence.js';
 import { type Content, Html, markup, table } from './html.js';
 
@@ -22,6 +22,8 @@ const code = (text: string) => markup`<code>${text}</code>`;
 const time = (iso: string) => `${iso.slice(0, 19).replace('T', ' ')} UTC`;
 const versioned = (name: string, version: number | null) =>
   version === null ? name : `${shortName(name)}, version ${version}`;
+const describeSource = ({ kind, name }: Pick<FlowInput, 'kind' | 'name'>) =>
+  kind === 'files' ? `files in ${name}` : name;
 const finding = (isGood: boolean, text: string) => markup`<li class="${isGood ? 'good' : 'note'}">${text}</li>`;
 
 /** One page that loads nothing and runs nothing. */
@@ -47,34 +49,7 @@ ${finding(waivers.length === 0, waivers.length === 0 ? 'No rule was waived.' : `
 ${unchecked.length > 0 && finding(false, `${counted(unchecked.length, 'input')} went in unchecked.`)}
 </ul>
 <h2>Balance of rows</h2>
-${table(
-  [
-    'Table',
-    'Came in',
-    'Written',
-    'Dropped',
-    'Replayed',
-    'Discarded',
-    'Open in quarantine',
-    'Retracted',
-    'In the table',
-    'Adds up',
-  ],
-  tables.map(({ table: name, version, balance: b }) => [
-    ...[
-      versioned(name, version),
-      b.rows_in,
-      b.written,
-      b.dropped,
-      b.replayed,
-      b.discarded,
-      b.open,
-      b.retracted,
-      b.in_table,
-    ],
-    b.adds_up ? 'yes' : 'NO',
-  ]),
-)}
+${tables.map(balanceSection)}
 <h2>Waivers</h2>
 ${table(
   ['Rule', 'Its rows', 'By', 'Reason'],
@@ -90,7 +65,9 @@ ${table(
 ${table(
   ['Input', 'Read by', 'Why'],
   unchecked.map((each) => [
-    versioned(each.table, each.version),
+    each.source
+      ? `${describeSource(each.source)}, loaded into ${shortName(each.table)}`
+      : versioned(each.table, each.version),
     each.read_by,
     each.declared ? 'It is listed under "unchecked".' : 'No gate held it.',
   ]),
@@ -102,6 +79,23 @@ ${passes.length > 0 ? passes.map(passSection) : markup`<p class="quiet">None.</p
 ${tables.map(tableSection)}
 </main></body></html>
 `.markup;
+}
+
+/** A table's counts, as sums that a reader can check. */
+function balanceSection({ table: name, version, balance }: TableEvidence): Html {
+  const { rows_in, written, dropped, replayed, discarded, open, retracted, in_table, change_events } = balance;
+  const kept =
+    change_events === null
+      ? markup`${in_table} in the table`
+      : markup`${counted(change_events, 'change event')}, from which AUTO CDC makes the ${counted(in_table, 'row')} in the table`;
+  const notKept = dropped - balance.in_quarantine;
+  const quarantine = markup`<li>${dropped} dropped = ${open} open in quarantine + ${replayed} replayed + ${discarded} discarded + ${balance.retracted_from_quarantine} retracted${notKept > 0 && markup` + ${notKept} not kept`}</li>`;
+  return markup`<h3>${versioned(name, version)}</h3><ul>
+<li>${rows_in} came in = ${written} written + ${dropped} dropped</li>
+<li>${written} written + ${replayed} replayed − ${retracted} retracted = ${kept}</li>
+${dropped > 0 && quarantine}
+${finding(balance.adds_up, balance.adds_up ? 'It adds up.' : 'It does NOT add up.')}
+</ul>`;
 }
 
 function enforcement({ action, warn_above, fail_above }: RuleResult): string {
@@ -141,8 +135,8 @@ ${checks.map(({ dataset, rules }) => markup`<h4>${shortName(dataset)}</h4>${rule
 function inputsOf({ inputs }: BatchEvidence): Content {
   return inputs.map(({ kind, name, version, held_by }) => {
     const what =
-      kind === 'files'
-        ? `files in ${name}`
+      version === null
+        ? describeSource({ kind, name })
         : `${kind === 'quarantine' ? 'the quarantine of ' : ''}${versioned(name, version)}`;
     return markup`<div>${what}${held_by !== null && `, held by ${held_by}`}</div>`;
   });

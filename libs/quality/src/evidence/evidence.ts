@@ -11,8 +11,19 @@ export interface Evidence {
   tables: TableEvidence[];
   passes: PassEvidence[];
   waivers: WaiverNote[];
-  /** Tables of other pipelines that went in without a gate's pass. `declared` ones are listed under `unchecked`. */
-  unchecked_inputs: { table: string; version: number; read_by: string; declared: boolean }[];
+  unchecked_inputs: UncheckedInput[];
+}
+
+/** A table of another pipeline, or an outside source, that went in without a gate's pass. */
+export interface UncheckedInput {
+  /** The table that was read or, where there is a `source`, the table that loaded it. */
+  table: string;
+  version: number;
+  /** The files, or the table of a database, that went in. */
+  source: Pick<FlowInput, 'kind' | 'name'> | null;
+  read_by: string;
+  /** Whether the reading pipeline lists it under `unchecked`. */
+  declared: boolean;
 }
 
 export interface TableEvidence {
@@ -41,6 +52,10 @@ export interface Balance {
   open: number;
   /** Of those written or replayed, the rows that were taken out again with their files. */
   retracted: number;
+  /** The open rows of the quarantine that were taken out with their files. */
+  retracted_from_quarantine: number;
+  /** For AUTO CDC, the events that the table keeps, from which its rows are made. The counts above are then events too. */
+  change_events: number | null;
   /** What the version's files hold. Dropped rows that the table is set not to keep are in no file. */
   in_table: number;
   in_quarantine: number;

@@ -108,6 +108,23 @@ describe("a table's days", () => {
       days[24],
     ]);
   });
+
+  it('show a late update that was not the first of its day', () => {
+    const missed = MONDAY + 26 * DAY + 12 * HOUR;
+    const all = history(28, [8, 10, 12, 14, 16], () => 1000);
+    const arrivals = all.filter(({ at }) => at < missed || at > missed + HOUR);
+    const days = judgeDays(arrivals, false, MONDAY + 28 * DAY, 35);
+    expect(days.filter(({ is_late }) => is_late)).toEqual([days[26]]);
+  });
+
+  it('end with the present exactly while the table is late', () => {
+    const arrivals = history(28, [2], () => 1000);
+    for (let hour = 0; hour < 12; hour++) {
+      const now = MONDAY + 28 * DAY + hour * HOUR;
+      expect(judgeDays(arrivals, false, now, 35).at(-1)?.is_overdue).toBe(statusAt(arrivals, now) === 'late');
+    }
+    expect(statusAt(arrivals, MONDAY + 28 * DAY + 11 * HOUR)).toBe('late');
+  });
 });
 
 describe('a fall in a pass rate', () => {

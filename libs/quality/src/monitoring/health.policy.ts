@@ -1,3 +1,4 @@
+import { required } from '@tidegate/core';
 import { median } from './pass-rate.policy.js';
 
 const MINUTE = 60_000;
@@ -9,6 +10,8 @@ const WEEK = 7 * DAY;
 export const WEEKS_REMEMBERED = 8;
 const WEEKS_NEEDED = 2;
 const UPDATES_NEEDED = 5;
+/** Judging a wait reads the whole history, so within a day only this many, the longest, are judged. */
+const WAITS_JUDGED = 4;
 
 export const HEALTH_STATUSES = ['learning', 'healthy', 'late', 'incomplete'] as const;
 
@@ -39,30 +42,39 @@ export interface Health {
 
 const weeksBack = Array.from({ length: WEEKS_REMEMBERED }, (_, index) => index + 1);
 
+function isLearning(arrivals: readonly Arrival[]): boolean {
+  const span = (arrivals.at(-1)?.at ?? 0) - (arrivals[0]?.at ?? 0);
+  return arrivals.length < UPDATES_NEEDED || span < WEEKS_NEEDED * WEEK - HOUR;
+}
+
 /** `arrivals` are oldest first. A table that `isRecomputed` is judged by its size, unless it only ever grows. */
 export function judgeHealth(arrivals: readonly Arrival[], isRecomputed: boolean, now: number): Health {
-  const span = (arrivals.at(-1)?.at ?? 0) - (arrivals[0]?.at ?? 0);
-  if (arrivals.length < UPDATES_NEEDED || span < WEEKS_NEEDED * WEEK - HOUR) {
-    return { status: 'learning', freshness: undefined, volume: undefined };
-  }
+  if (isLearning(arrivals)) return { status: 'learning', freshness: undefined, volume: undefined };
   const [freshness, volume] = [judgeFreshness(arrivals, now), judgeVolume(arrivals, isRecomputed, now)];
   const status = freshness.isLate ? 'late' : volume?.isIncomplete ? 'incomplete' : volume ? 'healthy' : 'learning';
   return { status, freshness, volume };
 }
 
-export interface Day {
+/** The time from one update to the next, and what the earlier one gave reason to expect. */
+interface Wait {
+  hours: number | null;
+  expected_hours: number | null;
+  late_after_hours: number | null;
+  is_late: boolean;
+}
+
+/** Its wait is that for one of its updates: one that came late, or else its first. */
+export interface Day extends Wait {
   /** Its last update. */
   at: number;
   rows: number;
   expected_min: number | null;
   expected_max: number | null;
-  /** From the update before to its first, and what that one gave reason to expect. */
-  hours: number | null;
-  expected_hours: number | null;
-  late_after_hours: number | null;
+  /** Set on an entry that stands for the present, while the table is late. Its wait is still going on. */
+  is_overdue: boolean;
 }
 
-/** The last days that had an update, each as it was judged when it was over. */
+/** The last days that had an update, each as it was judged when it was over, and then the present if the table is late. */
 export function judgeDays(arrivals: readonly Arrival[], isRecomputed: boolean, now: number, count: number): Day[] {
   const offset = dayOffset(arrivals, now);
   const dayOf = (time: number) => Math.floor((time - offset) / DAY);
@@ -70,29 +82,50 @@ export function judgeDays(arrivals: readonly Arrival[], isRecomputed: boolean, n
   const ends = arrivals.flatMap(({ at }, index) =>
     dayOf(at) === dayOf(arrivals[index + 1]?.at ?? Infinity) ? [] : index,
   );
-  return ends.slice(-count).map((end) => {
-    const [known, { at = 0, total = 0 } = {}] = [arrivals.slice(0, end + 1), arrivals[end]];
+  const days = ends.slice(-count).map((end): Day => {
+    const known = arrivals.slice(0, end + 1);
+    const { at, total } = required(arrivals[end], "a day's last update");
     const { volume } = judgeHealth(known, isRecomputed, Math.min(now, offset + (dayOf(at) + 1) * DAY - 1));
     const band = volume && volume.dayStart <= at && at < volume.dayStart + DAY ? volume : undefined;
-    const earlier = known.filter((each) => dayOf(each.at) < dayOf(at));
-    const [before, first] = [earlier.at(-1), known[earlier.length]];
-    const { freshness } = judgeHealth(earlier, isRecomputed, at);
-    const hours = (time: number | undefined) => (before && time !== undefined ? (time - before.at) / HOUR : null);
-    const added = known.reduce((sum, each) => sum + (dayOf(each.at) === dayOf(at) ? each.added : 0), 0);
+    const first = known.findIndex((each) => dayOf(each.at) === dayOf(at));
+    const added = known.slice(first).reduce((sum, each) => sum + each.added, 0);
     return {
-      ...{
-        at,
-        rows: band?.rows ?? (isSized ? total : added),
-        expected_min: band?.min ?? null,
-        expected_max: band?.max ?? null,
-      },
-      ...{
-        hours: hours(first?.at),
-        expected_hours: hours(freshness?.next),
-        late_after_hours: hours(freshness?.lateAfter),
-      },
+      at,
+      rows: band?.rows ?? (isSized ? total : added),
+      expected_min: band?.min ?? null,
+      expected_max: band?.max ?? null,
+      ...waitOfDay(known, first),
+      is_overdue: false,
     };
   });
+  const wait = judgeWait(arrivals, now);
+  if (wait.is_late) days.push({ at: now, rows: 0, expected_min: null, expected_max: null, ...wait, is_overdue: true });
+  return days;
+}
+
+/** The day's updates are those from the index `first` on. */
+function waitOfDay(arrivals: readonly Arrival[], first: number): Wait {
+  const timeOf = (index: number) => required(arrivals[index], 'an update').at;
+  const waitFor = (index: number) => judgeWait(arrivals.slice(0, index), timeOf(index));
+  const gapBefore = (index: number) => timeOf(index) - timeOf(index - 1);
+  const later = [...arrivals.keys()].slice(first + 1);
+  const longest = later.sort((a, b) => gapBefore(b) - gapBefore(a)).slice(0, WAITS_JUDGED);
+  const opening = waitFor(first);
+  return [opening, ...longest.map(waitFor)].find(({ is_late }) => is_late) ?? opening;
+}
+
+/** Judges the wait from the last of the `earlier` updates until a time. */
+function judgeWait(earlier: readonly Arrival[], until: number): Wait {
+  const since = earlier.at(-1)?.at;
+  const freshness = isLearning(earlier) ? undefined : judgeFreshness(earlier, until);
+  const hoursTo = (time: number | undefined) =>
+    since === undefined || time === undefined ? null : (time - since) / HOUR;
+  return {
+    hours: hoursTo(until),
+    expected_hours: hoursTo(freshness?.next),
+    late_after_hours: hoursTo(freshness?.lateAfter),
+    is_late: freshness?.isLate ?? false,
+  };
 }
 
 const growsOnly = (past: readonly Arrival[]) =>

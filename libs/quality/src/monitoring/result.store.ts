@@ -15,13 +15,18 @@ export async function saveResults(sql: Sql, context: UpdateContext, report: Flow
       [report.dataset],
     );
   }
+  // The batch's dropped rows go on one of its results, so that their sum over any results counts each row once.
+  const carrier = results.find(({ dropped }) => dropped > 0) ?? results[0];
   await sql.write(
-    `INSERT INTO rule_results (at, job, run_id, attempt_id, pipeline, dataset, table_version, committed, batch_dropped, rule, passed, failed, result)
-     SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, r.* FROM unnest($10::text[], $11::bigint[], $12::bigint[], $13::json[]) AS r`,
+    `INSERT INTO rule_results (at, job, run_id, attempt_id, pipeline, dataset, table_version, committed, batch_dropped, rule, status, passed, failed, result)
+     SELECT $1, $2, $3, $4, $5, $6, $7, $8, r.*
+     FROM unnest($9::bigint[], $10::text[], $11::text[], $12::bigint[], $13::bigint[], $14::json[]) AS r`,
     [
       ...[at, context.job, context.runId, context.attemptId, context.pipeline.name, report.dataset, report.version],
-      ...[report.state === 'SUCCESS', report.rows_dropped],
+      report.state === 'SUCCESS',
+      results.map((result) => (result === carrier ? report.rows_dropped : 0)),
       results.map(({ name }) => storedName(name)),
+      results.map(({ status }) => status),
       results.map(({ passed }) => passed),
       results.map(({ failed }) => failed),
       results.map((result) => JSON.stringify(result)),
@@ -57,13 +62,24 @@ interface Rated {
   pass_rate: number;
 }
 
+/** One rule on one day. */
+interface DayTally {
+  day: string;
+  passed: number;
+  failed: number;
+  /** The batches that this rule failed, also those whose rows were judged again later. */
+  failed_batches: number;
+  /** The batches that were above this rule's warning threshold. */
+  warned_batches: number;
+}
+
 export interface RuleTrend extends Rated {
   dataset: string;
   rule: string;
   /** Its latest batch. */
   last: RuleResult;
   /** In UTC, oldest first. */
-  days: (Rated & { day: string })[];
+  days: (Rated & DayTally)[];
 }
 
 const rated = (passed: number, failed: number): Rated => ({
@@ -94,20 +110,29 @@ export function summarize(trends: readonly RuleTrend[]) {
 
 /** Each rule's pass rate, worst first. A batch that failed counts too, until a stream has judged its rows again. */
 export async function passRates(sql: Sql, since: Date, dataset?: string): Promise<RuleTrend[]> {
-  const rows = await sql.rows<Pick<RuleTrend, 'dataset' | 'rule' | 'last'> & { days: [string, number, number][] }>(
+  const rows = await sql.rows<Pick<RuleTrend, 'dataset' | 'rule' | 'last'> & { days: DayTally[] }>(
     `SELECT t.dataset, t.rule, days, result AS last FROM (
-       SELECT dataset, rule, max(id) AS id, json_agg(json_build_array(day, passed, failed) ORDER BY day) AS days FROM (
-         SELECT dataset, rule, (at AT TIME ZONE 'UTC')::date AS day, sum(passed) AS passed, sum(failed) AS failed, max(id) AS id
-         FROM rule_results WHERE at >= $1 AND NOT superseded AND ($2::text IS NULL OR dataset = $2) GROUP BY 1, 2, 3) d GROUP BY 1, 2) t
+       SELECT dataset, rule, max(id) AS id, json_agg(json_build_object(
+         'day', day, 'passed', passed, 'failed', failed, 'failed_batches', failed_batches, 'warned_batches', warned_batches) ORDER BY day) AS days
+       FROM (
+         SELECT dataset, rule, (at AT TIME ZONE 'UTC')::date AS day,
+           sum(passed) FILTER (WHERE NOT superseded) AS passed,
+           sum(failed) FILTER (WHERE NOT superseded) AS failed,
+           max(id) FILTER (WHERE NOT superseded) AS id,
+           count(*) FILTER (WHERE status = 'failed') AS failed_batches,
+           count(*) FILTER (WHERE status = 'warning') AS warned_batches
+         FROM rule_results WHERE at >= $1 AND ($2::text IS NULL OR dataset = $2)
+         GROUP BY 1, 2, 3 HAVING NOT bool_and(superseded)) d
+       GROUP BY 1, 2) t
      JOIN rule_results USING (id) ORDER BY 1, 2`,
     [since, dataset],
   );
   const trends = rows.map(({ days, ...rule }) => {
-    const sum = (index: 1 | 2) => days.reduce((total, day) => total + day[index], 0);
+    const sum = (field: 'passed' | 'failed') => days.reduce((total, day) => total + day[field], 0);
     return {
       ...rule,
-      ...rated(sum(1), sum(2)),
-      days: days.map(([day, passed, failed]) => ({ day, ...rated(passed, failed) })),
+      ...rated(sum('passed'), sum('failed')),
+      days: days.map((day) => ({ ...day, ...rated(day.passed, day.failed) })),
     };
   });
   return trends.sort((a, b) => a.pass_rate - b.pass_rate);

@@ -1,6 +1,13 @@
 import { required, suggest, TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import type { DefinitionStore, Dimension, Flow, RuleBody } from '@tidegate/definitions';
+import {
+  type DefinitionStore,
+  type Dimension,
+  type Flow,
+  type RuleBody,
+  type UnusedTag,
+  unusedTags,
+} from '@tidegate/definitions';
 import type { Action, Threshold } from '@tidegate/sql';
 
 export interface RuleVersion {
@@ -26,7 +33,10 @@ export interface RuleUse {
 }
 
 export interface RuleView extends RuleVersion {
+  /** Null where `dimension` is judged from the constraint. */
+  stated_dimension: Dimension | null;
   used_by: RuleUse[];
+  unused_tags: UnusedTag[];
 }
 
 export interface PastRule extends RuleVersion {
@@ -95,7 +105,9 @@ export class RuleReader {
     const views = rows.map((row) => ({
       ...versionOf(row),
       dimension: required(rules.get(row.name), `the rule ${row.name}`).dimension,
+      stated_dimension: row.body.dimension ?? null,
       used_by: usesOf(flows.values(), row.name),
+      unused_tags: unusedTags(row.body.tags ?? [], flows.values()),
     }));
     return views.filter(({ tags }) => tag === undefined || tags.includes(tag));
   }

@@ -6,6 +6,7 @@ import {
   NODE_KINDS,
   type QuarantineSummary,
   type VersionSummary,
+  type ViewSummary,
 } from '@tidegate/quality';
 import { RUN_STATES, type RunSummary, type RunWithStates, TASK_STATES, type WorkerView } from '@tidegate/runs';
 import { z } from 'zod';
@@ -108,6 +109,9 @@ export const versionSchema = z
       rows_added: count,
       rows_removed: count,
       rows_quarantined: count,
+      balance: z
+        .object({ before: count, added: count, removed: count, change_events: count.nullable() })
+        .describe('before + added - removed is total_rows. rows_added and rows_removed also count rewritten rows.'),
       run_id: optionalText,
       by: optionalText,
       reason: optionalText,
@@ -128,18 +132,30 @@ export const lineageSchema = z
       }),
     ),
     holds: z.array(
-      z.object({ gate: z.string(), version: count.nullable(), run_id: optionalText, passed_at: time.nullable() }),
+      z.object({
+        gate: z.string(),
+        version: count.nullable(),
+        versions_behind: count,
+        run_id: optionalText,
+        passed_at: time.nullable(),
+      }),
     ),
   })
   .meta({ id: 'Lineage' }) satisfies z.ZodType<Served<{ nodes: LineageNode[]; holds: Hold[] }>>;
+
+export const viewSchema = z
+  .object({ name: z.string(), reads: z.array(z.string()) })
+  .meta({ id: 'View' }) satisfies z.ZodType<ViewSummary>;
 
 export const arrivalSchema = z
   .object({
     at: time,
     ...{ rows: count, expected_min: count.nullable(), expected_max: count.nullable() },
     ...{ hours: z.number().nullable(), expected_hours: z.number().nullable(), late_after_hours: z.number().nullable() },
+    is_late: z.boolean(),
+    is_overdue: z.boolean().describe('True for a last entry that stands for the present, while the table is late.'),
   })
-  .describe('One day: its rows, and the hours that its first update came after the one before.')
+  .describe('One day: its rows, and the hours of waiting for an update that was late, or else for its first.')
   .meta({ id: 'TableDay' });
 
 export const quarantineSummarySchema = z

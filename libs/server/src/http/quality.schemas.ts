@@ -50,7 +50,11 @@ const useSchema = z.object({
 });
 
 export const ruleViewSchema = ruleVersionSchema
-  .extend({ used_by: z.array(useSchema) })
+  .extend({
+    stated_dimension: z.enum(DIMENSIONS).nullable().describe('Null where dimension is judged from the constraint.'),
+    used_by: z.array(useSchema),
+    unused_tags: z.array(z.object({ tag: z.string(), did_you_mean: optionalText })),
+  })
   .meta({ id: 'Rule' }) satisfies z.ZodType<RuleView>;
 
 export const pastRuleSchema = ruleVersionSchema
@@ -198,7 +202,7 @@ export const trendSchema = rated
     dataset: z.string(),
     rule: z.string(),
     last: ruleResultSchema,
-    days: z.array(rated.extend({ day: z.iso.date() })),
+    days: z.array(rated.extend({ day: z.iso.date(), failed_batches: count, warned_batches: count })),
   })
   .meta({ id: 'RuleTrend' }) satisfies z.ZodType<RuleTrend>;
 
@@ -233,6 +237,8 @@ const tableEvidenceSchema = z.object({
   balance: z.object({
     ...{ rows_in: count, written: count, dropped: count, replayed: count, discarded: count, open: count },
     ...{ retracted: count, in_table: count, in_quarantine: count, adds_up: z.boolean() },
+    retracted_from_quarantine: count,
+    change_events: count.nullable(),
   }),
   batches: z.array(batchSchema),
   retractions: z.array(z.object({ version: count, path: z.string(), rows: count, quarantined: count })),
@@ -267,7 +273,16 @@ export const evidenceSchema = z
     ),
     waivers: waiversSchema,
     unchecked_inputs: z.array(
-      z.object({ table: z.string(), version: count, read_by: z.string(), declared: z.boolean() }),
+      z.object({
+        table: z.string(),
+        version: count,
+        read_by: z.string(),
+        declared: z.boolean(),
+        source: flowInputSchema
+          .pick({ kind: true, name: true })
+          .nullable()
+          .describe('The files or database table that went in. table and version then name what loaded them.'),
+      }),
     ),
   })
   .meta({ id: 'Evidence' }) satisfies z.ZodType<Evidence>;

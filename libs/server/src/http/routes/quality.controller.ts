@@ -1,4 +1,4 @@
-import { Controller, Get, Inject, Query, Res } from '@nestjs/common';
+import { Controller, Get, Inject, Query, Res, UseFilters } from '@nestjs/common';
 import { type Clock, findTable } from '@tidegate/core';
 import { Database, sliceOf } from '@tidegate/database';
 import { DefinitionStore } from '@tidegate/definitions';
@@ -19,6 +19,7 @@ import type { Identity } from '../../auth/token.store.js';
 import { CLOCK } from '../../services.module.js';
 import { Answers } from '../answers.decorator.js';
 import { qualitySummarySchema, quarantineSummarySchema } from '../console.schemas.js';
+import { EvidenceLinkFilter } from '../evidence-link.filter.js';
 import {
   evidenceRequestSchema,
   periodSchema,
@@ -80,6 +81,7 @@ export class QualityController {
 
   @Get('tables/:name/evidence')
   @Answers('viewer', 'Get how a version of a table came about, as JSON or, with format=html, as a page', evidenceSchema)
+  @UseFilters(EvidenceLinkFilter)
   async getEvidence(
     @Name() table: string,
     @Query({ schema: evidenceRequestSchema }) { as_of, version, format }: z.output<typeof evidenceRequestSchema>,
@@ -92,7 +94,9 @@ export class QualityController {
     return evidencePage(evidence);
   }
 
+  /** The start of the UTC day so many days ago, so that the first day of a period is whole. */
   private since(days: number): Date {
-    return new Date(this.clock.now().getTime() - days * DAY_MS);
+    const today = Math.floor(this.clock.now().getTime() / DAY_MS);
+    return new Date((today - days) * DAY_MS);
   }
 }

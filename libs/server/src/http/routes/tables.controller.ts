@@ -4,13 +4,14 @@ import { Database, sliceOf } from '@tidegate/database';
 import { DefinitionStore, type Input } from '@tidegate/definitions';
 import { liveFiles, nullCounts, TableStore, type TableSummary } from '@tidegate/lake';
 import { LakeQuery } from '@tidegate/pipelines';
-import { FileRetractor, HealthReader, TableFinder } from '@tidegate/quality';
+import { FileRetractor, HealthReader, TableFinder, viewsOf } from '@tidegate/quality';
 import { isNested, typeName } from '@tidegate/sql';
 import type { z } from 'zod';
 import { Caller } from '../../auth/auth.guard.js';
 import type { Identity } from '../../auth/token.store.js';
 import { SETTINGS } from '../../services.module.js';
 import { Answers } from '../answers.decorator.js';
+import { viewSchema } from '../console.schemas.js';
 import { retractRequestSchema, retractResultSchema, type TableDetail, tableDetailSchema } from '../quality.schemas.js';
 import { queryRequestSchema, type Search, searchSchema } from '../request.schemas.js';
 import { listOf, queryResultSchema, type TableView, tableViewSchema } from '../response.schemas.js';
@@ -39,6 +40,12 @@ export class TablesController {
   @Answers('viewer', 'List the tables, at their newest versions', listOf(tableViewSchema))
   async listTables(@Query({ schema: searchSchema }) search: Search) {
     return sliceOf((await this.tables.list(this.database)).map(viewOf), search, ({ name }) => shortName(name));
+  }
+
+  @Get('views')
+  @Answers('viewer', 'List the views that are not stored, with what each reads', listOf(viewSchema))
+  async listViews(@Query({ schema: searchSchema }) search: Search) {
+    return sliceOf(viewsOf(await this.definitions.current()), search, ({ name }) => shortName(name));
   }
 
   @Get('tables/:name')

@@ -1,40 +1,49 @@
 import type { Database } from '@tidegate/database';
-import { deltaEntry } from './delta.log.js';
 import type { LakeFolder } from './lake.folder.js';
+import { requireMarker } from './lake.verifier.js';
 import type { TableStore } from './table.store.js';
-import { liveFiles } from './table.version.js';
 
-/** Writes committed versions to their tables' Delta logs, in order. Any number of publishers can run at once. */
+interface PendingTable {
+  name: string;
+  id: string;
+  version: number;
+  published_version: number;
+}
+
+/**
+ * Writes committed versions to their tables' Delta logs, in order. Delta's protocol forbids replacing an entry, so each is
+ * only ever created. Any number of publishers can run at once, since they all write the same bytes.
+ */
 export class DeltaPublisher {
   constructor(
     private readonly database: Database,
     private readonly folder: LakeFolder,
+    private readonly installation: string,
     private readonly tables: TableStore,
   ) {}
 
-  /** One table after its commit or, with none given, whatever a crash left unpublished. */
+  /** One table after its commit or, with none given, whatever a crash left unpublished. A table that fails holds up no other. */
   async publish(table?: string): Promise<void> {
-    const pending = await this.database.rows<{ name: string; id: string; version: number; published_version: number }>(
+    const pending = await this.database.rows<PendingTable>(
       `SELECT * FROM lake_tables WHERE published_version < version ${table ? 'AND name = $1' : ''}`,
       table ? [table] : [],
     );
-    for (const { name, id, version: newest, published_version } of pending) {
-      for (let number = published_version + 1; number <= newest; number++) {
-        await this.folder.store.write(this.folder.logPath(name, number), await this.entry(name, id, number));
-      }
-      await this.database.rows(
-        'UPDATE lake_tables SET published_version = $2 WHERE name = $1 AND published_version < $2',
-        [name, newest],
-      );
-    }
+    const failures: unknown[] = [];
+    for (const each of pending) await this.publishTable(each).catch((error: unknown) => failures.push(error));
+    if (failures.length > 0) throw failures[0];
   }
 
-  private async entry(table: string, tableId: string, number: number): Promise<string> {
-    const [version, previous] = await this.tables.withPrevious(this.database, table, number);
-    const removed =
-      previous && version.kind === 'replace'
-        ? liveFiles(await this.tables.partsOf(this.database, previous))
-        : version.removed;
-    return deltaEntry(tableId, version, previous, removed);
+  private async publishTable(table: PendingTable): Promise<void> {
+    const { database, folder, tables } = this;
+    for (let version = table.published_version + 1; version <= table.version; version++) {
+      await requireMarker(folder, this.installation);
+      const entry = await tables.logEntry(database, table, version);
+      const isNew = await folder.store.create(folder.logPath(table.name, version), entry);
+      if (!isNew) await tables.requireLogAgrees(database, table, version);
+      await database.rows('UPDATE lake_tables SET published_version = $2 WHERE name = $1 AND published_version < $2', [
+        table.name,
+        version,
+      ]);
+    }
   }
 }

@@ -55,6 +55,7 @@ export async function requireMarker(folder: LakeFolder, installation: string): P
   throw new TidegateError(
     'lake_mismatch',
     `${folder.root} is not the lake of this database. Set TIDEGATE_LAKE to the one folder that all its processes ` +
-      "share, and no other database's. To move a lake, move all of it, with _tidegate.json.",
+      "share, and no other database's. If its disk is not mounted, mount it. " +
+      'To move a lake, move all of it, with _tidegate.json.',
   );
 }

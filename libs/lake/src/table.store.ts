@@ -1,6 +1,9 @@
-import { required, shortName, TidegateError, type Clock, type Place } from '@tidegate/core';
+import { text } from 'node:stream/consumers';
+import { isFarAhead, required, shortName, TidegateError, type Clock, type Place } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import { isAmong } from '@tidegate/database';
+import { lakeAhead, requireCommittable } from './commit.guard.js';
+import { deltaEntry } from './delta.log.js';
 import type { LakeFolder } from './lake.folder.js';
 import { liveFiles, type Closure, type TableData, type TableVersion } from './table.version.js';
 
@@ -23,6 +26,7 @@ const CHANGED_AT =
 export class TableStore {
   constructor(
     private readonly folder: LakeFolder,
+    private readonly installation: string,
     private readonly clock: Clock,
   ) {}
 
@@ -34,12 +38,23 @@ export class TableStore {
     return sql.one('SELECT * FROM table_versions WHERE table_name = $1 AND version = $2', [table, version]);
   }
 
-  async withPrevious(sql: Sql, table: string, version: number): Promise<[TableVersion, TableVersion | undefined]> {
+  /** What the Delta log must say of a committed version. */
+  async logEntry(sql: Sql, table: { name: string; id: string }, version: number): Promise<string> {
     const [own, previous] = await sql.rows<TableVersion>(
       'SELECT * FROM table_versions WHERE table_name = $1 AND version IN ($2, $2 - 1) ORDER BY version DESC',
-      [table, version],
+      [table.name, version],
     );
-    return [required(own, `version ${version} of ${table}`), previous];
+    const committed = required(own, `version ${version} of ${table.name}`);
+    const isReplacing = previous && committed.kind === 'replace';
+    const removed = isReplacing ? liveFiles(await this.partsOf(sql, previous)) : committed.removed;
+    return deltaEntry(table.id, committed, previous, removed);
+  }
+
+  /** Throws `lake_ahead` where the Delta log has this version, and says of it something other than the database does. */
+  async requireLogAgrees(sql: Sql, table: { name: string; id: string }, version: number): Promise<void> {
+    const logged = await this.folder.store.read(this.folder.logPath(table.name, version));
+    if (logged && (await text(logged)) !== (await this.logEntry(sql, table, version)))
+      throw lakeAhead(this.folder, table.name, version);
   }
 
   /** The version with this number, or the one that was the newest at this moment. It is never one after `latest`. */
@@ -131,19 +146,27 @@ export class TableStore {
     return { columns: columnsOf(of), groups: [...groups.values()], without, closures, rows };
   }
 
-  /** Part of the commit transaction. A version's time is never before that of the one before, whatever the clock says. */
+  /** Every kind of commit passes here, inside its transaction. It throws unless the lake is the right one, and has the files. */
   async add(sql: Sql, draft: TableVersion): Promise<void> {
-    const won = await sql.won(
+    const table = await sql.maybe<{ name: string; id: string; published_version: number }>(
       `INSERT INTO lake_tables AS t (name, version, changed_version) VALUES ($1, $2, $2)
        ON CONFLICT (name) DO UPDATE SET version = $2, changed_version = CASE WHEN $3 THEN t.changed_version ELSE $2 END
-       WHERE t.version = $2 - 1 RETURNING name`,
+       WHERE t.version = $2 - 1 RETURNING name, id, published_version`,
       [draft.table_name, draft.version, draft.kind === 'compact'],
     );
-    if (!won) {
+    if (!table) {
       // For a flow, only where its table has just moved to another pipeline, while a run of the old one was under way.
       const message = `Another pipeline wrote ${shortName(draft.table_name)} meanwhile. Repair the run.`;
       throw new TidegateError('write_conflict', message);
     }
+    await requireCommittable(this.folder, this.installation, draft);
+    // The publisher stops at an entry that disagrees, so that would be the first one that is still to be published.
+    const unpublished = table.published_version + 1;
+    if (unpublished < draft.version) await this.requireLogAgrees(sql, table, unpublished);
+
+    // Versions' times keep their order while clocks drift. A time from a clock that had leapt ahead is not handed on.
+    const now = this.clock.now();
+    const notBefore = isFarAhead(draft.committed_at, now) ? now : draft.committed_at;
     await sql.write(
       `INSERT INTO table_versions (table_name, version, kind, base_version, total_rows, full_refresh, attempt_id,
          committed_at, columns, comment, files, quarantine_files, built_from, change_files, removed, retracted,
@@ -151,7 +174,7 @@ export class TableStore {
        VALUES ($1, $2, $3, $4, $5, $6, $7, greatest($8::timestamptz, $9), $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)`,
       [
         ...[draft.table_name, draft.version, draft.kind, draft.base_version, draft.total_rows, draft.full_refresh],
-        ...[draft.attempt_id, draft.committed_at, this.clock.now()],
+        ...[draft.attempt_id, notBefore, now],
         ...[draft.columns, draft.comment, draft.files, draft.quarantine_files, draft.built_from].map((value) =>
           JSON.stringify(value),
         ),

@@ -75,7 +75,9 @@ export async function openStorage(
   const files = await openFiles(settings, teardown);
   const { folder } = files;
   const database = await Database.open(
-    databaseUrl ? { url: databaseUrl, leaseSeconds } : { folder: path.join(stateFolder, 'db') },
+    databaseUrl
+      ? { url: databaseUrl, leaseSeconds, answerSeconds: settings.databaseSeconds }
+      : { folder: path.join(stateFolder, 'db') },
     report,
     backup?.into(folder, files.engine.newScratch()),
   );
@@ -83,8 +85,8 @@ export async function openStorage(
 
   const installation = await readInstallation(database);
   await verifyLake(database, folder, installation);
-  const tables = new TableStore(folder, clock);
-  const publisher = new DeltaPublisher(database, folder, tables);
+  const tables = new TableStore(folder, installation, clock);
+  const publisher = new DeltaPublisher(database, folder, installation, tables);
   // On a full disk it must still start, to free some.
   await publisher.publish().catch((error: unknown) => report('writing Delta logs', error));
 

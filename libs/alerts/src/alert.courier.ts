@@ -5,6 +5,7 @@ import { type Actor, type Alert, audit, newAlert, withoutRows } from '@tidegate/
 import { nextTry } from './backoff.policy.js';
 import { send } from './channels.js';
 import {
+  CLAIM_MS,
   claimDelivery,
   type Delivery,
   destinationsDue,
@@ -12,14 +13,19 @@ import {
   markDelivered,
   markUndelivered,
   postponeDestination,
+  renewClaim,
   requeueDeliveries,
 } from './delivery.store.js';
-import { Refusal } from './http.sender.js';
+import type { RecipientAnswer } from './mail.sender.js';
+import { type Outcome, outcomeOfAnswers, outcomeOfError, type Progress } from './outcome.policy.js';
+
+const MAX_ERROR_LENGTH = 500;
 
 export interface DeliveryAttempt {
   destination: string;
   alert: Alert;
   error: string | undefined;
+  willRetry: boolean;
 }
 
 /** Takes alerts from the outbox to their destinations, at least once each. Any number can run at once. */
@@ -68,9 +74,9 @@ export class AlertCourier {
       this.clock.now(),
     );
     await audit(this.database, actor, 'destination.test', destination);
-    await this.send(destination, alert).catch((error: unknown) => {
-      throw new TidegateError('delivery_failed', `${destination} did not take the alert: ${this.describe(error)}`);
-    });
+    const { error } = await this.tryOnce(destination, alert, { reached: [], refusals: [] });
+    if (error !== undefined)
+      throw new TidegateError('delivery_failed', `${destination} did not take the alert: ${error}`);
     return alert;
   }
 
@@ -106,29 +112,54 @@ export class AlertCourier {
     });
   }
 
-  /** Stops at the first failure, so that a dead destination costs one timeout for each round. */
+  /** Stops at the first failure that is to be tried again, so that a dead destination costs one timeout for each round. */
   private async deliverTo(destination: string): Promise<void> {
     const { database, clock } = this;
     for (let delivery: Delivery | undefined; (delivery = await claimDelivery(database, destination, clock.now()));) {
-      const { alert } = delivery;
-      const failure = await this.send(destination, alert).then(
-        () => undefined,
-        (error: unknown) => ({ error }),
-      );
-      this.onAttempt({ destination, alert, error: failure && this.describe(failure.error) });
-      if (!failure) {
+      const outcome = await this.tryWhileClaimed(delivery);
+      const { error, canRetry, retryAfter } = outcome;
+      const firstTry = delivery.first_tried_at ?? clock.now();
+      const next = canRetry ? nextTry(delivery.tries, firstTry, clock.now(), retryAfter) : undefined;
+      this.onAttempt({ destination, alert: delivery.alert, error, willRetry: next !== undefined });
+      if (error === undefined) {
         await markDelivered(database, delivery, clock.now());
         continue;
       }
-      const retryAfter = failure.error instanceof Refusal ? failure.error.retryAfter : undefined;
-      const next = nextTry(delivery.tries, delivery.first_tried_at ?? clock.now(), clock.now(), retryAfter);
-      await markUndelivered(database, delivery, this.describe(failure.error), next);
+      await markUndelivered(database, delivery, outcome, next);
       if (retryAfter && next) await postponeDestination(database, destination, next);
-      return;
+      if (canRetry) return;
     }
   }
 
-  private async send(name: string, stored: Alert): Promise<void> {
+  /** A mail server may take minutes. Meanwhile the claim is renewed, so that no other courier sends the same alert. */
+  private async tryWhileClaimed(delivery: Delivery): Promise<Outcome> {
+    let renewal = Promise.resolve();
+    const timer = setInterval(() => {
+      renewal = renewClaim(this.database, delivery, this.clock.now()).catch((error: unknown) =>
+        this.report(`delivering alerts to ${delivery.destination}`, error),
+      );
+    }, CLAIM_MS / 3);
+    try {
+      return await this.tryOnce(delivery.destination, delivery.alert, delivery);
+    } finally {
+      clearInterval(timer);
+      await renewal;
+    }
+  }
+
+  private async tryOnce(destination: string, alert: Alert, before: Progress): Promise<Outcome> {
+    try {
+      const answers = await this.send(destination, alert, before);
+      const tidied = answers.map((answer) =>
+        'reply' in answer ? { ...answer, reply: this.tidy(answer.reply) } : answer,
+      );
+      return outcomeOfAnswers(before, tidied);
+    } catch (error) {
+      return outcomeOfError(before, error, this.tidy(messageOf(error)));
+    }
+  }
+
+  private async send(name: string, stored: Alert, { reached, refusals }: Progress): Promise<RecipientAnswer[]> {
     // The right to rows may have been taken away since the alert was queued.
     const { subscriptions = [] } = (await this.definitions.current()).jobs.get(stored.job) ?? {};
     const mayHaveRows = subscriptions.some(
@@ -146,11 +177,13 @@ export class AlertCourier {
     const sending = {
       fill: (text: string) => this.secrets.fill(text),
       installation: await readInstallation(this.database),
+      settled: [...reached, ...refusals.map(({ recipient }) => recipient)],
     };
-    await send(body, { ...alert, url: `${this.baseUrl}/${path}` }, sending);
+    return send(body, { ...alert, url: `${this.baseUrl}/${path}` }, sending);
   }
 
-  private describe(error: unknown): string {
-    return this.secrets.mask(messageOf(error)).slice(0, 500);
+  /** Makes a receiver's words fit to be stored. */
+  private tidy(text: string): string {
+    return this.secrets.mask(text).slice(0, MAX_ERROR_LENGTH);
   }
 }

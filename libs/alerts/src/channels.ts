@@ -1,10 +1,9 @@
 import { createHash, createHmac } from 'node:crypto';
-import { isIP } from 'node:net';
 import { NOTICE_EVENTS } from '@tidegate/core';
 import type { Destination } from '@tidegate/definitions';
-import { resolveAllowed } from './address.guard.js';
 import { fit, headline, paragraphs, type SentAlert } from './alert.text.js';
-import { postJson, SEND_TIMEOUT_MS } from './http.sender.js';
+import { postJson } from './http.sender.js';
+import { type MailContent, type RecipientAnswer, sendMail } from './mail.sender.js';
 
 const PAGERDUTY_URL = 'https://events.pagerduty.com/v2/enqueue';
 const MAX_PARAGRAPHS = 20;
@@ -13,23 +12,29 @@ export interface Sending {
   /** Fills in the secrets of a destination's setting. */
   fill: (text: string) => string;
   installation: string;
+  /** The mail recipients that an earlier try reached, or that were refused for good. */
+  settled: readonly string[];
 }
 
-export async function send(destination: Destination, alert: SentAlert, { fill, installation }: Sending): Promise<void> {
+/** Throws where nobody got the alert. A mail server answers for each recipient, and those answers are returned. */
+export async function send(destination: Destination, alert: SentAlert, sending: Sending): Promise<RecipientAnswer[]> {
+  const { fill, installation, settled } = sending;
   const { webhook, slack, pagerduty, secret, url = PAGERDUTY_URL, email = [], smtp = '', from = '' } = destination;
   if (webhook) {
     const body = JSON.stringify(alert);
-    return postJson(fill(webhook), body, webhookHeaders(alert.id, body, secret && fill(secret)));
-  }
-  if (slack) return postJson(fill(slack), JSON.stringify(slackMessage(alert)));
-  if (pagerduty) {
+    await postJson(fill(webhook), body, webhookHeaders(alert.id, body, secret && fill(secret)));
+  } else if (slack) {
+    await postJson(fill(slack), JSON.stringify(slackMessage(alert)));
+  } else if (pagerduty) {
     const event = pagerDutyEvent(alert, fill(pagerduty), installation);
     await postJson(fill(url), JSON.stringify(event));
     // No recovery will ever follow a test, so it closes its own incident.
     if (alert.event === 'test') await postJson(fill(url), JSON.stringify({ ...event, event_action: 'resolve' }));
-    return;
+  } else {
+    const recipients = [email].flat().map((name) => ({ name, address: fill(name), isOwed: !settled.includes(name) }));
+    return sendMail(new URL(fill(smtp)), fill(from), recipients, mailMessage(alert));
   }
-  return sendMail(new URL(fill(smtp)), fill(from), [email].flat().map(fill), alert);
+  return [];
 }
 
 /** As in Standard Webhooks, whose secrets are `whsec_` and Base64. Any other secret is used as it is written. */
@@ -108,35 +113,13 @@ export function pagerDutyEvent(alert: SentAlert, routingKey: string, installatio
   };
 }
 
-async function sendMail(server: URL, from: string, to: string[], alert: SentAlert): Promise<void> {
-  const { createTransport } = await import('nodemailer');
-  const [first] = await resolveAllowed(server);
-  const secure = server.protocol === 'smtps:';
-  const isLoopback = first?.address === '::1' || first?.address.startsWith('127.');
-  const transport = createTransport({
-    host: first?.address,
-    port: Number(server.port || (secure ? 465 : 587)),
-    secure,
-    // A password never crosses the network in the clear.
-    requireTLS: Boolean(server.username) && !isLoopback,
-    ignoreTLS: isLoopback,
-    tls: { servername: isIP(server.hostname) ? undefined : server.hostname },
-    auth: server.username
-      ? { user: decodeURIComponent(server.username), pass: decodeURIComponent(server.password) }
-      : undefined,
-    connectionTimeout: SEND_TIMEOUT_MS,
-    greetingTimeout: SEND_TIMEOUT_MS,
-    socketTimeout: SEND_TIMEOUT_MS,
-  });
+function mailMessage(alert: SentAlert): MailContent {
   const texts = [headline(alert), ...paragraphs(alert).slice(0, MAX_PARAGRAPHS)].map((text) => fit(text, 10_000));
   const link = `<a href="${escapeMarkup(alert.url).replaceAll('"', '&quot;')}">Open in Tidegate</a>`;
-  const { rejected } = await transport.sendMail({
-    from,
-    to,
+  return {
     subject: fit(`[Tidegate] ${headline(alert)}`, 200),
     messageId: `<${alert.id}@tidegate>`,
     text: [...texts, alert.url].join('\n\n'),
     html: [...texts.map(escapeMarkup), link].map((text) => `<p style="white-space: pre-wrap">${text}</p>`).join('\n'),
-  });
-  if (rejected.length > 0) throw new Error(`The mail server refused ${rejected.map(String).join(', ')}.`);
+  };
 }

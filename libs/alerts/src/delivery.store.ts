@@ -1,10 +1,11 @@
 import { type Page, type PageRequest, type Sql, toPage } from '@tidegate/database';
 import type { Alert } from '@tidegate/events';
+import type { Outcome, Progress } from './outcome.policy.js';
 
 export const DELIVERY_STATES = ['PENDING', 'DELIVERED', 'FAILED', 'DISMISSED'] as const;
 
 /** One alert on its way to one destination. */
-export interface Delivery {
+export interface Delivery extends Progress {
   position: number;
   alert_id: string;
   destination: string;
@@ -25,8 +26,8 @@ export interface DeliveryFilter extends PageRequest {
   state?: Delivery['state'];
 }
 
-/** If its sender dies, a delivery is due again after this long. */
-const CLAIM_MS = 30_000;
+/** If its sender dies, a delivery is due again after this long. A sender that is alive renews its claim. */
+export const CLAIM_MS = 30_000;
 
 /** A recovery and a failure of one job never overtake each other. */
 const IS_DUE = `state = 'PENDING' AND next_try_at <= $1 AND NOT EXISTS (
@@ -50,6 +51,13 @@ export function claimDelivery(sql: Sql, destination: string, now: Date): Promise
   );
 }
 
+export async function renewClaim(sql: Sql, { position, tries }: Delivery, now: Date): Promise<void> {
+  await sql.rows(
+    "UPDATE deliveries SET next_try_at = greatest(next_try_at, $3) WHERE position = $1 AND tries = $2 AND state = 'PENDING'",
+    [position, tries, new Date(now.getTime() + CLAIM_MS)],
+  );
+}
+
 export async function markDelivered(sql: Sql, { position }: Delivery, now: Date): Promise<void> {
   await sql.rows(
     "UPDATE deliveries SET state = 'DELIVERED', next_try_at = NULL, delivered_at = $2, last_error = NULL WHERE position = $1",
@@ -61,12 +69,13 @@ export async function markDelivered(sql: Sql, { position }: Delivery, now: Date)
 export async function markUndelivered(
   sql: Sql,
   { position }: Delivery,
-  error: string,
+  { error, reached, refusals }: Outcome,
   nextTry: Date | undefined,
 ): Promise<void> {
   await sql.rows(
-    "UPDATE deliveries SET state = $2, next_try_at = $3, last_error = $4 WHERE position = $1 AND state = 'PENDING'",
-    [position, nextTry ? 'PENDING' : 'FAILED', nextTry, error.replaceAll('\0', '')],
+    `UPDATE deliveries SET state = $2, next_try_at = $3, last_error = $4, reached = $5, refusals = $6
+     WHERE position = $1 AND state = 'PENDING'`,
+    [position, nextTry ? 'PENDING' : 'FAILED', nextTry, error?.replaceAll('\0', ''), reached, JSON.stringify(refusals)],
   );
 }
 
@@ -78,6 +87,7 @@ export async function postponeDestination(sql: Sql, destination: string, until: 
   );
 }
 
+/** A mail that some recipients lack goes only to those. One that everyone has goes to everyone again. */
 export function requeueDeliveries(
   sql: Sql,
   alertId: string,
@@ -85,7 +95,8 @@ export function requeueDeliveries(
   now: Date,
 ): Promise<Delivery[]> {
   return sql.rows(
-    `UPDATE deliveries SET state = 'PENDING', tries = 0, first_tried_at = NULL, queued_at = $3, next_try_at = $3
+    `UPDATE deliveries SET state = 'PENDING', tries = 0, first_tried_at = NULL, queued_at = $3, next_try_at = $3,
+       refusals = '[]', reached = CASE state WHEN 'DELIVERED' THEN '{}' ELSE reached END
      WHERE alert_id = $1 AND destination = coalesce($2, destination) RETURNING *`,
     [alertId, destination, now],
   );

@@ -1,30 +1,34 @@
 import http from 'node:http';
 import https from 'node:https';
-import { resolveAllowed } from './address.guard.js';
+import { routeTo } from './http.route.js';
 
-export const SEND_TIMEOUT_MS = 10_000;
+const SEND_TIMEOUT_MS = 10_000;
+/** By Standard Webhooks, a receiver that answers this wants no more tries. */
+const GONE = 410;
 
 export class Refusal extends Error {
+  readonly isFinal: boolean;
+
   constructor(
     status: number,
     readonly retryAfter: string | undefined,
   ) {
     super(`It answered ${status}${status >= 300 && status < 400 ? ', a redirect, which is not followed' : ''}.`);
+    this.isFinal = status === GONE;
   }
 }
 
 /** Resolves on a 2xx. The answer's body is never read, so a destination can't be used to look into the network. */
 export async function postJson(target: string, body: string, headers: Record<string, string> = {}): Promise<void> {
   const url = new URL(target);
-  const addresses = await resolveAllowed(url);
+  const signal = AbortSignal.timeout(SEND_TIMEOUT_MS);
+  const route = await routeTo(url, signal);
   const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
     const options: http.RequestOptions = {
       method: 'POST',
       headers: { 'content-type': 'application/json', 'user-agent': 'Tidegate', ...headers },
-      agent: false,
-      signal: AbortSignal.timeout(SEND_TIMEOUT_MS),
-      lookup: (_host, { all }, done) =>
-        done(null, all ? addresses : (addresses[0]?.address ?? ''), addresses[0]?.family),
+      signal,
+      ...route,
     };
     (url.protocol === 'https:' ? https : http)
       .request(url, options, resolve)

@@ -25,6 +25,7 @@ export class ServerLocator implements EndpointSource {
   private stopOwn: (() => Promise<void>) | undefined;
   /** Set once a server on PostgreSQL has been found. Embedded state is then no stand-in for it. */
   private isShared = false;
+  private hasWarned = false;
 
   constructor(
     private readonly settings: Settings,
@@ -35,6 +36,10 @@ export class ServerLocator implements EndpointSource {
   async find(): Promise<Endpoint> {
     const { url, token } = this.settings;
     this.endpoint ??= url ? { url, token } : await this.findOrStart();
+    if (this.needs.allowCommands && !this.stopOwn && !this.hasWarned) {
+      this.hasWarned = true;
+      this.say("warning: --allow-commands has no effect, since a server is running. Give it to that server's workers.");
+    }
     return { url: this.endpoint.url, token: token ?? this.endpoint.token };
   }
 
@@ -106,10 +111,10 @@ export class ServerLocator implements EndpointSource {
       // This server's own port is gone with the command, so links lead to where `serve` would listen.
       settings: { ...settings, publicUrl: settings.publicUrl ?? `http://127.0.0.1:${this.settings.port}` },
       api: true,
-      onAlert: ({ destination, alert, error }) =>
+      onAlert: ({ destination, alert, error, willRetry }) =>
         alerts.push(
           error
-            ? `Could not alert ${destination}, which the next command or server will try again: ${error}`
+            ? `Could not alert ${destination}${willRetry ? ', which the next command or server will try again' : ''}: ${error}`
             : `Alerted ${destination}: ${alert.summary}`,
         ),
     });

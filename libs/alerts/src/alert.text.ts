@@ -1,5 +1,5 @@
-import { counted, shortName } from '@tidegate/core';
-import type { Alert } from '@tidegate/events';
+import { counted, listed, shortName } from '@tidegate/core';
+import type { Alert, Violation } from '@tidegate/events';
 
 /** An alert as it is sent. */
 export type SentAlert = Alert & { url: string };
@@ -14,6 +14,11 @@ export function headline({ summary, reminder }: Alert): string {
   return `${reminder ? 'Still failing: ' : ''}${summary}`.replace(/[\s\p{Cc}]+/gu, ' ');
 }
 
+function describeViolation({ dataset, rule, failed, passed, rescued_columns }: Violation): string {
+  const counts = `${shortName(dataset)}.${rule}: ${counted(failed, 'row')} failed, ${passed} passed`;
+  return rescued_columns ? `${counts}. What did not fit was in ${listed(rescued_columns)}.` : counts;
+}
+
 /** The rest of the alert, as paragraphs of plain text. Each channel escapes them in its own way. */
 export function paragraphs({
   error,
@@ -22,11 +27,8 @@ export function paragraphs({
   rows = [],
   repair_command,
   outer_run,
+  output,
 }: Alert): string[] {
-  const rules = violations.map(
-    ({ dataset, rule, failed, passed }) =>
-      `${shortName(dataset)}.${rule}: ${counted(failed, 'row')} failed, ${passed} passed`,
-  );
   const samples = rows.map((sample) =>
     [
       `Rows of ${shortName(sample.dataset)} (${sample.columns.map(({ name }) => name).join(', ')}):`,
@@ -36,7 +38,8 @@ export function paragraphs({
   const held = blocked_tasks.length > 0 && `Held back: ${blocked_tasks.join(', ')}`;
   return [
     error?.message,
-    rules.join('\n'),
+    violations.map(describeViolation).join('\n'),
+    output && `The end of its output:\n${output}`,
     held,
     outer_run && `It is the task ${outer_run.task} of the run ${outer_run.id} of ${outer_run.job}.`,
     repair_command && `To act on it: ${repair_command}`,

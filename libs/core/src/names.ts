@@ -18,7 +18,13 @@ export const STATE_FOLDER = '.tidegate';
 export const WARNING_HEADER = 'Tidegate-Warning';
 
 /** Alerts about data that was let through. They fail no run, so no recovery follows them. */
-export const NOTICE_EVENTS = ['quality_warning', 'pass_rate_dropped', 'table_late', 'table_incomplete'] as const;
+export const NOTICE_EVENTS = [
+  'quality_warning',
+  'pass_rate_dropped',
+  'table_late',
+  'table_incomplete',
+  'schema_changed',
+] as const;
 export type NoticeEvent = (typeof NOTICE_EVENTS)[number];
 
 export const ALERT_EVENTS = [

@@ -6,6 +6,8 @@ export interface Violation {
   rule: string;
   failed: number;
   passed: number;
+  /** For a rule on rescued data: the columns whose values didn't fit, as far as a sample of its rows shows. */
+  rescued_columns?: string[];
 }
 
 export interface OffendingRows {
@@ -39,10 +41,12 @@ export interface Alert {
   outer_run?: { id: string; job: string; task: string };
   /** Only for destinations that are to see row values. */
   rows?: OffendingRows[];
+  /** The end of what a failed command printed. That can quote rows, so it goes only where `rows` does. */
+  output?: string;
 }
 
 /** An alert that has rows can quote them in its error too. */
-export function withoutRows({ rows, ...alert }: Alert): Alert {
+export function withoutRows({ rows, output: _output, ...alert }: Alert): Alert {
   return rows ? { ...alert, error: alert.error && { ...alert.error, message: alert.summary } } : alert;
 }
 

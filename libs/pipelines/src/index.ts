@@ -10,6 +10,7 @@ export * from './gates/read.policy.js';
 export * from './gates/update.record.js';
 export * from './input.loader.js';
 export * from './lake.query.js';
+export * from './rule.violation.js';
 export * from './schema.prober.js';
 export { SourceLoader } from './source.loader.js';
 export * from './stop.store.js';

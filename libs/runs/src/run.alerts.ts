@@ -1,7 +1,8 @@
 import { listed, showFailure } from '@tidegate/core';
 import { reachable } from '@tidegate/definitions';
 import { Outbox, type Alert, type Symptom } from '@tidegate/events';
-import { brokenRules, FLOW_STOPPED } from '@tidegate/pipelines';
+import { brokenRules, FLOW_STOPPED, violationOf } from '@tidegate/pipelines';
+import { endOfOutput } from './command.output.js';
 import { failedValidation } from './policies/task.policy.js';
 import { outerRunsOf } from './run.history.js';
 import type { Step } from './step.js';
@@ -89,14 +90,8 @@ async function describe({ sql }: Step, run: RunRow, tasks: readonly TaskRow[], f
   const rows: NonNullable<Alert['rows']> = [];
   for (const { key: task, attemptId, error } of failed) {
     const flows = [...(await flowsUnder(sql, attemptId)).values()].flat();
-    const broken = flows.flatMap((flow) =>
-      brokenRules(flow).map(({ name, failed: count, passed }) => ({
-        dataset: flow.dataset,
-        rule: name,
-        failed: count,
-        passed,
-      })),
-    );
+    const broken: Alert['violations'] = [];
+    for (const flow of flows) for (const rule of brokenRules(flow)) broken.push(await violationOf(sql, flow, rule));
     const keys = broken.length > 0 ? broken.map(({ dataset, rule }) => `${dataset}.${rule}`) : [error?.code ?? ''];
     // Each flow that stops is news, even for the reason that another has.
     if (run.trigger === 'continuous') keys.push(...flows.filter((flow) => flow.error).map(({ dataset }) => dataset));
@@ -125,5 +120,6 @@ async function describe({ sql }: Step, run: RunRow, tasks: readonly TaskRow[], f
     repair_command: `tidegate repair ${outer?.id ?? run.id}`,
     outer_run: outer,
   };
-  return { symptoms, facts, withRows: { error: errorOf(true), rows } };
+  const output = first?.attemptId ? await endOfOutput(sql, first.attemptId) : undefined;
+  return { symptoms, facts, withRows: { error: errorOf(true), rows, output } };
 }

@@ -5,25 +5,20 @@ import { type AlertFacts, Outbox, REMIND_AFTER_MS } from '@tidegate/events';
 import {
   describeBreach,
   type FlowReport,
-  type RuleResult,
   type UpdateContext,
   type VerdictListener,
+  violationOf,
 } from '@tidegate/pipelines';
 import type { HealthReader, TableHealth } from './health.reader.js';
 import { clearNotices, raiseNotice } from './notice.store.js';
 import { passRateDrop } from './pass-rate.policy.js';
 import { recentResults, saveResults } from './result.store.js';
+import { schemaChangeNotice } from './schema-change.notice.js';
 
 type Facts = Omit<AlertFacts, 'job' | 'event'>;
 
 const percent = (rate: number) => `${Number(rate.toFixed(2))}%`;
 const minute = (iso: string | null) => `${iso?.slice(0, 16).replace('T', ' ') ?? ''} UTC`;
-const violationOf = (dataset: string, { name, failed, passed }: RuleResult) => ({
-  dataset,
-  rule: name,
-  failed,
-  passed,
-});
 
 /** Raises the alerts about data that was let through, or didn't come. */
 export class QualityMonitor implements VerdictListener {
@@ -36,7 +31,6 @@ export class QualityMonitor implements VerdictListener {
 
   async onVerdict(sql: Sql, context: UpdateContext, report: FlowReport): Promise<void> {
     await saveResults(sql, context, report, this.clock.now());
-    if (report.state !== 'SUCCESS') return;
     const revision = await this.definitions.current(sql);
     const subscriptions = revision.jobs.get(context.job)?.subscriptions ?? [];
     const outbox = new Outbox(sql, context.job, subscriptions, this.clock.now());
@@ -44,6 +38,8 @@ export class QualityMonitor implements VerdictListener {
     const sender = (event: NoticeEvent) => (facts: Facts) => outbox.send({ ...about, ...facts, event });
     const isHeard = (wanted: NoticeEvent) => subscriptions.some(({ event }) => event === wanted);
 
+    if (isHeard('schema_changed')) await this.checkSchema(sql, context, report, sender('schema_changed'));
+    if (report.state !== 'SUCCESS') return;
     if (isHeard('quality_warning')) await this.checkThresholds(sql, context, report, sender('quality_warning'));
     if (isHeard('pass_rate_dropped')) await this.checkPassRates(sql, context, report, sender('pass_rate_dropped'));
     const flow = revision.flows.get(report.dataset);
@@ -58,12 +54,26 @@ export class QualityMonitor implements VerdictListener {
     }
   }
 
+  private async checkSchema(
+    sql: Sql,
+    { job }: UpdateContext,
+    report: FlowReport,
+    send: (facts: Facts) => Promise<void>,
+  ) {
+    const change = schemaChangeNotice(report);
+    if (!change) return;
+    const notice = { dataset: report.dataset, job, event: 'schema_changed', rule: change.key } as const;
+    if (await raiseNotice(sql, notice, 1, this.clock.now()))
+      await send({ summary: change.summary, error: { code: notice.event, message: change.message } });
+  }
+
   private async checkThresholds(
     sql: Sql,
     { job }: UpdateContext,
-    { dataset, expectations, rows_in }: FlowReport,
+    report: FlowReport,
     send: (facts: Facts) => Promise<void>,
   ) {
+    const { dataset, expectations, rows_in } = report;
     const notice = { dataset, job, event: 'quality_warning' } as const;
     const judged = expectations.filter(({ warn_above, status }) => warn_above && status !== 'not_evaluated');
     const warned = judged.filter(({ status }) => status === 'warning');
@@ -82,16 +92,17 @@ export class QualityMonitor implements VerdictListener {
     await send({
       summary: `${shortName(dataset)}: ${listed(warned.map(({ name }) => name))} crossed the warning threshold`,
       error: { code: notice.event, message },
-      violations: warned.map((rule) => violationOf(dataset, rule)),
+      violations: await Promise.all(warned.map((rule) => violationOf(sql, report, rule))),
     });
   }
 
   private async checkPassRates(
     sql: Sql,
     { pipeline, job }: UpdateContext,
-    { dataset, expectations }: FlowReport,
+    report: FlowReport,
     send: (facts: Facts) => Promise<void>,
   ) {
+    const { dataset, expectations } = report;
     const notice = { dataset, job, event: 'pass_rate_dropped' } as const;
     const judged = expectations.filter(({ scope, status }) => scope === 'row' && status !== 'not_evaluated');
     const steady: string[] = [];
@@ -110,7 +121,7 @@ export class QualityMonitor implements VerdictListener {
           message: `More than ${percent(drop.floor)} of the rows were expected to pass ${rule.name}.`,
         },
         expected: { actual: drop.rate, min: drop.floor, max: 100 },
-        violations: [violationOf(dataset, rule)],
+        violations: [await violationOf(sql, report, rule)],
       });
     }
     await clearNotices(sql, notice, steady);

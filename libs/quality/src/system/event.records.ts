@@ -51,14 +51,15 @@ function entriesOf({ type, details, pipeline }: StoredEvent): Entry[] {
     ];
   }
   const { state, error } = details as { state: string; error: Failure | null };
-  return [
-    {
-      type: 'update_progress',
-      message: `The update is ${statusOf(state)}.`,
-      details: { state: statusOf(state) },
-      error,
-    },
-  ];
+  const progress = {
+    type: 'update_progress',
+    message: `The update is ${statusOf(state)}.`,
+    details: { state: statusOf(state) },
+    error,
+  };
+  // An attempt is queued once, when it is made. So even an update that never starts has its `create_update`.
+  if (state !== 'QUEUED') return [progress];
+  return [{ type: 'create_update', message: 'The update was created.', details: { cause: 'JOB_TASK' } }, progress];
 }
 
 function flowEntries({

@@ -3,7 +3,7 @@ import type { Secrets } from './secrets.js';
 
 export type LogFields = Readonly<Record<string, string | number | null | undefined>>;
 
-export type Log = (level: 'info' | 'error', message: string, fields?: LogFields) => void;
+export type Log = (level: 'info' | 'warn' | 'error', message: string, fields?: LogFields) => void;
 
 /** One line for each entry, on standard error. Callers give it ids and counts, and never a row's values. */
 export function createLog(format: 'json' | 'text', secrets: Secrets): Log {
@@ -11,7 +11,13 @@ export function createLog(format: 'json' | 'text', secrets: Secrets): Log {
     const time = new Date().toISOString();
     const mask = (value: unknown) => (typeof value === 'string' ? secrets.mask(value) : value);
     const { stack, run_id } = fields;
-    const text = [level === 'error' && `${time} `, message, run_id && ` (run ${run_id})`, stack && `\n${stack}`];
+    const text = [
+      level === 'error' && `${time} `,
+      level === 'warn' && 'warning: ',
+      message,
+      run_id && ` (run ${run_id})`,
+      stack && `\n${stack}`,
+    ];
     const line =
       format === 'json'
         ? JSON.stringify({ time, level, message, ...fields }, (_, value: unknown) => mask(value))

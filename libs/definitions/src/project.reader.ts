@@ -24,6 +24,7 @@ import { type Definition, type PipelineBody, projectSchema, targetsSchema, value
 import type { Definitions } from './definitions.js';
 import { linkDefinitions } from './definitions.linker.js';
 import { Findings, type Locator } from './findings.js';
+import { NO_EFFECT, warnOfIgnoredTokens, warnOfUnusedVariables } from './ignored.keys.js';
 import { adviseOnQuality } from './quality.advisor.js';
 import { describeIssues, type Path } from './schema.issues.js';
 import { chooseTarget } from './target.reader.js';
@@ -37,6 +38,8 @@ export interface Project {
   name: string;
   definitions: Definition[];
   locate: Locator;
+  /** About its files, variables and targets, which are no part of its definitions. */
+  warnings: Problem[];
 }
 
 export interface Checked {
@@ -57,7 +60,7 @@ export function checkProject(
   findings.throwIfAny();
   return {
     definitions,
-    warnings: findings.warnings,
+    warnings: [...project.warnings, ...findings.warnings],
     advice: adviseOnQuality(definitions, [...definitions.pipelines.keys()]),
   };
 }
@@ -124,6 +127,13 @@ export function readProject(
   }
   findings.throwIfAny();
 
+  warnOfIgnoredTokens(targets ?? {}, findings);
+  const ofTargets = Object.entries(targets ?? {}).flatMap(([key, each]) =>
+    Object.keys(each.variables ?? {}).map((name) => ({ name, path: ['targets', key, 'variables', name] })),
+  );
+  const overridden = Object.keys(overrides).map((name) => ({ name }));
+  warnOfUnusedVariables([...ofTargets, ...overridden], Object.values(files), findings);
+
   const project = data?.name ?? '';
   const definitions: Definition[] = [
     ...[...pipelines].map(([name, sql]) => {
@@ -154,7 +164,7 @@ export function readProject(
     definitions.some(({ kind, name }) => `${kind}s` === path[0] && name === path[1])
       ? findings.locate(path)
       : undefined;
-  return { name: project, definitions, locate };
+  return { name: project, definitions, locate, warnings: findings.warnings };
 }
 
 /** Before it is parsed, since the parser calls itself for each level. */
@@ -255,7 +265,11 @@ function pipelineFiles(files: Record<string, string>, findings: Findings): Map<s
       const message = 'Servers never run TypeScript. Deploy with the command, which compiles it to SQL.';
       findings.error('unsupported_sql', message, { file: path, line: 1, column: 1 });
     }
-    if (name === undefined) continue;
+    if (name === undefined) {
+      const message = `${path} has no effect. A project is ${PROJECT_FILE}, and the .sql files under pipelines/.`;
+      if (path !== PROJECT_FILE) findings.warn(NO_EFFECT, message, undefined);
+      continue;
+    }
     if (NAME_PATTERN.test(name)) pipelines.set(name, [...(pipelines.get(name) ?? []), { path, text }]);
     else {
       const message = `"${name}" can't name a pipeline. Rename it, with ${NAME_RULE}.`;

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { TidegateError } from './errors.js';
 import { DEFAULT_POOL, NAME_PATTERN, NAME_RULE, STATE_FOLDER } from './names.js';
 import { Secrets } from './secrets.js';
+import { describeUnknownSettings } from './unknown.settings.js';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -49,13 +50,20 @@ export interface Settings {
   /** For clients: the server to call, and the token to send it. */
   url: string | undefined;
   token: string | undefined;
+  target: string | undefined;
+  /** About variables that look like settings, and are not. */
+  warnings: string[];
 }
 
 /** Reads the `TIDEGATE_` settings. Relative paths start at the project folder. A bad value throws. */
 export function readSettings(projectFolder: string, env: Environment): Settings {
   const folder = path.resolve(projectFolder);
   const stateFolder = path.join(folder, STATE_FOLDER);
-  const text = (name: string) => (env[`TIDEGATE_${name}`] ?? '').trim() || undefined;
+  const known = new Set<string>();
+  const text = (name: string) => {
+    known.add(name);
+    return (env[`TIDEGATE_${name}`] ?? '').trim() || undefined;
+  };
   const refuse = (name: string, rule: string) => new TidegateError('invalid_setting', `TIDEGATE_${name} ${rule}`);
 
   // A URL can hold a password, so the message leaves its value out.
@@ -96,7 +104,7 @@ export function readSettings(projectFolder: string, env: Environment): Settings 
   // In a container, this is its limit.
   const machineMb = Math.min(process.constrainedMemory() || Infinity, totalmem()) / 2 ** 20;
 
-  return {
+  const settings: Omit<Settings, 'warnings'> = {
     folder,
     stateFolder,
     databaseUrl,
@@ -134,7 +142,9 @@ export function readSettings(projectFolder: string, env: Environment): Settings 
     secrets: new Secrets(env),
     url: url('URL', 'http://', 'https://'),
     token: text('TOKEN'),
+    target: text('TARGET'),
   };
+  return { ...settings, warnings: describeUnknownSettings(env, known) };
 }
 
 /** Who acts, where a command needs no token. */

@@ -6,6 +6,7 @@ import { isMaintenanceDue, maintainEmbedded } from './embedded.maintenance.js';
 import { EmbeddedPostgres } from './embedded.postgres.js';
 import { MIGRATIONS } from './migrations/index.js';
 import { Session, type SessionOptions, StalePlan, StatementNames } from './session.js';
+import { probeWhenQuiet } from './silence.watch.js';
 import { Sql } from './sql.js';
 import { closingTablesAfter } from './web.roles.js';
 
@@ -131,6 +132,7 @@ export class Database extends Sql {
     });
     // Without these, a lost connection would end the process. Whoever uses it hears of it too.
     pool.on('connect', (client) => client.on('error', () => undefined));
+    if (answerSeconds) pool.on('connect', (client) => probeWhenQuiet(client, answerSeconds));
     return pool.on('error', (error) => this.report('holding a database connection', error));
   }
 

@@ -124,10 +124,16 @@ export class AttemptQueue {
   }
 
   private queueOf(name: string): Queue<Delivery> {
-    const queue =
-      this.queues.get(name) ??
-      new Queue<Delivery>(name, this.connection.options).on('error', (error) => this.report('using the queue', error));
+    const known = this.queues.get(name);
+    if (known) return known;
+    const queue = new Queue<Delivery>(name, this.connection.options);
+    queue.on('error', (error) => this.report('using the queue', error));
     this.queues.set(name, queue);
+    // A queue whose first contact has failed never tries again, so the next send must make a new one.
+    queue.waitUntilReady().catch(() => {
+      this.queues.delete(name);
+      queue.close().catch(() => undefined);
+    });
     return queue;
   }
 }

@@ -109,14 +109,14 @@ export class HealthChecker {
     if (!this.settings.databaseUrl)
       return ['ok', 'Embedded. It survives a killed process, and may not survive a power cut.'];
     if (parseInt(version, 10) < 15) return ['failed', `PostgreSQL ${version} is too old. Upgrade it to 15 or later.`];
-    if (fsync !== 'on')
-      return ['warning', `PostgreSQL ${version} has fsync off, so a power cut can damage it. Turn that on.`];
     const exposed = await exposedTables(this.storage.database);
     if (exposed[0]) {
       const tables = `${counted(exposed.length, 'table')}, such as ${exposed[0]}`;
       const fix = `REVOKE ALL ON ${exposed[0]} FROM anon, authenticated, PUBLIC`;
       return ['warning', `The roles of Supabase's Data API can read or change ${tables}. For each, run: ${fix}`];
     }
+    if (fsync !== 'on')
+      return ['warning', `PostgreSQL ${version} has fsync off, so a power cut can damage it. Turn that on.`];
     const connections = `PostgreSQL ${version}, with ${used} of ${most} connections in use.`;
     return used > 0.8 * most ? ['warning', `${connections} Raise max_connections.`] : ['ok', connections];
   }

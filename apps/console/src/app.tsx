@@ -2,12 +2,14 @@ import { Container } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import { lazy, Suspense, useState } from 'react';
 import { Redirect, Route, Switch, useLocation } from 'wouter';
+import { decodePart } from './address';
 import { SESSION } from './api/client';
 import { IdentityContext, useRights } from './api/session';
 import { CrashGuard } from './components/crash.guard';
 import { Page, Section } from './components/layout';
 import { Shell } from './components/shell';
 import { Empty, Loaded, Loading } from './components/states';
+import { useIsOthersView } from './links';
 import { AlertsPage } from './pages/alerts.page';
 import { AuditPage } from './pages/audit.page';
 import { OverviewPage } from './pages/overview.page';
@@ -17,6 +19,7 @@ import { RulePage } from './pages/rules/rule.page';
 import { RulesPage } from './pages/rules/rules.page';
 import { RunPage } from './pages/run/run.page';
 import { SignInPage } from './pages/sign-in.page';
+import { EvidencePage } from './pages/table/evidence.page';
 import { TablesPage } from './pages/table/tables.page';
 
 // The libraries for charts and the editor are large, and the page that an alert opens needs neither.
@@ -27,21 +30,23 @@ const TablePage = lazy(() => import('./pages/table/table.page'));
 
 function Pages() {
   const [[path], { administers }] = [useLocation(), useRights()];
+  if (useIsOthersView()) return <Redirect to={path} replace />;
   return (
     <CrashGuard key={path}>
       <Suspense fallback={<Loading />}>
         <Switch>
           <Route path="/" component={OverviewPage} />
-          <Route path="/jobs/:name">{({ name }) => <JobPage name={name} />}</Route>
-          <Route path="/runs/:id">{({ id }) => <RunPage id={id} />}</Route>
+          <Route path="/jobs/:name">{({ name }) => <JobPage name={decodePart(name)} />}</Route>
+          <Route path="/runs/:id">{({ id }) => <RunPage id={decodePart(id)} />}</Route>
           <Route path="/quality" component={QualityPage} />
           <Route path="/rules" component={RulesPage} />
           <Route path="/new-rule">{() => (administers ? <RulePage /> : <Redirect to="/rules" replace />)}</Route>
-          <Route path="/rules/:name">{({ name }) => <RulePage name={name} />}</Route>
+          <Route path="/rules/:name">{({ name }) => <RulePage name={decodePart(name)} />}</Route>
           <Route path="/tables" component={TablesPage} />
-          <Route path="/tables/:name">{({ name }) => <TablePage name={name} />}</Route>
+          <Route path="/tables/:name">{({ name }) => <TablePage name={decodePart(name)} />}</Route>
+          <Route path="/tables/:name/evidence">{({ name }) => <EvidencePage table={decodePart(name)} />}</Route>
           <Route path="/quarantine" component={QuarantinesPage} />
-          <Route path="/quarantine/:name">{({ name }) => <QuarantinePage table={name} />}</Route>
+          <Route path="/quarantine/:name">{({ name }) => <QuarantinePage table={decodePart(name)} />}</Route>
           <Route path="/query" component={QueryPage} />
           <Route path="/alerts" component={AlertsPage} />
           <Route path="/audit" component={AuditPage} />

@@ -44,6 +44,13 @@ const formatter = (options: Intl.DateTimeFormatOptions) => {
 
 /** In the browser's time zone, which `fullTime` names. */
 export const dayAndTime = formatter({ day: 'numeric', month: 'short', hour: '2-digit', minute: '2-digit' });
+export const dayTimeAndZone = formatter({
+  day: 'numeric',
+  month: 'short',
+  hour: '2-digit',
+  minute: '2-digit',
+  timeZoneName: 'short',
+});
 export const fullTime = formatter({ dateStyle: 'medium', timeStyle: 'long' });
 export const day = formatter({ day: 'numeric', month: 'short' });
 export const utcDay = formatter({ day: 'numeric', month: 'short', timeZone: 'UTC' });

@@ -1,4 +1,7 @@
+import { use } from 'react';
 import { useSearchParams } from 'wouter';
+import { useHistoryState } from 'wouter/use-browser-location';
+import { IdentityContext } from './api/session';
 import { shortName } from './format';
 
 type Values = Record<string, string | null | undefined>;
@@ -24,9 +27,22 @@ export const to = {
     withQuery(`/api/v1/tables/${part(table)}/evidence`, { format: 'html', version: version?.toString() }),
 };
 
+/** Kept with an entry of the browser's history, whose address may hold SQL that a user typed. */
+interface Authorship {
+  typedBy?: string;
+}
+
+/** Whether the Back button has led to a view that another user of this browser set up. */
+export function useIsOthersView(): boolean {
+  const typedBy = useHistoryState<Authorship | null>()?.typedBy;
+  const { name } = use(IdentityContext);
+  return typedBy !== undefined && typedBy !== name;
+}
+
 /** The view is in the URL, so a link shows what its sender saw. Any change but the page's own goes back to the first page. */
 export function useView() {
   const [params, setParams] = useSearchParams();
+  const state: Authorship = { typedBy: use(IdentityContext).name };
   const get = (name: string) => params.get(name) || undefined;
   const set = (values: Values, replace = false) =>
     setParams(
@@ -39,7 +55,7 @@ export function useView() {
         }
         return next;
       },
-      { replace },
+      { replace, state },
     );
   const oneOf = <Choice extends string>(name: string, choices: readonly Choice[]) =>
     choices.find((choice) => choice === get(name));

@@ -8,6 +8,8 @@ import { MantineProvider } from '@mantine/core';
 import { QueryClientProvider } from '@tanstack/react-query';
 import { StrictMode } from 'react';
 import { createRoot } from 'react-dom/client';
+import { Router } from 'wouter';
+import { useEncodedPath, useEncodedSearch } from './address';
 import { queries } from './api/client';
 import { App } from './app';
 import { redeemLink } from './pages/sign-in.page';
@@ -31,7 +33,9 @@ createRoot(document.getElementById('root') ?? document.body).render(
       getStyleNonce={() => STYLE_NONCE}
     >
       <QueryClientProvider client={queries}>
-        <App linkProblem={linkProblem} />
+        <Router hook={useEncodedPath} searchHook={useEncodedSearch}>
+          <App linkProblem={linkProblem} />
+        </Router>
       </QueryClientProvider>
     </MantineProvider>
   </StrictMode>,

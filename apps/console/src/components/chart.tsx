@@ -46,6 +46,8 @@ function Mark({ cx = 0, cy, payload, onBar }: { cx?: number; cy?: number; payloa
   if (!payload?.flag) return <circle cx={cx} cy={cy} r={2} fill="var(--accent)" />;
   return (
     <path
+      role="img"
+      aria-label={`${payload.label}: ${payload.flag}`}
       d={`M${cx - 4} ${cy - (onBar ? 13 : 4)}l8 8m0-8l-8 8`}
       stroke="var(--bad)"
       strokeWidth={2.4}

@@ -28,6 +28,10 @@ export function Dialog({ title, verb, isReady = true, action, onSubmit, onClose,
   return (
     <Modal opened onClose={onClose} title={title} styles={{ title: { fontWeight: 620 } }}>
       <form
+        onKeyDown={(event) => {
+          // A key that is held down must not confirm a step that has only just been shown.
+          if (event.key === 'Enter' && event.repeat) event.preventDefault();
+        }}
         onSubmit={(event) => {
           event.preventDefault();
           if (isReady && !action.isPending) onSubmit();

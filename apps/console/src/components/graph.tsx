@@ -28,7 +28,19 @@ export interface GraphNode extends Record<string, unknown> {
   isCurrent?: boolean;
 }
 
-const SIZE = { width: 178, height: 58 };
+const SMALLEST_BOX = { width: 178, height: 58 };
+const WIDEST_BOX = 290;
+const BOX_PADDING = 24;
+const CHARACTER_WIDTH = 8.4;
+const LINE_HEIGHT = 20;
+
+/** All boxes of a graph have one size, with room for the longest title: first wider, and then on more lines. */
+function boxSize(longestTitle: number) {
+  const textWidth = longestTitle * CHARACTER_WIDTH;
+  const width = Math.min(Math.max(SMALLEST_BOX.width, Math.ceil(textWidth) + BOX_PADDING), WIDEST_BOX);
+  const lines = Math.max(1, Math.ceil(textWidth / (width - BOX_PADDING)));
+  return { width, height: SMALLEST_BOX.height + (lines - 1) * LINE_HEIGHT };
+}
 
 /** Beyond this many, all of them at once would be too small to read. */
 const MANY = 24;
@@ -45,7 +57,7 @@ function Box({
     'aria-current': isCurrent || undefined,
     children: (
       <>
-        <Text component="span" size="sm" fw={600} truncate>
+        <Text component="span" size="sm" fw={600} className="node-title">
           {title}
         </Text>
         <Group component="span" justify="space-between" gap={6} wrap="nowrap">
@@ -86,7 +98,8 @@ function Arrow({ sourceX, sourceY, targetX, targetY, sourcePosition, markerEnd, 
 const [NODE_TYPES, EDGE_TYPES] = [{ box: Box }, { default: Arrow }];
 
 /** `shape` is JSON, so that a change of state alone doesn't lay the graph out again. */
-function layOut(shape: string, isUpright: boolean) {
+function layOut(shape: string, longestTitle: number, isUpright: boolean) {
+  const size = boxSize(longestTitle);
   const links = new Map(JSON.parse(shape) as [string, string[]][]);
   const graph = new dagre.graphlib.Graph().setGraph({
     rankdir: isUpright ? 'TB' : 'LR',
@@ -96,7 +109,7 @@ function layOut(shape: string, isUpright: boolean) {
   });
   const edges: Edge<Route>[] = [];
   const keys = new Map([...links.keys()].map((id, index) => [id, `n${index}`]));
-  for (const key of keys.values()) graph.setNode(key, { ...SIZE });
+  for (const key of keys.values()) graph.setNode(key, { ...size });
   for (const [id, after] of links) {
     for (const before of after.filter((each) => links.has(each))) {
       const [source = '', target = ''] = [keys.get(before), keys.get(id)];
@@ -112,11 +125,11 @@ function layOut(shape: string, isUpright: boolean) {
   }
   dagre.layout(graph);
   // Dagre gives an edge its two ends, and by turns a point between two ranks and one in a rank that it crosses.
-  const [halfX, halfY] = isUpright ? [0, SIZE.height / 2] : [SIZE.width / 2, 0];
+  const [halfX, halfY] = isUpright ? [0, size.height / 2] : [size.width / 2, 0];
   for (const edge of edges) {
     const { points = [] } = graph.edge(edge.source, edge.target) as { points?: Route['via'] };
     const crossed = points.slice(1, -1).filter((_, index) => index % 2 === 1);
-    const corner = { x: SIZE.width / 2, y: SIZE.height / 2 };
+    const corner = { x: size.width / 2, y: size.height / 2 };
     edge.data = {
       via: crossed.flatMap(({ x, y }) =>
         [-1, 1].map((side) => ({ x: corner.x + x + side * halfX, y: corner.y + y + side * halfY })),
@@ -127,20 +140,24 @@ function layOut(shape: string, isUpright: boolean) {
     const { x = 0, y = 0 } = graph.node(id) as { x?: number; y?: number };
     return { id, position: { x, y } };
   });
-  return { edges, places, height: Math.max(0, ...places.map(({ position }) => position.y)) + SIZE.height / 2 };
+  return { edges, places, size, height: Math.max(0, ...places.map(({ position }) => position.y)) + size.height / 2 };
 }
 
 export default function Graph({ label, nodes }: { label: string; nodes: readonly GraphNode[] }) {
   const isUpright = useMediaQuery('(max-width: 48em)', false, { getInitialValueInEffect: false });
   const shape = JSON.stringify(nodes.map(({ id, after }) => [id, after]));
-  const { edges, places, height } = useMemo(() => layOut(shape, isUpright), [shape, isUpright]);
+  const longestTitle = Math.max(0, ...nodes.map(({ title }) => title.length));
+  const { edges, places, size, height } = useMemo(
+    () => layOut(shape, longestTitle, isUpright),
+    [shape, longestTitle, isUpright],
+  );
   const [targetPosition, sourcePosition] = isUpright
     ? [Position.Top, Position.Bottom]
     : [Position.Left, Position.Right];
   const boxes = nodes.flatMap((data, index) =>
     places
       .slice(index, index + 1)
-      .map((place) => ({ ...place, ...SIZE, type: 'box', data, targetPosition, sourcePosition })),
+      .map((place) => ({ ...place, ...size, type: 'box', data, targetPosition, sourcePosition })),
   );
   const [isLarge, current] = [nodes.length > MANY, boxes.filter(({ data }) => data.isCurrent)];
   return (

@@ -113,9 +113,9 @@ export function Tile({ label, value, note, choice }: TileProps) {
   );
 }
 
-export function CodeBlock({ label, children }: { label: string; children: string }) {
+export function CodeBlock({ label, wraps, children }: { label: string; wraps?: boolean; children: string }) {
   return (
-    <pre className="framed scrolls" tabIndex={0} role="group" aria-label={label}>
+    <pre className="framed scrolls" data-wraps={wraps} tabIndex={0} role="group" aria-label={label}>
       {children}
     </pre>
   );

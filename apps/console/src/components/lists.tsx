@@ -26,7 +26,7 @@ export function List<Item>({
   });
   return (
     <div className="scrolls" tabIndex={0} role="group" aria-label={label}>
-      <Table className="data">
+      <Table className="data list">
         <Table.Thead>
           <Table.Tr>
             {shown.map((column) => (
@@ -40,7 +40,11 @@ export function List<Item>({
           {items.map((item, index) => (
             <Table.Tr key={index}>
               {shown.map((column) => (
-                <Table.Td key={column.title} {...marks(column)}>
+                <Table.Td
+                  key={column.title}
+                  {...marks(column)}
+                  data-label={column.kind === 'actions' ? undefined : column.title}
+                >
                   {column.cell(item)}
                 </Table.Td>
               ))}

@@ -1,4 +1,4 @@
-import { Table } from '@mantine/core';
+import { Table, VisuallyHidden } from '@mantine/core';
 import type { ReactNode } from 'react';
 
 export interface Rows {
@@ -31,7 +31,11 @@ export function RowsTable({ columns, rows, label, height = 420, lead }: Props) {
       <Table className="data rows" verticalSpacing={5}>
         <Table.Thead>
           <Table.Tr>
-            {lead && <Table.Th>{lead.title}</Table.Th>}
+            {lead && (
+              <Table.Th className="lead">
+                <VisuallyHidden>{lead.title}</VisuallyHidden>
+              </Table.Th>
+            )}
             {columns.map(({ name, type }, index) => (
               <Table.Th key={index} title={type} data-number={isNumber(type) || undefined}>
                 {name}
@@ -42,7 +46,7 @@ export function RowsTable({ columns, rows, label, height = 420, lead }: Props) {
         <Table.Tbody>
           {rows.map((row, at) => (
             <Table.Tr key={at}>
-              {lead && <Table.Td>{lead.cell(at)}</Table.Td>}
+              {lead && <Table.Td className="lead">{lead.cell(at)}</Table.Td>}
               {columns.map(({ name, type }, index) => (
                 <Table.Td key={index} data-number={isNumber(type) || undefined}>
                   <Value column={name} value={row[index] ?? null} />

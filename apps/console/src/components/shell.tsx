@@ -25,9 +25,10 @@ import {
 } from 'lucide-react';
 import { type ReactNode, use, useEffect, useState } from 'react';
 import { Link, useLocation } from 'wouter';
-import { api } from '../api/client';
+import { api, problemOf } from '../api/client';
 import { IdentityContext, useRights } from '../api/session';
 import logo from '../logo.svg';
+import { Notice } from './states';
 
 export function Brand() {
   return (
@@ -46,30 +47,41 @@ function Account() {
     useMantineColorScheme({ keepTransitions: true }),
     useComputedColorScheme() === 'dark',
   ];
-  // A reload leaves nothing of this user's in memory.
-  const signOut = api.useMutation('delete', '/api/v1/session', { onSettled: () => location.reload() });
+  const [, navigate] = useLocation();
+  const signOut = api.useMutation('delete', '/api/v1/session', {
+    // What was typed goes at once, whether or not the server answers.
+    onMutate: () => {
+      sessionStorage.clear();
+      navigate('/', { replace: true });
+    },
+    // A reload leaves nothing of this user's in memory.
+    onSuccess: () => location.reload(),
+  });
   return (
-    <Group gap={4} wrap="nowrap" pl={10}>
-      <Box flex={1} miw={0}>
-        <Text size="sm" fw={550} truncate>
-          {name}
-        </Text>
-        <Text size="xs" c="dimmed" tt="capitalize">
-          {role}
-        </Text>
-      </Box>
-      <ActionIcon
-        variant="default"
-        size="lg"
-        aria-label={isDark ? 'Light colours' : 'Dark colours'}
-        onClick={() => setColorScheme(isDark ? 'light' : 'dark')}
-      >
-        {isDark ? <Sun size={16} /> : <Moon size={16} />}
-      </ActionIcon>
-      <ActionIcon variant="default" size="lg" aria-label="Sign out" onClick={() => signOut.mutate({})}>
-        <LogOut size={16} />
-      </ActionIcon>
-    </Group>
+    <Stack gap="xs">
+      {signOut.isError && <Notice tone="bad">You are still signed in. {problemOf(signOut.error).detail}</Notice>}
+      <Group gap={4} wrap="nowrap" pl={10}>
+        <Box flex={1} miw={0}>
+          <Text size="sm" fw={550} truncate>
+            {name}
+          </Text>
+          <Text size="xs" c="dimmed" tt="capitalize">
+            {role}
+          </Text>
+        </Box>
+        <ActionIcon
+          variant="default"
+          size="lg"
+          aria-label={isDark ? 'Light colours' : 'Dark colours'}
+          onClick={() => setColorScheme(isDark ? 'light' : 'dark')}
+        >
+          {isDark ? <Sun size={16} /> : <Moon size={16} />}
+        </ActionIcon>
+        <ActionIcon variant="default" size="lg" aria-label="Sign out" onClick={() => signOut.mutate({})}>
+          <LogOut size={16} />
+        </ActionIcon>
+      </Group>
+    </Stack>
   );
 }
 

@@ -38,6 +38,7 @@ const STATES: Record<string, [Tone, LucideIcon, string?]> = {
   SKIPPED: ['quiet', Minus],
   EXCLUDED: ['quiet', Minus],
   DELIVERED: ['good', Check],
+  DISMISSED: ['quiet', Ban],
   PENDING: ['warn', Clock],
   passed: ['good', Check],
   violated: ['quiet', TriangleAlert, 'Tolerated'],

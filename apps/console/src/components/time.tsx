@@ -1,5 +1,5 @@
 import { useSyncExternalStore } from 'react';
-import { dayAndTime, fullTime, relative } from '../format';
+import { dayAndTime, dayTimeAndZone, fullTime, relative } from '../format';
 
 function subscribe(onTick: () => void) {
   const timer = setInterval(onTick, 1000);
@@ -18,10 +18,11 @@ export function Ago({ time }: { time: string }) {
   );
 }
 
-export function At({ time }: { time: string }) {
+/** `zoned` is for a time that stands beside a schedule, whose zone may not be the browser's. */
+export function At({ time, zoned }: { time: string; zoned?: boolean }) {
   return (
     <time dateTime={time} title={fullTime(time)}>
-      {dayAndTime(time)}
+      {zoned ? dayTimeAndZone(time) : dayAndTime(time)}
     </time>
   );
 }

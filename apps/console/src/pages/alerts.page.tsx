@@ -1,5 +1,6 @@
-import { Button, NativeSelect, Text } from '@mantine/core';
+import { Button, Group, NativeSelect, Text } from '@mantine/core';
 import { Bell } from 'lucide-react';
+import { useState } from 'react';
 import { api, LIVE, PAGED, refresh, type Schemas } from '../api/client';
 import { useRights } from '../api/session';
 import { Page, Section, To } from '../components/layout';
@@ -9,8 +10,9 @@ import { Status } from '../components/status';
 import { At } from '../components/time';
 import { words } from '../format';
 import { to, useView } from '../links';
+import { type Dismissal, DismissDialog } from './dismiss.dialog';
 
-const STATES = ['PENDING', 'DELIVERED', 'FAILED'] as const;
+const STATES = ['PENDING', 'DELIVERED', 'FAILED', 'DISMISSED'] as const;
 
 const subjectOf = ({ run_id, task, dataset, job }: Schemas['Alert']) =>
   run_id ? to.run(run_id, task) : dataset ? to.table(dataset) : to.job(job);
@@ -24,6 +26,7 @@ export function AlertsPage() {
     { params: { query: { state, limit: 50, cursor } } },
     { ...LIVE, ...PAGED },
   );
+  const [dismissal, setDismissal] = useState<Dismissal>();
   const resend = api.useMutation('post', '/api/v1/alerts/{id}/resend', { onSettled: refresh });
   const choices = [{ value: '', label: 'All deliveries' }, ...STATES.map((value) => ({ value, label: words(value) }))];
   return (
@@ -59,7 +62,19 @@ export function AlertsPage() {
                     {
                       title: 'Summary',
                       kind: 'prose',
-                      cell: ({ alert }) => <To href={subjectOf(alert)}>{alert.summary}</To>,
+                      cell: ({ alert }) => (
+                        <>
+                          <To href={subjectOf(alert)}>{alert.summary}</To>
+                          {alert.outer_run && (
+                            <Text size="xs" c="dimmed">
+                              Part of{' '}
+                              <To href={to.run(alert.outer_run.id, alert.outer_run.task)}>
+                                a run of {alert.outer_run.job}
+                              </To>
+                            </Text>
+                          )}
+                        </>
+                      ),
                     },
                     { title: 'To', cell: ({ destination }) => destination },
                     {
@@ -77,17 +92,29 @@ export function AlertsPage() {
                       ),
                     },
                     operates && {
-                      title: 'Resend',
+                      title: 'Actions',
                       kind: 'actions',
-                      cell: ({ alert_id: id, destination }) => (
-                        <Button
-                          size="compact-sm"
-                          fz="xs"
-                          variant="default"
-                          onClick={() => resend.mutate({ params: { path: { id } }, body: { destination } })}
-                        >
-                          Resend
-                        </Button>
+                      cell: ({ alert_id: id, destination, alert, state: delivery }) => (
+                        <Group gap={6} justify="flex-end" wrap="nowrap">
+                          {(delivery === 'PENDING' || delivery === 'FAILED') && (
+                            <Button
+                              size="compact-sm"
+                              fz="xs"
+                              variant="default"
+                              onClick={() => setDismissal({ destination, alert })}
+                            >
+                              Dismiss…
+                            </Button>
+                          )}
+                          <Button
+                            size="compact-sm"
+                            fz="xs"
+                            variant="default"
+                            onClick={() => resend.mutate({ params: { path: { id } }, body: { destination } })}
+                          >
+                            Resend
+                          </Button>
+                        </Group>
                       ),
                     },
                   ]}
@@ -98,6 +125,7 @@ export function AlertsPage() {
           )}
         </Loaded>
       </Section>
+      {dismissal && <DismissDialog {...dismissal} onClose={() => setDismissal(undefined)} />}
     </Page>
   );
 }

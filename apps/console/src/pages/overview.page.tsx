@@ -1,8 +1,9 @@
 import { Box, Button, Group, Text } from '@mantine/core';
 import { Workflow } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import { api, LIVE, PAGED, type Schemas } from '../api/client';
+import { useRights } from '../api/session';
 import { Page, Quiet, Section, To } from '../components/layout';
 import { List, Pager, SearchBox } from '../components/lists';
 import { Empty, Loaded, Notice } from '../components/states';
@@ -10,6 +11,7 @@ import { runState, Status, StatusCell } from '../components/status';
 import { Ago, At } from '../components/time';
 import { count, counted, dayAndTime, words } from '../format';
 import { to, useView } from '../links';
+import { DismissDialog } from './dismiss.dialog';
 import { PauseSwitch } from './job/pause.switch';
 
 interface Concern {
@@ -18,6 +20,8 @@ interface Concern {
   title: string;
   detail: ReactNode;
   link?: [label: string, href: string];
+  /** The destination whose undelivered alerts this is about. */
+  destination?: string;
 }
 
 /** One failure makes many tables late, and they must not crowd it out. */
@@ -79,14 +83,21 @@ function concernsOf({
   };
   return [
     ...(workers === 0 ? [noWorker] : []),
-    ...failed_runs.map(({ id, job, task, error, ended_at }): Concern => ({
+    ...failed_runs.map(({ id, job, state, task, error, ended_at }): Concern => ({
       state: 'FAILED',
       label: 'Failed',
       title: task ? `${job} failed at ${task}` : `${job} failed`,
       detail: (
         <>
-          {ended_at && <Ago time={ended_at} />}
-          {error && ` · ${error.message.slice(0, 400)}`}
+          {ended_at === null ? (
+            'A repair is under way'
+          ) : (
+            <>
+              {state === 'CANCELED' && 'Canceled '}
+              <Ago time={ended_at} />
+            </>
+          )}
+          {error && ` · ${state === 'FAILED' ? '' : 'An earlier attempt failed: '}${error.message.slice(0, 400)}`}
         </>
       ),
       link: ['See why', to.run(id, task)],
@@ -111,17 +122,20 @@ function concernsOf({
       title: `${counted(alerts, 'alert')} did not reach ${destination}`,
       detail: last_error,
       link: ['Open alerts', '/alerts'],
+      destination,
     })),
   ];
 }
 
 function Attention({ concerns }: { concerns: Concern[] }) {
+  const { operates } = useRights();
+  const [dismissing, setDismissing] = useState<string>();
   if (concerns.length === 0)
     return <Notice tone="good">Nothing needs attention. No run has failed, and no table is late or thin.</Notice>;
   return (
     <Section title="Needs attention" tone="bad" aside={<Quiet>{counted(concerns.length, 'item')}</Quiet>}>
       <div className="divided">
-        {concerns.map(({ state, label, title, detail, link }) => (
+        {concerns.map(({ state, label, title, detail, link, destination }) => (
           <div key={title} className="concern">
             <Status state={state} label={label} pill />
             <Box miw={0}>
@@ -130,14 +144,22 @@ function Attention({ concerns }: { concerns: Concern[] }) {
               </Text>
               <Quiet>{detail}</Quiet>
             </Box>
-            {link && (
-              <Button component={Link} href={link[1]} size="xs" variant="default" aria-label={`${link[0]}: ${title}`}>
-                {link[0]}
-              </Button>
-            )}
+            <Group component="span" gap={6} wrap="nowrap">
+              {operates && destination !== undefined && (
+                <Button size="xs" variant="default" onClick={() => setDismissing(destination)}>
+                  Dismiss…
+                </Button>
+              )}
+              {link && (
+                <Button component={Link} href={link[1]} size="xs" variant="default" aria-label={`${link[0]}: ${title}`}>
+                  {link[0]}
+                </Button>
+              )}
+            </Group>
           </div>
         ))}
       </div>
+      {dismissing !== undefined && <DismissDialog destination={dismissing} onClose={() => setDismissing(undefined)} />}
     </Section>
   );
 }
@@ -193,7 +215,7 @@ function Jobs({ items }: { items: Schemas['JobSummary'][] }) {
         {
           title: 'Next run',
           cell: ({ paused, next_runs: [next] }) =>
-            paused ? <Status state="paused" /> : next ? <At time={next} /> : '–',
+            paused ? <Status state="paused" /> : next ? <At time={next} zoned /> : '–',
         },
         { title: 'Pause', kind: 'actions', cell: (job) => <PauseSwitch job={job} /> },
       ]}

@@ -15,20 +15,23 @@ const PERIODS = ['7', '30', '90', '365'];
 const rateOf = ({ passed, failed }: { passed: number; failed: number }) =>
   passed + failed > 0 ? percent((100 * passed) / (passed + failed)) : '–';
 
+function flagOf({ failed_batches, warned_batches }: Schemas['RuleTrend']['days'][number]): string | undefined {
+  const batches = (number: number) => (number === 1 ? '1 batch' : `${count(number)} batches`);
+  if (failed_batches > 0) return `Past its limit: ${batches(failed_batches)} failed`;
+  return warned_batches > 0 ? `Past its limit: ${batches(warned_batches)} warned` : undefined;
+}
+
 function Trend({ trend: { dataset, rule, last, days, pass_rate, passed, failed } }: { trend: Schemas['RuleTrend'] }) {
   const given = [
     { limit: last.warn_above, verb: 'Warns', tone: 'warn' as const },
     { limit: last.fail_above, verb: 'Fails', tone: 'bad' as const },
   ].flatMap(({ limit, ...rest }) => (limit ? [{ ...rest, ...limit }] : []));
-  // A threshold in rows is a rate only for a batch of some size, so it is drawn for the last one.
-  const limits = given.map((limit) => ({
-    ...{ tone: limit.tone, label: `${limit.verb} above ${threshold(limit)} bad` },
-    value: Math.max(
-      0,
-      100 - (limit.unit === 'percent' ? limit.amount : (100 * limit.amount) / (last.passed + last.failed)),
-    ),
-  }));
-  const floor = last.action === 'fail' ? 100 : Math.max(0, ...limits.map(({ value }) => value));
+  // A threshold in rows is for one batch, and stands for no rate of a day, so it is named and not drawn.
+  const labelOf = (limit: (typeof given)[number]) => `${limit.verb} above ${threshold(limit)} bad`;
+  const rowLimits = given.filter(({ unit }) => unit !== 'percent').map((limit) => `${labelOf(limit)} in a batch`);
+  const limits = given
+    .filter(({ unit }) => unit === 'percent')
+    .map((limit) => ({ tone: limit.tone, label: labelOf(limit), value: Math.max(0, 100 - limit.amount) }));
   const lowest = Math.min(99.5, ...days.map((day) => day.pass_rate), ...limits.map(({ value }) => value));
   const step = [0.5, 1, 2, 5, 10, 20].find((each) => 100 - 3 * each < lowest) ?? 100 / 3;
   return (
@@ -38,6 +41,9 @@ function Trend({ trend: { dataset, rule, last, days, pass_rate, passed, failed }
           <Title order={2}>{last.version === null ? rule : <To href={to.rule(rule)}>{rule}</To>}</Title>
           <Text size="xs" c="dimmed">
             {shortName(dataset)} · {last.dimension} · {last.action === 'warn' ? 'warns' : `${last.action}s`}
+          </Text>
+          <Text size="xs" c="dimmed">
+            {rowLimits.join(' · ')}
           </Text>
         </Box>
         <Box ta="right" flex="none">
@@ -55,11 +61,7 @@ function Trend({ trend: { dataset, rule, last, days, pass_rate, passed, failed }
         format={percent}
         limits={limits}
         domain={[Math.max(0, 100 - 3 * step), 100]}
-        points={days.map(({ day, pass_rate: value }) => ({
-          label: utcDay(day),
-          value,
-          flag: value < floor ? 'Past its limit' : undefined,
-        }))}
+        points={days.map((each) => ({ label: utcDay(each.day), value: each.pass_rate, flag: flagOf(each) }))}
       />
       <Group justify="space-between" gap="xs" wrap="nowrap" mt={6}>
         <Text component="code" ff="monospace" fz={12} c="dimmed" truncate title={last.condition}>

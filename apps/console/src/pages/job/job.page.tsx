@@ -92,7 +92,7 @@ function Schedule({
       {next && (
         <>
           {' '}
-          · next <At time={next} />, <Ago time={next} />
+          · next <At time={next} zoned />, <Ago time={next} />
         </>
       )}
     </>

@@ -1,7 +1,8 @@
 import { MultiSelect, TextInput } from '@mantine/core';
 import { useState } from 'react';
 import { useLocation } from 'wouter';
-import { api, named, type Schemas } from '../../api/client';
+import { api, type Schemas } from '../../api/client';
+import { useIdempotencyHeader } from '../../api/idempotency';
 import { Dialog, Reason } from '../../components/dialog';
 import { to } from '../../links';
 
@@ -9,15 +10,27 @@ export function StartDialog({ job, onClose }: { job: Schemas['JobGraph']; onClos
   const [, navigate] = useLocation();
   const [parameters, setParameters] = useState(job.parameters);
   const [only, setOnly] = useState<string[]>([]);
+  const [search, setSearch] = useState('');
+  // Text that was left in the field. It names no chosen task, and must not start the whole job.
+  const [unpicked, setUnpicked] = useState('');
+  const headerFor = useIdempotencyHeader();
   const [reason, setReason] = useState('');
   const start = api.useMutation('post', '/api/v1/jobs/{name}/runs', { onSuccess: ({ id }) => navigate(to.run(id)) });
-  const body = { parameters, only: only.length > 0 ? only : undefined, reason: reason.trim() || undefined };
+  const request = { parameters, only: only.length > 0 ? only : undefined };
+  const submit = () =>
+    start.mutate({
+      params: { path: { name: job.name }, header: headerFor(request) },
+      body: { ...request, reason: reason.trim() || undefined },
+    });
+  // Enter picks the first match, which must be the task of exactly that name if there is one.
+  const keys = job.tasks.map(({ key }) => key).sort((a, b) => Number(b === search) - Number(a === search));
   return (
     <Dialog
       title={`Run ${job.name} now`}
       verb="Start run"
       action={start}
-      onSubmit={() => start.mutate({ ...named(job.name), body })}
+      isReady={unpicked === ''}
+      onSubmit={submit}
       onClose={onClose}
     >
       {Object.entries(parameters).map(([name, value]) => (
@@ -34,7 +47,20 @@ export function StartDialog({ job, onClose }: { job: Schemas['JobGraph']; onClos
         description="They stay behind their gates."
         placeholder={only.length > 0 ? undefined : 'All tasks'}
         searchable
-        data={job.tasks.map(({ key }) => key)}
+        selectFirstOptionOnChange
+        nothingFoundMessage="The job has no such task"
+        data={keys}
+        searchValue={search}
+        onSearchChange={setSearch}
+        onKeyDown={(event) => {
+          if (event.key === 'Enter') event.preventDefault();
+        }}
+        onBlur={() => setUnpicked(search.trim())}
+        onFocus={() => setUnpicked('')}
+        error={
+          unpicked &&
+          `You typed "${unpicked}", and picked no task. Go back to the field, and pick one or leave it empty.`
+        }
         value={only}
         onChange={setOnly}
       />

@@ -1,18 +1,20 @@
 import { ActionIcon, Button, Group, NativeSelect, Text, TextInput } from '@mantine/core';
 import { Plus, X } from 'lucide-react';
 import { useState } from 'react';
-import { api, named, refresh, type Schemas } from '../../api/client';
+import { api, named, problemOf, refresh, type Schemas } from '../../api/client';
+import { useIdempotencyHeader } from '../../api/idempotency';
 import { Dialog, Reason } from '../../components/dialog';
 import { RowsTable } from '../../components/rows.table';
 import { Notice, Problem } from '../../components/states';
 import { count, counted, listed } from '../../format';
+import { type Selection, SelectionSummary } from './selection';
 
 export type Change = Schemas['QuarantineChange'];
 
 interface Props {
   table: string;
-  selection: { where?: string; rule?: string };
-  rows: number;
+  /** A dialog keeps the one that it opened with, whatever the page behind it reads later. */
+  selection: Selection;
   onClose: (done?: Change) => void;
 }
 
@@ -31,7 +33,9 @@ function Verdict({ change: { selected, replayed, rules, failing_rows } }: { chan
   );
 }
 
-export function ReplayDialog({ table, selection, rows, columns, onClose }: Props & { columns: string[] }) {
+export function ReplayDialog({ table, selection: opened, columns, onClose }: Props & { columns: string[] }) {
+  const [selection] = useState(opened);
+  const headerFor = useIdempotencyHeader();
   const [fixes, setFixes] = useState<{ column: string; sql: string }[]>([]);
   const [reason, setReason] = useState('');
   const trial = api.useMutation('post', REPLAY);
@@ -40,28 +44,36 @@ export function ReplayDialog({ table, selection, rows, columns, onClose }: Props
     setFixes(next);
     trial.reset();
   };
-  const body = {
-    ...selection,
-    set: Object.fromEntries(fixes.map(({ column, sql }) => [column, sql])),
-    reason: reason.trim() || undefined,
-  };
+  const edit = { ...selection.filter, set: Object.fromEntries(fixes.map(({ column, sql }) => [column, sql])) };
   const free = columns.filter((name) => !fixes.some(({ column }) => column === name));
   const passing = trial.data?.replayed;
   const check = () => {
     replay.reset();
-    trial.mutate({ ...named(table), body: { ...body, dry_run: true } });
+    trial.mutate({ ...named(table), body: { ...edit, dry_run: true } });
   };
-  const confirm = () =>
-    replay.mutate({ ...named(table), body: { ...body, if_selected: trial.data?.selected } }, { onError: trial.reset });
+  const confirm = () => {
+    const request = { ...edit, if_selected: trial.data?.selected };
+    const params = { path: { name: table }, header: headerFor(request) };
+    replay.mutate(
+      { params, body: { ...request, reason: reason.trim() || undefined } },
+      {
+        // A refusal calls for a new dry run. Where only the answer may be lost, the same request is sent again.
+        onError: (error) => {
+          if (problemOf(error).code !== 'unreachable') trial.reset();
+        },
+      },
+    );
+  };
   return (
     <Dialog
-      title={`Fix and replay ${counted(rows, 'row')}`}
+      title={`Fix and replay ${counted(selection.rows, 'row')}`}
       verb={passing === undefined ? 'Dry run' : `Replay ${counted(passing, 'row')}`}
       isReady={passing !== 0}
       action={passing === undefined ? { isPending: trial.isPending, error: replay.error } : replay}
       onSubmit={passing === undefined ? check : confirm}
       onClose={() => onClose()}
     >
+      <SelectionSummary selection={selection} />
       <Text size="sm">
         Today's rules judge the rows again. Those that pass are appended to the table, and the others stay here. The
         originals stay on record.
@@ -114,21 +126,28 @@ export function ReplayDialog({ table, selection, rows, columns, onClose }: Props
   );
 }
 
-export function DiscardDialog({ table, selection, rows, onClose }: Props) {
+export function DiscardDialog({ table, selection: opened, onClose }: Props) {
+  const [selection] = useState(opened);
+  const headerFor = useIdempotencyHeader();
   const [reason, setReason] = useState('');
   const discard = api.useMutation('post', '/api/v1/tables/{name}/quarantine/discard', {
     onSuccess: onClose,
     onSettled: refresh,
   });
-  const title = `Discard ${counted(rows, 'row')}`;
+  const request = { ...selection.filter, if_selected: selection.rows };
+  const submit = () =>
+    discard.mutate({ params: { path: { name: table }, header: headerFor(request) }, body: { ...request, reason } });
+  const title = `Discard ${counted(selection.rows, 'row')}`;
   return (
     <Dialog
       title={title}
       verb={title}
       action={discard}
-      onSubmit={() => discard.mutate({ ...named(table), body: { ...selection, reason, if_selected: rows } })}
+      isReady={selection.rows > 0}
+      onSubmit={submit}
       onClose={() => onClose()}
     >
+      <SelectionSummary selection={selection} />
       <Text size="sm">They stay on record as discarded, and can't be replayed afterwards.</Text>
       <Reason value={reason} onChange={setReason} required />
     </Dialog>

@@ -1,28 +1,24 @@
-import { Button, Checkbox, Group, NativeSelect, SimpleGrid, TextInput } from '@mantine/core';
-import { Download } from 'lucide-react';
+import { Button, Group, NativeSelect, SimpleGrid, TextInput } from '@mantine/core';
 import { useState } from 'react';
-import { api, PAGED, type Schemas } from '../../api/client';
+import { api, PAGED } from '../../api/client';
 import { useRights } from '../../api/session';
-import { Page, Section, Tile, To } from '../../components/layout';
-import { Pager } from '../../components/lists';
-import { RowsTable } from '../../components/rows.table';
-import { Empty, Loaded, NoRowRights, Notice } from '../../components/states';
+import { Page, Tile, To } from '../../components/layout';
+import { Loaded, NoRowRights, Notice } from '../../components/states';
 import { count, counted, shortName, words } from '../../format';
-import { to, useView, withQuery } from '../../links';
-import { type Change, DiscardDialog, ReplayDialog } from './close.dialogs';
+import { to, useView } from '../../links';
+import type { Change } from './close.dialogs';
+import { type CloseKind, QuarantineRows } from './quarantine.rows';
 
 const STATUSES = ['open', 'replayed', 'discarded', 'all'] as const;
 const ROWS = '/api/v1/tables/{name}/quarantine';
-const OURS = /^_(?:failed_rules|status|row_id|run_id|quarantined_at|closed_(?:at|by|reason)|edit)$/;
 
-function Filter() {
+function Filter({ text, onType, onApply }: { text: string; onType: (text: string) => void; onApply: () => void }) {
   const { get, set } = useView();
-  const [where, setWhere] = useState(get('where') ?? '');
   return (
     <form
       onSubmit={(event) => {
         event.preventDefault();
-        set({ where: where.trim() });
+        onApply();
       }}
     >
       <Group gap="xs" align="flex-end">
@@ -31,8 +27,8 @@ function Filter() {
           flex="1 1 220px"
           placeholder="SQL, such as amount < 0"
           spellCheck={false}
-          value={where}
-          onChange={({ target }) => setWhere(target.value)}
+          value={text}
+          onChange={({ target }) => onType(target.value)}
         />
         <Button type="submit" variant="default">
           Filter
@@ -48,101 +44,6 @@ function Filter() {
   );
 }
 
-interface RowsProps {
-  table: string;
-  page: Schemas['QuarantinePage'];
-  filter: { where?: string; rule?: string; status: string };
-  canClose: boolean;
-  onDone: (change: Change) => void;
-}
-
-function Rows({ table, page: { total, columns, items, next_cursor }, filter, canClose, onDone }: RowsProps) {
-  const [dialog, setDialog] = useState<'replay' | 'discard'>();
-  const [ticked, setTicked] = useState<string[]>([]);
-  const ids = items.map(({ _row_id }) => (typeof _row_id === 'string' ? _row_id : ''));
-  const own = columns.filter(({ name }) => !OURS.test(name));
-  const others = [
-    '_quarantined_at',
-    ...(filter.status === 'open' ? [] : ['_status', '_closed_by', '_closed_reason', '_edit']),
-  ];
-  const shown = [
-    { name: '_failed_rules', type: 'string' },
-    ...own,
-    ...columns.filter(({ name }) => others.includes(name)),
-  ];
-  const rows = items.map((item) => shown.map(({ name }) => item[name]));
-  const chosen = {
-    table,
-    rows: ticked.length || total,
-    selection:
-      ticked.length > 0
-        ? { where: `_row_id IN ('${ticked.join("', '")}')` }
-        : { where: filter.where, rule: filter.rule },
-    onClose: (change?: Change) => {
-      setDialog(undefined);
-      if (!change) return;
-      setTicked([]);
-      onDone(change);
-    },
-  };
-  const tick = (index: number) => {
-    const id = ids[index] ?? '';
-    return (
-      <Checkbox
-        size="xs"
-        aria-label={`Choose row ${index + 1}`}
-        checked={ticked.includes(id)}
-        onChange={({ target }) => setTicked(target.checked ? [...ticked, id] : ticked.filter((each) => each !== id))}
-      />
-    );
-  };
-  const aside = total > 0 && (
-    <Group gap="xs">
-      <Button
-        component="a"
-        href={withQuery(`/api/v1/tables/${encodeURIComponent(table)}/quarantine/export`, filter)}
-        download
-        size="xs"
-        variant="default"
-        leftSection={<Download size={14} />}
-      >
-        Export CSV
-      </Button>
-      {canClose && (
-        <Button size="xs" variant="default" onClick={() => setDialog('discard')}>
-          Discard…
-        </Button>
-      )}
-      {canClose && (
-        <Button size="xs" onClick={() => setDialog('replay')}>
-          Fix and replay…
-        </Button>
-      )}
-    </Group>
-  );
-  return (
-    <Section
-      title={ticked.length > 0 ? `${count(ticked.length)} of ${counted(total, 'row')} chosen` : counted(total, 'row')}
-      aside={aside}
-    >
-      {rows.length > 0 ? (
-        <RowsTable
-          label="Quarantined rows"
-          height="58vh"
-          columns={shown}
-          rows={rows}
-          lead={canClose ? { title: 'Choose', cell: tick } : undefined}
-        />
-      ) : (
-        <Empty title="No such rows">Closed rows show under another status.</Empty>
-      )}
-      <Pager next={next_cursor} />
-      {dialog === 'replay' && <ReplayDialog {...chosen} columns={own.map(({ name }) => name)} />}
-      {dialog === 'discard' && <DiscardDialog {...chosen} />}
-    </Section>
-  );
-}
-
 export function QuarantinePage({ table }: { table: string }) {
   const [{ get, set, oneOf, cursor }, { operates, readsRows }, [done, setDone]] = [
     useView(),
@@ -150,6 +51,15 @@ export function QuarantinePage({ table }: { table: string }) {
     useState<Change>(),
   ];
   const [rule, where, status] = [get('rule'), get('where'), oneOf('status', STATUSES) ?? 'open'];
+  // What is typed counts until the address has another filter.
+  const [draft, setDraft] = useState<{ text: string; over: string | undefined }>();
+  if (draft && draft.over !== where) setDraft(undefined);
+  const text = draft?.text ?? where ?? '';
+  const typedWhere = draft ? draft.text.trim() || undefined : where;
+  const applyTyped = () => {
+    if (typedWhere !== where) set({ where: typedWhere });
+  };
+  const [dialog, setDialog] = useState<CloseKind>();
   const [path, options] = [{ name: table }, { ...PAGED, enabled: readsRows }];
   const page = api.useQuery(
     'get',
@@ -164,6 +74,8 @@ export function QuarantinePage({ table }: { table: string }) {
     { params: { path, query: { where, status, limit: 1 } } },
     { ...options, enabled: readsRows && rule !== undefined },
   );
+  // A dialog waits for the rows of a filter that has just been applied, and never opens if the filter is refused.
+  if (dialog && page.isLoadingError) setDialog(undefined);
   const counts = rule === undefined ? page.data : all.data;
   return (
     <Page
@@ -206,16 +118,23 @@ export function QuarantinePage({ table }: { table: string }) {
               />
             ))}
           </SimpleGrid>
-          <Filter key={where} />
+          <Filter text={text} onType={(typed) => setDraft({ text: typed, over: where })} onApply={applyTyped} />
           <Loaded query={page}>
             {(data) => (
-              <Rows
+              <QuarantineRows
                 key={JSON.stringify([rule, where, status])}
                 table={table}
                 page={data}
                 filter={{ rule, where, status }}
                 canClose={operates && data.closable && status === 'open' && !page.isPlaceholderData}
-                onDone={setDone}
+                typedWhere={typedWhere}
+                onApplyTyped={applyTyped}
+                dialog={page.isPlaceholderData ? undefined : dialog}
+                onOpen={setDialog}
+                onClose={(change) => {
+                  setDialog(undefined);
+                  if (change) setDone(change);
+                }}
               />
             )}
           </Loaded>

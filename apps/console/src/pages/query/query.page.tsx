@@ -1,8 +1,8 @@
 import { Button, Group, NativeSelect, Stack } from '@mantine/core';
 import { Play, SquareTerminal } from 'lucide-react';
-import { useMemo, useState } from 'react';
+import { use, useMemo, useState } from 'react';
 import { api } from '../../api/client';
-import { useRights } from '../../api/session';
+import { IdentityContext, useRights } from '../../api/session';
 import { Page, Quiet, Section } from '../../components/layout';
 import { RowsTable } from '../../components/rows.table';
 import { Empty, Loading, NoRowRights, Problem } from '../../components/states';
@@ -11,7 +11,6 @@ import { useView } from '../../links';
 import { SqlEditor } from './sql.editor';
 
 const LIMIT = 500;
-const DRAFT = 'query';
 const SYSTEM_TABLES = ['expectations', 'runs', 'rules', 'lineage', 'table_health', 'pipeline_events', 'audit'].map(
   (name) => `system.${name}`,
 );
@@ -19,18 +18,22 @@ const SYSTEM_TABLES = ['expectations', 'runs', 'rules', 'lineage', 'table_health
 /** A link fills the editor and runs nothing, since anyone could have written it. */
 export default function QueryPage() {
   const [{ get, set }, { readsRows }] = [useView(), useRights()];
-  const [text, keepText] = useState(get('sql') ?? sessionStorage.getItem(DRAFT) ?? '');
+  // A session can end without a sign-out, so each user has a draft of their own.
+  const draftKey = `query of ${use(IdentityContext).name}`;
+  const [text, keepText] = useState(get('sql') ?? sessionStorage.getItem(draftKey) ?? '');
   const setText = (sql: string) => {
     keepText(sql);
-    sessionStorage.setItem(DRAFT, sql.slice(0, 100_000));
+    sessionStorage.setItem(draftKey, sql.slice(0, 100_000));
   };
   const tables = api.useQuery('get', '/api/v1/tables').data?.items;
+  const views = api.useQuery('get', '/api/v1/views').data?.items;
   const schema = useMemo(() => {
     const own =
       tables?.map(({ name, columns }): [string, string[]] => [shortName(name), columns.map((column) => column.name)]) ??
       [];
-    return Object.fromEntries([...own, ...SYSTEM_TABLES.map((name): [string, string[]] => [name, []])]);
-  }, [tables]);
+    const others = [...(views ?? []).map(({ name }) => shortName(name)), ...SYSTEM_TABLES];
+    return Object.fromEntries([...own, ...others.map((name): [string, string[]] => [name, []])]);
+  }, [tables, views]);
   const query = api.useMutation('post', '/api/v1/query');
   const run = (sql: string) => {
     if (!sql.trim()) return;
@@ -41,6 +44,7 @@ export default function QueryPage() {
   const choices = [
     { value: '', label: 'Start from a table…' },
     { group: 'Tables', items: tables?.map(({ name }) => shortName(name)) ?? [] },
+    { group: 'Views', items: views?.map(({ name }) => shortName(name)) ?? [] },
     { group: 'System tables', items: SYSTEM_TABLES },
   ];
   const result = query.data;

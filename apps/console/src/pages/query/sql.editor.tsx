@@ -50,7 +50,9 @@ export function SqlEditor({ text, schema, onChange, onRun }: Props) {
           if (docChanged) changed(state.doc.toString());
         }),
         keymap.of([{ key: 'Mod-Enter', run: () => (run(), true) }, ...defaultKeymap, ...historyKeymap]),
-        [history(), autocompletion(), syntaxHighlighting(COLOURS), language.of([])],
+        // No suggestion is chosen until an arrow key chooses one, so Enter makes a new line.
+        autocompletion({ selectOnOpen: false }),
+        [history(), syntaxHighlighting(COLOURS), language.of([])],
       ],
     });
     view.current = editor;

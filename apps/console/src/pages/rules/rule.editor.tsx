@@ -2,7 +2,7 @@ import { Button, Group, NativeSelect, SimpleGrid, Stack, Text, Textarea, TextInp
 import { FlaskConical } from 'lucide-react';
 import { useState } from 'react';
 import { useLocation } from 'wouter';
-import { api, refresh, type Schemas } from '../../api/client';
+import { api, named, queries, refresh, type Schemas } from '../../api/client';
 import { useRights } from '../../api/session';
 import { Reason } from '../../components/dialog';
 import { Quiet, Section } from '../../components/layout';
@@ -12,6 +12,8 @@ import { Status } from '../../components/status';
 import { count, counted, shortName, words } from '../../format';
 import { to } from '../../links';
 import { DIMENSIONS } from './dimensions';
+import { RuleConflict } from './rule.conflict';
+import { NOT_USED } from './rule.usage';
 
 function TrialResult({ trial }: { trial: Schemas['RuleTrial'] }) {
   return (
@@ -41,20 +43,28 @@ function TrialResult({ trial }: { trial: Schemas['RuleTrial'] }) {
   );
 }
 
+function Saved({ rule, isChanged }: { rule: Schemas['Rule']; isChanged: boolean }) {
+  if (!isChanged) return <Notice tone="good">Nothing has changed.</Notice>;
+  if (rule.used_by.length === 0) return <Notice tone="warn">Saved. {NOT_USED}, so it judges nothing.</Notice>;
+  return (
+    <Notice tone="good">Saved. It applies to {counted(rule.used_by.length, 'table')} from the next update on.</Notice>
+  );
+}
+
 /** Without a `rule` it makes a new one. */
 export function RuleEditor({ rule }: { rule?: Schemas['Rule'] }) {
   const [[, navigate], { administers, readsRows }] = [useLocation(), useRights()];
+  // The version that the edits are made to. A newer one takes its place only when the user says so.
+  const [base, setBase] = useState(rule);
   const saved = {
-    name: rule?.name ?? '',
-    constraint: rule?.constraint ?? '',
-    tags: rule?.tags.join(', ') ?? '',
-    description: rule?.description ?? '',
-    dimension: rule?.dimension ?? '',
+    name: base?.name ?? '',
+    constraint: base?.constraint ?? '',
+    tags: base?.tags.join(', ') ?? '',
+    description: base?.description ?? '',
+    dimension: base?.stated_dimension ?? '',
   };
   const [edits, setEdits] = useState<Partial<typeof saved>>({});
   const [reason, setReason] = useState('');
-  // The version that the edits began from. Once they are saved or refused, it is the one on show.
-  const [began, setBegan] = useState<number>();
   const draft = { ...saved, ...edits };
   const { name, constraint } = draft;
   const tags = draft.tags
@@ -63,29 +73,37 @@ export function RuleEditor({ rule }: { rule?: Schemas['Rule'] }) {
     .filter(Boolean);
   const trial = api.useMutation('post', '/api/v1/rules/try');
   const save = api.useMutation('put', '/api/v1/rules/{name}', {
-    onSettled: () => {
-      refresh();
-      setBegan(undefined);
-    },
-    onSuccess: () => {
+    onSettled: refresh,
+    onSuccess: async () => {
+      if (!rule) {
+        navigate(to.rule(name));
+        return;
+      }
+      setBase(await queries.fetchQuery(api.queryOptions('get', '/api/v1/rules/{name}', named(name))));
+      setEdits({});
       setReason('');
-      if (!rule) navigate(to.rule(name));
     },
   });
+  const isOutdated = rule && base && rule.version > base.version && !save.isPending;
+  const startFromTheirs = (kept: typeof edits) => {
+    setBase(rule);
+    setEdits(kept);
+    save.reset();
+    trial.reset();
+  };
   const isOwned = Boolean(rule?.project);
   const canSave = administers && !isOwned;
   const field = (key: keyof typeof saved) => ({
     value: draft[key],
     onChange: ({ target }: { target: { value: string } }) => {
       setEdits({ ...edits, [key]: target.value });
-      setBegan(began ?? rule?.version);
       save.reset();
       if (key === 'constraint' || key === 'tags') trial.reset();
     },
   });
 
   function submit() {
-    const if_version = began ?? rule?.version ?? 0;
+    const if_version = base?.version ?? 0;
     const body = {
       constraint,
       tags,
@@ -155,13 +173,14 @@ export function RuleEditor({ rule }: { rule?: Schemas['Rule'] }) {
             )}
           </Group>
           <Problem error={save.error ?? trial.error} />
-          {save.data && (
-            <Notice tone="good">
-              {save.data.changed.length > 0
-                ? 'Saved. The next update of each pipeline uses it.'
-                : 'Nothing has changed.'}
-            </Notice>
+          {isOutdated && (
+            <RuleConflict
+              theirs={rule}
+              onTakeTheirs={() => startFromTheirs({})}
+              onKeepEdits={() => startFromTheirs(edits)}
+            />
           )}
+          {save.data && base && <Saved rule={base} isChanged={save.data.changed.length > 0} />}
           {trial.data && <TrialResult trial={trial.data} />}
         </Stack>
       </form>

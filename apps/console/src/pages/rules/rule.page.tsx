@@ -3,15 +3,17 @@ import { api, named, type Schemas } from '../../api/client';
 import { Page, Quiet, Section, To } from '../../components/layout';
 import { List } from '../../components/lists';
 import { Loaded } from '../../components/states';
+import { Status } from '../../components/status';
 import { At } from '../../components/time';
 import { shortName, threshold, words } from '../../format';
 import { to } from '../../links';
 import { RuleEditor } from './rule.editor';
+import { NOT_USED, UnusedTags } from './rule.usage';
 
 const CATALOG = { href: '/rules', label: 'Rule catalog' };
 
 function Uses({ uses }: { uses: Schemas['Rule']['used_by'] }) {
-  if (uses.length === 0) return <Quiet>No table takes any of its tags.</Quiet>;
+  if (uses.length === 0) return <Status state="warning" label={NOT_USED} />;
   return (
     <List
       label="The tables that use it"
@@ -59,7 +61,11 @@ function Versions({ name }: { name: string }) {
 }
 
 export function RulePage({ name }: { name?: string }) {
-  const query = api.useQuery('get', '/api/v1/rules/{name}', named(name ?? ''), { enabled: name !== undefined });
+  // The editor starts from the first answer, which must not be one kept from an earlier visit.
+  const query = api.useQuery('get', '/api/v1/rules/{name}', named(name ?? ''), {
+    enabled: name !== undefined,
+    gcTime: 0,
+  });
   if (name === undefined)
     return (
       <Page title="New rule" parent={CATALOG}>
@@ -77,7 +83,10 @@ export function RulePage({ name }: { name?: string }) {
             <Grid.Col span={{ base: 12, md: 5 }}>
               <Stack>
                 <Section title="Used by">
-                  <Uses uses={rule.used_by} />
+                  <Stack gap="xs">
+                    <Uses uses={rule.used_by} />
+                    <UnusedTags tags={rule.unused_tags} />
+                  </Stack>
                 </Section>
                 <Section title="History">
                   <Versions name={name} />

@@ -6,9 +6,11 @@ import { useRights } from '../../api/session';
 import { Page, Section, To } from '../../components/layout';
 import { List, Pager, SearchBox } from '../../components/lists';
 import { Empty, Loaded } from '../../components/states';
+import { Status } from '../../components/status';
 import { Ago } from '../../components/time';
 import { counted } from '../../format';
 import { to, useView } from '../../links';
+import { NOT_USED } from './rule.usage';
 
 export function RulesPage() {
   const [{ get, cursor }, { administers }] = [useView(), useRights()];
@@ -53,17 +55,26 @@ export function RulesPage() {
                     { title: 'Constraint', kind: 'prose', cell: ({ constraint }) => <code>{constraint}</code> },
                     {
                       title: 'Tags',
-                      cell: ({ tags }) => (
+                      cell: ({ tags, unused_tags }) => (
                         <Group gap={4}>
                           {tags.map((tag) => (
                             <span key={tag} className="tag">
                               {tag}
+                              {unused_tags.some((unused) => unused.tag === tag) && ' (unused)'}
                             </span>
                           ))}
                         </Group>
                       ),
                     },
-                    { title: 'Used by', cell: ({ used_by }) => counted(used_by.length, 'table') },
+                    {
+                      title: 'Used by',
+                      cell: ({ used_by }) =>
+                        used_by.length > 0 ? (
+                          counted(used_by.length, 'table')
+                        ) : (
+                          <Status state="warning" label={NOT_USED} />
+                        ),
+                    },
                     { title: 'Version', kind: 'number', cell: ({ version }) => version },
                     {
                       title: 'Changed',

@@ -1,5 +1,5 @@
 import { Box, Button, Group, Stack, Text } from '@mantine/core';
-import { api, type Flow, type Run, type Schemas, type Task } from '../../api/client';
+import type { Flow, Run, Schemas, Task } from '../../api/client';
 import { useRights } from '../../api/session';
 import { CodeBlock, Quiet, Section, To } from '../../components/layout';
 import { type Rows, RowsTable } from '../../components/rows.table';
@@ -8,6 +8,7 @@ import { Ago, At } from '../../components/time';
 import { count, counted, listed, percent, shortName, threshold, words } from '../../format';
 import { to } from '../../links';
 import type { RepairWish } from './repair.dialog';
+import { useTaskLogs } from './task.logs';
 
 const MOST_SHOWN = 3;
 
@@ -32,8 +33,8 @@ function culpritsFirst({ columns, rows }: Rows, rules: { condition: string }[]):
 }
 
 function LastOutput({ run, task }: { run: Run; task: Task }) {
-  const params = { path: { id: run.id, key: task.key } };
-  const text = api.useQuery('get', '/api/v1/runs/{id}/tasks/{key}/logs', { params }).data?.items.at(-1)?.text;
+  const number = task.attempts.at(-1)?.number;
+  const text = useTaskLogs(run, task).data?.items.find(({ attempt }) => attempt === number)?.text;
   const tail = text?.trimEnd().split('\n').slice(-6).join('\n');
   return tail && <CodeBlock label={`The last output of ${task.key}`}>{tail}</CodeBlock>;
 }

@@ -1,11 +1,14 @@
 import { Checkbox, Group, Radio, Stack, Text } from '@mantine/core';
-import { useState } from 'react';
-import { api, refresh, type Run } from '../../api/client';
+import { type ReactNode, useState } from 'react';
+import { useLocation } from 'wouter';
+import { api, named, refresh, type Run } from '../../api/client';
 import { Dialog, Reason } from '../../components/dialog';
 import { Quiet } from '../../components/layout';
-import { Loaded } from '../../components/states';
+import { Loaded, Notice } from '../../components/states';
 import { Status } from '../../components/status';
 import { counted, shortName } from '../../format';
+import { to } from '../../links';
+import { WaiverConsequence } from './waiver.notices';
 
 export interface RepairWish {
   /** From this task on, and not what has failed. */
@@ -15,7 +18,40 @@ export interface RepairWish {
 
 const REPAIR = '/api/v1/runs/{id}/repair';
 
-export function RepairDialog({ run, wish, onClose }: { run: Run; wish: RepairWish; onClose: () => void }) {
+interface Props {
+  run: Run;
+  wish: RepairWish;
+  onClose: () => void;
+}
+
+/** Repairs the outer run where this run's failure has failed that too, since only that lets its later tasks run. */
+export function RepairDialog({ run, wish, onClose }: Props) {
+  const [, navigate] = useLocation();
+  const outerId = wish.task === undefined ? run.outer_run?.id : undefined;
+  const outer = api.useQuery(
+    'get',
+    '/api/v1/runs/{id}',
+    { params: { path: { id: outerId ?? '' } } },
+    { enabled: outerId !== undefined },
+  );
+  if (outerId !== undefined && !outer.isFetchedAfterMount) return null;
+  const outerRun = outer.data?.state === 'FAILED' || outer.data?.state === 'CANCELED' ? outer.data : undefined;
+  if (!outerRun) return <RepairForm run={run} wish={wish} onClose={onClose} onRepaired={onClose} />;
+  return (
+    <RepairForm run={outerRun} wish={wish} onClose={onClose} onRepaired={() => navigate(to.run(outerRun.id))}>
+      <Notice>This repairs the run of {outerRun.job} that started this one, so that its later tasks run too.</Notice>
+    </RepairForm>
+  );
+}
+
+function RepairForm({
+  run,
+  wish,
+  onClose,
+  onRepaired,
+  children,
+}: Props & { onRepaired: () => void; children?: ReactNode }) {
+  const job = api.useQuery('get', '/api/v1/jobs/{name}/graph', named(run.job)).data;
   const offered = wish.waive?.map(({ dataset, rule }) => ({
     value: `${dataset}.${rule}`,
     label: `${rule}, in ${shortName(dataset)}`,
@@ -31,7 +67,7 @@ export function RepairDialog({ run, wish, onClose }: { run: Run; wish: RepairWis
     { params, body: { tasks, dry_run: true } },
     { gcTime: 0, refetchOnWindowFocus: false },
   );
-  const repair = api.useMutation('post', REPAIR, { onSuccess: onClose, onSettled: refresh });
+  const repair = api.useMutation('post', REPAIR, { onSuccess: onRepaired, onSettled: refresh });
   const keys = plan.data && 'run_id' in plan.data ? plan.data.tasks : undefined;
   const submit = () =>
     repair.mutate({
@@ -47,6 +83,7 @@ export function RepairDialog({ run, wish, onClose }: { run: Run; wish: RepairWis
       onSubmit={submit}
       onClose={onClose}
     >
+      {children}
       {offered && (
         <>
           <Checkbox.Group
@@ -71,6 +108,13 @@ export function RepairDialog({ run, wish, onClose }: { run: Run; wish: RepairWis
               <Radio value="accept" label="Are accepted" />
             </Group>
           </Radio.Group>
+          <WaiverConsequence
+            run={run}
+            job={job}
+            planned={keys ?? []}
+            datasets={wish.waive?.map(({ dataset }) => dataset) ?? []}
+            rows={rows}
+          />
         </>
       )}
       <Loaded query={plan}>

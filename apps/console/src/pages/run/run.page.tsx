@@ -4,7 +4,7 @@ import { lazy, Suspense, useEffect, useState } from 'react';
 import { api, named, refresh, type Run, type Schemas } from '../../api/client';
 import { useRights } from '../../api/session';
 import { Dialog, Reason } from '../../components/dialog';
-import { Page, Quiet, Section } from '../../components/layout';
+import { Page, Quiet, Section, To } from '../../components/layout';
 import { Loaded, Loading, Notice } from '../../components/states';
 import { lookOf, Status } from '../../components/status';
 import { At } from '../../components/time';
@@ -14,6 +14,7 @@ import { hasFailed, Failures } from './failures';
 import { RepairDialog, type RepairWish } from './repair.dialog';
 import { TaskPanel } from './task.panel';
 import { Timeline } from './timeline';
+import { RunWaivers } from './waiver.notices';
 
 const Graph = lazy(() => import('../../components/graph'));
 
@@ -69,10 +70,17 @@ function Details({
   }));
   return (
     <>
+      {run.outer_run && (
+        <Notice>
+          This run is part of <To href={to.run(run.outer_run.id, run.outer_run.task)}>a run of {run.outer_run.job}</To>,
+          whose task {run.outer_run.task} started it.
+        </Notice>
+      )}
       {run.waiting_for && <Notice>It waits for {run.waiting_for}.</Notice>}
       {run.note && <Notice tone="warn">{run.note}</Notice>}
       {run.state === 'SUCCESS' && run.repairs > 0 && <Notice tone="good">Repaired. The run has now succeeded.</Notice>}
       <Failures run={run} job={job} first={chosen?.key} onRepair={onRepair} />
+      <RunWaivers run={run} />
       <Grid>
         <Grid.Col span={{ base: 12, lg: 6 }}>
           <Stack>

@@ -11,6 +11,7 @@ import { between, counted, duration, shortName } from '../../format';
 import { to, useView } from '../../links';
 import { FlowResult } from './flow.result';
 import type { RepairWish } from './repair.dialog';
+import { useTaskLogs } from './task.logs';
 
 const TABS = ['result', 'inputs', 'attempts', 'logs', 'sql'] as const;
 
@@ -154,12 +155,7 @@ function Attempts({ task, onShow }: { task: Task; onShow: (attempt: number) => v
 }
 
 function Logs({ run, task }: Of) {
-  const logs = api.useQuery(
-    'get',
-    '/api/v1/runs/{id}/tasks/{key}/logs',
-    { params: { path: { id: run.id, key: task.key } } },
-    { refetchInterval: run.ended_at ? false : 1500 },
-  );
+  const logs = useTaskLogs(run, task);
   return (
     <Loaded query={logs}>
       {({ items }) => (
@@ -199,10 +195,26 @@ function Source({ run, task, attempt }: Of & { attempt: number | undefined }) {
   );
 }
 
+/** A task that is to run again, or is doing so, has no error of its own yet. The last one is then marked as history. */
+function TaskError({ task }: { task: Task }) {
+  const last = task.attempts.at(-1);
+  if (last?.error && last.state === task.state) return <Notice tone="bad">{last.error.message}</Notice>;
+  if (last?.state === 'SUCCESS') return null;
+  const failed = task.attempts.findLast(({ error }) => error !== null);
+  return (
+    failed && (
+      <Notice tone="quiet">
+        <b>An earlier attempt ({failed.number}) failed:</b> {failed.error?.message}
+      </Notice>
+    )
+  );
+}
+
 export function TaskPanel({ run, task, onRepair }: Of & { onRepair: ((wish: RepairWish) => void) | undefined }) {
   const [{ oneOf, set }, { readsRows }, [shown, show]] = [useView(), useRights(), useState<number>()];
   const earlier = task.attempts.slice(0, -1).find(({ number }) => number === shown);
   const work = earlier ?? task;
+  const isOutdated = !earlier && task.flows.length > 0 && task.attempts.at(-1)?.state !== task.state;
   const tab = oneOf('tab', TABS) ?? (task.kind === 'command' && readsRows ? 'logs' : 'result');
   const choose = (value: string | null) => set({ task: task.key, tab: value }, true);
   const aside = (
@@ -224,7 +236,8 @@ export function TaskPanel({ run, task, onRepair }: Of & { onRepair: ((wish: Repa
           </Notice>
         )}
         {task.waiting_for && <Notice>It waits for {task.waiting_for}.</Notice>}
-        {work.error && <Notice tone="bad">{work.error.message}</Notice>}
+        {earlier?.error && <Notice tone="bad">{earlier.error.message}</Notice>}
+        {!earlier && <TaskError task={task} />}
         <Tabs value={tab} onChange={choose} keepMounted={false} styles={{ panel: { paddingTop: 14 } }}>
           <Tabs.List>
             <Tabs.Tab value="result">Result</Tabs.Tab>
@@ -234,6 +247,7 @@ export function TaskPanel({ run, task, onRepair }: Of & { onRepair: ((wish: Repa
             <Tabs.Tab value="sql">{task.kind === 'pipeline' ? 'SQL' : 'Definition'}</Tabs.Tab>
           </Tabs.List>
           <Tabs.Panel value="result">
+            {isOutdated && <Quiet>From the earlier attempt {task.attempts.length}:</Quiet>}
             <Result task={task} work={work} />
           </Tabs.Panel>
           <Tabs.Panel value="inputs">

@@ -1,5 +1,5 @@
 import { SimpleGrid } from '@mantine/core';
-import { api, named } from '../../api/client';
+import { api, LIVE, named } from '../../api/client';
 import { BandKey, Chart, type Point } from '../../components/chart';
 import { Quiet, Section } from '../../components/layout';
 import { Loaded } from '../../components/states';
@@ -27,24 +27,28 @@ function Measure({
 
 export function TableHealth({ table }: { table: string }) {
   return (
-    <Loaded query={api.useQuery('get', '/api/v1/tables/{name}/days', named(table))}>
+    <Loaded query={api.useQuery('get', '/api/v1/tables/{name}/days', named(table), LIVE)}>
       {({ items }) => (
         <SimpleGrid cols={{ base: 1, sm: 2 }}>
           <Measure
             title="Volume"
             about="Rows by day."
             format={compact}
-            points={items.map(({ at, rows, expected_min: min, expected_max: max }) => ({
-              ...{ label: day(at), value: rows, flag: rows < (min ?? rows) ? 'Too few' : undefined },
-              band: min === null || max === null ? null : [min, max],
-            }))}
+            points={items
+              .filter(({ is_overdue }) => !is_overdue)
+              .map(({ at, rows, expected_min: min, expected_max: max }) => ({
+                ...{ label: day(at), value: rows, flag: rows < (min ?? rows) ? 'Too few' : undefined },
+                band: min === null || max === null ? null : [min, max],
+              }))}
           />
           <Measure
             title="Freshness"
             about="The time since the update before."
             format={(hours) => (hours === 0 ? '0' : duration(hours * 3_600_000))}
-            points={items.map(({ at, hours, late_after_hours: latest }) => ({
-              ...{ label: day(at), value: hours, flag: (hours ?? 0) > (latest ?? Infinity) ? 'Late' : undefined },
+            points={items.map(({ at, hours, late_after_hours: latest, is_late, is_overdue }) => ({
+              label: is_overdue ? 'Now' : day(at),
+              value: hours,
+              flag: is_late ? 'Late' : undefined,
               band: latest === null ? null : [0, latest],
             }))}
           />

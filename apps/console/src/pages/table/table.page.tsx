@@ -68,7 +68,7 @@ function Facts({
           )
         }
       />
-      {holds.map(({ gate, version: held, passed_at, run_id }) => (
+      {holds.map(({ gate, version: held, versions_behind, passed_at, run_id }) => (
         <Tile
           key={gate}
           label={`Held by ${gate}`}
@@ -78,7 +78,7 @@ function Facts({
             run_id &&
             passed_at && (
               <>
-                {held < version ? `${counted(version - held, 'version')} behind` : 'The newest'} ·{' '}
+                {versions_behind > 0 ? `${counted(versions_behind, 'version')} behind` : 'Has the newest rows'} ·{' '}
                 <To href={to.run(run_id)} td="underline">
                   passed <Ago time={passed_at} />
                 </To>

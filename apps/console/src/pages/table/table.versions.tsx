@@ -1,11 +1,11 @@
 import { Anchor, Group } from '@mantine/core';
-import { api, PAGED, type Schemas } from '../../api/client';
-import { To } from '../../components/layout';
+import { api, LIVE, PAGED, type Schemas } from '../../api/client';
+import { Quiet, To } from '../../components/layout';
 import { List, Pager } from '../../components/lists';
 import { Loaded } from '../../components/states';
 import { Status } from '../../components/status';
 import { At } from '../../components/time';
-import { count, words } from '../../format';
+import { count, counted, words } from '../../format';
 import { to, useView } from '../../links';
 
 export function TableVersions({ table, holds }: { table: string; holds: Schemas['Lineage']['holds'] }) {
@@ -14,7 +14,7 @@ export function TableVersions({ table, holds }: { table: string; holds: Schemas[
     'get',
     '/api/v1/tables/{name}/versions',
     { params: { path: { name: table }, query: { limit: 25, cursor } } },
-    PAGED,
+    { ...LIVE, ...PAGED },
   );
   return (
     <Loaded query={versions}>
@@ -38,10 +38,15 @@ export function TableVersions({ table, holds }: { table: string; holds: Schemas[
                 ),
               },
               { title: 'Committed', cell: ({ committed_at }) => <At time={committed_at} /> },
-              { title: 'Change', cell: ({ change }) => words(change) },
-              { title: 'Written', kind: 'number', cell: ({ rows_added }) => count(rows_added) },
-              { title: 'Quarantined', kind: 'number', cell: ({ rows_quarantined }) => count(rows_quarantined) },
+              {
+                title: 'Change',
+                cell: ({ change, balance: { change_events } }) =>
+                  change_events ? `${words(change)}, ${counted(change_events, 'event')}` : words(change),
+              },
+              { title: 'Added', kind: 'number', cell: ({ balance }) => count(balance.added) },
+              { title: 'Removed', kind: 'number', cell: ({ balance }) => count(balance.removed) },
               { title: 'Rows after', kind: 'number', cell: ({ total_rows }) => count(total_rows) },
+              { title: 'Quarantined', kind: 'number', cell: ({ rows_quarantined }) => count(rows_quarantined) },
               {
                 title: 'By',
                 kind: 'prose',
@@ -63,6 +68,11 @@ export function TableVersions({ table, holds }: { table: string; holds: Schemas[
               },
             ]}
           />
+          {items.some(({ balance }) => balance.change_events !== null) && (
+            <Quiet>
+              AUTO CDC changes rows in place, so Added and Removed are net: an updated row counts in neither.
+            </Quiet>
+          )}
           <Pager next={next_cursor} />
         </>
       )}

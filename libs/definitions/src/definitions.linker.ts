@@ -9,6 +9,7 @@ import { Findings } from './findings.js';
 import { GateChecker } from './gate.checker.js';
 import { GateGraph } from './gate.graph.js';
 import { sortByNeeds } from './graph.js';
+import { warnOfIgnoredKeys } from './ignored.keys.js';
 import type { Job } from './job.js';
 import { linkJob } from './job.linker.js';
 import { RuleCatalog } from './rule.catalog.js';
@@ -65,6 +66,7 @@ export function linkDefinitions(all: readonly Definition[], findings = new Findi
     const pipeline = pipelines.get(definition.name);
     return pipeline ? linkContinuous(definition, pipeline, jobs, destinations, findings) : [];
   });
+  if (findings.errors.length === 0) warnOfIgnoredKeys(all, { pipelines, destinations, jobs: known.jobs }, findings);
   const inDevelopment = new Set([
     ...ofKind('job').flatMap(({ name, body }) => (body.development ? name : [])),
     ...ofKind('pipeline').flatMap(({ name, body }) => (body.development ? continuousJobName(name) : [])),

@@ -10,6 +10,7 @@ export * from './file-source.js';
 export { Findings } from './findings.js';
 export * from './flow.describer.js';
 export { reachable, sortByNeeds } from './graph.js';
+export { NO_EFFECT, warnOfUnusedVariables } from './ignored.keys.js';
 export * from './job.js';
 export type { PostgresSource } from './postgres-source.js';
 export { type Checked, checkProject, PROJECT_FILE, readProject } from './project.reader.js';

@@ -101,7 +101,7 @@ export async function tryRule(
   const body = {
     name,
     constraint: options.constraint ?? local?.constraint,
-    tags: options.tag ?? local?.tags,
+    tags: options.tag ?? (options.table ? undefined : local?.tags),
     tables: options.table,
   };
   context.sources = { constraint: body.constraint ?? '' };
@@ -113,7 +113,8 @@ export async function tryRule(
 async function ruleInFolder(context: Context, name: string) {
   if (!existsSync(path.join(context.settings.folder, 'tidegate.yml'))) return undefined;
   const { readProject } = await import('@tidegate/definitions');
-  const { definitions } = readProject(await readProjectFiles(context.settings, context.sources));
+  const files = await readProjectFiles(context.settings, context.sources);
+  const { definitions } = readProject(files, {}, context.targetName);
   return definitions.filter((each) => each.kind === 'rule').find((each) => each.name === name)?.body;
 }
 

@@ -15,7 +15,8 @@ import {
 } from '../request.schemas.js';
 import { alertSchema, deliverySchema, listOf } from '../response.schemas.js';
 
-function deliveryView({ position: _position, alert, ...delivery }: Delivery, { read_rows }: Identity) {
+function deliveryView(stored: Delivery, { read_rows }: Identity) {
+  const { position: _position, reached: _reached, refusals: _refusals, alert, ...delivery } = stored;
   return { ...delivery, alert: read_rows ? alert : withoutRows(alert) };
 }
 

@@ -1,6 +1,6 @@
 import type { Sql } from './sql.js';
 
-/** The roles under which Supabase's Data API serves the public. By default they get every right to each new table. */
+/** The roles under which Supabase's Data API serves the public. A project can give them every right to each new table. */
 const WEB_ROLES = ['anon', 'authenticated'];
 
 /** The tables that the first release made, and left open to those roles. Later ones are closed as they are made. */

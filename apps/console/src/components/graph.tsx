@@ -44,6 +44,7 @@ function boxSize(longestTitle: number) {
 
 /** Beyond this many, all of them at once would be too small to read. */
 const MANY = 24;
+const WIDEST_ON_PHONE = 600;
 
 function Box({
   data: { title, detail, isGate, tone, href, isCurrent },
@@ -159,7 +160,11 @@ export default function Graph({ label, nodes }: { label: string; nodes: readonly
       .slice(index, index + 1)
       .map((place) => ({ ...place, ...size, type: 'box', data, targetPosition, sourcePosition })),
   );
-  const [isLarge, current] = [nodes.length > MANY, boxes.filter(({ data }) => data.isCurrent)];
+  const isLarge = nodes.length > MANY;
+  const current = boxes.filter(({ data }) => data.isCurrent);
+  const width = Math.max(0, ...places.map(({ position }) => position.x)) + size.width / 2;
+  // A graph that would be too small to read as a whole opens at its current box, and can be dragged.
+  const isPartial = isLarge || (isUpright && width > WIDEST_ON_PHONE && current.length > 0);
   return (
     <div className="graph framed" style={{ height: Math.min(Math.max(height + (isUpright ? 40 : 70), 130), 440) }}>
       <ReactFlow
@@ -170,7 +175,7 @@ export default function Graph({ label, nodes }: { label: string; nodes: readonly
         nodeTypes={NODE_TYPES}
         edgeTypes={EDGE_TYPES}
         fitView={!isLarge || current.length > 0}
-        fitViewOptions={isLarge ? { maxZoom: 0.6, nodes: current } : { maxZoom: 1, padding: '14px' }}
+        fitViewOptions={isPartial ? { maxZoom: 0.6, nodes: current } : { maxZoom: 1, padding: '14px' }}
         defaultViewport={{ x: 0, y: 20 - 0.6 * (places[0]?.position.y ?? 0), zoom: 0.6 }}
         onlyRenderVisibleElements={isLarge}
         minZoom={0.03}
@@ -181,9 +186,9 @@ export default function Graph({ label, nodes }: { label: string; nodes: readonly
         elementsSelectable={false}
         zoomOnScroll={false}
         preventScrolling={false}
-        panOnDrag={!isUpright || nodes.length > 6}
+        panOnDrag={!isUpright || isPartial || nodes.length > 6}
       >
-        {nodes.length > 4 && (
+        {(isPartial || nodes.length > 4) && (
           <Controls showInteractive={false} orientation="horizontal" fitViewOptions={{ maxZoom: 1 }} />
         )}
       </ReactFlow>

@@ -20,15 +20,17 @@ function Value({ value, column }: { value: unknown; column: string }) {
 interface Props extends Rows {
   label: string;
   height?: number | string;
+  /** For a few rows whose every column matters: on a phone, each becomes a block of labelled values. */
+  stacks?: boolean;
   /** A first column, of controls. */
   lead?: { title: string; cell: (index: number) => ReactNode };
 }
 
 /** Rows of data. Whatever they hold is shown as text. */
-export function RowsTable({ columns, rows, label, height = 420, lead }: Props) {
+export function RowsTable({ columns, rows, label, height = 420, stacks, lead }: Props) {
   return (
     <div className="scrolls framed" style={{ maxHeight: height }} tabIndex={0} role="group" aria-label={label}>
-      <Table className="data rows" verticalSpacing={5}>
+      <Table className={stacks ? 'data rows list' : 'data rows'} verticalSpacing={5}>
         <Table.Thead>
           <Table.Tr>
             {lead && (
@@ -48,7 +50,7 @@ export function RowsTable({ columns, rows, label, height = 420, lead }: Props) {
             <Table.Tr key={at}>
               {lead && <Table.Td className="lead">{lead.cell(at)}</Table.Td>}
               {columns.map(({ name, type }, index) => (
-                <Table.Td key={index} data-number={isNumber(type) || undefined}>
+                <Table.Td key={index} data-label={name} data-number={isNumber(type) || undefined}>
                   <Value column={name} value={row[index] ?? null} />
                 </Table.Td>
               ))}

@@ -198,7 +198,7 @@ function Jobs({ items }: { items: Schemas['JobSummary'][] }) {
         {
           title: 'Recent runs, newest last',
           cell: ({ runs }) => (
-            <Group gap={3} wrap="nowrap">
+            <Group gap={3} className="strip">
               {runs.slice(-14).map(({ id, created_at, ...run }, index, shown) => (
                 <StatusCell
                   key={id}

@@ -68,6 +68,7 @@ function BrokenFlow({ flow, onRepair }: { flow: Flow; onRepair: ((wish: RepairWi
         <RowsTable
           label={`The offending rows of ${shortName(flow.dataset)}`}
           height="min(19vh, 190px)"
+          stacks
           {...culpritsFirst(rows, rules)}
         />
       )}

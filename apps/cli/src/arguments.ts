@@ -1,6 +1,7 @@
 import { InvalidArgumentError } from 'commander';
 
-export const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+/** `earlier` is true where the flag has come without a value, which means all. */
+export const collect = (value: string, earlier: string[] | true = []) => earlier === true || [...earlier, value];
 
 export function keyValue(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const at = text.indexOf('=');

@@ -22,6 +22,8 @@ export class Context {
   /** The text of what was sent to be checked, by file, so that an error can show its line. */
   sources: Record<string, string> = {};
   target: NamedTarget | undefined;
+  /** Whether the command has put `--reason` in a request. */
+  hasUsedReason = false;
   private locator: ServerLocator | undefined;
 
   constructor(private readonly readOptions: () => GlobalOptions) {}
@@ -43,7 +45,7 @@ export class Context {
 
   /** The one that was asked for, and not the default. */
   get targetName(): string | undefined {
-    return this.options.target ?? (process.env.TIDEGATE_TARGET || undefined);
+    return this.options.target ?? readSettings(this.options.folder, process.env).target;
   }
 
   /** How to call the command again for the same project. */
@@ -54,6 +56,7 @@ export class Context {
 
   /** The part of a request that says why, for the audit log. */
   get why(): { reason?: string } {
+    this.hasUsedReason = true;
     return { reason: this.options.reason };
   }
 

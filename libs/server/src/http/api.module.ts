@@ -1,5 +1,5 @@
 import { Module } from '@nestjs/common';
-import { APP_FILTER, APP_GUARD, APP_PIPE } from '@nestjs/core';
+import { APP_FILTER, APP_GUARD, APP_INTERCEPTOR, APP_PIPE } from '@nestjs/core';
 import { AuthGuard } from '../auth/auth.guard.js';
 import { RequestLimiter } from '../auth/request.limiter.js';
 import { SessionStore } from '../auth/session.store.js';
@@ -22,6 +22,7 @@ import { SessionController } from './routes/session.controller.js';
 import { TablesController } from './routes/tables.controller.js';
 import { UpkeepController } from './routes/upkeep.controller.js';
 import { SchemaPipe } from './schema.pipe.js';
+import { StrayInputInterceptor } from './stray-input.interceptor.js';
 
 @Module({
   controllers: [
@@ -47,6 +48,7 @@ import { SchemaPipe } from './schema.pipe.js';
     TokenStore,
     DefinitionWriter,
     { provide: APP_GUARD, useClass: AuthGuard },
+    { provide: APP_INTERCEPTOR, useClass: StrayInputInterceptor },
     { provide: APP_PIPE, useClass: SchemaPipe },
     { provide: APP_FILTER, useClass: ProblemFilter },
   ],

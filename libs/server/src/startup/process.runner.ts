@@ -19,6 +19,7 @@ export async function runUntilSignal(
   }
   const log = createLog(settings.logFormat, settings.secrets);
   const say = (line: string) => log('info', line);
+  for (const warning of settings.warnings) log('warn', warning);
   const server = await startServer({
     settings,
     ...roles,

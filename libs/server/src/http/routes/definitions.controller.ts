@@ -1,6 +1,14 @@
 import { Body, Controller, Delete, Get, Inject, Put } from '@nestjs/common';
 import { type Settings, TidegateError } from '@tidegate/core';
-import { type DefinitionOf, type Definitions, DefinitionStore, type Job, readProject } from '@tidegate/definitions';
+import {
+  type DefinitionOf,
+  type Definitions,
+  DefinitionStore,
+  type Job,
+  Findings,
+  readProject,
+  warnOfUnusedVariables,
+} from '@tidegate/definitions';
 import { ContinuousDriver, ScheduleControl } from '@tidegate/schedules';
 import type { z } from 'zod';
 import { Caller } from '../../auth/auth.guard.js';
@@ -8,6 +16,7 @@ import type { Identity } from '../../auth/token.store.js';
 import { SETTINGS } from '../../services.module.js';
 import { Answers } from '../answers.decorator.js';
 import { DefinitionWriter } from '../definition.writer.js';
+import { editedReadOnlyFields, unlessNotFound, withWarnings } from '../ignored.fields.js';
 import {
   type ChangeQuery,
   destinationRequestSchema,
@@ -42,7 +51,7 @@ export class DefinitionsController {
     "Deploy a whole project, all or nothing. The project's definitions that it omits are removed.",
     deployedSchema,
   )
-  deployProject(
+  async deployProject(
     @NewName() name: string,
     @Body({ schema: projectRequestSchema }) { files, variables, target }: z.output<typeof projectRequestSchema>,
     @How() how: ChangeQuery,
@@ -66,13 +75,14 @@ export class DefinitionsController {
         throw new TidegateError('invalid_request', message);
       }
     };
-    return this.writer.apply(
+    const applied = await this.writer.apply(
       { project: name, put: definitions, removes: (each) => each.project === name, locate, onLinked: refuseSilencing },
       'project.deploy',
       name,
       how,
       caller,
     );
+    return withWarnings(applied, project.warnings);
   }
 
   @Get('pipelines')
@@ -92,15 +102,24 @@ export class DefinitionsController {
 
   @Put('pipelines/:name')
   @Answers('admin', 'Create or replace a pipeline that the API owns', deployedSchema)
-  putPipeline(
+  async putPipeline(
     @NewName() name: string,
     @Body({ schema: pipelineRequestSchema }) request: z.output<typeof pipelineRequestSchema>,
     @How() how: ChangeQuery,
     @Caller() caller: Identity,
   ) {
-    const { sql, variables = {}, name: _name, project: _project, continuous: _status, ...settings } = request;
+    const { sql, variables = {}, name: sentName, project, continuous, ...settings } = request;
     const body = { files: [{ path: `pipelines/${name}.sql`, text: sql }], variables, settings };
-    return this.writer.put({ kind: 'pipeline', name, project: null, body }, how, caller);
+    const current = await unlessNotFound(this.getPipeline(name));
+    const edited = editedReadOnlyFields({ name: sentName, project, continuous }, name, current);
+    const findings = new Findings();
+    warnOfUnusedVariables(
+      Object.keys(variables).map((each) => ({ name: each })),
+      [sql],
+      findings,
+    );
+    const applied = await this.writer.put({ kind: 'pipeline', name, project: null, body }, how, caller);
+    return withWarnings(applied, [...edited, ...findings.warnings]);
   }
 
   @Delete('pipelines/:name')
@@ -127,21 +146,25 @@ export class DefinitionsController {
 
   @Put('jobs/:name')
   @Answers('admin', 'Create or replace a job that the API owns', deployedSchema)
-  putJob(
+  async putJob(
     @NewName() name: string,
     @Body({ schema: jobRequestSchema }) request: z.output<typeof jobRequestSchema>,
     @How() how: ChangeQuery,
     @Caller() caller: Identity,
   ) {
-    const {
-      name: _name,
-      project: _project,
-      paused: _paused,
-      schedule_text: _text,
-      next_runs: _next,
-      ...body
-    } = request;
-    return this.writer.put({ kind: 'job', name, project: null, body }, how, caller);
+    const { name: sentName, project, paused, schedule_text, next_runs, ...body } = request;
+    // In an answer that is PUT back, which has the schedule's text too, the next runs may just be out of date.
+    const readOnly = {
+      name: sentName,
+      project,
+      schedule_text,
+      next_runs: 'schedule_text' in request ? null : next_runs,
+    };
+    const edited = editedReadOnlyFields(readOnly, name, await unlessNotFound(this.getJob(name)));
+    const applied = await this.writer.put({ kind: 'job', name, project: null, body }, how, caller);
+    if (paused !== undefined && !how.dry_run)
+      await this.schedules.setPaused(name, paused, { name: caller.name, reason: how.reason });
+    return withWarnings(applied, edited);
   }
 
   @Delete('jobs/:name')
@@ -164,14 +187,15 @@ export class DefinitionsController {
 
   @Put('destinations/:name')
   @Answers('admin', 'Create or replace a destination that the API owns', deployedSchema)
-  putDestination(
+  async putDestination(
     @NewName() name: string,
     @Body({ schema: destinationRequestSchema }) request: z.output<typeof destinationRequestSchema>,
     @How() how: ChangeQuery,
     @Caller() caller: Identity,
   ) {
-    const { name: _name, project: _project, ...body } = request;
-    return this.writer.put({ kind: 'destination', name, project: null, body }, how, caller);
+    const { name: sentName, project, ...body } = request;
+    const applied = await this.writer.put({ kind: 'destination', name, project: null, body }, how, caller);
+    return withWarnings(applied, editedReadOnlyFields({ name: sentName, project }, name));
   }
 
   @Delete('destinations/:name')

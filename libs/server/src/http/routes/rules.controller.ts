@@ -8,6 +8,7 @@ import type { Identity } from '../../auth/token.store.js';
 import { SETTINGS } from '../../services.module.js';
 import { Answers } from '../answers.decorator.js';
 import { DefinitionWriter } from '../definition.writer.js';
+import { editedReadOnlyFields, unlessNotFound, withWarnings } from '../ignored.fields.js';
 import {
   pastRuleSchema,
   ruleChangeSchema,
@@ -56,20 +57,24 @@ export class RulesController {
 
   @Put(':name')
   @Answers('admin', 'Create or change a rule that the API owns. The next run of each pipeline uses it.', deployedSchema)
-  putRule(
+  async putRule(
     @NewName() name: string,
     @Body({ schema: ruleRequestSchema }) request: z.output<typeof ruleRequestSchema>,
     @Query({ schema: ruleChangeSchema }) { if_version, ...how }: z.output<typeof ruleChangeSchema>,
     @Caller() caller: Identity,
   ) {
-    const { constraint, tags, description, dimension } = request;
+    const { constraint, tags, description, dimension, ...readOnly } = request;
     const body = { constraint, tags, description: description ?? undefined, dimension };
     // An answer that is PUT back has the reason of the version that it shows.
     const reason = how.reason ?? (request.version === undefined ? request.reason : null) ?? undefined;
-    return this.writer.put({ kind: 'rule', name, project: null, body }, { ...how, reason }, caller, ({ rules }) => {
+    if (request.version === undefined) delete readOnly.reason;
+    const edited = editedReadOnlyFields(readOnly, name, await unlessNotFound(this.rules.get(name)));
+    const rule = { kind: 'rule', name, project: null, body } as const;
+    const applied = await this.writer.put(rule, { ...how, reason }, caller, ({ rules }) => {
       const change = if_version === 0 ? `There is a rule ${name} already` : `Someone else has changed ${name}`;
       requireAsSeen(if_version, rules.get(name)?.version ?? 0, change);
     });
+    return withWarnings(applied, edited);
   }
 
   @Delete(':name')

@@ -1,10 +1,11 @@
-import { Body, Controller, Get, Headers, Inject, Param, Post, Query } from '@nestjs/common';
+import { Body, Controller, Get, Headers, Inject, Param, Post, Query, Res } from '@nestjs/common';
 import { ApiHeader } from '@nestjs/swagger';
 import { Database, type PageRequest } from '@tidegate/database';
 import { DefinitionStore } from '@tidegate/definitions';
 import { eventsOfRun } from '@tidegate/events';
 import { type RepairRequest, type RunFilter, RunLauncher, RunReader, type RunRequest } from '@tidegate/runs';
 import { z } from 'zod';
+import type { Response } from 'express';
 import { Caller } from '../../auth/auth.guard.js';
 import type { Identity } from '../../auth/token.store.js';
 import { Answers } from '../answers.decorator.js';
@@ -20,6 +21,7 @@ import {
 } from '../request.schemas.js';
 import { eventSchema, listOf, repairPlanSchema, runViewSchema, taskLogSchema } from '../response.schemas.js';
 import { checked } from '../schema.pipe.js';
+import { addWarning } from '../warning.header.js';
 
 const RunId = () => Param('id', { schema: lookupSchema });
 
@@ -40,7 +42,9 @@ export class RunsController {
     @Body({ schema: runRequestSchema }) { reason, ...request }: RunRequest & Reasoned,
     @Headers('Idempotency-Key') header: string | undefined,
     @Caller() caller: Identity,
+    @Res({ passthrough: true }) response: Response,
   ) {
+    if (request.force && !request.full_refresh) addWarning(response, 'force has no effect without a full refresh.');
     const key = header ? checked(lookupSchema, header, 'Idempotency-Key') : undefined;
     return this.getRun(await this.launcher.start(job, request, { name: caller.name, reason }, key), caller);
   }

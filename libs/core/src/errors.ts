@@ -53,7 +53,8 @@ export const DATABASE_LOST = 'database_lost';
 /** Unlike after a `TidegateError`, there is no telling whether what was sent has been committed. */
 export class DatabaseLost extends Error {
   constructor(cause: unknown) {
-    super(`The connection to PostgreSQL was lost: ${messageOf(cause)}`, { cause });
+    const isExplained = cause instanceof TidegateError;
+    super(isExplained ? cause.message : `The connection to PostgreSQL was lost: ${messageOf(cause)}`, { cause });
   }
 }
 
@@ -88,29 +89,53 @@ export function showFailure({ without_values, ...failure }: Failure, withValues:
 const NO_ROOM_CODES = ['ENOSPC', 'EDQUOT', 'EFBIG'];
 const BROKEN_DISK_CODES = ['EROFS', 'EIO'];
 const POSTGRES_DISK_FULL = '53100';
+/** DuckDB gives no code, but names the file. Where its errors are JSON, the quotes are escaped. */
+const ENGINE_NO_ROOM = /"([^"]+?)\\?": (?:No space left on device|Disk quota exceeded|File too large)/;
 
-export const isOutOfRoom = (error: unknown) => NO_ROOM_CODES.includes(systemCodeOf(error) ?? '');
+const isOutOfRoom = (error: unknown) => NO_ROOM_CODES.includes(systemCodeOf(error) ?? '');
+
+class DiskFull extends TidegateError {}
 
 /** `holds` tells the disk by something that is on it, such as a path. */
 export function diskFull(holds: string, cause: unknown): TidegateError {
   const message = `The disk that holds ${holds} is full. Make room on it, and try again. What was committed is safe.`;
-  return new TidegateError('storage_failed', message, { cause });
+  return new DiskFull('storage_failed', message, { cause });
+}
+
+export const temporaryDiskFull = (cause: unknown) => diskFull(`the temporary folder ${tmpdir()} (TMPDIR)`, cause);
+
+/** Node names no path where a write to an open file fails. So whatever writes outside the temporary folder calls this. */
+export async function namingFullDisk<T>(location: string, work: Promise<T>): Promise<T> {
+  try {
+    return await work;
+  } catch (error) {
+    throw isOutOfRoom(error) ? diskFull(location, error) : error;
+  }
 }
 
 /** Restates the failure of a disk for users. Any other error is returned as it is. */
 export function explainDiskError(error: unknown): unknown {
+  if (error instanceof DatabaseLost && error.cause instanceof TidegateError) return error.cause;
   const code = systemCodeOf(error) ?? '';
   if (code === POSTGRES_DISK_FULL) return diskFull("Tidegate's database", error);
   if (BROKEN_DISK_CODES.includes(code)) return new TidegateError('storage_failed', messageOf(error), { cause: error });
-  if (!isOutOfRoom(error)) return error;
-  if (error instanceof Error && 'path' in error && typeof error.path === 'string') return diskFull(error.path, error);
-  // Node names no path for a write to an open file. The lake's store names its own, so this was a temporary file.
-  return diskFull(`the temporary folder ${tmpdir()} (TMPDIR)`, error);
+  return fullDiskBehind(error) ?? error;
+}
+
+/** Looks through an error's causes too, since whoever met a full disk may have blamed the file that it was copying. */
+function fullDiskBehind(error: unknown): TidegateError | undefined {
+  if (!(error instanceof Error)) return undefined;
+  if (error instanceof DiskFull) return error;
+  if (isOutOfRoom(error))
+    return 'path' in error && typeof error.path === 'string' ? diskFull(error.path, error) : temporaryDiskFull(error);
+  // Our own messages can quote a row, so only the engine's are searched.
+  const engineFile = error instanceof TidegateError ? undefined : ENGINE_NO_ROOM.exec(error.message)?.[1];
+  return engineFile === undefined ? fullDiskBehind(error.cause) : diskFull(engineFile, error);
 }
 
 export function toFailure(thrown: unknown): Failure {
+  if (thrown instanceof DatabaseLost) return { code: DATABASE_LOST, message: thrown.message };
   const error = explainDiskError(thrown);
-  if (error instanceof DatabaseLost) return { code: DATABASE_LOST, message: error.message };
   if (!(error instanceof TidegateError)) return { code: 'internal_error', message: messageOf(error) };
   const { gates, fullRefresh, needsForce, job, retract, withoutValues } = error.details;
   return {

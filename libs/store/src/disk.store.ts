@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { link, mkdir, open, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
-import { diskFull, isOutOfRoom, systemCodeOf, unlessMissing } from '@tidegate/core';
+import { namingFullDisk, systemCodeOf, unlessMissing } from '@tidegate/core';
 import type { FileStore, StoredFile } from './file.store.js';
 
 async function sync(target: string): Promise<void> {
@@ -36,14 +36,6 @@ async function linkIfAbsent(draft: string, location: string): Promise<boolean> {
   if (await unlessMissing(stat(location))) return false;
   await rename(draft, location);
   return true;
-}
-
-async function namingFullDisk<T>(location: string, work: Promise<T>): Promise<T> {
-  try {
-    return await work;
-  } catch (error) {
-    throw isOutOfRoom(error) ? diskFull(location, error) : error;
-  }
 }
 
 export class DiskStore implements FileStore {

@@ -1,6 +1,6 @@
 import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { type Settings, unlessMissing } from '@tidegate/core';
+import { namingFullDisk, type Settings, unlessMissing } from '@tidegate/core';
 import type { Endpoint } from './api.client.js';
 
 interface ServerFile extends Endpoint {
@@ -18,8 +18,13 @@ async function readServerFile(settings: Settings): Promise<ServerFile | undefine
 /** Tells other commands in this folder where the server is. Returns the function that takes that back. */
 export async function announceServer(settings: Settings, endpoint: Endpoint): Promise<() => Promise<void>> {
   const [file, content] = [fileOf(settings), { ...endpoint, pid: process.pid, embedded: !settings.databaseUrl }];
-  await writeFile(`${file}.${process.pid}`, JSON.stringify(content), { mode: 0o600 });
-  await rename(`${file}.${process.pid}`, file);
+  const draft = `${file}.${process.pid}`;
+  try {
+    await namingFullDisk(file, writeFile(draft, JSON.stringify(content), { mode: 0o600 }));
+    await rename(draft, file);
+  } finally {
+    await rm(draft, { force: true });
+  }
   return async () => {
     if ((await readServerFile(settings))?.pid === process.pid) await rm(file, { force: true });
   };

@@ -119,10 +119,19 @@ export class ServerLocator implements EndpointSource {
         ),
     });
     const endpoint = required(server.api, 'the API');
-    const withdraw = embedded ? await announceServer(settings, endpoint) : undefined;
+    let withdraw: (() => Promise<void>) | undefined;
+    try {
+      if (embedded) withdraw = await announceServer(settings, endpoint);
+    } catch (error) {
+      await server.close();
+      throw error;
+    }
     this.stopOwn = async () => {
       try {
         if (embedded && this.needs.worker) await this.finishOtherRuns();
+      } catch (error) {
+        // With a full disk they can't finish now. They go on at the next start.
+        if (!(error instanceof TidegateError && error.code === 'storage_failed')) throw error;
       } finally {
         await withdraw?.();
         await server.close();

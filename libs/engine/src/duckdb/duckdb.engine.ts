@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import path from 'node:path';
 import { DuckDBInstance, type DuckDBConnection } from '@duckdb/node-api';
-import { MAX_RESULT_MB, TidegateError } from '@tidegate/core';
+import { MAX_RESULT_MB, messageOf, temporaryDiskFull, TidegateError } from '@tidegate/core';
 import { hasOrigins, translateBound, type Input } from '@tidegate/definitions';
 import type { TableData } from '@tidegate/lake';
 import { Scratch, type PostgresCopy } from '@tidegate/sources';
@@ -44,6 +44,7 @@ export interface DuckDbOptions {
 export class DuckDbEngine implements Engine {
   private instance: Promise<DuckDBInstance> | undefined;
   private opened: DuckDBInstance | undefined;
+  private hasFilledDisk = false;
 
   constructor(private readonly options: DuckDbOptions) {}
 
@@ -142,6 +143,11 @@ export class DuckDbEngine implements Engine {
         [...inputs].filter((input) => input.kind === 'files'),
         () => work(session),
       );
+    } catch (error) {
+      // DuckDB says that it is out of memory when it has no more room to spill to.
+      if (this.options.spillMb || !messageOf(error).includes('failed to offload data block')) throw error;
+      this.hasFilledDisk = true;
+      throw temporaryDiskFull(error);
     } finally {
       connection.closeSync();
     }
@@ -150,6 +156,14 @@ export class DuckDbEngine implements Engine {
   private async connect(): Promise<DuckDBConnection> {
     const connection = await (await (this.instance ??= this.open())).connect();
     await connection.run('SET errors_as_json = true');
+    if (this.hasFilledDisk) {
+      // DuckDB measures the free space once, and would never use room that has been made since. It refuses to measure
+      // again while more is spilled than it would then allow.
+      await connection.run('RESET max_temp_directory_size').then(
+        () => (this.hasFilledDisk = false),
+        () => undefined,
+      );
+    }
     return connection;
   }
 

@@ -2,7 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { Inject, Injectable } from '@nestjs/common';
-import { localUser, type Settings, TidegateError, unlessMissing } from '@tidegate/core';
+import { localUser, type Settings, TidegateError, namingFullDisk, unlessMissing } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import { type Actor, audit } from '@tidegate/events';
 import { SETTINGS } from '../services.module.js';
@@ -105,7 +105,7 @@ export class TokenStore {
       )
         return;
       await makeStateFolder(this.settings);
-      await writeFile(file, `${token}\n`, { mode: 0o600 });
+      await namingFullDisk(file, writeFile(file, `${token}\n`, { mode: 0o600 }));
     });
     const saved = await unlessMissing(readFile(file, 'utf8'));
     return saved !== undefined && (await this.identify(saved.trim()))

@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { makeTemporaryFolder, type Clock, type ErrorReporter, type Settings } from '@tidegate/core';
+import { makeTemporaryFolder, namingFullDisk, type Clock, type ErrorReporter, type Settings } from '@tidegate/core';
 import { Database, readInstallation } from '@tidegate/database';
 import { CachedEngine, DuckDbEngine, type Engine } from '@tidegate/engine';
 import { DeltaPublisher, LakeFolder, TableStore, verifyLake } from '@tidegate/lake';
@@ -33,7 +33,7 @@ const engineMemoryMb = ({ memoryMb }: Settings) => Math.floor((memoryMb - 256) *
 /** The state folder holds a token and maybe data, so it is its owner's alone, and stays out of git. */
 export async function makeStateFolder({ stateFolder }: Settings): Promise<void> {
   const isNew = await mkdir(stateFolder, { recursive: true, mode: 0o700 });
-  if (isNew) await writeFile(path.join(stateFolder, '.gitignore'), '*\n');
+  if (isNew) await namingFullDisk(stateFolder, writeFile(path.join(stateFolder, '.gitignore'), '*\n'));
 }
 
 /** The lake, the data roots, and the engines that read them. It writes nothing there. */

@@ -15,6 +15,21 @@ const MAX_ROUNDS = 5;
 
 const nameInLake = (table: string, path: string) => `${table.replaceAll('.', '/')}/${path}`;
 
+/** The database at one moment, as a dump file for each of its tables, and the lake's files that go with it. */
+interface Snapshot {
+  dumps: Map<string, string>;
+  files: { name: string; isNeeded: boolean }[];
+}
+
+interface Contents {
+  migrations: string[];
+  first: Snapshot;
+  /** Takes a newer snapshot. */
+  again: () => Promise<Snapshot>;
+  /** The files that the lake had lost before the backup began. */
+  lost: ReadonlySet<string>;
+}
+
 /** Writes all state as of one moment, while runs go on. */
 export class BackupWriter {
   constructor(
@@ -43,15 +58,24 @@ export class BackupWriter {
     if (lost.length > 0) warn(`${describeLostFiles(lost, folder)} The backup has all the rest.`);
     await audit(database, actor, 'backup.write', 'everything', lost.length > 0 ? { lost_files: lostNames } : {});
 
-    const [archive, scratch] = [pack(), this.engine.newScratch()];
-    const filled = this.fill(archive, scratch, new Set(lostNames), signal).then(
-      () => archive.finalize(),
-      (error: unknown) => archive.destroy(error instanceof Error ? error : undefined),
-    );
-    await pipeline(archive, to).finally(() => filled.finally(() => scratch.remove()));
+    const scratch = this.engine.newScratch();
+    try {
+      const migrations = await appliedMigrations(database);
+      const again = () => this.snapshot(scratch, migrations);
+      // Before the first byte, a failure such as a full temporary folder can still be the answer.
+      const first = await again();
+      const archive = pack();
+      const filled = this.fill(archive, { migrations, first, again, lost: new Set(lostNames) }, signal).then(
+        () => archive.finalize(),
+        (error: unknown) => archive.destroy(error instanceof Error ? error : undefined),
+      );
+      await pipeline(archive, to).finally(() => filled);
+    } finally {
+      await scratch.remove();
+    }
   }
 
-  private async fill(archive: Pack, scratch: Scratch, lost: ReadonlySet<string>, signal: AbortSignal): Promise<void> {
+  private async fill(archive: Pack, { migrations, first, again, lost }: Contents, signal: AbortSignal): Promise<void> {
     const hashes = new Map<string, string>();
     const add = async (name: string, location: string) => {
       if (hashes.has(name)) return true;
@@ -68,7 +92,6 @@ export class BackupWriter {
         content.destroy();
       }
     };
-    const migrations = await appliedMigrations(this.database);
     const header: BackupHeader = {
       format: 1,
       tidegate: packageVersion(),
@@ -79,7 +102,7 @@ export class BackupWriter {
 
     // A file can go between the snapshot and its turn. A later snapshot then has no need of it, and files never change.
     for (let round = 1; ; round++) {
-      const { dumps, files } = await this.snapshot(scratch, migrations);
+      const { dumps, files } = round === 1 ? first : await again();
       const gone: string[] = [];
       for (const { name, isNeeded } of files) {
         const isAdded = await add(`lake/${name}`, locate(this.folder.root, name));
@@ -94,7 +117,7 @@ export class BackupWriter {
     }
   }
 
-  private async snapshot(scratch: Scratch, migrations: readonly string[]) {
+  private async snapshot(scratch: Scratch, migrations: readonly string[]): Promise<Snapshot> {
     const [dumps, needed] = [new Map<string, string>(), new Map<string, Set<string>>()];
     const named = new Set<string>();
     await this.database.snapshot(async (sql) => {
@@ -115,7 +138,7 @@ export class BackupWriter {
     });
 
     // Besides those: what a stream that lags may still read of expired versions, and the hashes for waivers.
-    const files: { name: string; isNeeded: boolean }[] = [];
+    const files: Snapshot['files'] = [];
     for (const table of new Set([...needed.keys(), ...(await this.folder.tables())])) {
       const entry = (path: string, isNeeded: boolean) => ({ name: nameInLake(table, path), isNeeded });
       for (const path of needed.get(table) ?? []) files.push(entry(path, true));

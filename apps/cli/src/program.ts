@@ -1,4 +1,4 @@
-import { createLog, messageOf, packageVersion, TidegateError } from '@tidegate/core';
+import { createLog, explainDiskError, messageOf, packageVersion, TidegateError } from '@tidegate/core';
 import { Command, CommanderError, Option } from 'commander';
 import { collect, keyValue, wholeNumber } from './arguments.js';
 import { ApiError } from './client/api.client.js';
@@ -11,6 +11,7 @@ import { check, deploy } from './commands/project.commands.js';
 import { cancel, logs, repair, run, runs } from './commands/run.commands.js';
 import { serve, worker } from './commands/server.commands.js';
 import { Context, type GlobalOptions } from './context.js';
+import { warnOfIgnoredInput } from './ignored.flags.js';
 import { formatProblems } from './output/problem.formatter.js';
 import { addQualityCommands, type Define } from './quality.program.js';
 import { addUpkeepCommands } from './upkeep.program.js';
@@ -132,13 +133,14 @@ export async function runProgram(args: string[]): Promise<number> {
     .option('--port <n>', 'the port to listen on')
     .option('--no-worker', 'leave the work to separate workers');
   withPools(command('worker', 'run a worker', worker)).option('--port <n>', 'answer /healthz and /readyz on this port');
+  warnOfIgnoredInput(program, context);
 
   try {
     await program.parseAsync(args, { from: 'user' });
     return context.exitStatus;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
-    return fail(context, error, program.args[0]);
+    return fail(context, explainDiskError(error), program.args[0]);
   } finally {
     await context.close();
   }

@@ -79,7 +79,7 @@ export function RuleEditor({ rule }: { rule?: Schemas['Rule'] }) {
         navigate(to.rule(name));
         return;
       }
-      setBase(await queries.fetchQuery(api.queryOptions('get', '/api/v1/rules/{name}', named(name))));
+      setBase(await queries.query(api.queryOptions('get', '/api/v1/rules/{name}', named(name))));
       setEdits({});
       setReason('');
     },

@@ -155,6 +155,8 @@ export class Database extends Sql {
     const runner = this.source.createQueryRunner();
     try {
       return await work(await Session.on(runner, { ...this.sessionOptions, ...options }));
+    } catch (error) {
+      throw this.embedded?.explain(error) ?? error;
     } finally {
       await runner.release();
     }

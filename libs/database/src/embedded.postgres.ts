@@ -1,40 +1,41 @@
-import { existsSync } from 'node:fs';
-import { rename, rm } from 'node:fs/promises';
+import { statfs } from 'node:fs/promises';
 import { Duplex } from 'node:stream';
-import type { PGlite } from '@electric-sql/pglite';
+import { DatabaseLost, diskFull, systemCodeOf } from '@tidegate/core';
 import type pg from 'pg';
+import { EmbeddedBackend } from './embedded.backend.js';
 
-/**
- * PGlite never gives memory back, and the system caches the files anyway, so its own cache is small.
- * The others bound how much of the write-ahead log a checkpoint keeps for reuse.
- */
-const SIZE_SETTINGS = ['shared_buffers=32MB', 'min_wal_size=32MB', 'max_wal_size=64MB'];
+/** A start takes a second, in which the process stands still. So after a crash, it is tried only now and then. */
+const RESTART_EVERY_MS = 3000;
+/** Two segments of the write-ahead log. With less, the database would only crash again. */
+const ROOM_TO_RESTART = 32 * 2 ** 20;
+const DISK_FULL = '53100';
 
 /**
  * PGlite, for ordinary `pg` clients. It has one session, so clients take turns: each keeps its turn from its first
  * message until the session is outside a transaction again. They share that session's settings and its LISTENs.
+ *
+ * To its clients, a crash is what that of a server would be: they lose their connections, until it has started again.
  */
 export class EmbeddedPostgres {
   readonly poolConfig: pg.PoolConfig = { stream: () => new Wire(this), user: 'postgres', database: 'postgres' };
   readonly listeners = new Set<Wire>();
   private lastTurn = Promise.resolve();
+  private nextRestartAt = 0;
 
-  private constructor(private readonly postgres: PGlite) {}
+  private constructor(
+    private readonly folder: string,
+    private backend: EmbeddedBackend,
+  ) {}
 
   /** The caller must hold the folder's lock. */
   static async open(folder: string): Promise<EmbeddedPostgres> {
-    const { PGlite } = await import('@electric-sql/pglite');
-    if (!existsSync(folder)) {
-      // A first start that is killed must leave no half-made database under the real name.
-      const draft = `${folder}.new`;
-      await rm(draft, { recursive: true, force: true });
-      await (await PGlite.create(draft)).close();
-      await rename(draft, folder);
-    }
-    const startParams = [...PGlite.defaultStartParams, ...SIZE_SETTINGS.flatMap((setting) => ['-c', setting])];
-    const postgres = await PGlite.create(folder, { startParams });
-    await postgres.exec("SET search_path = public, bullmq; SET TIME ZONE 'UTC'");
-    return new EmbeddedPostgres(postgres);
+    return new EmbeddedPostgres(folder, await EmbeddedBackend.start(folder));
+  }
+
+  /** Adds to a client's error what only this knows: why the connection was lost, and which disk is full. */
+  explain(error: unknown): unknown {
+    if (error instanceof DatabaseLost && this.backend.crash) return new DatabaseLost(this.backend.crash);
+    return systemCodeOf(error) === DISK_FULL ? diskFull(this.folder, error) : error;
   }
 
   /** Resolves, once it is the caller's turn, to the function that ends the turn. */
@@ -49,11 +50,24 @@ export class EmbeddedPostgres {
     });
   }
 
+  /** Call it at the start of a turn. */
+  async restartIfCrashed(): Promise<void> {
+    if (!this.backend.crash || performance.now() < this.nextRestartAt) return;
+    const { bavail, bsize } = await statfs(this.folder);
+    if (bavail * bsize < ROOM_TO_RESTART) return;
+    try {
+      this.backend = await EmbeddedBackend.start(this.folder);
+    } finally {
+      this.nextRestartAt = performance.now() + RESTART_EVERY_MS;
+    }
+  }
+
   async exchange(request: Buffer): Promise<Buffer[]> {
-    const chunks: Buffer[] = [];
-    // PGlite's `execProtocolRaw` also parses each reply, and keeps it for as long as the database is open.
-    await this.postgres.execProtocolRawStream(request, { onRawData: (bytes) => chunks.push(Buffer.from(bytes)) });
-    const reply = Buffer.concat(chunks);
+    const reply = await this.backend.exchange(request).catch((crash: unknown) => {
+      // The LISTENs have gone with the session. A client that connects again sends its own again.
+      for (const listener of this.listeners) listener.destroy(new DatabaseLost(crash));
+      throw crash;
+    });
     const messages: Buffer[] = [];
     for (let start = 0; start < reply.length;) {
       const message = reply.subarray(start, start + 1 + reply.readInt32BE(start + 1));
@@ -66,10 +80,7 @@ export class EmbeddedPostgres {
 
   async close(): Promise<void> {
     await this.takeTurn();
-    // PGlite's runtime sets the exit code of the whole process as it stops.
-    const { exitCode } = process;
-    await this.postgres.close();
-    process.exitCode = exitCode;
+    await this.backend.close();
   }
 }
 
@@ -139,14 +150,19 @@ class Wire extends Duplex {
   private send(request: Buffer): void {
     this.work = this.work
       .then(async () => {
-        this.endTurn ??= await this.server.takeTurn();
+        // What a lost client had sent ahead must not run outside its transaction, on a database that has started again.
+        if (this.errored) return;
+        if (!this.endTurn) {
+          this.endTurn = await this.server.takeTurn();
+          await this.server.restartIfCrashed();
+        }
         const reply = await this.server.exchange(request);
         if (reply.at(-1)?.equals(IDLE)) this.endOfTurn();
         // A real reply comes through the event loop. Without that, a busy client would starve timers and requests.
         setImmediate(() => this.push(Buffer.concat(reply)));
       })
       .catch((error: unknown) => {
-        this.destroy(error instanceof Error ? error : new Error(String(error)));
+        this.destroy(new DatabaseLost(error));
       });
   }
 }

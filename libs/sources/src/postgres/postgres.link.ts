@@ -119,5 +119,5 @@ function explainFailure(
   }
   const code = systemCodeOf(cause) ?? 'of a lost connection';
   const withoutValues = `PostgreSQL, at the connection ${name}, gave the error ${code}.`;
-  return new TidegateError('postgres_failed', message, { at, withoutValues });
+  return new TidegateError('postgres_failed', message, { at, withoutValues, cause });
 }

@@ -5,6 +5,8 @@ x-tidegate: &tidegate
   build: { context: ., dockerfile: deploy/Dockerfile }
   init: true
   restart: unless-stopped
+  # For TIDEGATE_SECRET_ values and any other setting. Compose passes on nothing that isn't named here.
+  env_file: [{ path: tidegate.env, required: false }]
   environment:
     TIDEGATE_DATABASE_URL: postgres://tidegate:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD to letters and digits}@postgres/tidegate
     TIDEGATE_REDIS_URL: redis://redis
@@ -19,6 +21,7 @@ x-tidegate: &tidegate
   healthcheck:
     test: [CMD, node, -e, "fetch('http://127.0.0.1:7433/readyz').then((r) => process.exit(r.ok ? 0 : 1))"]
     interval: 5s
+    start_period: 2m
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
@@ -45,6 +48,7 @@ services:
     healthcheck:
       test: [CMD, pg_isready, -h, 127.0.0.1, -U, tidegate]
       interval: 2s
+      start_period: 2m
 
   redis:
     # Redis only carries ids that PostgreSQL can send again, so it keeps nothing on disk.
@@ -54,6 +58,7 @@ services:
     healthcheck:
       test: [CMD, redis-cli, ping]
       interval: 2s
+      start_period: 30s
 
 volumes:
   lake:

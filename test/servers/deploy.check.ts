@@ -86,6 +86,14 @@ it("runs a night on the manifests' commands and settings, and answers their prob
   expect(readdirSync(folder.path)).toEqual([]);
 });
 
+it('lets secrets into the compose stack but not into its image, and gives each service time to start', () => {
+  for (const { env_file } of [compose.services.api, compose.services.worker])
+    expect(env_file).toEqual([{ path: 'tidegate.env', required: false }]);
+  for (const file of ['.gitignore', '.dockerignore']) expect(read(file).split('\n')).toContain('tidegate.env');
+  for (const { healthcheck } of Object.values<any>(compose.services))
+    expect(healthcheck.start_period).toMatch(/^\d+[sm]$/);
+});
+
 it("runs a night on the compose stack's commands and settings, and passes its health check", async () => {
   const folder = await ProjectFolder.create('servers');
   folder.write({ 'data/in/a.csv': 'id,amount\n1,1\n' });

@@ -6,7 +6,7 @@ import { build } from 'esbuild';
 import openapiTypes, { astToString } from 'openapi-typescript';
 import ts from 'typescript';
 import { build as buildPage } from 'vite';
-import { licensesOf } from './licenses.js';
+import { billOfMaterials, licensesOf, packagesOf } from './bundled.js';
 
 const AUTHORING = 'libs/authoring/src/index.ts';
 /** What the frameworks would load for features that we don't use. */
@@ -22,7 +22,7 @@ const NEVER_LOADED = [
 ];
 
 await rm('dist', { recursive: true, force: true });
-const { dependencies } = JSON.parse(await readFile('package.json', 'utf8'));
+const manifest = JSON.parse(await readFile('package.json', 'utf8'));
 const { metafile } = await build({
   entryPoints: {
     cli: 'apps/cli/src/main.ts',
@@ -40,7 +40,7 @@ const { metafile } = await build({
   format: 'esm',
   platform: 'node',
   target: 'node20',
-  external: [...Object.keys(dependencies), ...NEVER_LOADED],
+  external: [...Object.keys(manifest.dependencies), ...NEVER_LOADED],
   banner: {
     js: "import { createRequire as newRequire } from 'node:module'; const require = newRequire(import.meta.url);",
   },
@@ -51,7 +51,8 @@ const { metafile } = await build({
   keepNames: true,
   logLevel: 'warning',
 });
-await writeFile('dist/licenses.md', await licensesOf(Object.keys(metafile.inputs)));
+const serverPackages = await packagesOf(Object.keys(metafile.inputs));
+await writeFile('dist/licenses.md', await licensesOf(serverPackages));
 await writeFile('dist/index.d.ts', ts.transpileDeclaration(await readFile(AUTHORING, 'utf8'), {}).outputText);
 await copyFile('apps/cli/launcher.cjs', 'dist/tidegate.cjs');
 for (const program of ['cli.js', 'tidegate.cjs']) await chmod(`dist/${program}`, 0o755);
@@ -62,4 +63,8 @@ const types = await openapiTypes(new URL('../docs/openapi.json', import.meta.url
   silent: true,
 });
 await writeFile('apps/console/src/api/schema.d.ts', astToString(types));
-await buildPage({ configFile: 'apps/console/vite.config.js' });
+const { output } = await buildPage({ configFile: 'apps/console/vite.config.js' });
+
+const consolePackages = await packagesOf(output.flatMap((file) => file.moduleIds ?? []));
+const bill = billOfMaterials(manifest, [...serverPackages, ...consolePackages]);
+await writeFile('dist/sbom.cdx.json', `${JSON.stringify(bill, null, 2)}\n`);

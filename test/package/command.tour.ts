@@ -1,0 +1,70 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { expect } from 'vitest';
+import type { Api } from '../support/api.js';
+import type { InstalledCommand } from './installed.command.js';
+
+/**
+ * Runs each command beside a server that has just started on the tour's project, and expects each to succeed. Returns
+ * the commands that it ran. A new command needs a `run` here. `serve` and `worker`, which don't end, are started apart.
+ */
+export async function runEveryCommand(tidegate: InstalledCommand, api: Api): Promise<Set<string>> {
+  const ran = new Set<string>();
+
+  /** `command` is its name in `--help`, with its group's. */
+  async function run(command: string, ...args: string[]): Promise<string> {
+    const { status, stdout, stderr } = await tidegate.run([...command.split(' '), ...args]);
+    expect(status, `tidegate ${command} ${args.join(' ')}:\n${stdout}${stderr}`).toBe(0);
+    ran.add(command);
+    return stdout;
+  }
+  const json = async (command: string, ...args: string[]) => JSON.parse(await run(command, ...args, '--json'));
+  const why = ['--reason', 'A test'];
+
+  // Projects and runs
+  await run('init', 'example');
+  await run('check');
+  await run('deploy');
+  await run('run', 'nightly');
+  const failed = await api.run('failing');
+  expect(await run('logs', failed.id, 'step')).toContain('mended');
+  writeFileSync(path.join(tidegate.folder, 'mended'), '');
+  await run('repair', failed.id);
+  await run('cancel', (await api.start('waiting')).id);
+  await run('runs');
+  await run('jobs');
+  await run('pause', 'nightly');
+  await run('resume', 'nightly');
+
+  // Tables, rules and quarantines
+  await run('tables', 'bronze');
+  await run('quality');
+  expect(await run('evidence', 'bronze')).toContain('<html');
+  await run('rules set', 'spare', '--constraint', 'id > 1');
+  await run('rules list');
+  for (const verb of ['show', 'try', 'delete']) await run(`rules ${verb}`, 'spare');
+  await run('quarantine list', 'bronze');
+  await run('quarantine export', 'bronze');
+  await run('quarantine replay', 'bronze', '--where', 'id = 2', '--set', 'amount=20');
+  await run('quarantine discard', 'bronze', ...why);
+  await run('retract', 'bronze', '--file', 'in/2.csv', ...why);
+  expect((await json('sql', 'SELECT id FROM bronze ORDER BY id')).rows).toEqual([[1], [2]]);
+
+  // Alerts and access
+  const alertId = (await json('alerts list')).items[0].alert_id;
+  await run('alerts dismiss', alertId, '--to', 'dead');
+  await run('alerts resend', alertId, '--to', 'hook');
+  await run('alerts test', 'hook');
+  await run('tokens create', 'spare', '--role', 'viewer');
+  await run('tokens list');
+  await run('tokens revoke', 'spare');
+  await run('audit');
+
+  // Upkeep and health
+  await run('hold', 'bronze', ...why);
+  for (const command of ['upkeep', 'doctor', 'workers']) await run(command);
+  await run('backup', 'all.tar');
+  mkdirSync(path.join(tidegate.folder, 'restored'));
+  await run('restore', 'all.tar', '-C', 'restored');
+  return ran;
+}

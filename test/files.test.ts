@@ -177,13 +177,13 @@ describe('read_files', () => {
   it('walks folders and globs, reads gzip, and passes over hidden, temporary and empty files', async () => {
     const names = ['a[1].csv', 'a1.csv', 'day=1/b.csv', '.hidden.csv', '_SUCCESS', 'c.csv.tmp', '_temporary/d.csv'];
     world.folder.write({
-      ...Object.fromEntries(names.map((name) => [`in/${name}`, `day\n${name}\n`])),
+      ...Object.fromEntries(names.map((name) => [`in/${name}`, `name\n${name}\n`])),
       'in/empty.csv': '',
-      'in/z.csv.gz': gzipSync('day\nz.csv.gz\n'),
+      'in/z.csv.gz': gzipSync('name\nz.csv.gz\n'),
     });
     const found = async (args) => {
       const rows = await world.api.rows(
-        `SELECT day, _metadata.file_path FROM read_files(${args}, format => 'csv') ORDER BY 1`,
+        `SELECT name, _metadata.file_path FROM read_files(${args}, format => 'csv') ORDER BY 1`,
       );
       expect(rows.map(([, file]) => file)).toEqual(rows.map(([name]) => `in/${name}`));
       return rows.map(([name]) => name);

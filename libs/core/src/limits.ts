@@ -8,6 +8,19 @@ export const MAX_TASKS = 5000;
 /** Bytes in one row of a CSV or JSON file. */
 export const MAX_ROW_BYTES = 16 * 1024 * 1024;
 
+/** Columns of a CSV file, or those found in JSON files, where each field of a nested object counts too. */
+export const MAX_FILE_COLUMNS = 5000;
+
+/** Levels of objects and arrays in a JSON row from which columns are inferred. */
+export const MAX_JSON_DEPTH = 50;
+/** Those of the levels that are arrays. Each doubles what DuckDB spends on the values below it. */
+export const MAX_JSON_ARRAY_DEPTH = 10;
+
+/** Of the rows in a sample of offending rows, as JSON. */
+export const MAX_SAMPLE_KB = 64;
+/** Characters of one value in such a sample. */
+export const MAX_SAMPLE_VALUE_LENGTH = 1000;
+
 export const MAX_BODY_MB = 20;
 
 /** Of the text in the rows of one query's answer. */

@@ -1,6 +1,6 @@
 import { showFailure, type Failure } from '@tidegate/core';
 import type { Dimension, Flow, Rule } from '@tidegate/definitions';
-import type { Rows, SchemaChange } from '@tidegate/engine';
+import { boundRescued, boundSample, type Rows, type SchemaChange } from '@tidegate/engine';
 import type { Action, Threshold } from '@tidegate/sql';
 import type { WaiverNote } from './gates/update.record.js';
 
@@ -102,7 +102,15 @@ export function brokenRules({ expectations }: FlowReport): RuleResult[] {
 /** The report as it is served: with the values of rows, or with none. */
 export function showFlow(report: FlowReport, withValues: boolean): FlowReport {
   const error = report.error && showFailure(report.error, withValues);
-  return withValues ? { ...report, error } : { ...report, error, offending_rows: null, rescued_example: null };
+  if (!withValues) return { ...report, error, offending_rows: null, rescued_example: null };
+  // A stored sample can have the room of several rules or, from an earlier version, no bound at all.
+  const { offending_rows: sample, rescued_example: example } = report;
+  return {
+    ...report,
+    error,
+    offending_rows: sample && boundSample(sample),
+    rescued_example: example && boundRescued(example),
+  };
 }
 
 /** Why an update failed. A broken rule comes first, since that decides how the run is repaired. */

@@ -21,13 +21,23 @@ import type { Batch, BatchResult } from '../engine.js';
 import { judge } from '../judging/batch.judge.js';
 import { readCounts, testsToCount } from '../judging/deliveries.js';
 import { isTraced } from '../judging/rule.evaluator.js';
-import { outputOf, sampleColumns, sampleSize, storedValues } from '../judging/stored.values.js';
+import { boundRescued } from '../judging/sample.js';
+import { sampleQuery } from '../judging/sample.query.js';
+import { outputOf, storedValues } from '../judging/stored.values.js';
 import { itemsOf, toRows } from './cell.converter.js';
 import { duckdbPhrases } from './duckdb.dialect.js';
 import type { Session } from './duckdb.session.js';
 import { NO_PARTITIONS, pathList, toStored } from './table.files.js';
 
 type Rescued = BatchResult['rescued'];
+
+/** DuckDB's own number of rows in a Parquet row group. */
+const ROW_GROUP_ROWS = 122_880;
+const ROW_GROUP_CELLS = 16_000_000;
+
+/** Each thread holds a whole row group in memory before it writes it, so a wide table gets shorter ones. */
+const rowGroupSize = (columns: readonly Column[]) =>
+  Math.min(ROW_GROUP_ROWS, Math.ceil(ROW_GROUP_CELLS / columns.length));
 
 /** Runs a batch as one statement, which gives the counts and the sample, and writes the files. */
 export async function writeBatch(
@@ -46,9 +56,8 @@ export async function writeBatch(
   const traced = isTraced(relation);
   const copy = (step: string, query: string, path: string | false | undefined) => {
     if (!path) return 'NULL';
-    steps.push(
-      `${step} AS (COPY (${query}) TO ${quoteText(path)} (FORMAT parquet, RETURN_STATS, WRITE_EMPTY_FILE false, USE_TMP_FILE false))`,
-    );
+    const options = `FORMAT parquet, ROW_GROUP_SIZE ${rowGroupSize(batch.columns)}, RETURN_STATS, WRITE_EMPTY_FILE false, USE_TMP_FILE false`;
+    steps.push(`${step} AS (COPY (${query}) TO ${quoteText(path)} (${options}))`);
     return `(SELECT to_json(list({path: filename, rows: count, bytes: file_size_bytes, columns: column_statistics})) FROM ${step})`;
   };
   const select = (columns: Column[], values: string[], where: string) =>
@@ -58,10 +67,12 @@ export async function writeBatch(
 
   const stored = storedValues(batch, relation, phrases, failedRules);
   const dropped = select(quarantineColumns(batch.columns), stored.dropped, isDropped);
+  const sample = sampleQuery(relation, strictRules, 'broken');
+  const offenders = `SELECT row(${sample.values.join(', ')}) AS cells, broken
+    FROM (SELECT *, ${failedRules} AS broken FROM judged WHERE ${isOffending})`;
   // The sample takes turns between the sets of broken rules, so that a rare one isn't crowded out.
-  const sample = `(SELECT list(row(${positionalNames(relation.columns.length)}, broken) ORDER BY turn, broken) FROM (
-    SELECT *, row_number() OVER (PARTITION BY broken) AS turn FROM (SELECT *, ${failedRules} AS broken FROM judged WHERE ${isOffending})
-    ORDER BY turn, broken LIMIT ${sampleSize(strictRules)}))`;
+  const sampleSql = `(SELECT list(cells ORDER BY turn, broken) FROM (
+    SELECT *, row_number() OVER (PARTITION BY broken) AS turn FROM (${offenders}) ORDER BY turn, broken LIMIT ${sample.limit}))`;
   const { output } = batch;
 
   const rescuedName = keepsEveryRow(batch.query)
@@ -96,7 +107,7 @@ export async function writeBatch(
   const results = [
     `count(*), ${count(isDropped)}`,
     rescuedColumn ? rescuedIn(rescuedColumn) : 'NULL, NULL',
-    strictRules > 0 ? sample : 'NULL',
+    strictRules > 0 ? sampleSql : 'NULL',
     kept,
     copy('dropped', dropped, canDrop && output.quarantine),
     copy('rejected', fingerprints, strictRules > 0 && output.fingerprints),
@@ -110,7 +121,7 @@ export async function writeBatch(
     rowsIn: Number(total),
     rowsDropped: Number(rowsDropped),
     ...readCounts(batch, counts.map(Number)),
-    offending: toRows(sampleColumns(relation), itemsOf(offending).map(itemsOf)),
+    offending: sample.toSample(toRows(sample.columns, itemsOf(offending).map(itemsOf))),
     rescued: rescuedColumn ? toRescued(rescuedRows, example) : undefined,
     data: toFiles(data, batch.columns, traced),
     quarantine: toFiles(quarantine, [], traced),
@@ -155,7 +166,7 @@ function rescuingInputs({ inputs }: Batch): { input: Input; name: string; index:
 }
 
 function toRescued(rows: DuckDBValue | undefined, example: DuckDBValue | undefined): Rescued {
-  return { rows: Number(rows), example: typeof example === 'string' ? example : null };
+  return { rows: Number(rows), example: typeof example === 'string' ? boundRescued(example) : null };
 }
 
 const statsSchema = z.array(

@@ -1,7 +1,8 @@
-import { messageOf, TidegateError } from '@tidegate/core';
+import { MAX_SAMPLE_VALUE_LENGTH, messageOf, TidegateError } from '@tidegate/core';
 import { type SourceFile, TOO_LONG } from '@tidegate/sources';
 import { readRaised } from '@tidegate/sql';
 import { z } from 'zod';
+import { cutText } from '../judging/sample.js';
 
 const errorSchema = z.object({ exception_type: z.string(), exception_message: z.string() });
 
@@ -9,7 +10,7 @@ const errorSchema = z.object({ exception_type: z.string(), exception_message: z.
 function quoting(code: string, template: string, value: string): TidegateError {
   return new TidegateError(
     code,
-    template.replace('{}', () => value),
+    template.replace('{}', () => cutText(value, MAX_SAMPLE_VALUE_LENGTH)),
     { withoutValues: template.replace('{}', '(not shown)') },
   );
 }

@@ -1,15 +1,7 @@
 import { QUARANTINE_COLUMNS } from '@tidegate/definitions';
 import { findColumn, positionalName, type Column, type Relation } from '@tidegate/sql';
-import { SAMPLE_ROWS, type Batch } from '../engine.js';
+import type { Batch } from '../engine.js';
 import type { Phrasebook } from './phrasebook.js';
-
-const MAX_SAMPLES = 10;
-
-/** How many offending rows to fetch, so that each of a few rules can have its own. */
-export const sampleSize = (strictRules: number) => SAMPLE_ROWS * Math.min(strictRules, MAX_SAMPLES);
-
-/** Those of the offending rows: the query's, and `_failed_rules`. */
-export const sampleColumns = ({ columns }: Relation): Column[] => [...columns, ...QUARANTINE_COLUMNS.slice(0, 1)];
 
 /** The column of `judged` that has the query's column of this name. */
 export function outputOf({ columns }: Relation, name: string): string | undefined {

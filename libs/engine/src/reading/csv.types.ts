@@ -1,3 +1,4 @@
+import { MAX_FILE_COLUMNS, required, TidegateError } from '@tidegate/core';
 import { matchColumns, type CsvLayout, type SourceFile } from '@tidegate/sources';
 import { BIGINT, BOOLEAN, DATE, DOUBLE, STRING, TIMESTAMP, type Column, type DataType } from '@tidegate/sql';
 import type { FilesData } from '../engine.js';
@@ -57,11 +58,19 @@ export async function newCsvColumns(
       if (findings && !matched[index]) found.push({ name, findings });
       return findings ? [{ field: `f${index}`, name, findings }] : [];
     });
+    if (fresh.length > 0 && columns.length + found.length > MAX_FILE_COLUMNS) throw tooManyColumns(files);
     if (!source.inferColumnTypes || fresh.length === 0) continue;
     const results = await inspect(files, layout, fresh);
     fresh.forEach(({ findings }, index) => findings.push(...(results[index] ?? [])));
   }
   return found.map(({ name, findings }) => ({ name, type: inferredType(findings) }));
+}
+
+function tooManyColumns(files: readonly SourceFile[]): TidegateError {
+  const message =
+    `Can't read ${required(files[0], 'a file').path}: with its columns there would be over ` +
+    `${MAX_FILE_COLUMNS.toLocaleString('en-US')}, which is the limit. Give a schema with those that you need.`;
+  return new TidegateError('unreadable_file', message);
 }
 
 export const csvNames = ({ files }: FilesData) =>

@@ -1,8 +1,11 @@
 import { TidegateError } from '@tidegate/core';
-import { matchColumns, type SourceFile } from '@tidegate/sources';
+import { columnFinder, matchColumns, type SourceFile } from '@tidegate/sources';
 import { findColumn, type Column } from '@tidegate/sql';
 import type { Discovery, FilesData, SchemaChange } from '../engine.js';
 import { folderColumns, folderValues } from './folder.values.js';
+
+/** Keys that are data, such as ids, are new in every row. They are still rescued, but no more of them are noted. */
+const MOST_NOTED_KEYS = 100;
 
 /** What an engine finds out about some files. */
 export interface Survey {
@@ -17,8 +20,9 @@ export async function discoverColumns(survey: Survey, data: FilesData): Promise<
   const { source, files } = data;
   const { schema = [], evolution, rescuedDataColumn } = source;
 
+  const hintFor = columnFinder(source.schemaHints);
   const withHints = (columns: readonly Column[]) =>
-    columns.map(({ name, type }) => ({ name, type: matchColumns([name], source.schemaHints)[0]?.type ?? type }));
+    columns.map(({ name, type }) => ({ name, type: hintFor(name)?.type ?? type }));
   const remembered = source.schema && evolution !== 'addNewColumns' ? [] : data.columns;
   const known = [...schema, ...withHints(remembered.filter(({ name }) => !findColumn(schema, name)))];
   const isFirst = known.length === 0;
@@ -31,8 +35,8 @@ export async function discoverColumns(survey: Survey, data: FilesData): Promise<
     const message = `The files have a column "${rescuedDataColumn}". Set rescuedDataColumn to another name.`;
     throw new TidegateError('unreadable_file', message, { at: source.at });
   }
-  if (columns.length > 0 && !source.schema)
-    columns.push(...source.schemaHints.filter(({ name }) => !matchColumns([name], columns)[0]));
+  const columnFor = columnFinder(columns);
+  if (columns.length > 0 && !source.schema) columns.push(...source.schemaHints.filter(({ name }) => !columnFor(name)));
 
   const changes = new Map<string, SchemaChange>();
   const note = (column: string, change: SchemaChange['change'], { path }: SourceFile) => {
@@ -50,10 +54,10 @@ export async function discoverColumns(survey: Survey, data: FilesData): Promise<
       const message = `${file.path} has the new column "${fresh[0]}", and schemaEvolutionMode is failOnNewColumns. Add it to schema, change the mode, or move the file away.`;
       throw new TidegateError('schema_changed', message);
     }
-    for (const name of fresh) note(name, fate, file);
-    for (const { name } of (isFirst ? source.schemaHints : known).filter(
-      (each) => !matched.some((column) => column && findColumn([column], each.name)),
-    )) {
+    for (const name of fresh) if (fate === 'added' || changes.size < MOST_NOTED_KEYS) note(name, fate, file);
+    const present = new Set(matched.map((column) => column?.name.toLowerCase()));
+    for (const { name } of isFirst ? source.schemaHints : known) {
+      if (present.has(name.toLowerCase())) continue;
       const lacking = alike.find((each) => !findColumn(folderValues(each, source), name));
       if (lacking) note(name, 'missing', lacking);
     }

@@ -19,7 +19,8 @@ import { judge } from '../judging/batch.judge.js';
 import { readCounts, testsToCount } from '../judging/deliveries.js';
 import type { Phrasebook } from '../judging/phrasebook.js';
 import { isTraced } from '../judging/rule.evaluator.js';
-import { sampleColumns, sampleSize, storedValues } from '../judging/stored.values.js';
+import { sampleQuery } from '../judging/sample.query.js';
+import { storedValues } from '../judging/stored.values.js';
 import { fetchRows } from './spark.cells.js';
 import { SAME_PATHS } from './spark.errors.js';
 import type { SparkSession } from './spark.session.js';
@@ -98,13 +99,14 @@ export async function writeOnSpark(
   );
   if (rejected > 0 && output.fingerprints) await writeOneFile(session, verdicts.fingerprints, output.fingerprints);
 
-  const broken = positionalName(relation.columns.length);
-  const sample = `FROM (SELECT *, row_number() OVER (PARTITION BY ${broken} ORDER BY position) AS turn
-    FROM (SELECT *, ${failedRules} AS ${broken} FROM judged WHERE ${isOffending})) ORDER BY turn, ${broken} LIMIT ${sampleSize(strictRules)}`;
+  const sample = sampleQuery(relation, strictRules, 'broken');
+  const cells = sample.values.map((sql, index) => `${sql} AS ${positionalName(index)}`);
+  const sampleSql = `FROM (SELECT ${cells.join(', ')}, broken, row_number() OVER (PARTITION BY broken ORDER BY position) AS turn
+    FROM (SELECT *, ${failedRules} AS broken FROM judged WHERE ${isOffending})) ORDER BY turn, broken LIMIT ${sample.limit}`;
   return {
     ...{ rowsIn: total, rowsDropped, data, quarantine: quarantine.map((file) => ({ ...file, null_counts: {} })) },
     ...readCounts(batch, counts),
-    offending: await fetchRows(session, sampleColumns(relation), offenders > 0 ? sample : undefined),
+    offending: sample.toSample(await fetchRows(session, sample.columns, offenders > 0 ? sampleSql : undefined)),
   };
 }
 

@@ -1,5 +1,3 @@
-import { findColumn } from '@tidegate/sql';
-
 export const looseName = (name: string) =>
   name
     .normalize('NFC')
@@ -11,11 +9,27 @@ export function matchColumns<Column extends { name: string }>(
   names: readonly string[],
   columns: readonly Column[],
 ): (Column | undefined)[] {
-  const exact = names.map((name) => findColumn(columns, name));
-  const free = new Map(columns.filter((each) => !exact.includes(each)).map((each) => [looseName(each.name), each]));
+  const byName = byLowerCaseName(columns);
+  const exact = names.map((name) => byName.get(name.toLowerCase()));
+  const taken = new Set(exact);
+  const free = new Map(columns.filter((each) => !taken.has(each)).map((each) => [looseName(each.name), each]));
   return names.map((name, index) => {
     const column = exact[index] ?? free.get(looseName(name));
     if (!exact[index]) free.delete(looseName(name));
     return column;
   });
+}
+
+/** Matches one name at a time, as `matchColumns` would match it alone. */
+export function columnFinder<Column extends { name: string }>(
+  columns: readonly Column[],
+): (name: string) => Column | undefined {
+  const byName = byLowerCaseName(columns);
+  const byLooseName = new Map(columns.map((each) => [looseName(each.name), each]));
+  return (name) => byName.get(name.toLowerCase()) ?? byLooseName.get(looseName(name));
+}
+
+/** Of two columns with one name, the first is kept. */
+function byLowerCaseName<Column extends { name: string }>(columns: readonly Column[]): Map<string, Column> {
+  return new Map(columns.toReversed().map((each) => [each.name.toLowerCase(), each]));
 }

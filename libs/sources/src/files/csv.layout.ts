@@ -1,4 +1,4 @@
-import { required } from '@tidegate/core';
+import { MAX_FILE_COLUMNS, required } from '@tidegate/core';
 import type { FileSource } from '@tidegate/definitions';
 import { findRepeated } from '@tidegate/sql';
 import { parse } from 'csv-parse/sync';
@@ -83,6 +83,10 @@ export function inspectCsv(head: Buffer, tail: Buffer, source: FileSource, expec
   const longest = Math.max(0, ...below.map((row) => Math.min(row.cells.length, source.schema?.length ?? Infinity)));
   const own = header?.cells ?? [];
   const cells = hasHeader ? own : Array.from({ length: Math.max(own.length, longest) }, (_, index) => own[index] ?? '');
+  if (cells.length > MAX_FILE_COLUMNS)
+    throw new Error(
+      `line ${skip + 1} has over ${MAX_FILE_COLUMNS.toLocaleString('en-US')} columns, which is the limit. Check its line ends, or split the file by columns.`,
+    );
   if (!header && !head.subarray(-tail.length).equals(tail))
     throw new Error('it has no header in its first lines. Take out what stands above it.');
   if (!header && first >= 0 && lines.slice(first).some((line) => /[^\s,;|"]/.test(line)))

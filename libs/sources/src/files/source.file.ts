@@ -10,6 +10,8 @@ export type Layout = CsvLayout | { format: 'json'; isArray: boolean } | { format
 
 /** Enough for the header and the first rows of nearly any file. */
 const HEAD_BYTES = 256 * 1024;
+/** For a file so wide that those bytes hold only a line or two. */
+const WIDE_HEAD_BYTES = 4 * 1024 * 1024;
 const TAIL_BYTES = 16 * 1024;
 
 /** How files start that are often found among text files, with what to say of each. */
@@ -113,7 +115,9 @@ export class SourceFile {
       this.layout = { format: 'json', isArray: /^\s*\[/.test(head.toString()) };
       return;
     }
-    this.findings = inspectCsv(head, await readEdge(this.readPath, -TAIL_BYTES), this.source, this.expected);
+    const isWide = head.length === HEAD_BYTES && head.toString('latin1').split(/\r\n|\r|\n/, 4).length < 4;
+    const lines = isWide ? await readEdge(this.readPath, WIDE_HEAD_BYTES) : head;
+    this.findings = inspectCsv(lines, await readEdge(this.readPath, -TAIL_BYTES), this.source, this.expected);
     this.layout = this.findings.layout;
     if (this.findings.hasTitle)
       this.notes.add('the lines above the header were taken for a title. Set skipRows if that is wrong.');

@@ -4,12 +4,11 @@ import { matchColumns, type CsvLayout, type SourceFile } from '@tidegate/sources
 import { mapList, quoteText, typed } from '@tidegate/sql';
 import { csvNames, newCsvColumns } from '../../reading/csv.types.js';
 import { csvGroups, requireOverlap } from '../../reading/file.groups.js';
-import { isMisfit } from '../../reading/plain.patterns.js';
 import { NO_PARTITIONS, pathList } from '../table.files.js';
+import { readFields, type Field } from './csv.fields.js';
 import { inspectFields } from './csv.inference.js';
-import { groupBySpelling, misfitsOf, type Format } from './format.js';
+import { groupBySpelling, type Format } from './format.js';
 import { readSpelled } from './spelling.profiler.js';
-import {} from './text.values.js';
 
 /** Every field as text, as `f0`, `f1`, ... Nothing is guessed here, and a line that breaks the layout is an error. */
 function scan(files: readonly SourceFile[], layout: CsvLayout, { nullValue }: FileSource): string {
@@ -27,12 +26,12 @@ function scan(files: readonly SourceFile[], layout: CsvLayout, { nullValue }: Fi
   const values = all.map((field) => (nullValue ? `nullif(${field}, ${quoteText(nullValue)}) AS ${field}` : field));
   // A line of nothing but separators is what a spreadsheet writes for an empty row, and files that were joined repeat their header.
   const isEmpty = `coalesce(${all.map((field) => `line.${field}`).join(', ')}) IS NULL`;
-  const isName = names
-    .slice(0, layout.width)
-    .map((name, index) => `trim(line.f${index}, ' ' || chr(65279)) = ${quoteText(name)}`);
+  const header = names.slice(0, layout.width).map(quoteText);
+  const cells = `[${header.map((_, index) => `line.f${index}`).join(', ')}]`;
+  const trimmed = mapList(cells, (cell) => `trim(${cell}, ' ' || chr(65279))`);
   const isHeader =
-    hasHeader && isName.length > 1
-      ? `CASE WHEN contains(line.f0, ${quoteText(names[0] ?? '')}) THEN ${isName.join(' AND ')} END`
+    hasHeader && header.length > 1
+      ? `CASE WHEN contains(line.f0, ${quoteText(names[0] ?? '')}) THEN ${trimmed} = [${header.join(', ')}] END`
       : 'false';
   return `(SELECT file_index, ${values.join(', ')}
     FROM read_csv(${pathList(files.map(({ readPath }) => readPath))}, ${options.join(', ')}) AS line
@@ -76,22 +75,23 @@ export const csvFormat: Format = {
     return groups.map(({ layout, files, key: spellings }) => {
       requireOverlap(files, layout.names, columns);
       const matched = matchColumns(layout.names, columns);
-      const fields = layout.names.map((name, index) => {
-        const [column, text, value] = [matched[index], `f${index}`, `v${index}`];
-        const read = column ? readSpelled(text, column, source, required(files[0], 'a file'), spellings) : 'NULL';
-        const canMisfit = column ? column.type.kind !== 'string' : source.evolution !== 'none';
-        const misfit = { name: column?.name ?? name, when: isMisfit(text, value), json: `to_json(${text})` };
-        return { column, value, select: `${text}, ${read} AS ${value}`, misfit: canMisfit ? [misfit] : [] };
+      const fields = layout.names.map((name, index): Field => {
+        const column = matched[index];
+        const file = required(files[0], 'a file');
+        return {
+          name: column?.name ?? name,
+          text: `f${index}`,
+          read: (text) => (column ? readSpelled(text, column, source, file, spellings) : 'NULL'),
+          canMisfit: column ? column.type.kind !== 'string' : source.evolution !== 'none',
+        };
       });
-      const misfits = misfitsOf(fields.flatMap(({ misfit }) => misfit));
+      const { selects, values, misfits } = readFields(fields);
+      const valueOf = new Map(matched.map((column, index) => [column, values[index]]));
       const extras = mapList('json_keys(extras)', (key) => `{k: ${key}, v: json_extract(extras, '/' || ${key})}`);
-      const selects = [...fields.map(({ select }) => select), ...(layout.isTidied ? ['extras'] : [])];
       return {
         files,
-        from: `(SELECT file_index, ${selects.join(', ')} FROM ${scan(files, layout, source)})`,
-        values: columns.map(
-          (column) => fields.find((field) => field.column === column)?.value ?? typed('NULL', column.type),
-        ),
+        from: `(SELECT ${['*', ...selects].join(', ')} FROM ${scan(files, layout, source)})`,
+        values: columns.map((column) => valueOf.get(column) ?? typed('NULL', column.type)),
         misfits: layout.isTidied
           ? { any: `${misfits.any} OR extras IS NOT NULL`, entries: `list_concat(${misfits.entries}, ${extras})` }
           : misfits,

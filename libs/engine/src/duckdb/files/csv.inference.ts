@@ -4,6 +4,7 @@ import { DOUBLE, STRING, TIMESTAMP } from '@tidegate/sql';
 import { DATE_LIKE, findingSql, isOddFinding, NUMBER_LIKE, type Finding } from '../../reading/csv.types.js';
 import { groupAlike } from '../../reading/file.groups.js';
 import type { Session } from '../duckdb.session.js';
+import { eachField } from './field.sets.js';
 import type { Spelling } from './spelling.policy.js';
 import { profile, respell } from './spelling.profiler.js';
 import { matches } from './spelling.sql.js';
@@ -17,14 +18,15 @@ export async function inspectFields(
   fields: readonly string[],
   source: FileSource,
 ): Promise<{ findings: Finding[][]; isOdd: boolean }> {
-  const find = async (some: readonly SourceFile[], texts: readonly string[]) => {
-    const from = `(SELECT ${texts.map((text, index) => `${text} AS t${index}`).join(', ')} FROM ${scan(some)})`;
-    const row = await session.firstRow(
-      `SELECT ${texts.map((_, index) => findingSql(`t${index}`, (type) => readText(`t${index}`, type, source, false), matches)).join(', ')} FROM ${from}`,
-    );
-    return row.map((bits) => (typeof bits === 'number' ? bits : null));
+  const find = async (some: readonly SourceFile[], spellings: readonly (Spelling | undefined)[]) => {
+    const texts = `(SELECT position, ${respellEach(spellings)} AS text FROM ${eachField(scan(some), fields)})`;
+    const finding = findingSql('text', (type) => readText('text', type, source, false), matches);
+    const result = await session.read(`SELECT position, ${finding} FROM ${texts} GROUP BY position`);
+    const found = fields.map((): Finding => null);
+    for (const [position, bits] of result.getRows()) if (typeof bits === 'number') found[Number(position)] = bits;
+    return found;
   };
-  const plain = await find(files, fields);
+  const plain = await find(files, []);
   const isOdd = source.decimalSeparator === ',' || plain.some(isOddFinding);
   if (!isOdd) return { findings: plain.map((bits) => [bits]), isOdd };
 
@@ -36,13 +38,23 @@ export async function inspectFields(
   const findings = fields.map((): Finding[] => []);
   const keyOf = (file: SourceFile) => fields.map((text) => usable(profiles.get(file)?.[text], file, source));
   for (const { key, files: alike } of groupAlike(files, keyOf)) {
-    const found = await find(
-      alike,
-      fields.map((text, index) => respell(text, key[index])),
-    );
+    const found = await find(alike, key);
     found.forEach((bits, index) => findings[index]?.push(bits));
   }
   return { findings, isOdd };
+}
+
+/** Over `eachField`, the text in its plain spelling. `spellings` are by position. */
+function respellEach(spellings: readonly (Spelling | undefined)[]): string {
+  const positionsBySql = new Map<string, number[]>();
+  spellings.forEach((spelling, position) => {
+    const sql = respell('text', spelling);
+    const positions = positionsBySql.get(sql) ?? [];
+    positions.push(position);
+    positionsBySql.set(sql, positions);
+  });
+  const cases = [...positionsBySql].map(([sql, positions]) => `WHEN position IN (${positions.join(', ')}) THEN ${sql}`);
+  return cases.length > 0 ? `CASE ${cases.join(' ')} END` : 'text';
 }
 
 /** With no type declared, text that may be a code or a list stays text. So does "3,10" where commas also separate fields. */

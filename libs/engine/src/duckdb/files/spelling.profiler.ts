@@ -1,7 +1,7 @@
-import { TidegateError } from '@tidegate/core';
+import { required, TidegateError } from '@tidegate/core';
 import type { FileSource } from '@tidegate/definitions';
 import type { SourceFile } from '@tidegate/sources';
-import { isDatetime, isIntegral, isNumeric, raise, TIMESTAMP, type Column, type DataType } from '@tidegate/sql';
+import { DATE, isDatetime, isIntegral, isNumeric, raise, TIMESTAMP, type Column, type DataType } from '@tidegate/sql';
 import {
   ANY_DATE,
   ANY_NUMBER,
@@ -13,6 +13,7 @@ import {
 } from '../../reading/odd.patterns.js';
 import { isDeclared, NUMBER } from '../../reading/plain.patterns.js';
 import type { Session } from '../duckdb.session.js';
+import { eachField } from './field.sets.js';
 import { spellDates, spellNumbers, type DateCounts, type NumberCounts, type Spelling } from './spelling.policy.js';
 import { dayIn, matches, respellDate, respellNumber } from './spelling.sql.js';
 import { readText } from './text.values.js';
@@ -73,32 +74,55 @@ export async function profile(
   scan: TextScan,
   source: FileSource,
 ): Promise<Map<SourceFile, Spellings>> {
-  const ofKind = (kind: string) => scan.fields.filter(({ column }) => kindOf(column.type, source) === kind);
-  const [numbers, dates] = [ofKind('number'), ofKind('date')];
-  const counted = (tests: Record<string, string>) =>
-    `{${Object.entries(tests)
-      .map(([name, test]) => `'${name}': count(CASE WHEN ${test} THEN 1 END)`)
-      .join(', ')}}`;
-  const lists = [
-    numbers.map(({ text }) => counted(numberTests(text))),
-    dates.map(({ text, column }) => counted(dateTests(text, column.type, source))),
-  ].map((each) => `CAST(to_json([${each.join(', ')}]) AS VARCHAR)`);
-  const found = new Map<SourceFile, Spellings>(scan.files.map((file) => [file, {}]));
-  if (numbers.length + dates.length === 0) return found;
+  const numbers = scan.fields.filter(({ column }) => kindOf(column.type, source) === 'number');
+  const datesOf = ({ kind }: DataType) =>
+    scan.fields.filter(({ column }) => column.type.kind === kind && kindOf(column.type, source) === 'date');
+  const count = <Name extends string>(fields: TextScan['fields'], tests: Record<Name, string>) =>
+    countByFile(session, { ...scan, fields }, tests);
+  const numberCounts = await count(numbers, numberTests('text'));
+  const dayCounts = await count(datesOf(DATE), dateTests('text', DATE, source));
+  const timeCounts = await count(datesOf(TIMESTAMP), dateTests('text', TIMESTAMP, source));
 
-  const result = await session.read(`SELECT file_index, ${lists.join(', ')} FROM ${scan.from} GROUP BY file_index`);
-  for (const [index, ofNumbers, ofDates] of result.getRows()) {
-    const file = scan.files[Number(index)];
-    if (!file) continue;
-    const numberCounts = JSON.parse(String(ofNumbers)) as NumberCounts[];
-    const dateCounts = JSON.parse(String(ofDates)) as DateCounts[];
+  const spellingsOf = (file: SourceFile): Spellings => {
+    const ofNumbers = numberCounts.get(file) ?? [];
+    const ofDates = [...(dayCounts.get(file) ?? []), ...(timeCounts.get(file) ?? [])];
+    const allNumbers = ofNumbers.map(({ counts }) => counts);
+    const allDates = ofDates.map(({ counts }) => counts);
     const facts = { given: source.decimalSeparator, hasSemicolons: hasSemicolons(file) };
-    const isWhole = (at: number) => numbers.some(({ column }, each) => each === at && isIntegral(column.type));
-    const spellings = [
-      ...numberCounts.map((own, at) => spellNumbers(own, numberCounts, { ...facts, isWhole: isWhole(at) })),
-      ...dateCounts.map((own) => spellDates(own, dateCounts)),
-    ];
-    found.set(file, Object.fromEntries([...numbers, ...dates].map(({ column }, at) => [column.name, spellings[at]])));
+    const spellings = new Map<string, Spelling | undefined>();
+    for (const { column, counts } of ofNumbers)
+      spellings.set(column.name, spellNumbers(counts, allNumbers, { ...facts, isWhole: isIntegral(column.type) }));
+    for (const { column, counts } of ofDates) spellings.set(column.name, spellDates(counts, allDates));
+    return Object.fromEntries(spellings);
+  };
+  return new Map(scan.files.map((file) => [file, spellingsOf(file)]));
+}
+
+interface FieldCounts<Name extends string> {
+  column: Column;
+  counts: Record<Name, number>;
+}
+
+/** For each file that has rows, and each field, how many values pass each test. The tests are on `text`. */
+async function countByFile<Name extends string>(
+  session: Session,
+  { files, from, fields }: TextScan,
+  tests: Record<Name, string>,
+): Promise<Map<SourceFile, FieldCounts<Name>[]>> {
+  const found = new Map<SourceFile, FieldCounts<Name>[]>();
+  if (fields.length === 0) return found;
+  const counts = Object.entries<string>(tests).map(([name, test]) => `'${name}': count(CASE WHEN ${test} THEN 1 END)`);
+  const texts = fields.map(({ text }) => text);
+  const result = await session.read(
+    `SELECT file_index, position, CAST(to_json({${counts.join(', ')}}) AS VARCHAR) FROM ${eachField(from, texts)}
+     GROUP BY file_index, position ORDER BY position`,
+  );
+  for (const [fileIndex, position, json] of result.getRows()) {
+    const file = required(files[Number(fileIndex)], 'a file for each index');
+    const { column } = required(fields[Number(position)], 'a field for each position');
+    const ofFile = found.get(file) ?? [];
+    ofFile.push({ column, counts: JSON.parse(String(json)) as Record<Name, number> });
+    found.set(file, ofFile);
   }
   return found;
 }

@@ -4,6 +4,7 @@ import type { FileFormat, FileSource } from '@tidegate/definitions';
 import type { SourceFile } from '@tidegate/sources';
 import { ORIGIN, positionalNames, sparkCast, sparkText, STRING, typeName, type Column } from '@tidegate/sql';
 import { shapeOf, type BatchResult, type Discovery, type FilesData } from '../../engine.js';
+import { boundRescued } from '../../judging/sample.js';
 import { folderTexts, withoutPatterns } from '../../reading/folder.values.js';
 import { discoverColumns } from '../../reading/schema.discovery.js';
 import { SAME_PATHS } from '../spark.errors.js';
@@ -133,7 +134,7 @@ async function vet(
       throw beyondSpark(file, 'has a name in its header that is blank, or has a tab or an odd space around it');
     unseen.delete(file);
     rescued.rows += Number(count);
-    rescued.example ??= typeof example === 'string' ? example : null;
+    rescued.example ??= typeof example === 'string' ? boundRescued(example) : null;
   }
   for (const file of unseen)
     if (!(await scan.isEmpty?.(file)))

@@ -1,0 +1,63 @@
+import { mapList, quoteText } from '@tidegate/sql';
+import { isMisfit } from '../../reading/plain.patterns.js';
+import { FieldSets, inList, readTexts } from './field.sets.js';
+import { misfitsOf, type Misfits } from './format.js';
+
+/** Up to this many typed fields, an expression for each is the quickest. Beyond it, their memory counts for more. */
+const MOST_READ_SINGLY = 100;
+
+/** One field of a CSV file's lines. */
+export interface Field {
+  /** What the rescued data calls it. */
+  name: string;
+  /** The column of the scan that has its text. */
+  text: string;
+  read(text: string): string;
+  /** False for a field that is taken as it is, or ignored. */
+  canMisfit: boolean;
+}
+
+interface FieldsRead {
+  /** To be selected from the scan. The rest is SQL over these, and over the scan's own columns. */
+  selects: string[];
+  /** One for each field. */
+  values: string[];
+  misfits: Misfits;
+}
+
+export function readFields(fields: readonly Field[]): FieldsRead {
+  const typed = fields.filter(({ canMisfit }) => canMisfit);
+  const read = typed.length > MOST_READ_SINGLY ? readInSets(typed) : readSingly(typed);
+  const typedValues = new Map(typed.map((field, index) => [field, read.values[index]]));
+  return { ...read, values: fields.map((field) => typedValues.get(field) ?? field.read(field.text)) };
+}
+
+function readSingly(fields: readonly Field[]): FieldsRead {
+  const valueOf = ({ text }: Field) => `${text}_value`;
+  const misfits = fields.map((field) => ({
+    name: field.name,
+    when: isMisfit(field.text, valueOf(field)),
+    json: `to_json(${field.text})`,
+  }));
+  return {
+    selects: fields.map((field) => `${field.read(field.text)} AS ${valueOf(field)}`),
+    values: fields.map(valueOf),
+    misfits: misfitsOf(misfits),
+  };
+}
+
+function readInSets(fields: readonly Field[]): FieldsRead {
+  const sets = new FieldSets(
+    fields.map((field) => ({
+      key: field.read('text'),
+      readAll: (list) => readTexts(list, (text) => field.read(text)),
+    })),
+  );
+  const names = `[${fields.map(({ name }) => quoteText(name)).join(', ')}]`;
+  const entryAt = (position: string) => `{k: ${names}[${position}], v: to_json(texts[${position}])}`;
+  return {
+    selects: [`[${fields.map(({ text }) => text).join(', ')}] AS texts`, `${sets.read(inList('texts'))} AS results`],
+    values: fields.map((_, index) => sets.value('results', index)),
+    misfits: { any: sets.anyMisfit('results'), entries: mapList(sets.misfitPositions('results'), entryAt) },
+  };
+}

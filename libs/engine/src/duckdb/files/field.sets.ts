@@ -1,0 +1,86 @@
+import { required } from '@tidegate/core';
+import { mapList } from '@tidegate/sql';
+import { isMisfit } from '../../reading/plain.patterns.js';
+
+// DuckDB spends up to a megabyte, and many milliseconds, on each copy of the expression that reads a value. So fields that
+// are read alike form a set, and one copy runs over a list of them. The cost then follows the types, and not the columns.
+
+export interface FieldReader {
+  /** The same for fields that are read alike. */
+  key: string;
+  /** From SQL for a list of such fields, SQL for a list of `{value, misfit}`. */
+  readAll(list: string): string;
+  /** The same as `readAll` for a list of this one field, where the reader has a cheaper way to that. */
+  readOne?(field: string): string;
+}
+
+/** SQL for a row's fields, by their positions from 1. */
+export interface FieldAccess {
+  one(position: number): string;
+  listOf(positions: readonly number[]): string;
+}
+
+/** The fields are the items of a list, which SQL can name more than once. */
+export const inList = (list: string): FieldAccess => ({
+  one: (position) => `${list}[${position}]`,
+  listOf: (positions) => `list_select(${list}, [${positions.join(', ')}])`,
+});
+
+/** A `readAll` for texts. `read` gives NULL for a text that doesn't fit. */
+export function readTexts(texts: string, read: (text: string) => string): string {
+  const results = mapList(texts, (text) => `{text: ${text}, value: ${read(text)}}`);
+  return mapList(results, (each) => `{value: ${each}.value, misfit: ${isMisfit(`${each}.text`, `${each}.value`)}}`);
+}
+
+/** Writes the SQL that reads a row's fields, in sets. Positions count from 1, as in DuckDB's lists. */
+export class FieldSets {
+  private readonly sets: { name: string; reader: FieldReader; positions: number[] }[] = [];
+  /** For each field, the way to its result. */
+  private readonly paths: string[] = [];
+
+  constructor(readers: readonly FieldReader[]) {
+    const byKey = new Map<string, FieldSets['sets'][number]>();
+    readers.forEach((reader, index) => {
+      const set = byKey.get(reader.key) ?? { name: `set${byKey.size}`, reader, positions: [] };
+      byKey.set(reader.key, set);
+      set.positions.push(index + 1);
+      this.paths.push(`${set.name}[${set.positions.length}]`);
+    });
+    this.sets.push(...byKey.values());
+  }
+
+  /** Gives the results, which the other methods take apart. */
+  read(fields: FieldAccess): string {
+    const results = this.sets.map(({ name, reader, positions }) => {
+      const only = positions.length === 1 ? positions[0] : undefined;
+      const list = only && reader.readOne ? reader.readOne(fields.one(only)) : reader.readAll(fields.listOf(positions));
+      return `${name}: ${list}`;
+    });
+    return `{${results.join(', ')}}`;
+  }
+
+  value(results: string, index: number): string {
+    return `${results}.${required(this.paths[index], 'a reader for each field')}.value`;
+  }
+
+  anyMisfit(results: string): string {
+    return `(${this.sets.map(({ name }) => hasMisfit(`${results}.${name}`)).join(' OR ')})`;
+  }
+
+  /** A list of the positions of the fields that didn't fit, in order. */
+  misfitPositions(results: string): string {
+    const lists = this.sets.map(
+      ({ name, positions }) => `list_where([${positions.join(', ')}], ${misfitFlags(`${results}.${name}`)})`,
+    );
+    return `list_sort(flatten([${lists.join(', ')}]))`;
+  }
+}
+
+const misfitFlags = (results: string) => mapList(results, (each) => `${each}.misfit`);
+
+/** Whether any item of a list of `{value, misfit}` didn't fit. */
+export const hasMisfit = (results: string) => `coalesce(list_contains(${misfitFlags(results)}, true), false)`;
+
+/** A row for each of these texts in each row of a scan: `file_index`, the text's `position` from 0, and the `text`. */
+export const eachField = (scan: string, texts: readonly string[]) =>
+  `(SELECT file_index, unnest(range(${texts.length})) AS position, unnest([${texts.join(', ')}]) AS text FROM ${scan})`;

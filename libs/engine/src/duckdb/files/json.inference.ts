@@ -1,0 +1,98 @@
+import { matchColumns } from '@tidegate/sources';
+import { arrayOf, BIGINT, BOOLEAN, DOUBLE, isNumeric, STRING, type Column, type DataType } from '@tidegate/sql';
+import type { FilesData } from '../../engine.js';
+import type { Session } from '../duckdb.session.js';
+import { FieldSets, inList } from './field.sets.js';
+import { requireWithinLimits, unlessTooDeep } from './json.limits.js';
+import { objectScan, partsScan, unionOf } from './json.scan.js';
+import { jsonReader } from './json.values.js';
+
+const SCALAR_TYPES: Readonly<Record<string, DataType>> = { UBIGINT: BIGINT, BIGINT, HUGEINT: BIGINT, DOUBLE, BOOLEAN };
+
+/** The columns that JSON files have and `data.columns` lacks, with types that fit every row. */
+export async function newJsonColumns(session: Session, data: FilesData): Promise<Column[]> {
+  const { source, columns: known } = data;
+  const knownNames = new Set(known.map(({ name }) => name.toLowerCase()));
+  const found = fieldsOf(await structureOf(session, data)).filter(({ name }) => !knownNames.has(name.toLowerCase()));
+  const hints = matchColumns(
+    found.map(({ name }) => name),
+    source.schemaHints,
+  );
+  // The caller puts a hint's type in, so what such a column holds doesn't matter here.
+  const columns = found.map(({ name, type }, index) => ({
+    name,
+    type: source.inferColumnTypes && !hints[index] ? type : STRING,
+  }));
+  if (columns.length === 0) return columns;
+  await requireWithinLimits(session, data, columns);
+  return source.inferColumnTypes ? keepLongNumbers(session, data, columns) : columns;
+}
+
+/** DuckDB's description of all the rows together. */
+async function structureOf(session: Session, { files: all, source }: FilesData): Promise<unknown> {
+  const keysOnly = `'{' || array_to_string(list_transform(json_keys(json), lambda key: to_json(key) || ':0'), ',') || '}'`;
+  const rows = unionOf(
+    all,
+    (files, isArray) =>
+      `SELECT ${source.inferColumnTypes ? unlessTooDeep(files) : keysOnly} AS json FROM ${objectScan(files, isArray)}`,
+  );
+  // The aggregate holds all its input at once, so it gets only the first row of each shape.
+  const shapes = `SELECT arg_min(json, place) AS json, min(place) AS first_place
+    FROM (SELECT json, row_number() OVER () AS place FROM ${rows}) GROUP BY md5_number(json_structure(json))`;
+  const [structure] = await session.firstRow(
+    `SELECT json_structure('[' || string_agg(json, ',' ORDER BY first_place) || ']') -> 0 FROM (${shapes})`,
+  );
+  return typeof structure === 'string' ? JSON.parse(structure) : null;
+}
+
+/** From DuckDB's description of a structure. A value whose kind varies is kept as its text. */
+function typeOf(structure: unknown): DataType {
+  if (typeof structure === 'string') return SCALAR_TYPES[structure] ?? STRING;
+  if (Array.isArray(structure)) return arrayOf(typeOf(structure[0]));
+  const fields = fieldsOf(structure);
+  return fields.length > 0 ? { kind: 'struct', fields } : STRING;
+}
+
+/** Of keys that differ only in case, the first makes the column, and the others are rescued. */
+function fieldsOf(structure: unknown): Column[] {
+  const entries = typeof structure === 'object' && structure !== null ? Object.entries(structure) : [];
+  const fields = new Map<string, Column>();
+  for (const [name, inner] of entries) {
+    if (name !== '' && !fields.has(name.toLowerCase())) fields.set(name.toLowerCase(), { name, type: typeOf(inner) });
+  }
+  return [...fields.values()];
+}
+
+/** A number with more digits than its type can hold is kept as text, as a long id must be. */
+async function keepLongNumbers(
+  session: Session,
+  { source, files: all }: FilesData,
+  columns: Column[],
+): Promise<Column[]> {
+  const hasLongNumber = "regexp_matches(json, '\\d[\\d.]{15}')";
+  const anyLong = unionOf(
+    all,
+    (files, isArray) => `SELECT true FROM ${objectScan(files, isArray)} WHERE ${hasLongNumber}`,
+  );
+  if ((await session.firstRow(`SELECT * FROM ${anyLong} LIMIT 1`)).length === 0) return columns;
+
+  const sets = new FieldSets(columns.map(({ type }) => jsonReader(type, source, false)));
+  const rows = unionOf(
+    all,
+    (files, isArray) => `SELECT parts FROM ${partsScan(files, isArray, columns, hasLongNumber)}`,
+  );
+  const result = await session.read(
+    `SELECT DISTINCT unnest(${sets.misfitPositions('results')}) FROM (SELECT ${sets.read(inList('parts'))} AS results FROM ${rows})`,
+  );
+  const positions = new Set(result.getRows().map(([position]) => Number(position)));
+  return columns.map(({ name, type }, index) => ({
+    name,
+    type: positions.has(index + 1) ? numbersAsText(type) : type,
+  }));
+}
+
+function numbersAsText(type: DataType): DataType {
+  if (type.kind === 'array') return arrayOf(numbersAsText(type.element));
+  if (type.kind !== 'struct') return isNumeric(type) ? STRING : type;
+  return { ...type, fields: type.fields.map((field) => ({ ...field, type: numbersAsText(field.type) })) };
+}

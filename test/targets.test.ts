@@ -37,10 +37,15 @@ inEachMode('targets', (mode) => {
       ];
     }
     expect(await outcomeOf()).toEqual(['dev', 1, 0]);
-    expect(await outcomeOf('--target', 'prod')).toEqual(['prod', 3, 2]);
-    if (mode === 'servers') expect((await command(world, 'deploy')).text).toContain('would turn off the schedule');
-    expect(await outcomeOf('-t', 'dev', '--var', 'place=mine')).toEqual(['mine', 4, 2]);
-    expect((await outcomeOf('-t', 'plain'))[0]).toBe('base');
+    expect(await outcomeOf('--target', 'prod', '--force')).toEqual(['prod', 3, 2]);
+    for (const flags of [[], ['--target', 'dev']])
+      expect(await command(world, 'deploy', ...flags)).toMatchObject({
+        status: 2,
+        text: expect.stringMatching(/with the target prod.*would turn off the schedule.*--force/),
+      });
+    expect((await command(world, 'deploy', '--target', 'plain')).text).toContain('replaces_target');
+    expect(await outcomeOf('-t', 'dev', '--var', 'place=mine', '--force')).toEqual(['mine', 4, 2]);
+    expect((await outcomeOf('-t', 'plain', '--force'))[0]).toBe('base');
   });
 
   it("go to their own server, with their own token, and never to another target's", async () => {

@@ -57,15 +57,17 @@ export async function runProgram(args: string[]): Promise<number> {
 
   command('init [folder]', 'write a working example project', init);
   withVariables(command('check', 'check the project without running it', check));
-  withVariables(command('deploy', 'send the project to the server, all or nothing', deploy)).option(
-    '--dry-run',
-    'only say what would change, and what that means for each table',
-  );
+  withVariables(command('deploy', 'send the project to the server, all or nothing', deploy))
+    .option('--dry-run', 'only say what would change, and what that means for each table')
+    .option(
+      '--force',
+      "deploy although that drops a rejection, loaded files or a gate, or replaces another target's deploy",
+    );
   withWorker(command('run <job>', 'start a run and follow it', run))
     .option('--only <task>', 'run just this task (repeatable)', collect)
     .option('--param <name=value>', "set one of the job's parameters (repeatable)", keyValue)
     .option('--full-refresh [table]', 'rebuild this table from all its input (repeatable), or every table', collect)
-    .option('--force', 'refresh in full even though files that were once loaded are gone');
+    .option('--force', 'refresh in full even though that loses rows, of files that are gone or of replays');
   withWorker(command('repair <run>', 'run the failed part of a run again, and follow it', repair))
     .option('--task <key>', 'run this task and all downstream of it, instead (repeatable)', collect)
     .option(
@@ -74,7 +76,9 @@ export async function runProgram(args: string[]): Promise<number> {
       collect,
     )
     .addOption(new Option('--rows <where>', 'what a waiver does with those rows').choices(['quarantine', 'accept']))
-    .option('--dry-run', 'only say what would run');
+    .option('--full-refresh [table]', 'rebuild this table from all its input (repeatable), or every table', collect)
+    .option('--force', 'refresh in full even though that loses rows')
+    .option('--dry-run', 'only say what would run, and what it would refresh');
   command('cancel <run>', 'stop a run', cancel);
   withFilters(command('runs [run]', 'list runs, or show one', runs));
   command('logs <run> <task>', 'show what a command task printed', logs);

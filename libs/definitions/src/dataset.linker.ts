@@ -21,7 +21,8 @@ import { toMilliseconds } from './duration.js';
 import type { Findings } from './findings.js';
 import { describeFlow, fileRelation, type FlowShape, type Shape } from './flow.describer.js';
 import { reachable, sortByNeeds } from './graph.js';
-import { bindQuery, flowQuery, translateBound, type BoundQuery, type Input } from './query.binder.js';
+import { bindQuery, flowQuery, throughView, translateBound, type BoundQuery, type Input } from './query.binder.js';
+import { markProtected } from './refresh.protection.js';
 import type { Rule, RuleCatalog } from './rule.catalog.js';
 import { SYSTEM_TABLES } from './system.tables.js';
 import { allowsFullRefresh, keepsRejected } from './table.properties.js';
@@ -61,6 +62,7 @@ export class DatasetLinker {
     const engines = new Map(definitions.map(({ name, body }) => [name, body.settings.engine]));
     for (const dataset of sorted)
       this.findings.attempt(() => this.bind(dataset, engines.get(dataset.pipeline) ?? 'duckdb'));
+    markProtected(this.flows);
     return definitions.map((definition) => this.assemble(definition));
   }
 
@@ -144,7 +146,7 @@ export class DatasetLinker {
       fingerprint: this.fingerprint([dataset], [{ table: name, expectations, query }]),
       at: statement.at,
     };
-    const [view] = inlined ? feeds : [];
+    const [view] = inlined ? feeds.map((feed) => throughView(feed, { name, pipeline })) : [];
     if (!view) this.flows.set(name, flow);
 
     const shape = describeFlow(flow, (input) => this.shapeOf(input));

@@ -5,9 +5,10 @@ import type { Definitions } from './definitions.js';
 import { linkDefinitions } from './definitions.linker.js';
 import { Findings, type Locator } from './findings.js';
 import { adviseOnQuality } from './quality.advisor.js';
+import { BROKEN_DEFINITION, describeBroken, keyOf, type Linked, linkStored } from './stored.linker.js';
 
 /** The definitions as one deploy left them. A revision never changes. */
-export interface Revision extends Definitions {
+export interface Revision extends Linked {
   number: number;
   /** For each pipeline, the revision in which its SQL or rules last changed. */
   changedIn: ReadonlyMap<string, number>;
@@ -28,8 +29,10 @@ export interface Change {
   locate?: Locator;
   dryRun?: boolean;
   actor?: { name: string; reason?: string };
-  /** Hears what the change would make of the definitions, once they are found to fit together. */
-  onLinked?: (before: Definitions, after: Definitions) => void;
+  /** The target of tidegate.yml that a project is deployed with, if it has one. */
+  target?: string;
+  /** Hears what the change would make of the definitions, once they are found to fit together. It can throw to refuse it. */
+  onLinked?: (before: Revision, after: Definitions, sql: Sql) => void | Promise<void>;
   /** Runs in the transaction of a change that was made. */
   onMade?: (sql: Sql, deployed: Deployed) => Promise<void>;
 }
@@ -45,8 +48,6 @@ export interface Deployed {
 }
 
 const CACHED_REVISIONS = 16;
-
-const keyOf = ({ kind, name }: Definition) => `${kind} ${name}`;
 
 export class DefinitionStore {
   private readonly cache = new Map<number, Revision>();
@@ -76,7 +77,7 @@ export class DefinitionStore {
     const scheduledSince = new Map(
       stored.filter(({ kind }) => kind === 'job').map((row) => [row.name, row.changed_at]),
     );
-    const revision = { ...linkDefinitions(stored), number, changedIn, scheduledSince, stored };
+    const revision = { ...linkStored(stored), number, changedIn, scheduledSince, stored };
     for (const oldest of [...this.cache.keys()].slice(0, 1 - CACHED_REVISIONS)) this.cache.delete(oldest);
     this.cache.set(number, revision);
     return revision;
@@ -108,10 +109,10 @@ export class DefinitionStore {
       const findings = new Findings(change.locate);
       const all = merge(before.stored, change, findings);
       findings.throwIfAny();
-      const after = linkDefinitions(all, findings);
+      const after = before.broken.size > 0 ? linkBeside(before, all, change, findings) : linkDefinitions(all, findings);
       findings.throwIfAny();
 
-      change.onLinked?.(before, after);
+      await change.onLinked?.(before, after, sql);
       const number = before.number + 1;
       const old = new Map(before.stored.map((row) => [keyOf(row), row]));
       const rows = all.map((definition): Stored => {
@@ -122,7 +123,8 @@ export class DefinitionStore {
       const written = rows.filter((row) => content(row) !== content(old.get(keyOf(row))));
       const kept = new Set(rows.map(keyOf));
       const removed = before.stored.filter((row) => !kept.has(keyOf(row)));
-      const isWritten = !change.dryRun && written.length + removed.length > 0;
+      const hasNewTarget = change.project !== null && change.target !== (await targetOf(sql, change.project));
+      const isWritten = !change.dryRun && (written.length + removed.length > 0 || hasNewTarget);
       const deployed = {
         revision: isWritten ? number : before.number,
         added: written.map(keyOf).filter((key) => !old.has(key)),
@@ -135,15 +137,36 @@ export class DefinitionStore {
         ),
       };
       if (!isWritten) return deployed;
-      await sql.rows('INSERT INTO revisions (number, project, created_at, actor, reason) VALUES ($1, $2, $3, $4, $5)', [
-        ...[number, change.project, this.clock.now()],
-        ...[change.actor?.name ?? 'admin', change.actor?.reason],
-      ]);
+      await sql.rows(
+        'INSERT INTO revisions (number, project, target, created_at, actor, reason) VALUES ($1, $2, $3, $4, $5, $6)',
+        [number, change.project, change.target, this.clock.now(), change.actor?.name ?? 'admin', change.actor?.reason],
+      );
       await write(sql, number, written, removed);
       await change.onMade?.(sql, deployed);
       return deployed;
     });
   }
+}
+
+/** The target that a project was last deployed with. Undefined where it had none, or a release that didn't record it. */
+export async function targetOf(sql: Sql, project: string): Promise<string | undefined> {
+  const last = await sql.maybe<{ target: string | null }>(
+    'SELECT target FROM revisions WHERE project = $1 ORDER BY number DESC LIMIT 1',
+    [project],
+  );
+  return last?.target ?? undefined;
+}
+
+/** Links a change on a server that has broken definitions. Those that it leaves alone don't stand in its way. */
+function linkBeside(before: Revision, all: readonly Definition[], change: Change, findings: Findings): Definitions {
+  const linked = linkStored(all);
+  if (linked.broken.size === 0) return linkDefinitions(all, findings);
+  const put = new Set(change.put.map(keyOf));
+  for (const [key, problem] of linked.broken) {
+    if (put.has(key) || !before.broken.has(key)) findings.add('errors', problem);
+    else findings.warn(BROKEN_DEFINITION, describeBroken([[key, problem]]), undefined);
+  }
+  return linked;
 }
 
 function essenceOf({ pipelines, jobs }: Definitions, { kind, name }: Definition): string | undefined {

@@ -17,8 +17,15 @@ import { warnOfMistypedTags } from './unused.tags.js';
 
 const UNATTENDED_OFF = { schedule: undefined, onNewFiles: undefined, subscriptions: [] };
 
-/** Links definitions to each other. Whatever is wrong goes to `findings`, and the result is then incomplete. */
-export function linkDefinitions(all: readonly Definition[], findings = new Findings()): Definitions {
+/**
+ * Links definitions to each other. Whatever is wrong goes to `findings`, and the result is then incomplete.
+ * `standIns` take the place of the pipelines of their names.
+ */
+export function linkDefinitions(
+  all: readonly Definition[],
+  findings = new Findings(),
+  standIns: ReadonlyMap<string, PipelineFlows> = new Map(),
+): Definitions {
   const ofKind = <Kind extends Definition['kind']>(kind: Kind) =>
     all.filter((each): each is DefinitionOf<Kind> => each.kind === kind);
   const connections = new Map(
@@ -32,8 +39,10 @@ export function linkDefinitions(all: readonly Definition[], findings = new Findi
     { pipelines: ofKind('pipeline').map(({ name }) => name), connections: [...connections.keys()] },
     findings,
   );
-  const pipelines = new Map(datasets.link(ofKind('pipeline')).map((pipeline) => [pipeline.name, pipeline]));
-  for (const definition of ofKind('pipeline')) {
+  const linkable = ofKind('pipeline').filter(({ name }) => !standIns.has(name));
+  const pipelines = new Map(datasets.link(linkable).map((pipeline) => [pipeline.name, pipeline]));
+  for (const [name, standIn] of standIns) pipelines.set(name, standIn);
+  for (const definition of linkable) {
     const [pipeline, cluster] = [
       pipelines.get(definition.name),
       linkCluster(definition, ofKind('connection'), findings),
@@ -60,8 +69,8 @@ export function linkDefinitions(all: readonly Definition[], findings = new Findi
 
   const declared = new Map(ofKind('pipeline').map(({ name, body }) => [name, body.settings.behind ?? []]));
   if (findings.errors.length === 0) checkDeclaredGates(declared, pipelines, findings);
-  const graph = new GateGraph(pipelines, datasets.flows, jobs, declared);
-  if (findings.errors.length === 0) new GateChecker(graph, findings).check();
+  const graph = new GateGraph(pipelines, datasets.flows, jobs, declared, connections);
+  const canCheckGates = findings.errors.length === 0;
   const continuous = ofKind('pipeline').flatMap((definition) => {
     const pipeline = pipelines.get(definition.name);
     return pipeline ? linkContinuous(definition, pipeline, jobs, destinations, findings) : [];
@@ -71,7 +80,7 @@ export function linkDefinitions(all: readonly Definition[], findings = new Findi
     ...ofKind('job').flatMap(({ name, body }) => (body.development ? name : [])),
     ...ofKind('pipeline').flatMap(({ name, body }) => (body.development ? continuousJobName(name) : [])),
   ]);
-  return {
+  const definitions = {
     pipelines: new Map([...pipelines].map(([name, pipeline]) => [name, { ...pipeline, ...graph.gating(name) }])),
     jobs: new Map(
       [...jobs, ...continuous].map((job) => [
@@ -85,6 +94,8 @@ export function linkDefinitions(all: readonly Definition[], findings = new Findi
     flows: datasets.flows,
     views: datasets.views,
   };
+  if (canCheckGates) new GateChecker(definitions, graph, findings).check();
+  return definitions;
 }
 
 function childrenFirst(jobs: Job[], findings: Findings): Job[] {

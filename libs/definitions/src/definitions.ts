@@ -1,4 +1,4 @@
-import type { Place } from '@tidegate/core';
+import type { Place, Problem } from '@tidegate/core';
 import {
   arrayOf,
   findColumn,
@@ -48,6 +48,8 @@ export interface Flow {
   keepsRejected: boolean;
   /** False where the table property `pipelines.reset.allowed` forbids a full refresh of this table. */
   allowsFullRefresh?: boolean;
+  /** Set where it is never refreshed in full: the table that forbids it, which is this one or a stream downstream. */
+  protectedBy?: string;
   comment: string | undefined;
   at: Place;
 }
@@ -62,6 +64,8 @@ export interface PipelineFlows {
   isGate: boolean;
   /** An export is gated as a pipeline that reads one table and has no flows. */
   exported?: Export;
+  /** Set for the stand-in of a stored pipeline or task that this release can't link. It has no flows, and fails. */
+  broken?: Problem;
   /** Where its batches run, with `engine: spark`. */
   cluster?: Cluster;
   /** Its flows commit together, or not at all. */
@@ -74,6 +78,23 @@ export interface PipelineFlows {
   parameters: string[];
   /** Changes when, and only when, its SQL or rules change in more than spacing and comments. */
   fingerprint: string;
+}
+
+/** A pipeline that has no SQL of its own. */
+export function pipelineWithoutFlows(name: string, fields: Partial<PipelineFlows>): PipelineFlows {
+  return {
+    name,
+    flows: [],
+    inputs: new Map(),
+    unchecked: new Set(),
+    isGate: false,
+    atomic: false,
+    intervalMs: undefined,
+    monitor: { passRateDrop: 0, minRows: 0 },
+    parameters: [],
+    fingerprint: '',
+    ...fields,
+  };
 }
 
 export interface Cluster {

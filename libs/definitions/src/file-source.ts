@@ -148,8 +148,13 @@ const isEncoding = (name: string): boolean => iconv.encodingExists(name) && !/^(
 
 /** Whether two calls could read the same file, as far as their text tells. */
 export function mayOverlap(a: FileSource, b: FileSource): boolean {
-  const start = ({ path: location }: FileSource) => (location === '.' ? '' : `${location}/`.replace(/[*?[{].*/, ''));
-  return a.format === b.format && (start(a).startsWith(start(b)) || start(b).startsWith(start(a)));
+  const [one, other] = [fixedStartOf(a), fixedStartOf(b)];
+  return a.format === b.format && (one.startsWith(other) || other.startsWith(one));
+}
+
+/** What the name of each of a source's files starts with, or is with a slash added. */
+export function fixedStartOf({ path: location }: FileSource): string {
+  return location === '.' ? '' : `${location}/`.replace(/[*?[{].*/, '');
 }
 
 function readColumns(option: string, text: string, at: Place): Column[] {

@@ -12,11 +12,11 @@ export class Findings {
   constructor(readonly locate: Locator = () => undefined) {}
 
   error(code: string, message: string, where: Place | Path | undefined): void {
-    this.add(this.errors, { code, message, ...this.placeOf(where) });
+    this.add('errors', { code, message, ...this.placeOf(where) });
   }
 
   warn(code: string, message: string, where: Place | Path | undefined): void {
-    this.add(this.warnings, { code, message, ...this.placeOf(where) });
+    this.add('warnings', { code, message, ...this.placeOf(where) });
   }
 
   /** Records the error that the work throws, if it throws one. */
@@ -25,7 +25,7 @@ export class Findings {
       return work();
     } catch (error) {
       if (!(error instanceof TidegateError)) throw error;
-      this.add(this.errors, error.toProblem());
+      this.add('errors', error.toProblem());
       return undefined;
     }
   }
@@ -44,7 +44,8 @@ export class Findings {
   }
 
   /** An error in a view is met once for each dataset that reads the view. */
-  private add(problems: Problem[], problem: Problem): void {
+  add(kind: 'errors' | 'warnings', problem: Problem): void {
+    const problems = this[kind];
     const text = JSON.stringify(problem);
     if (!problems.some((other) => JSON.stringify(other) === text)) problems.push(problem);
   }

@@ -1,36 +1,44 @@
 import { listed, type Place, required, shortName } from '@tidegate/core';
-import type { PipelineFlows } from './definitions.js';
+import { canFail } from '@tidegate/sql';
+import { type Definitions, type Pipeline, tablesRead } from './definitions.js';
+import { mayOverlap } from './file-source.js';
 import type { Findings } from './findings.js';
 import type { GateGraph } from './gate.graph.js';
+import { howToOptOut, withAncestors } from './gate.reach.js';
+import { gatedViewsAmong, viewsAhead } from './gated.views.js';
 import { findPath } from './graph.js';
-import { mayOverlap } from './file-source.js';
-import { isOutside, nameOf, type OutsideInput } from './query.binder.js';
 import { adviseOnOrder } from './order.advisor.js';
+import { UngatedInputs } from './ungated.inputs.js';
 
-/** Refuses arrangements of gates that could never run, or that would let unchecked rows round a gate. */
+/**
+ * Refuses arrangements of gates that could never run, or that would let unchecked rows round a gate. It warns of those
+ * that are safe only as long as some run doesn't have to be stopped.
+ */
 export class GateChecker {
   constructor(
+    private readonly definitions: Definitions,
     private readonly graph: GateGraph,
     private readonly findings: Findings,
   ) {}
 
   check(): void {
-    const pipelines = [...this.graph.pipelines.values()];
+    const pipelines = [...this.definitions.pipelines.values()];
     // One loop is seen from each gate on it, and makes the other checks meaningless.
     if (pipelines.some((pipeline) => pipeline.isGate && this.refuseLoop(pipeline))) return;
-    for (const pipeline of pipelines.filter(({ name }) => this.graph.gating(name).behind.size > 0)) {
-      for (const [table, at] of pipeline.inputs) {
-        if (!pipeline.unchecked.has(table)) this.checkInput(pipeline, table, at);
-      }
-      this.checkOutside(pipeline);
-      this.checkTimeTravel(pipeline);
+    const ungated = new UngatedInputs(this.definitions, mayOverlap);
+    for (const pipeline of pipelines) {
+      const errors = ungated.of(pipeline);
+      for (const problem of errors) this.findings.add('errors', problem);
+      if (errors.length === 0 && pipeline.behind.size > 0) this.warnOfInputs(pipeline);
+      this.warnOfViewsAhead(pipeline);
     }
+    this.warnOfUngatedViews(ungated);
     for (const job of this.graph.jobs) adviseOnOrder(job, this.graph, this.findings);
   }
 
-  private refuseLoop({ name: gate, inputs }: PipelineFlows): boolean {
+  private refuseLoop({ name: gate, inputs }: Pipeline): boolean {
     const { graph } = this;
-    const upstream = [...graph.withAncestors(inputs.keys())].filter((table) => graph.writerOf(table) !== gate);
+    const upstream = [...withAncestors(graph, inputs.keys())].filter((table) => graph.writerOf(table) !== gate);
     const table = upstream.find((each) => graph.gating(graph.writerOf(each)).behind.has(gate));
     const isBehindItself = graph.gating(gate).behind.has(gate);
     if (!isBehindItself && table === undefined) return false;
@@ -59,27 +67,19 @@ export class GateChecker {
     return true;
   }
 
-  private checkInput({ name, exported }: PipelineFlows, table: string, at: Place): void {
+  private warnOfInputs(reader: Pipeline): void {
+    for (const [table, at] of reader.inputs) if (!reader.unchecked.has(table)) this.warnOfHolders(reader, table, at);
+    this.warnOfFiles(reader);
+    this.warnOfEarlyJoins(reader);
+  }
+
+  private warnOfHolders(reader: Pipeline, table: string, at: Place): void {
     const { graph } = this;
-    const { behind, deciding } = graph.gating(name);
+    const { name, behind, deciding } = reader;
     const writer = graph.writerOf(table);
     const holders = [...behind].filter((gate) => graph.gating(gate).holds.has(table));
     const short = shortName(table);
-    const optOut = exported ? 'set unchecked: true on the export' : `list ${short} under "unchecked" for ${name}`;
-
-    for (const gate of [...deciding, ...behind]) {
-      if (holders.includes(gate) || graph.gating(writer).behind.has(gate)) continue;
-      // A gate beside this one is compared with it when the task runs, and a later one answers for what it reads.
-      const vouches = (holder: string) =>
-        !graph.gating(holder).behind.has(gate) || graph.pipelines.get(holder)?.inputs.has(table);
-      const shared = !holders.some(vouches) && this.sharedOrigin(this.origins([table]), gate);
-      if (!shared) continue;
-      const message =
-        `${name} is behind ${gate}, but reads ${short}, which comes from ${shared} and is not held by ${gate}. ` +
-        `Rows that ${gate} rejects could get through. Put ${writer} behind ${gate}, have ${gate} read ${short}, or ${optOut}.`;
-      this.findings.error('ungated_input', message, at);
-      return;
-    }
+    const optOut = howToOptOut(reader, table);
 
     if (holders.length === 0 && ![...behind].some((gate) => graph.gating(writer).behind.has(gate))) {
       const message = `No gate of ${name} holds ${short}, so it is read unchecked. Have a gate read it, or ${optOut}.`;
@@ -97,49 +97,62 @@ export class GateChecker {
     }
   }
 
-  private checkOutside({ name, flows, unchecked }: PipelineFlows): void {
-    for (const { table, query } of flows.filter((flow) => !unchecked.has(flow.table))) {
-      for (const input of query.inputs.filter(isOutside)) {
-        const gate = this.graph
-          .gating(name)
-          .deciding.find((each) => this.sharedOrigin({ tables: [], outside: [input] }, each));
-        if (!gate) continue;
+  /** Nothing tells where such files came from. A command may have copied them from what a gate rejected. */
+  private warnOfFiles(reader: Pipeline): void {
+    const judgedHere = withAncestors(
+      this.definitions,
+      reader.flows.filter(({ expectations }) => expectations.some(canFail)).map(({ table }) => table),
+    );
+    for (const { table, query } of reader.flows) {
+      if (reader.unchecked.has(table) || judgedHere.has(table)) continue;
+      for (const { source, at } of query.inputs.filter((input) => input.kind === 'files')) {
         const message =
-          `${name} is behind ${gate}, but reads ${input.kind === 'files' ? 'the files in ' : ''}${nameOf(input)} itself, and a gate can hold only tables. ` +
-          `Load them into a table that ${gate} reads, or list ${shortName(table)} under "unchecked" for ${name}.`;
-        this.findings.error('ungated_input', message, input.at);
+          `No gate of ${reader.name} holds the files in ${source.path}, so they are read unchecked. ` +
+          `Load them into a table that a gate reads, or ${howToOptOut(reader, table)}.`;
+        this.findings.warn('unheld_input', message, at);
       }
     }
   }
 
-  private checkTimeTravel({ name, flows, inputs, unchecked }: PipelineFlows): void {
-    for (const input of flows.flatMap(({ query }) => query.inputs)) {
-      if (input.kind !== 'table' || !input.asOf || !inputs.has(input.table) || unchecked.has(input.table)) continue;
-      const message =
-        `${name} is behind a gate, and AS OF could give it a version that never passed. ` +
-        `Remove AS OF, or list ${shortName(input.table)} under "unchecked" for ${name}.`;
-      this.findings.error('ungated_input', message, input.at);
+  /** A stream that joins a table before the gate has judged it keeps what it made of a rejected version. */
+  private warnOfEarlyJoins(reader: Pipeline): void {
+    const { flows, pipelines } = this.definitions;
+    const upstream = withAncestors(this.definitions, reader.inputs.keys(), (table) => reader.unchecked.has(table));
+    for (const gate of reader.behind) {
+      const strict = pipelines.get(gate)?.flows.filter(({ expectations }) => expectations.some(canFail)) ?? [];
+      const judged = new Set(strict.filter(({ kind }) => kind === 'materialized_view').flatMap(tablesRead));
+      for (const { table, kind, pipeline, query } of [...upstream].flatMap((each) => flows.get(each) ?? [])) {
+        if (kind !== 'streaming_table' || pipelines.get(pipeline)?.behind.has(gate)) continue;
+        for (const input of query.inputs) {
+          if (input.kind !== 'table' || input.stream || !judged.has(input.table) || !upstream.has(input.table))
+            continue;
+          const message =
+            `${shortName(table)} joins ${shortName(input.table)} before ${gate} has judged it. If ${gate} rejects a version, ` +
+            `the rows that were joined to it need a full refresh. To spare that, make the join behind ${gate}.`;
+          this.findings.warn('joined_before_gate', message, input.at);
+        }
+      }
     }
   }
 
-  private origins(tables: Iterable<string>): Origins {
-    const all = [...this.graph.withAncestors(tables)];
-    const inputs = all.flatMap((table) => this.graph.flows.get(table)?.query.inputs ?? []);
-    return { tables: all, outside: inputs.filter(isOutside) };
+  private warnOfViewsAhead(pipeline: Pipeline): void {
+    for (const { view, gates, inputs } of viewsAhead(this.definitions, pipeline)) {
+      const message =
+        `${pipeline.name} reads the view ${shortName(view)}, which is behind ${listed(gates)}, and isn't behind that itself. ` +
+        `It will fail whenever the view's tables have rows that have not passed. Give it behind: [${gates.join(', ')}].`;
+      this.findings.warn('ungated_view', message, inputs[0]?.at);
+    }
   }
 
-  /** A table or source among these that also feeds something which the gate holds. */
-  private sharedOrigin(origins: Origins, gate: string): string | undefined {
-    const held = this.origins(this.graph.gating(gate).holds);
-    const table = origins.tables.find((each) => held.tables.includes(each));
-    const isSame = (a: OutsideInput, b: OutsideInput) =>
-      a.kind === 'files' && b.kind === 'files' ? mayOverlap(a.source, b.source) : nameOf(a) === nameOf(b);
-    const source = origins.outside.find((input) => held.outside.some((other) => isSame(input, other)));
-    return table ? shortName(table) : source && nameOf(source);
+  /** A view runs only when it is read, so it is each read that is refused. */
+  private warnOfUngatedViews(ungated: UngatedInputs): void {
+    for (const { inputs } of this.definitions.views.values()) {
+      for (const gated of gatedViewsAmong(this.definitions, inputs)) {
+        for (const problem of ungated.of(gated.reader, [{ table: gated.view, query: gated }])) {
+          const message = `Queries of the view ${shortName(gated.view)} will fail. ${problem.message}`;
+          this.findings.add('warnings', { ...problem, code: 'ungated_view', message });
+        }
+      }
+    }
   }
-}
-
-interface Origins {
-  tables: string[];
-  outside: OutsideInput[];
 }

@@ -1,7 +1,8 @@
-import { type Flow, type Gating, type PipelineFlows, tablesRead } from './definitions.js';
+import type { Definitions, Flow, Gating, PipelineFlows } from './definitions.js';
 import { reachable } from './graph.js';
 import { type Job, stopsAtFailure, type Task } from './job.js';
 import type { Path } from './schema.issues.js';
+import { tableIdentity } from './source.identity.js';
 
 /** One reason why a pipeline must wait for another. */
 export interface Need {
@@ -23,6 +24,7 @@ export class GateGraph {
     /** Each after the jobs that it runs. */
     readonly jobs: readonly Job[],
     declared: ReadonlyMap<string, readonly string[]>,
+    connections: Definitions['connections'],
   ) {
     for (const [pipeline, gates] of declared) {
       gates.forEach((gate, index) => {
@@ -42,6 +44,7 @@ export class GateGraph {
         for (const pipeline of this.pipelinesOf(task)) for (const other of needed) this.addNeed(pipeline, other, need);
       }
     }
+    this.shareNeedsOfExports(connections);
   }
 
   /** A job task stands for all the pipelines of the job that it runs. */
@@ -77,14 +80,15 @@ export class GateGraph {
     return this.flows.get(table)?.pipeline ?? '';
   }
 
-  /** The tables, and all that they are made from. */
-  withAncestors(tables: Iterable<string>): Set<string> {
-    const parents = (table: string) => {
-      const flow = this.flows.get(table);
-      return flow ? tablesRead(flow) : [];
-    };
-    const starts = [...tables];
-    return new Set([...starts, ...reachable(starts, parents)]);
+  /** Exports that write to one table, under whatever names, wait for the same pipelines. */
+  private shareNeedsOfExports(connections: Definitions['connections']): void {
+    const exports = [...this.pipelines.values()].flatMap(({ name, exported }) =>
+      exported ? [{ name, target: tableIdentity(connections, { ...exported, table: exported.to }) }] : [],
+    );
+    for (const { name, target } of exports) {
+      for (const other of exports.filter((each) => each.target === target))
+        for (const [needed, need] of this.needs.get(other.name) ?? []) this.addNeed(name, needed, need);
+    }
   }
 
   private pipelinesRead(pipeline: string): string[] {

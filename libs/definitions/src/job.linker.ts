@@ -18,9 +18,7 @@ export function linkJob(
 ): Job {
   const { name, body } = definition;
   const linker = new TaskLinker(name, body, known, findings);
-  const tasks = new Map(
-    Object.entries(body.tasks).flatMap(([key, task]) => linker.link(key, task).map((linked) => [key, linked] as const)),
-  );
+  const tasks = new Map(Object.entries(body.tasks).map(([key, task]) => [key, linker.link(key, task)]));
   const { sorted, cycle } = sortByNeeds([...tasks.values()], (task) =>
     task.dependsOn.flatMap((key) => tasks.get(key) ?? []),
   );

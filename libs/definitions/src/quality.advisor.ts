@@ -1,5 +1,6 @@
 import { listed, type Problem, shortName } from '@tidegate/core';
-import { canFail, type Expression, flatten, isAggregate, itemsOf, type Select, selectsOf } from '@tidegate/sql';
+import { canFail, type Expression, flatten, itemsOf, type Select, selectsOf } from '@tidegate/sql';
+import { hasAggregate } from './aggregation.js';
 import { type Definitions, type Flow, tablesRead } from './definitions.js';
 import { columnThatNulls } from './null.analysis.js';
 import { isOutside } from './query.binder.js';
@@ -49,15 +50,15 @@ const strictBronze: Advise = (flow) => {
 };
 
 /** It gives one row of totals. */
-function isSummary({ groupBy, items, from }: Select): boolean {
+function isSummary(select: Select): boolean {
+  const { groupBy, items, from } = select;
   const nodes = items.flatMap((item) => (item.kind === 'expression' ? flatten(item.expression) : []));
-  const aggregates = nodes.some((node) => node.kind === 'call' && isAggregate(node.name) && !node.over);
   const inner = itemsOf(from).map(({ source }) => {
     const query = source.kind === 'query' ? source.query : source.kind === 'cte' ? source.cte.query : undefined;
     return query && selectsOf(query)[0];
   });
   if (!from) return nodes.some(({ kind }) => kind === 'subquery');
-  return !groupBy && (aggregates || inner.every((select) => select && isSummary(select)));
+  return !groupBy && (hasAggregate(select) || inner.every((each) => each && isSummary(each)));
 }
 
 const holdsNothingBack: Advise = (flow, { pipelines }) => {

@@ -24,6 +24,8 @@ interface Reading {
   feed?: string;
   /** Whether its rows bring their origins along although it is no stream. */
   traced?: boolean;
+  /** The views that it is read through, innermost first. */
+  views?: { name: string; pipeline: string }[];
   at: Place;
 }
 
@@ -114,6 +116,14 @@ export function bindQuery(
   }
   const inputs = [...bindings.values()].filter((binding) => binding.kind !== 'view');
   return { query: parsed.query, bindings, inputs, parameters: [...parameters] };
+}
+
+/** A view's query, with each of its inputs marked as read through that view. */
+export function throughView(bound: BoundQuery, view: { name: string; pipeline: string }): BoundQuery {
+  const bindings = new Map<Source, Binding>();
+  for (const [source, binding] of bound.bindings)
+    bindings.set(source, binding.kind === 'view' ? binding : { ...binding, views: [...(binding.views ?? []), view] });
+  return { ...bound, bindings, inputs: [...bindings.values()].filter((binding) => binding.kind !== 'view') };
 }
 
 export function flowQuery(feeds: Feed[], target: Target, more: readonly ParameterUse[] = []): FlowQuery {

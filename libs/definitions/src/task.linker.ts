@@ -1,7 +1,7 @@
 import { DEFAULT_POOL, type Place, shortName, suggest, TidegateError } from '@tidegate/core';
 import { type ParameterUse, RUN_DATE } from '@tidegate/sql';
 import type { JobBody, TaskBody } from './definition.schema.js';
-import type { PipelineFlows } from './definitions.js';
+import { type PipelineFlows, pipelineWithoutFlows } from './definitions.js';
 import { toMilliseconds } from './duration.js';
 import type { Findings } from './findings.js';
 import type { Task, Work } from './job.js';
@@ -45,7 +45,7 @@ export class TaskLinker {
     private readonly findings: Findings,
   ) {}
 
-  link(key: string, task: TaskBody): Task[] {
+  link(key: string, task: TaskBody): Task {
     const dependencies = (task.depends_on ?? []).map((each) =>
       typeof each === 'string' ? { task: each, outcome: undefined } : each,
     );
@@ -79,24 +79,28 @@ export class TaskLinker {
         'has "parameters", which only a job task takes. Move them to the job.',
       );
 
-    const work = task.export ? this.export(key, task.export) : this.work(key, task);
-    if (!work) return [];
-    return [
-      {
-        key,
-        work,
-        pipeline: 'pipeline' in work ? work.pipeline : null,
-        dependsOn: [...new Set(dependencies.map((each) => each.task))],
-        wants: dependencies.flatMap(({ task: other, outcome }) =>
-          outcome === undefined ? [] : [{ task: other, outcome }],
-        ),
-        pool: task.pool ?? this.body.pool ?? DEFAULT_POOL,
-        runIf: task.run_if ?? 'all_success',
-        retries: task.retries ?? 0,
-        retryDelayMs: toMilliseconds(task.retry_delay ?? DEFAULT_RETRY_DELAY),
-        timeoutMs: task.timeout === undefined ? undefined : toMilliseconds(task.timeout),
-      },
-    ];
+    const work = (task.export ? this.export(key, task.export) : this.work(key, task)) ?? this.standIn(key);
+    return {
+      key,
+      work,
+      pipeline: 'pipeline' in work ? work.pipeline : null,
+      dependsOn: [...new Set(dependencies.map((each) => each.task))],
+      wants: dependencies.flatMap(({ task: other, outcome }) =>
+        outcome === undefined ? [] : [{ task: other, outcome }],
+      ),
+      pool: task.pool ?? this.body.pool ?? DEFAULT_POOL,
+      runIf: task.run_if ?? 'all_success',
+      retries: task.retries ?? 0,
+      retryDelayMs: toMilliseconds(task.retry_delay ?? DEFAULT_RETRY_DELAY),
+      timeoutMs: task.timeout === undefined ? undefined : toMilliseconds(task.timeout),
+    };
+  }
+
+  /** The work of a task that was refused. A stored job keeps the task, which fails, and so holds back those after it. */
+  private standIn(key: string): Work {
+    const name = `task ${key} of ${this.job}`;
+    this.known.pipelines.set(name, pipelineWithoutFlows(name, { broken: this.findings.errors.at(-1) }));
+    return { kind: 'pipeline', pipeline: name };
   }
 
   private work(
@@ -175,23 +179,8 @@ export class TaskLinker {
         `writes to ${to}, where another task exports ${shortName(other.exported?.table ?? '')} in another way. Make them alike.`,
       );
     }
-    pipelines.set(name, {
-      ...{
-        name,
-        flows: [],
-        inputs: new Map([[table, at]]),
-        unchecked: new Set(unchecked ? [table] : []),
-        exported: { table, connection, to },
-      },
-      ...{
-        isGate: false,
-        atomic: false,
-        intervalMs: undefined,
-        monitor: { passRateDrop: 0, minRows: 0 },
-        parameters: [],
-        fingerprint: '',
-      },
-    });
+    const reads = { inputs: new Map([[table, at]]), unchecked: new Set(unchecked ? [table] : []) };
+    pipelines.set(name, pipelineWithoutFlows(name, { ...reads, exported: { table, connection, to } }));
     return { kind: 'export', pipeline: name };
   }
 

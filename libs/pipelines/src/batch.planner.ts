@@ -1,8 +1,10 @@
-import { counted, listed, required, shortName, TidegateError } from '@tidegate/core';
+import { counted, required, shortName, TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import {
   describeFlow,
   nameOf,
+  streamsBelow,
+  whyNeverRefreshed,
   type Feed,
   type FilesInput,
   type Flow,
@@ -12,13 +14,15 @@ import {
   type TableInput,
 } from '@tidegate/definitions';
 import { dataOf, shapeOf, type InputData, type SchemaChange } from '@tidegate/engine';
-import type { TableVersion } from '@tidegate/lake';
+import type { TableData, TableVersion } from '@tidegate/lake';
 import { originOf, type ListedFile } from '@tidegate/sources';
 import { canFail } from '@tidegate/sql';
 import {
   carriedOver,
   evolveColumns,
+  filesKey,
   hasNewClauses,
+  isWhole,
   needsFullRefresh,
   pendingFeeds,
   queryOfFeeds,
@@ -28,10 +32,23 @@ import {
   type Checkpoint,
   type StoredColumns,
 } from './checkpoint.policy.js';
-import { loadsOf, readCheckpoints, wasRefreshedIn, type FromSource, type Load } from './checkpoint.store.js';
+import {
+  loadsOf,
+  readCheckpoints,
+  replayedRows,
+  wasRefreshedIn,
+  type FromSource,
+  type Load,
+  type RetractedFile,
+} from './checkpoint.store.js';
+import { asInput } from './data.query.js';
 import { chooseFiles, type FileChoice } from './file.planner.js';
+import { rowsStillThere } from './fitness/passed.rows.js';
+import { isRejectedAfter } from './fitness/rejected.store.js';
+import { loadsAmong } from './fitness/twin.files.js';
 import type { FlowInput } from './flow.report.js';
 import type { InputLoader, LoadOptions } from './input.loader.js';
+import { filesVanished, refuseLoss } from './loss.policy.js';
 import type { UpdateContext } from './update.context.js';
 import type { Lake, Origin } from './version.builder.js';
 
@@ -60,6 +77,8 @@ export interface BatchPlan extends Reading, StoredColumns {
   /** Whether the rows of AUTO CDC are to be made again, although no event touches them. */
   recomputes: boolean;
   query: FlowQuery;
+  /** The loads that it takes out, because their files were retracted from a table beside this one. */
+  retractedBeside: Load[];
   /** The checkpoint before this batch, and after it. */
   last: Checkpoint | undefined;
   checkpoint: Checkpoint;
@@ -83,6 +102,7 @@ export class BatchPlanner {
   /** Where the streams go on from. Undefined where they start at the beginning. */
   private resumed: Checkpoint | undefined;
   private loads: Load[] = [];
+  private beside: readonly RetractedFile[] = [];
   private readonly notes = new Set<string>();
   /** Two reads of one source must see the same rows. */
   private readonly choices = new Map<string, FileChoice>();
@@ -97,12 +117,19 @@ export class BatchPlanner {
     private readonly options: LoadOptions,
   ) {}
 
-  async build(versions: Versions): Promise<BatchPlan> {
+  /** `beside` are the files that were retracted from other tables, and that this one must do without too. */
+  async build(versions: Versions, beside: readonly RetractedFile[]): Promise<BatchPlan> {
     const { flow, context, options } = this;
     const isFullRefresh = await this.findStart();
+    const retractedBeside = await this.followRetractions(beside);
     const { previous, last, resumed } = this;
     let checkpoint = carriedOver(flow, resumed, context.parameters);
     const [all, feeds] = [nothingRead(), [] as Feed[]];
+    if (resumed)
+      all.retracts = retractedBeside.map(({ version, path }) => ({
+        origin: originOf(flow.table, version, path),
+        path,
+      }));
     for (const feed of pendingFeeds(flow, resumed)) {
       const next = structuredClone(checkpoint);
       const reading = await this.readFeed(feed, versions, next);
@@ -114,13 +141,23 @@ export class BatchPlanner {
       for (const key of ['reads', 'files', 'touched', 'retracts', 'schemaChanges'] as const)
         Object.assign(all, { [key]: distinct<object>([...all[key], ...reading[key]]) });
     }
-    if (isFullRefresh) this.refuseLoss();
+    const isForced = isFullRefresh && context.fullRefresh.force;
+    if (isFullRefresh && !isForced) await this.refuseLoss();
     if (Object.keys(checkpoint.streams).length > 1) await this.leaveOutRetracted(all);
 
     const existing = resumed && previous;
     const plan: BatchPlan = {
       ...all,
-      ...{ previous, last, checkpoint, isFullRefresh, columns: [], change_columns: null, notes: [...this.notes] },
+      ...{
+        previous,
+        last,
+        checkpoint,
+        isFullRefresh,
+        retractedBeside,
+        columns: [],
+        change_columns: null,
+        notes: [...this.notes],
+      },
       kind: flow.kind === 'streaming_table' && !isFullRefresh ? 'append' : 'replace',
       recomputes: resumed !== undefined && hasNewClauses(flow, resumed),
       query: queryOfFeeds(flow, feeds, existing),
@@ -140,6 +177,7 @@ export class BatchPlanner {
     const added = plan.columns.slice(existing?.columns.length ?? Infinity).map(({ name }) => name);
     if (added.length > 0) plan.notes.push(`New columns, NULL in older rows: ${added.join(', ')}.`);
     plan.hasWork ||= !resumed || added.length > 0 || plan.recomputes || plan.retracts.length > 0;
+    if (plan.hasWork && !isForced) this.refuseVanishedFiles();
     return plan;
   }
 
@@ -152,13 +190,24 @@ export class BatchPlanner {
     ]);
     [this.previous, this.last] = [previous, checkpoints.get(flow.table)];
     // Once is enough: a retry or a repair goes on from the refresh that the run has already committed.
-    const isFullRefresh =
-      context.fullRefresh.tables.has(flow.table) && !(await wasRefreshedIn(database, flow.table, context.runId));
+    const isAsked =
+      context.fullRefresh.tables.has(flow.table) && !(await wasRefreshedIn(database, flow.table, context));
+    if (isAsked && flow.protectedBy) this.notes.add(`${whyNeverRefreshed(flow)} It was updated as usual.`);
+    const isFullRefresh = isAsked && !flow.protectedBy;
 
     if (this.last && !isFullRefresh) requireContinuity(flow, this.last, context.parameters);
-    if (this.previous && this.last?.kind === 'streaming_table') this.loads = await loadsOf(database, this.previous);
+    const hasLoads = this.last?.kind === 'streaming_table' || flow.query.inputs.some(({ kind }) => kind === 'files');
+    if (this.previous && hasLoads) this.loads = await loadsOf(database, this.previous);
     if (flow.kind === 'streaming_table' && !isFullRefresh) this.resumed = this.last;
     return isFullRefresh;
+  }
+
+  /** Counts the table's own loads of these files as retracted, and returns them. */
+  private async followRetractions(beside: readonly RetractedFile[]): Promise<Load[]> {
+    const found = await loadsAmong(this.loader.sources, this.loads, beside);
+    this.beside = beside;
+    this.loads = this.loads.map((load) => (found.includes(load) ? { ...load, retracted: true } : load));
+    return found;
   }
 
   /** Undefined where an input has yet to show its columns. */
@@ -177,6 +226,7 @@ export class BatchPlanner {
             ? this.postgres(input, checkpoint)
             : this.loader.system(input, this.options));
       if (!data) return undefined;
+      if (feed.once && input.kind === 'table') this.noteJoined(checkpoint, input.table);
       reading.inputs.set(input, data);
       reading.hasWork ||= input.stream && data.kind === 'table' && data.rows > 0;
     }
@@ -205,28 +255,45 @@ export class BatchPlanner {
       version: version.version,
       after: after ?? null,
     });
-    if (after !== undefined) {
-      reading.retracts.push(
-        ...parts.flatMap(({ retracted }) => retracted.map(({ origin, path }) => ({ origin, path }))),
-      );
-      const skipped = parts.filter(({ kind, change_columns }) => kind === 'merge' && change_columns && !quarantine);
-      if (skipped.length > 0)
-        this.notes.add(`It skipped ${counted(skipped.length, 'version')} of ${name} that changed rows.`);
-    }
-    return {
-      kind: 'table' as const,
-      quarantine,
-      ...tables.dataOf(version, parts, quarantine ? 'quarantine' : 'rows', after !== undefined),
-    };
+    const isChanging = version.change_columns !== null && !quarantine;
+    if (!input.stream || isChanging) this.noteJoined(checkpoint, input.table);
+    const data = tables.dataOf(version, parts, quarantine ? 'quarantine' : 'rows', after !== undefined);
+    if (after === undefined) return asInput(data, quarantine);
+
+    reading.retracts.push(...parts.flatMap(({ retracted }) => retracted.map(({ origin, path }) => ({ origin, path }))));
+    const skipped = parts.filter(({ kind }) => kind === 'merge' && isChanging);
+    if (skipped.length === 0) return asInput(data, quarantine);
+    this.notes.add(`It skipped ${counted(skipped.length, 'version')} of ${name} that changed rows.`);
+    return asInput(await this.withoutUnpassed(data, version, after));
+  }
+
+  /** A row that was added, and changed again before this version, may be one that a gate rejected or never saw. */
+  private async withoutUnpassed(added: TableData, version: TableVersion, after: number): Promise<TableData> {
+    const { behind, inputs, unchecked } = this.context.pipeline;
+    const table = version.table_name;
+    if (added.rows === 0 || unchecked.has(table)) return added;
+    const isBehindGate = behind.size > 0 && inputs.has(table);
+    if (!isBehindGate && !(await isRejectedAfter(this.database, table, after))) return added;
+
+    const current = await this.lake.tables.data(this.database, version);
+    const kept = await rowsStillThere(this.loader.engine, { added, current }, this.options);
+    const rows = counted(added.rows - kept.rows, 'row');
+    if (kept.rows < added.rows) this.notes.add(`It left out ${rows} that ${shortName(table)} no longer has.`);
+    return kept;
+  }
+
+  private noteJoined(checkpoint: Checkpoint, table: string): void {
+    if (this.flow.kind === 'streaming_table') checkpoint.joined = [...new Set([...(checkpoint.joined ?? []), table])];
   }
 
   private async files(input: FilesInput, reading: Reading, checkpoint: Checkpoint): Promise<InputData | undefined> {
     const { flow, resumed, options } = this;
     const { sources } = this.loader;
-    const source = input.stream ? streamKey(input) : `whole ${streamKey(input)}`;
+    const source = filesKey(input);
     const ledger = {
       loads: input.stream && resumed ? this.loads.filter((load) => load.source === source && !load.retracted) : [],
-      barred: this.loads.filter(({ retracted }) => retracted),
+      ofTable: this.loads,
+      beside: this.beside,
     };
     const choice = this.choices.get(source) ?? (await chooseFiles(sources, flow, input, ledger, options.signal));
     this.choices.set(source, choice);
@@ -281,36 +348,31 @@ export class BatchPlanner {
     for (const [{ stream }, data] of inputs) if (stream && data.kind === 'table') data.without.push(...origins);
   }
 
-  private refuseLoss(): void {
+  private async refuseLoss(): Promise<void> {
+    const { flow, context } = this;
     const present = new Set([...this.choices.values()].flatMap(({ listing }) => listing.map(({ path }) => path)));
-    const gone = [
-      ...new Set(this.loads.flatMap(({ path, retracted }) => (retracted || present.has(path) ? [] : path))),
-    ];
-    if (gone.length === 0 || this.context.fullRefresh.force) return;
-    throw new TidegateError(
-      'source_files_missing',
-      `A full refresh would lose the rows of ${counted(gone.length, 'file')} that it once loaded and no longer finds: ` +
-        `${gone.slice(0, 5).join(', ')}${gone.length > 5 ? ', ...' : ''}. Put the files back, or add --force to go without them.`,
-      { fullRefresh: [this.flow.table] },
-    );
+    const kept = this.last?.kind === 'streaming_table' ? this.loads.filter(({ retracted }) => !retracted) : [];
+    const gone = new Set(kept.map(({ path }) => path).filter((path) => !present.has(path)));
+    const below = flow.kind === 'streaming_table' ? streamsBelow(context.revision, [flow.table]) : [];
+    refuseLoss(flow, [...gone], await replayedRows(this.database, [flow.table, ...below]));
+  }
+
+  /** Files that are read whole, and have all gone, are far more often a fault than a wish for no rows. */
+  private refuseVanishedFiles(): void {
+    const { flow } = this;
+    const wholeInputs = flow.query.inputs.filter((input) => input.kind === 'files' && !input.stream);
+    const keys = wholeInputs.map(filesKey);
+    for (const input of wholeInputs) {
+      const key = filesKey(input);
+      if (this.choices.get(key)?.listing.length !== 0) continue;
+      // A path that was edited has its former files under the old key.
+      const former = this.loads.filter(({ source }) => source === key || (isWhole(source) && !keys.includes(source)));
+      const latest = former.filter(({ version }) => version === former.at(-1)?.version).map(({ path }) => path);
+      if (latest.length > 0) throw filesVanished(flow, nameOf(input), latest);
+    }
   }
 }
 
 const distinct = <Item>(items: readonly Item[]) => [
   ...new Map(items.map((item) => [JSON.stringify(item), item])).values(),
 ];
-
-/** For the run's summary. A new column of the table has a note of its own. */
-export function describeChanges(changes: readonly SchemaChange[]): string[] {
-  const words = {
-    rescued: 'Not in the schema, so rescued',
-    ignored: 'Not in the schema, so ignored',
-    missing: 'Missing, so NULL',
-  };
-  return Object.entries(words).flatMap(([kind, text]) => {
-    const found = changes.filter(({ change }) => change === kind).map(({ column, file }) => `${column} (${file})`);
-    return found.length > 0
-      ? [`${text}: ${listed(found.length > 10 ? [...found.slice(0, 10), 'others'] : found)}.`]
-      : [];
-  });
-}

@@ -3,40 +3,32 @@ import type { Database } from '@tidegate/database';
 import type { Flow } from '@tidegate/definitions';
 import { draftVersion, rowsIn, type TableVersion } from '@tidegate/lake';
 import type { LoadedFile } from '@tidegate/sources';
-import { BatchPlanner, describeChanges, type BatchPlan, type Versions } from './batch.planner.js';
+import { BatchPlanner, type BatchPlan, type Versions } from './batch.planner.js';
+import { BatchRunner, type JudgedBatch } from './batch.runner.js';
 import type { FromSource } from './checkpoint.store.js';
-import type { FlowReport, RuleResult } from './flow.report.js';
-import { rejectedBefore, rowsTakenIn } from './flow.store.js';
-import type { WaiverNote } from './gates/update.record.js';
+import { retractedBeside } from './fitness/twin.files.js';
+import type { FlowReport } from './flow.report.js';
 import type { LoadOptions } from './input.loader.js';
+import { Lineage } from './lineage.js';
+import { loadRejections } from './rejections/rejection.store.js';
+import { describeChanges } from './schema.notes.js';
 import { notesOn, someNames } from './source.loader.js';
 import type { UpdateContext } from './update.context.js';
-import { judgeBatch, type Counts } from './verdict.policy.js';
 import type { Lake } from './version.builder.js';
 import { signatureOf, standingVerdict } from './view.signature.js';
-import { waiversInForce } from './waiver.store.js';
+import { isOnRun, waiversInForce } from './waiver.store.js';
 import type { Workbench, Workbenches } from './workbench.js';
 
 /** A batch that is judged and, if it passed, on disk. Nobody can see it yet. */
-export interface Staged {
+export interface Staged extends Pick<JudgedBatch, 'rejectedFiles'> {
   flow: Flow;
   report: FlowReport;
   plan?: BatchPlan;
+  /** The rejections that stand after its verdict. Undefined where there were none, and are none. */
+  rejections?: JudgedBatch['rejections'];
   /** Undefined where there is no version to make. */
   written?: { version: TableVersion; sources: FromSource<LoadedFile>[] };
 }
-
-const NO_ROWS = {
-  rowsIn: 0,
-  rowsDropped: 0,
-  violations: [],
-  offending: { columns: [], rows: [] },
-  rescued: { rows: 0, example: null },
-};
-
-/** A waiver of AT LEAST has no rows to know again. It holds for the run that it was given in. */
-const isOnRun = ({ expectations }: Flow, { rule }: WaiverNote) =>
-  expectations.some(({ name, test }) => name === rule && test.kind === 'at_least');
 
 /** Runs one batch of a flow into files with the attempt's own names, and judges it. It changes no record. */
 export class BatchStager {
@@ -66,92 +58,42 @@ export class BatchStager {
     context: UpdateContext,
     flow: Flow,
     versions: Versions,
-    { engine, loader, builder }: Workbench,
+    bench: Workbench,
     options: LoadOptions,
   ): Promise<Staged> {
     const { database, lake } = this;
-    const waivers = await waiversInForce(database, flow, context.parameters);
-    const signature = await signatureOf(flow, context.parameters, versions, waivers, loader.sources);
+    const { loader, builder } = bench;
+    const [waivers, standing, retracted] = await Promise.all([
+      waiversInForce(database, flow, context.parameters),
+      loadRejections(database, flow.table),
+      retractedBeside(database, context.revision, flow),
+    ]);
+    const signature = await signatureOf(flow, context.parameters, versions, { waivers, retracted }, loader.sources);
     const mayStand =
       signature !== undefined &&
+      standing.length === 0 &&
       !context.fullRefresh.tables.has(flow.table) &&
       !waivers.some(({ note }) => isOnRun(flow, note));
-    const standing = mayStand ? await standingVerdict(database, flow.table, signature) : undefined;
-    if (standing) return { flow, report: standing };
+    const unchanged = mayStand ? await standingVerdict(database, flow.table, signature) : undefined;
+    if (unchanged) return { flow, report: unchanged };
 
-    const plan = await new BatchPlanner(database, lake, loader, context, flow, options).build(versions);
+    const plan = await new BatchPlanner(database, lake, loader, context, flow, options).build(versions, retracted);
     plan.checkpoint.signature = signature;
-    const rowWaivers = waivers.filter(({ note }) => !isOnRun(flow, note));
-    const runWaivers = waivers
-      .filter(({ note, runId }) => isOnRun(flow, note) && runId === context.runId)
-      .map(({ note }) => ({ note, covered: 1, rowsIn: 0 }));
-    const rowsEarlier = await this.rowsEarlier(context, flow, plan);
-    const hasShare =
-      plan.kind === 'append' &&
-      plan.hasWork &&
-      flow.expectations.some(({ failAbove }) => failAbove?.unit === 'percent');
-    const rejected = hasShare
-      ? await rejectedBefore(database, flow.table, context.runId)
-      : new Map<string, RuleResult>();
-    const judged = (counts: Omit<Counts, 'rowsEarlier' | 'rejected'>): FlowReport => {
-      const verdict = judgeBatch(flow, {
-        ...counts,
-        rowsEarlier,
-        rejected,
-        waivers: [...counts.waivers, ...runWaivers],
-      });
-      return {
-        ...verdict,
-        inputs: plan.reads,
-        files_read: plan.files.length,
-        schema_changes: plan.schemaChanges,
-        notes: [
-          ...plan.notes,
-          ...describeChanges(plan.schemaChanges),
-          ...notesOn([...plan.inputs.values()].flatMap((data) => (data.kind === 'files' ? data.files : []))),
-          ...verdict.notes,
-        ],
-      };
-    };
-    if (!plan.hasWork) return { flow, plan, report: judged({ ...NO_ROWS, waivers: [] }) };
+    const lineage = new Lineage(database, versions.drafts);
+    const batch = { context, flow, plan, lineage, waivers, standing, bench, options };
+    const { data, quarantine, rejectedFiles, ...judged } = await new BatchRunner(database, lake, batch).run();
+    const report = withPlan(judged.report, plan);
+    const rejections = standing.length + judged.rejections.length > 0 ? judged.rejections : undefined;
+    const staged = { flow, plan, report, rejections, rejectedFiles };
+    if (!plan.hasWork) return staged;
 
-    await lake.folder.prepare(flow.table);
     const paths = lake.folder.batchPaths(flow.table, context.attemptId);
-    const base = plan.kind === 'append' ? plan.previous : undefined;
-    const needsKeys = base && flow.expectations.some(({ test }) => test.kind === 'unique');
-    const { data, quarantine, waived, ...counts } = await engine.runBatch(
-      {
-        query: plan.query,
-        inputs: plan.inputs,
-        parameters: context.parameters,
-        expectations: flow.expectations,
-        columns: plan.change_columns ?? plan.columns,
-        existing: needsKeys
-          ? { ...(await lake.tables.data(database, base)), without: plan.retracts.map(({ origin }) => origin) }
-          : undefined,
-        output: {
-          data: flow.cdc ? paths.changes : paths.data,
-          quarantine: flow.keepsRejected ? paths.quarantine : undefined,
-          fingerprints: paths.fingerprints,
-        },
-        streaming: flow.kind === 'streaming_table',
-        waivers: rowWaivers.map(({ note, attemptId }) => ({
-          ...note,
-          fingerprintsPath: lake.folder.batchPaths(flow.table, attemptId).fingerprints,
-        })),
-        runId: context.runId,
-      },
-      options,
-    );
-    const report = judged({
-      ...counts,
-      waivers: rowWaivers.map((each, index) => ({ ...each, covered: waived[index] ?? 0 })),
-    });
     if (report.state === 'FAILED') {
       await lake.folder.flush([paths.fingerprints]);
-      return { flow, report };
+      return staged;
     }
 
+    const base = plan.kind === 'append' ? plan.previous : undefined;
     for (const { cursor } of Object.values(plan.checkpoint.streams))
       if (cursor) await lake.folder.flush([lake.folder.absolutePath(flow.table, cursor.seen)]);
     // The files are hashed while the disk syncs. Neither may outlive the batch.
@@ -172,13 +114,18 @@ export class BatchStager {
     const gone = content.retracted.filter(({ rows }) => rows > 0);
     if (gone.length > 0)
       notes.push(`Took out ${counted(rowsIn(gone), flow.cdc ? 'event' : 'row')} that came from ${someNames(gone)}.`);
-    return { flow, plan, report: { ...report, notes: [...report.notes, ...notes] }, written: { version, sources } };
+    return { ...staged, report: { ...report, notes: [...report.notes, ...notes] }, written: { version, sources } };
   }
+}
 
-  private async rowsEarlier(context: UpdateContext, flow: Flow, plan: BatchPlan): Promise<number | undefined> {
-    // A continuous update starts for the input of any flow, so the others having none says nothing.
-    if (context.isContinuous && !plan.hasWork) return undefined;
-    const counts = plan.kind === 'append' && flow.expectations.some(({ test }) => test.kind === 'at_least');
-    return counts ? rowsTakenIn(this.database, flow.table, context.runId) : 0;
-  }
+/** Adds to a verdict what its batch read. */
+function withPlan(verdict: FlowReport, plan: BatchPlan): FlowReport {
+  const files = [...plan.inputs.values()].flatMap((data) => (data.kind === 'files' ? data.files : []));
+  return {
+    ...verdict,
+    inputs: plan.reads,
+    files_read: plan.files.length,
+    schema_changes: plan.schemaChanges,
+    notes: [...plan.notes, ...describeChanges(plan.schemaChanges), ...notesOn(files), ...verdict.notes],
+  };
 }

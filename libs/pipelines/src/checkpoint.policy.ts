@@ -1,5 +1,13 @@
 import { shortName, TidegateError } from '@tidegate/core';
-import { flowQuery, nameOf, type Flow, type FlowQuery, type FlowShape, type Input } from '@tidegate/definitions';
+import {
+  flowQuery,
+  nameOf,
+  whyNeverRefreshed,
+  type Flow,
+  type FlowQuery,
+  type FlowShape,
+  type Input,
+} from '@tidegate/definitions';
 import type { TableVersion } from '@tidegate/lake';
 import type { CursorPosition } from '@tidegate/sources';
 import { findColumn, RUN_DATE, sameType, typeName, type Column } from '@tidegate/sql';
@@ -9,6 +17,10 @@ export interface Checkpoint {
   kind: Flow['kind'];
   /** By table: the version that it read, whole or as a stream. */
   reads: Record<string, number>;
+  /** For a streaming table: the tables that it has made rows from without following their changes, as in a join. */
+  joined?: string[];
+  /** For a view that is judged date by date: what had arrived. */
+  arrivals?: string[];
   /** By key, every stream that the table has rows of. */
   streams: Record<string, Stream>;
   /** By the key of some files: the columns that were inferred, which a stream's later files must fit. */
@@ -44,9 +56,11 @@ export const streamOf = (input: Input): Stream => ({ feed: input.feed ?? '', sou
 /** What makes two inputs the same stream, from one deploy to the next. */
 export const streamKey = (input: Input) => (input.feed ? `${input.feed}: ` : '') + sourceOf(input);
 
-export function streamsTable(flow: Flow, table: string): boolean {
-  return flow.query.inputs.some((input) => input.stream && input.kind === 'table' && input.table === table);
-}
+/** The key that the files of an input are recorded under. */
+export const filesKey = (input: Input) => (input.stream ? streamKey(input) : `whole ${streamKey(input)}`);
+
+/** Whether the files under this key are read whole in each batch, and not as a stream. */
+export const isWhole = (key: string) => key.startsWith('whole ');
 
 export function parametersOf(flow: Flow, values: Readonly<Record<string, string>>): Record<string, string> {
   const isUsed = (name: string) => name !== RUN_DATE && flow.query.parameters.some((use) => use.name === name);
@@ -59,10 +73,11 @@ export function carriedOver(
   resumed: Checkpoint | undefined,
   values: Readonly<Record<string, string>>,
 ): Checkpoint {
-  const { streams = {}, columns = {}, done = [] } = structuredClone(resumed) ?? {};
+  const { streams = {}, columns = {}, done = [], joined = [] } = structuredClone(resumed) ?? {};
   return {
     kind: flow.kind,
     reads: {},
+    joined,
     streams,
     columns,
     done,
@@ -74,9 +89,11 @@ export function carriedOver(
 export const hasNewClauses = ({ cdc }: Flow, resumed: Checkpoint) =>
   JSON.stringify(cdc?.clauses ?? null) !== JSON.stringify(resumed.cdc);
 
-export function needsFullRefresh({ table }: Flow, reason: string, code = 'needs_full_refresh'): TidegateError {
-  const message = `${reason} To build ${shortName(table)} afresh, run the job with --full-refresh ${shortName(table)}.`;
-  return new TidegateError(code, message, { fullRefresh: [table] });
+export function needsFullRefresh(flow: Flow, reason: string, code = 'needs_full_refresh'): TidegateError {
+  const name = shortName(flow.table);
+  if (flow.protectedBy) return new TidegateError(code, `${reason} ${whyNeverRefreshed(flow)} Undo the change.`);
+  const message = `${reason} To build ${name} afresh, run the job with --full-refresh ${name}.`;
+  return new TidegateError(code, message, { fullRefresh: [flow.table] });
 }
 
 /** Throws where the flow, as it is now, can't go on from its checkpoint. */

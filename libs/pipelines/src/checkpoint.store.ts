@@ -42,6 +42,29 @@ export async function markRetracted(sql: Sql, { table_name, base_version }: Tabl
   ]);
 }
 
+/** A file that a person took out of a table, and that the table has not loaded again. */
+export type RetractedFile = LoadedFile & { table: string };
+
+export function retractedFiles(sql: Sql): Promise<RetractedFile[]> {
+  return sql.rows(
+    `SELECT table_name AS "table", path, size, modified_ms AS "modifiedMs", sha256 FROM source_files s
+     WHERE retracted AND NOT EXISTS (SELECT FROM source_files later WHERE later.sha256 = s.sha256
+       AND later.table_name = s.table_name AND later.path = s.path AND later.version > s.version
+       AND NOT later.retracted AND later.source NOT LIKE 'whole %')
+     ORDER BY table_name, version, path`,
+  );
+}
+
+/** For loads that a batch took out because their files were retracted from another table. */
+export async function markLoadsRetracted(sql: Sql, table: string, loads: readonly Load[]): Promise<void> {
+  for (const { version, path } of loads)
+    await sql.write('UPDATE source_files SET retracted = true WHERE table_name = $1 AND version = $2 AND path = $3', [
+      table,
+      version,
+      path,
+    ]);
+}
+
 export async function saveLoadedFiles(
   sql: Sql,
   table: string,
@@ -67,9 +90,27 @@ export async function saveTouchedFiles(sql: Sql, of: TableVersion, files: readon
   );
 }
 
-export function wasRefreshedIn(sql: Sql, table: string, runId: string): Promise<boolean> {
+/** Whether the run has refreshed the table in this same go: in the run itself, or in this repair of it. */
+export function wasRefreshedIn(sql: Sql, table: string, run: { runId: string; repair: number }): Promise<boolean> {
   return sql.won(
-    'SELECT FROM table_versions JOIN updates USING (attempt_id) WHERE table_name = $1 AND run_id = $2 AND full_refresh',
-    [table, runId],
+    `SELECT FROM table_versions v JOIN attempts a ON a.id = v.attempt_id
+     WHERE table_name = $1 AND run_id = $2 AND repair = $3 AND full_refresh`,
+    [table, run.runId, run.repair],
   );
+}
+
+/** By table, the rows that were replayed since the table was last built afresh. Tables with none are left out. */
+export async function replayedRows(sql: Sql, tables: readonly string[]): Promise<Map<string, number>> {
+  const operations = await sql.rows<Pick<TableVersion, 'table_name' | 'operation'>>(
+    `SELECT v.table_name, v.operation FROM lake_tables t
+       JOIN table_versions newest ON newest.table_name = t.name AND newest.version = t.version
+       JOIN table_versions v ON v.table_name = t.name AND v.version >= newest.base_version AND v.attempt_id IS NULL
+     WHERE t.name = ANY ($1) ORDER BY v.table_name`,
+    [tables],
+  );
+  const rows = new Map<string, number>();
+  for (const { table_name, operation } of operations) {
+    if (operation?.kind === 'replay') rows.set(table_name, (rows.get(table_name) ?? 0) + operation.rows);
+  }
+  return rows;
 }

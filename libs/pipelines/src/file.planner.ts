@@ -2,7 +2,8 @@ import { TidegateError } from '@tidegate/core';
 import type { FilesInput, Flow } from '@tidegate/definitions';
 import type { ListedFile } from '@tidegate/sources';
 import { needsFullRefresh } from './checkpoint.policy.js';
-import type { Load } from './checkpoint.store.js';
+import type { Load, RetractedFile } from './checkpoint.store.js';
+import { listedAmong } from './fitness/twin.files.js';
 import { someNames, type SourceLoader } from './source.loader.js';
 
 /** Which of a source's files a batch reads. */
@@ -16,12 +17,21 @@ export interface FileChoice {
   notes: string[];
 }
 
-/** `loads` are the stream's so far, oldest first. `barred` are the table's that were retracted. */
+/** What a table has on record about its files. */
+export interface FileHistory {
+  /** The stream's loads so far, oldest first. Empty where it starts afresh. */
+  loads: readonly Load[];
+  /** All the table's loads, under any source: those whose rows it has, and those that were retracted. */
+  ofTable: readonly Load[];
+  /** The files that were retracted from a table beside this one. */
+  beside: readonly RetractedFile[];
+}
+
 export async function chooseFiles(
   loader: SourceLoader,
   flow: Flow,
   { source, stream }: FilesInput,
-  { loads, barred }: { loads: readonly Load[]; barred: readonly Load[] },
+  { loads, ofTable, beside }: FileHistory,
   signal: AbortSignal,
 ): Promise<FileChoice> {
   const loaded = new Set(loads.map(({ path }) => path));
@@ -32,9 +42,9 @@ export async function chooseFiles(
     const message = `${moved[0].path} was loaded before, under another path. Move it out of ${source.path}, or copy it to a new name to load its rows again.`;
     throw new TidegateError('source_file_changed', message);
   }
-  const allowed = await loader.ledger.compare(unknown, stream ? barred : [], true);
-  const wanted = new Set([...allowed.fresh, ...allowed.changed, ...changed]);
-  const left = unknown.filter((file) => !wanted.has(file));
+  const wanted = new Set([...(stream ? await withoutRetracted(loader, unknown, ofTable) : unknown), ...changed]);
+  for (const file of await listedAmong(loader, [...wanted], beside)) wanted.delete(file);
+  const left = [...unknown, ...changed].filter((file) => !wanted.has(file));
   if (left.length > 0) notes.push(`${someNames(left)}: retracted, and left out until it changes.`);
 
   const growing = await loader.ledger.growing([...wanted], signal);
@@ -44,7 +54,7 @@ export async function chooseFiles(
       `${someNames([...growing])} is still being written. Repair the run once it is complete.`,
     );
   if (growing.size > 0) notes.push(`${someNames([...growing])}: still being written, and left for the next run.`);
-  const again = changed.filter((file) => !growing.has(file));
+  const again = changed.filter((file) => wanted.has(file) && !growing.has(file));
   if (again[0] && source.onChange === 'fail') {
     const reason = `${again[0].path} has changed since it was loaded. Put it back as it was, or set on_change => 'replace' to swap its rows, or 'append' to load it again.`;
     throw needsFullRefresh(flow, reason, 'source_file_changed');
@@ -60,4 +70,16 @@ export async function chooseFiles(
     replaced: replaces ? loads.filter(({ path }) => paths.has(path)) : [],
     notes,
   };
+}
+
+/** A retracted file stays out under a new name too. But a copy of it that the table has loaded as well is its own file. */
+async function withoutRetracted(
+  loader: SourceLoader,
+  files: readonly ListedFile[],
+  ofTable: readonly Load[],
+): Promise<ListedFile[]> {
+  const barred = ofTable.filter(({ retracted }) => retracted);
+  const kept = new Set(ofTable.filter(({ retracted }) => !retracted).map(({ path }) => path));
+  const { fresh, changed, moved } = await loader.ledger.compare(files, barred, true);
+  return [...fresh, ...changed, ...moved.filter(({ path }) => kept.has(path))];
 }

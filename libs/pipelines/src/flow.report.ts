@@ -40,6 +40,15 @@ export interface FlowInput {
   after: number | null;
 }
 
+/** A part of a stream's batch that was judged by itself. */
+export interface DeliverySummary {
+  /** The run that first brought it to the rules. Null where this attempt did. */
+  run_id: string | null;
+  rows: number;
+  /** The names of the rules that it failed. */
+  broken: string[];
+}
+
 /** One flow in one attempt, as it is stored and served. */
 export interface FlowReport {
   dataset: string;
@@ -57,6 +66,8 @@ export interface FlowReport {
   unchanged?: boolean;
   inputs: FlowInput[];
   expectations: RuleResult[];
+  /** Set for a failed batch that had input which an earlier attempt had failed on. */
+  deliveries?: DeliverySummary[];
   waivers: WaiverNote[];
   offending_rows: Rows | null;
   error: Failure | null;
@@ -121,10 +132,13 @@ export function failureOf(reports: readonly FlowReport[]): Failure | undefined {
   const alike = failures.filter(({ code }) => code === main.code);
   const joined = (withValues: boolean) => alike.map((failure) => showFailure(failure, withValues).message).join(' ');
   const tables = [...new Set(alike.flatMap((failure) => failure.full_refresh ?? []))];
+  const runs = [...new Set(alike.flatMap((failure) => failure.repair_runs ?? []))];
   return {
     ...main,
     message: joined(true),
     without_values: joined(false),
     ...(tables.length > 0 && { full_refresh: tables }),
+    ...(alike.some(({ needs_force }) => needs_force) && { needs_force: true }),
+    ...(runs.length > 0 && { repair_runs: runs }),
   };
 }

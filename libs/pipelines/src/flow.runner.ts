@@ -1,15 +1,18 @@
 import { DatabaseLost, rewordFailure, shortName, TidegateError, toFailure, type ErrorReporter } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import type { Database } from '@tidegate/database';
-import { reachable, type Flow } from '@tidegate/definitions';
+import { streamsBelow, type Flow } from '@tidegate/definitions';
 import { canFail } from '@tidegate/sql';
 import type { Versions } from './batch.planner.js';
 import type { BatchStager, Staged } from './batch.stager.js';
-import { streamsTable, type Checkpoint } from './checkpoint.policy.js';
-import { saveCheckpoint, saveLoadedFiles, saveTouchedFiles } from './checkpoint.store.js';
+import type { Checkpoint } from './checkpoint.policy.js';
+import { markLoadsRetracted, saveCheckpoint, saveLoadedFiles, saveTouchedFiles } from './checkpoint.store.js';
 import type { FaultPoints } from './fault.points.js';
+import { notePassedInputs, noteRejectedInputs } from './fitness/rejected.inputs.js';
 import { emptyReport, showFlow, type FlowReport } from './flow.report.js';
 import { recordVerdict, startFlow } from './flow.store.js';
+import { Lineage } from './lineage.js';
+import { saveRejections } from './rejections/rejection.store.js';
 import { noteStop } from './stop.store.js';
 import { AttemptEnded, eventSubject, type UpdateContext } from './update.context.js';
 import { withoutEffect } from './verdict.policy.js';
@@ -46,7 +49,7 @@ export class FlowRunner {
     if (!flow.keepsRejected) staged.report = showFlow(staged.report, false);
     if (staged.report.state === 'FAILED') {
       await this.discard(context, [staged]);
-      await context.guarded((sql) => this.record(sql, context, staged.report));
+      await context.guarded((sql) => this.reject(sql, context, staged, versions));
       await this.faultPoint('after_rejection', flow.table);
     } else if (flow.expectations.some(canFail)) await this.lake.folder.discard([paths.fingerprints]);
     return staged;
@@ -106,31 +109,44 @@ export class FlowRunner {
     await this.lake.folder.discard(unused.map((file) => this.lake.folder.absolutePath(flow.table, file)));
   }
 
-  private async save(sql: Sql, context: UpdateContext, { flow, plan, written, report }: Staged): Promise<void> {
+  private async save(sql: Sql, context: UpdateContext, batch: Staged): Promise<void> {
+    const { flow, plan, written, report, rejections } = batch;
     if (plan?.previous) await saveTouchedFiles(sql, plan.previous, plan.touched);
     if (plan && written) {
       await this.lake.tables.add(sql, written.version);
       await saveCheckpoint(sql, flow.table, plan.checkpoint);
+      await markLoadsRetracted(sql, flow.table, plan.retractedBeside);
       await saveLoadedFiles(sql, flow.table, written.version.version, written.sources);
     }
-    await this.record(sql, context, { ...report, version: written?.version.version ?? null });
+    if (!(await this.record(sql, context, { ...report, version: written?.version.version ?? null }))) return;
+    if (rejections) await saveRejections(sql, flow.table, rejections);
+    if (context.pipeline.isGate) await notePassedInputs(sql, context.revision, report);
   }
 
-  private async record(sql: Sql, context: UpdateContext, report: FlowReport): Promise<void> {
-    if (!(await recordVerdict(sql, context, report))) return;
+  private async reject(sql: Sql, context: UpdateContext, batch: Staged, { drafts }: Versions): Promise<void> {
+    const { flow, plan, report, rejections, rejectedFiles } = batch;
+    if (!(await this.record(sql, context, report))) return;
+    if (rejections) await saveRejections(sql, flow.table, rejections);
+    if (plan && rejectedFiles)
+      await noteRejectedInputs(sql, new Lineage(sql, drafts), { dataset: flow.table, plan, ownFiles: rejectedFiles });
+  }
+
+  /** False where the flow has its verdict already. */
+  private async record(sql: Sql, context: UpdateContext, report: FlowReport): Promise<boolean> {
+    if (!(await recordVerdict(sql, context, report))) return false;
     await noteStop(sql, context, report);
     await this.listener.onVerdict(sql, context, report);
+    return true;
   }
 
   private failed(context: UpdateContext, flow: Flow, error: unknown): Staged {
-    const { pipeline } = context;
+    const { pipeline, revision } = context;
     if (!(error instanceof TidegateError))
       this.report(`running the flow of ${flow.table}`, error, eventSubject(context));
     const failure = rewordFailure(toFailure(error), (message) => `${shortName(flow.table)}: ${message}`);
-    // A table that is rebuilt takes the streams that read it along.
-    const streamsOf = (table: string) =>
-      pipeline.flows.filter((other) => streamsTable(other, table)).map((other) => other.table);
-    failure.full_refresh?.push(...reachable([flow.table], streamsOf));
+    // A streaming table that is rebuilt takes the streams that read it along.
+    const isOwn = (table: string) => pipeline.flows.some((other) => other.table === table);
+    failure.full_refresh?.push(...streamsBelow(revision, [flow.table]).filter(isOwn));
     return { flow, report: { ...emptyReport(flow, 'FAILED'), error: failure } };
   }
 }

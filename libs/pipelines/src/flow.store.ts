@@ -1,6 +1,6 @@
 import type { Sql } from '@tidegate/database';
 import { recordEvents } from '@tidegate/events';
-import { showFlow, type FlowReport, type RuleResult } from './flow.report.js';
+import { showFlow, type FlowReport } from './flow.report.js';
 import { eventSubject, type UpdateContext } from './update.context.js';
 
 export async function queueFlows(sql: Sql, attemptId: string, reports: readonly FlowReport[]): Promise<void> {
@@ -33,19 +33,6 @@ export async function recordVerdict(sql: Sql, context: UpdateContext, report: Fl
   const events = changes.map((change) => ({ type: 'schema_changed' as const, ...subject, details: change }));
   if (won) await recordEvents(sql, [...events, { type: 'flow_verdict', ...subject, details }]);
   return won;
-}
-
-/** By rule, its first failure since the table last took rows in, unless that was in this run. */
-export async function rejectedBefore(sql: Sql, dataset: string, runId: string): Promise<Map<string, RuleResult>> {
-  const rows = await sql.rows<{ run_id: string; result: RuleResult }>(
-    `SELECT run_id, result FROM rule_results WHERE dataset = $1 AND failed > 0 AND NOT committed
-     AND id > (SELECT coalesce(max(id), 0) FROM rule_results WHERE dataset = $1 AND committed) ORDER BY id DESC`,
-    [dataset],
-  );
-  const first = new Map(rows.filter(({ result }) => result.status === 'failed').map((row) => [row.result.name, row]));
-  return new Map(
-    [...first].flatMap(([name, { run_id, result }]) => (run_id === runId ? [] : [[name, result] as const])),
-  );
 }
 
 /** The rows of the batches that the run has committed to the table. */

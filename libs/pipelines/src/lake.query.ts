@@ -2,6 +2,7 @@ import { DEFAULT_NAMESPACE, qualify, shortName, suggest, TidegateError } from '@
 import type { Database } from '@tidegate/database';
 import {
   bindQuery,
+  gatedViewsAmong,
   nameOf,
   tablesRead,
   type BoundQuery,
@@ -12,9 +13,10 @@ import {
 import type { Engine, InputData, QueryResult, Read } from '@tidegate/engine';
 import type { TableStore } from '@tidegate/lake';
 import { parseQuery, type TableSource } from '@tidegate/sql';
+import type { ReadGuard } from './gates/read.guard.js';
 import type { InputLoader } from './input.loader.js';
 
-/** Answers read-only queries, over each table's newest version. */
+/** Answers read-only queries, over each table's newest version. A view behind a gate shows what last passed. */
 export class LakeQuery {
   constructor(
     private readonly database: Database,
@@ -22,6 +24,7 @@ export class LakeQuery {
     private readonly tables: TableStore,
     private readonly loader: InputLoader,
     private readonly engine: Engine,
+    private readonly guard: ReadGuard,
   ) {}
 
   /** `roleFor` names the role that an input needs, where the caller lacks it. */
@@ -75,7 +78,9 @@ export class LakeQuery {
   ): Promise<QueryResult> {
     if (query.inputs.length === 0)
       return this.engine.query({ query, inputs: new Map(), parameters }, limit, { signal });
-    const { flows, connections } = await this.definitions.current();
+    const revision = await this.definitions.current();
+    const { flows, connections } = revision;
+    const passed = await this.passedVersions(revision, query, signal);
     const options = { signal, parameters, connections, scratch: this.engine.newScratch() };
     const inputs = new Map<Input, InputData>();
     try {
@@ -95,7 +100,8 @@ export class LakeQuery {
           inputs.set(input, await this.loader.whole(input, options));
           continue;
         }
-        const [number, { table, quarantine }] = [newest.get(input.table), input];
+        const { table, quarantine } = input;
+        const number = passed.get(input) ?? newest.get(table);
         if (number === undefined) {
           const message = `${shortName(table)} has not been written yet. Run the pipeline ${flows.get(table)?.pipeline ?? ''}.`;
           throw new TidegateError('unknown_table', message, { at });
@@ -115,6 +121,23 @@ export class LakeQuery {
     } finally {
       await options.scratch.remove();
     }
+  }
+
+  /** The versions of the tables that the query reads through views behind gates. */
+  private async passedVersions(
+    revision: Revision,
+    query: BoundQuery,
+    signal: AbortSignal,
+  ): Promise<Map<Input, number>> {
+    const passed = new Map<Input, number>();
+    for (const gated of gatedViewsAmong(revision, query.inputs)) {
+      const versions = await this.guard.versionsFor(revision, gated, signal);
+      for (const input of gated.inputs) {
+        const version = input.kind === 'table' ? versions.get(input.table) : undefined;
+        if (version !== undefined) passed.set(input, version);
+      }
+    }
+    return passed;
   }
 }
 

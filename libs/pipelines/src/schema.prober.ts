@@ -6,6 +6,7 @@ import {
   fileRelation,
   Findings,
   isOutside,
+  streamsTable,
   type Definitions,
   type Flow,
   type FlowShape,
@@ -22,7 +23,6 @@ import {
   queryOfFeeds,
   requireContinuity,
   streamKey,
-  streamsTable,
   type Checkpoint,
 } from './checkpoint.policy.js';
 import { loadsOf, readCheckpoints } from './checkpoint.store.js';

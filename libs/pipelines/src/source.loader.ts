@@ -5,6 +5,7 @@ import {
   copyPostgres,
   FileLedger,
   listFiles,
+  realPathOf,
   SourceFile,
   type CopyOptions,
   type CursorPosition,
@@ -13,7 +14,7 @@ import {
   type PostgresLink,
 } from '@tidegate/sources';
 import type { Column } from '@tidegate/sql';
-import { isS3 } from '@tidegate/store';
+import { isS3, locate } from '@tidegate/store';
 
 export interface SourceOptions extends CopyOptions, Pick<Definitions, 'connections'> {}
 
@@ -56,6 +57,11 @@ export class SourceLoader {
 
   list(source: FileSource, hadRows?: ReadonlySet<string>): Promise<ListedFile[]> {
     return listFiles(source, this.roots, hadRows);
+  }
+
+  /** Where a file's name, or a folder's, leads once links are followed. */
+  realPathOf(name: string): Promise<string> {
+    return realPathOf(locate(this.roots.first, name));
   }
 
   async files(

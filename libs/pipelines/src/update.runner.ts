@@ -7,6 +7,7 @@ import { emptyReport, failureOf, type FlowReport } from './flow.report.js';
 import type { FlowRunner } from './flow.runner.js';
 import { queueFlows, recordVerdict } from './flow.store.js';
 import { outcomeOf } from './gates/pass.policy.js';
+import { type ReadGuard, refuseBroken } from './gates/read.guard.js';
 import { planReads } from './gates/read.policy.js';
 import { FLOW_STOPPED, loadStops, type Stop } from './stop.store.js';
 import type { TableExporter } from './table.exporter.js';
@@ -21,12 +22,14 @@ export class UpdateRunner {
     private readonly tables: TableStore,
     private readonly flows: FlowRunner,
     private readonly exporter: TableExporter,
+    private readonly guard: ReadGuard,
     private readonly faultPoint: FaultPoints,
   ) {}
 
   /** Returns why a flow failed, if one did. It throws where a gate stops the update before it starts. */
   async run(context: UpdateContext): Promise<Failure | undefined> {
-    const { pipeline } = context;
+    const { revision, pipeline, job, signal } = context;
+    refuseBroken(revision, pipeline);
     const own = pipeline.flows.map(({ table }) => table);
 
     await this.faultPoint('before_reads', pipeline.name);
@@ -46,6 +49,8 @@ export class UpdateRunner {
       const stops = all.filter(({ run_id }) => run_id !== context.runId);
       return { situation, plan, numbers, stops, id: await startUpdate(sql, context, plan, newest) };
     });
+
+    await this.guard.allow({ revision, reader: pipeline, plan, job, signal });
 
     const reports = pipeline.exported
       ? [await this.exporter.run(context, pipeline.exported, numbers)]

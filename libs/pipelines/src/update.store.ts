@@ -17,12 +17,17 @@ export interface InputReport {
   waivers: WaiverNote[];
 }
 
+export type ReaderContext = Pick<
+  UpdateContext,
+  'runId' | 'repair' | 'revision' | 'pipeline' | 'parameters' | 'upstreamAttempts'
+>;
+
 const UPDATE_FIELDS = 'id, pipeline, run_id AS "runId", changed_in AS "changedIn", outcome';
 
 const toMap = (rows: { key: string; value: number }[]) => new Map(rows.map(({ key, value }) => [key, value]));
 
 /** Loads what `planReads` decides by. Gates of one run take turns from here to the end of the transaction. */
-export async function loadSituation(sql: Sql, context: UpdateContext): Promise<Situation> {
+export async function loadSituation(sql: Sql, context: ReaderContext): Promise<Situation> {
   const { runId, repair, revision, pipeline: reader, parameters } = context;
   const writers = [...reader.inputs.keys()].flatMap((table) => revision.flows.get(table)?.pipeline ?? []);
   const pipelines = [...new Set([...writers, ...reader.deciding])];

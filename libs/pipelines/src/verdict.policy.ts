@@ -1,9 +1,10 @@
-import { counted, formatThreshold, listed, shortName } from '@tidegate/core';
+import { counted, formatThreshold, listed, required, shortName } from '@tidegate/core';
 import type { Flow, Rule } from '@tidegate/definitions';
-import { type BatchResult, type Rows, SAMPLE_ROWS } from '@tidegate/engine';
+import { type BatchResult, type DeliveryCounts, type Rows, SAMPLE_ROWS } from '@tidegate/engine';
 import type { Threshold } from '@tidegate/sql';
 import {
   brokenRules,
+  type DeliverySummary,
   emptyReport,
   emptyResult,
   type FlowReport,
@@ -11,17 +12,33 @@ import {
   VALIDATION_FAILED,
 } from './flow.report.js';
 import type { WaiverNote } from './gates/update.record.js';
+import { type Delivery, type JudgedDelivery, readsBatch, rowsInFavour } from './rejections/delivery.policy.js';
+import { hasBroken } from './rejections/rejection.js';
+import { someNames } from './source.loader.js';
+import type { Waiver } from './waiver.store.js';
 
-export interface Counts extends Omit<BatchResult, 'data' | 'quarantine' | 'waived' | 'deliveries'> {
-  /** The rows that earlier attempts of the run have taken in, for AT LEAST. Undefined where that rule is not judged. */
-  rowsEarlier: number | undefined;
-  /** By rule: how it failed an earlier run's batch, whose rows the stream has yet to take in. */
-  rejected: ReadonlyMap<string, RuleResult>;
-  /** Those in force. `covered` is the rows that each decided on, and `rowsIn` the size of the batch that it was for. */
-  waivers: readonly { note: WaiverNote; covered: number; rowsIn: number }[];
+export type CountedDelivery = Delivery & DeliveryCounts;
+
+export interface Counts extends Pick<BatchResult, 'rowsDropped' | 'offending' | 'rescued'> {
+  /** The parts of the batch that are judged. Each is judged by itself. */
+  deliveries: readonly CountedDelivery[];
+  /** The rows that the run takes in with this batch and earlier ones, for AT LEAST. Undefined where that is not judged. */
+  rowsOfRun: number | undefined;
+  /** The waivers of rows that are in force, in the order of each delivery's `waived`. */
+  waivers: readonly Waiver[];
+  /** The waivers of AT LEAST that this run was given. */
+  runWaivers: readonly WaiverNote[];
+}
+
+export interface Verdict {
+  /** Its state is SUCCESS if the batch may be committed. */
+  report: FlowReport;
+  deliveries: JudgedDelivery[];
 }
 
 const MILLION = 1_000_000;
+
+const sum = (numbers: readonly number[]) => numbers.reduce((total, each) => total + each, 0);
 
 /** In whole numbers, since 0.07 * 100 is more than 7. */
 export function isAbove(threshold: Threshold | null, failed: number, total: number): boolean {
@@ -29,42 +46,69 @@ export function isAbove(threshold: Threshold | null, failed: number, total: numb
   return BigInt(failed) * BigInt(100 * MILLION) > BigInt(Math.round(threshold.amount * MILLION)) * BigInt(total);
 }
 
-/** A batch's verdict: SUCCESS if it may be committed. */
-export function judgeBatch(flow: Flow, counts: Counts): FlowReport {
-  const { rowsIn, rowsDropped, offending, rescued, waivers } = counts;
+/** A batch passes if each of its deliveries does. */
+export function judgeBatch(flow: Flow, counts: Counts): Verdict {
+  const { rowsDropped, offending, rescued } = counts;
+  const parts = counts.deliveries.map((delivery) => ({
+    delivery,
+    results: flow.expectations.map((rule, index) =>
+      rule.test.kind === 'at_least'
+        ? judgeVolume(rule, rule.test.rows, delivery, counts)
+        : judgeRows(flow, rule, index, delivery, counts.waivers),
+    ),
+  }));
   const expectations = flow.expectations.map((rule, index) =>
-    judgeRule(flow, rule, counts.violations[index] ?? 0, counts),
+    combine(
+      rule,
+      parts.map(({ results }) => required(results[index], 'a result for each rule')),
+    ),
   );
-  const isUsed = ({ note, covered }: Counts['waivers'][number]) =>
-    covered > 0 && expectations.some(({ name, waived }) => name === note.rule && waived > 0);
+  const deliveries = parts.map(({ delivery, results }): JudgedDelivery => {
+    const isQuarantined = ({ name }: Rule) =>
+      counts.waivers.some(
+        ({ note }, index) => note.rule === name && note.rows === 'quarantine' && delivery.waived[index],
+      );
+    return {
+      ...delivery,
+      broken: flow.expectations.filter((_, index) => results[index]?.status === 'failed'),
+      quarantinedFor: flow.expectations.filter(isQuarantined),
+    };
+  });
+
+  const rowsIn = sum(deliveries.map((delivery) => delivery.rowsIn));
+  const covering = counts.waivers.filter((_, index) => counts.deliveries.some(({ waived }) => waived[index]));
   const report: FlowReport = {
     ...emptyReport(flow, 'SUCCESS'),
     rows_in: rowsIn,
     rows_rescued: rescued.rows,
     rescued_example: rescued.example,
     expectations,
-    waivers: waivers.filter(isUsed).map(({ note }) => note),
+    waivers: [...covering.map(({ note }) => note), ...counts.runWaivers].filter((note) =>
+      expectations.some(({ name, waived }) => name === note.rule && waived > 0),
+    ),
   };
   const broken = brokenRules(report);
-  if (broken.length === 0) return { ...report, rows_written: rowsIn - rowsDropped, rows_dropped: rowsDropped };
+  if (broken.length === 0)
+    return { report: { ...report, rows_written: rowsIn - rowsDropped, rows_dropped: rowsDropped }, deliveries };
 
-  const rules = broken.map((rule) =>
-    describeBreach(rule, rowsIn + (rule.scope === 'run' ? (counts.rowsEarlier ?? 0) : 0)),
-  );
-  const message = `${shortName(flow.table)} broke ${listed(rules)}, so nothing was written to it.`;
+  const waived = [...counts.waivers.map(({ note }) => note), ...counts.runWaivers];
   const notes = broken
-    .filter((rule) => rule.waived === 0 && waivers.some(({ note }) => note.rule === rule.name))
+    .filter((rule) => rule.waived === 0 && waived.some((note) => note.rule === rule.name))
     .map(
       ({ name }) =>
         `The waiver of ${name} covers none of these rows. They are new, or have a column that changes with the clock.`,
     );
+  const error = { code: VALIDATION_FAILED, message: describeFailure(flow, broken, parts, counts) };
+  const withRows = deliveries.filter((delivery) => delivery.rowsIn > 0);
+  if (withRows.some(({ earlier }) => earlier)) report.deliveries = withRows.map(summaryOf);
   return {
-    ...withoutEffect(report),
-    state: 'FAILED',
-    offending_rows: sampleOf(offending, broken),
-    error: { code: VALIDATION_FAILED, message },
-    notes,
+    report: { ...withoutEffect(report), state: 'FAILED', offending_rows: sampleOf(offending, broken), error, notes },
+    deliveries,
   };
+}
+
+function summaryOf({ earlier, rowsIn, broken }: JudgedDelivery): DeliverySummary {
+  return { run_id: earlier?.run_id ?? null, rows: rowsIn, broken: broken.map(({ name }) => name) };
 }
 
 /** The counts of a batch that is not committed. */
@@ -73,41 +117,115 @@ export function withoutEffect(report: FlowReport): FlowReport {
   return { ...report, rows_written: 0, rows_dropped: 0, expectations };
 }
 
-function judgeRule(
-  { kind }: Flow,
-  rule: Rule,
-  violations: number,
-  { rowsIn, rowsEarlier, rejected, waivers }: Counts,
-): RuleResult {
-  const { test } = rule;
-  const total = test.kind === 'at_least' ? Number(rowsEarlier !== undefined) : rowsIn;
-  if (total === 0) return emptyResult(rule);
+/** AT LEAST counts all that the run takes in. But a delivery that broke it once goes on being counted by itself. */
+function judgeVolume(rule: Rule, least: number, delivery: CountedDelivery, counts: Counts): RuleResult {
+  if (counts.rowsOfRun === undefined) return emptyResult(rule);
+  const isShort = rowsForVolume(rule, delivery, counts) < least;
+  if (!isShort) return { ...emptyResult(rule), status: 'passed', passed: 1 };
+  if (counts.runWaivers.some((note) => note.rule === rule.name))
+    return { ...emptyResult(rule), status: 'waived', failed: 1, waived: 1 };
+  return { ...emptyResult(rule), status: statusOf(rule, { open: 1, waived: 0, among: 1 }), failed: 1 };
+}
 
-  const failed = test.kind === 'at_least' ? Number(rowsIn + (rowsEarlier ?? 0) < test.rows) : violations;
-  // A part of the batch that was waived is another batch, which may be far worse.
-  const own = waivers.filter(
-    (each) => each.note.rule === rule.name && each.covered > 0 && (test.kind !== 'batch' || each.rowsIn === rowsIn),
-  );
+function rowsForVolume(rule: Rule, delivery: CountedDelivery, { rowsOfRun = 0, deliveries }: Counts): number {
+  if (delivery.rowsIn === 0 || !hasBroken(delivery.earlier, rule)) return rowsOfRun;
+  const committedByRun = rowsOfRun - sum(deliveries.map(({ rowsIn }) => rowsIn));
+  return rowsInFavour(delivery, delivery.rowsIn) + (delivery.isOwn ? committedByRun : 0);
+}
+
+function judgeRows(
+  flow: Flow,
+  rule: Rule,
+  index: number,
+  delivery: CountedDelivery,
+  waivers: readonly Waiver[],
+): RuleResult {
+  const { rowsIn } = delivery;
+  if (rowsIn === 0) return emptyResult(rule);
+  const failed = delivery.violations[index] ?? 0;
+
+  // A part of what was waived is another batch, which may be far worse.
+  const isSameBatch = (waiver: Waiver) => (waiver.deliveryRows ?? [waiver.rowsIn]).includes(rowsIn);
+  const own = waivers
+    .map((waiver, position) => ({ ...waiver, covered: delivery.waived[position] ?? 0 }))
+    .filter((each) => each.note.rule === rule.name && each.covered > 0)
+    .filter((each) => rule.test.kind !== 'batch' || isSameBatch(each));
   const coveredTo = (rows: WaiverNote['rows']) =>
-    own.reduce((sum, each) => sum + (each.note.rows === rows ? each.covered : 0), 0);
+    sum(own.filter(({ note }) => note.rows === rows).map(({ covered }) => covered));
   const waived = Math.min(failed, coveredTo('accept') + coveredTo('quarantine'));
   const open = failed - waived;
-  // The stretch of a stream that a waiver was for must not thin out the bad rows that came after it.
-  const settled = kind === 'streaming_table' ? Math.max(0, ...own.map((each) => each.rowsIn)) : 0;
-  const rest = Math.max(total - settled, open);
 
-  // Nor may the good rows of later runs thin out a stretch that was rejected.
-  const earlier = rejected.get(rule.name);
-  const isStillRejected =
-    earlier?.condition === rule.text &&
-    open >= earlier.failed &&
-    isAbove(rule.failAbove, earlier.failed, earlier.failed + earlier.passed);
+  // Where old and new rows of a stream can't be told apart, neither may thin out the other's bad ones.
+  let among = rowsIn;
+  if (flow.kind === 'streaming_table' && !delivery.files) {
+    if (own.length > 0) among = rowsIn - Math.max(...own.map((each) => each.rowsIn));
+    else if (hasBroken(delivery.earlier, rule)) among = rowsInFavour(delivery, rowsIn);
+  }
 
-  const isFailed = rule.action === 'fail' ? open > 0 : isAbove(rule.failAbove, open, rest) || isStillRejected;
-  const mild = waived > 0 ? 'waived' : failed > 0 ? 'violated' : 'passed';
-  const status = isFailed ? 'failed' : isAbove(rule.warnAbove, open, rest) ? 'warning' : mild;
-  const dropped = test.kind === 'at_least' ? 0 : coveredTo('quarantine') + (rule.action === 'drop' ? open : 0);
-  return { ...emptyResult(rule), status, passed: total - failed, failed, waived, dropped };
+  const status = statusOf(rule, { open, waived, among: Math.max(among, open) });
+  const dropped = coveredTo('quarantine') + (rule.action === 'drop' ? open : 0);
+  return { ...emptyResult(rule), status, passed: rowsIn - failed, failed, waived, dropped };
+}
+
+/** `open` rows broke the rule and are not waived. A threshold takes them as a share of `among`. */
+function statusOf(rule: Rule, rows: { open: number; waived: number; among: number }): RuleResult['status'] {
+  const { open, waived, among } = rows;
+  if (rule.action === 'fail' ? open > 0 : isAbove(rule.failAbove, open, among)) return 'failed';
+  if (isAbove(rule.warnAbove, open, among)) return 'warning';
+  if (waived > 0) return 'waived';
+  return open > 0 ? 'violated' : 'passed';
+}
+
+/** From the mildest to the gravest. */
+const GRAVITY: readonly RuleResult['status'][] = ['not_evaluated', 'passed', 'violated', 'waived', 'warning', 'failed'];
+
+/** One rule's result for the batch, from those for its deliveries. */
+function combine(rule: Rule, results: readonly RuleResult[]): RuleResult {
+  const [gravest = emptyResult(rule)] = results.toSorted(
+    (a, b) => GRAVITY.indexOf(b.status) - GRAVITY.indexOf(a.status),
+  );
+  if (gravest.scope === 'run') return gravest;
+  const total = (count: 'passed' | 'failed' | 'waived' | 'dropped') => sum(results.map((result) => result[count]));
+  return {
+    ...gravest,
+    passed: total('passed'),
+    failed: total('failed'),
+    waived: total('waived'),
+    dropped: total('dropped'),
+  };
+}
+
+function describeFailure(
+  flow: Flow,
+  broken: readonly RuleResult[],
+  parts: readonly { delivery: CountedDelivery; results: RuleResult[] }[],
+  counts: Counts,
+): string {
+  const earlier = new Set<CountedDelivery>();
+  const breaches = broken.map((whole) => {
+    const index = flow.expectations.findIndex(({ name }) => name === whole.name);
+    const rule = required(flow.expectations[index], 'the broken rule');
+    const { delivery, results } = required(
+      parts.find((part) => part.results[index]?.status === 'failed'),
+      'the delivery that broke the rule',
+    );
+    const isByRowAlone = rule.action === 'fail' && rule.test.kind !== 'at_least' && !readsBatch(rule);
+    if (isByRowAlone) return describeBreach(whole, sum(parts.map((part) => part.delivery.rowsIn)));
+
+    const isOneOfSeveral = parts.filter((part) => part.delivery.rowsIn > 0).length > 1;
+    if (delivery.earlier && delivery.rowsIn > 0 && (isOneOfSeveral || !delivery.isOwn)) earlier.add(delivery);
+    if (whole.scope !== 'run') return describeBreach(results[index] ?? whole, delivery.rowsIn);
+    const rows = rowsForVolume(rule, delivery, counts);
+    return earlier.has(delivery) ? `${rule.name}, with ${counted(rows, 'row')}` : describeBreach(whole, rows);
+  });
+
+  const message = `${shortName(flow.table)} broke ${listed(breaches)}, so nothing was written to it.`;
+  if (earlier.size === 0) return message;
+  const runs = [...new Set([...earlier].flatMap((delivery) => delivery.earlier?.run_id ?? []))];
+  const files = [...earlier].flatMap((delivery) => delivery.files ?? []);
+  const named = files.length > 0 ? ` (${someNames(files)})` : '';
+  const waysOut = files.length > 0 ? 'Mend or retract it' : 'Mend it';
+  return `${message} What the run ${listed(runs)} brought${named} is judged by itself, and other rows can't make up for it. ${waysOut}, or waive the rule.`;
 }
 
 /** As in "has_passengers on 1,579 of 10,000 rows (15.79%, above 5%)". */

@@ -5,6 +5,7 @@ import type { Flow } from '@tidegate/definitions';
 import { isRepeatable, namesMoment } from '@tidegate/sql';
 import type { Versions } from './batch.planner.js';
 import type { Checkpoint } from './checkpoint.policy.js';
+import type { RetractedFile } from './checkpoint.store.js';
 import type { FlowReport } from './flow.report.js';
 import type { SourceLoader } from './source.loader.js';
 import type { Waiver } from './waiver.store.js';
@@ -19,7 +20,7 @@ export async function signatureOf(
   flow: Flow,
   parameters: Readonly<Record<string, string>>,
   { numbers }: Versions,
-  waivers: readonly Waiver[],
+  { waivers, retracted }: { waivers: readonly Waiver[]; retracted: readonly RetractedFile[] },
   sources: SourceLoader,
 ): Promise<string | undefined> {
   const { kind, query, expectations, declared } = flow;
@@ -36,7 +37,7 @@ export async function signatureOf(
   if (values.some((value) => namesMoment(value ?? ''))) return undefined;
   const rules = expectations.map(({ version }) => version);
   return createHash('sha256')
-    .update(JSON.stringify([RELEASE, flow.fingerprint, rules, values, inputs, waivers]))
+    .update(JSON.stringify([RELEASE, flow.fingerprint, rules, values, inputs, waivers, retracted]))
     .digest('hex');
 }
 

@@ -12,9 +12,17 @@ export interface Waiver {
   condition: string;
   /** The size of the batch that failed. */
   rowsIn: number;
-  /** Those of its run. */
+  /** The sizes of the deliveries that broke the rule, where that batch was judged in several. */
+  deliveryRows?: number[];
+  /** The parameters of the run in which the rule was waived. */
   parameters: Record<string, string>;
 }
+
+export type WaiverInForce = Waiver & { runId: string };
+
+/** A waiver of AT LEAST has no rows to know again. It holds for the run that it was given in. */
+export const isOnRun = ({ expectations }: Flow, { rule }: WaiverNote) =>
+  expectations.some(({ name, test }) => name === rule && test.kind === 'at_least');
 
 export async function saveWaiver(sql: Sql, { attemptId, ...waiver }: Waiver): Promise<void> {
   await sql.rows('INSERT INTO waivers (attempt_id, table_name, waiver) VALUES ($1, $2, $3)', [
@@ -32,7 +40,7 @@ export async function waiversInForce(
   sql: Sql,
   flow: Flow,
   parameters: Readonly<Record<string, string>>,
-): Promise<(Waiver & { runId: string })[]> {
+): Promise<WaiverInForce[]> {
   const { table, kind, expectations } = flow;
   const used = Object.entries(parametersOf(flow, parameters));
   const rules = expectations.filter(canFail);
@@ -48,4 +56,13 @@ export async function waiversInForce(
     .map(({ attempt_id, run_id, waiver }) => ({ ...waiver, attemptId: attempt_id, runId: run_id }))
     .filter((waiver) => used.every(([name, value]) => (waiver.parameters[name] ?? value) === value))
     .filter(({ note, condition }) => rules.some(({ name, text }) => name === note.rule && text === condition));
+}
+
+/** The rules for which a waiver has ever sent rows to quarantine. */
+export async function quarantineWaivers(sql: Sql): Promise<WaiverNote[]> {
+  const rows = await sql.rows<{ waiver: Pick<Waiver, 'note'> }>(
+    `SELECT waiver FROM waivers WHERE waiver::text LIKE '%"rows":"quarantine"%' ORDER BY id`,
+  );
+  const notes = rows.map(({ waiver }) => waiver.note).filter(({ rows }) => rows === 'quarantine');
+  return [...new Map(notes.map((note) => [`${note.dataset} ${note.rule}`, note])).values()];
 }

@@ -4,7 +4,14 @@ import type { Database } from '@tidegate/database';
 import { type DefinitionStore, reachable, tablesRead } from '@tidegate/definitions';
 import { type Actor, audit } from '@tidegate/events';
 import { rowsIn, type TableStore } from '@tidegate/lake';
-import { type Load, loadsOf, markRetracted, type VersionBuilder } from '@tidegate/pipelines';
+import {
+  type Load,
+  loadsOf,
+  markRetracted,
+  type SourceLoader,
+  tablesLoadingToo,
+  type VersionBuilder,
+} from '@tidegate/pipelines';
 import { type DataRoots, originOf } from '@tidegate/sources';
 import { locate } from '@tidegate/store';
 import type { TableFinder } from './table.finder.js';
@@ -24,7 +31,9 @@ export interface RetractResult {
   rows: number;
   /** Its open rows in the quarantine. */
   quarantined: number;
-  /** The tables that are built from this one, and follow at their next update. */
+  /** The tables that loaded the file too, and share a gate with this one. It leaves them at their next update. */
+  also_loaded_by: string[];
+  /** The tables that are built from this one or from those, and follow at their next update. */
   downstream: string[];
   version: number | null;
 }
@@ -36,6 +45,7 @@ export class FileRetractor {
     private readonly definitions: DefinitionStore,
     private readonly tables: TableStore,
     private readonly roots: DataRoots,
+    private readonly sources: SourceLoader,
     private readonly finder: TableFinder,
     private readonly builder: VersionBuilder,
     private readonly operator: TableOperator,
@@ -66,7 +76,9 @@ export class FileRetractor {
     const { retracted } =
       content ?? (await this.builder.count(await this.tables.partsOf(this.database, previous), retracts, options));
 
-    const flows = [...(await this.definitions.current()).flows.values()];
+    const definitions = await this.definitions.current();
+    const twins = await tablesLoadingToo(this.database, this.sources, definitions, { table, loads });
+    const flows = [...definitions.flows.values()];
     const readers = (name: string) => flows.filter((each) => tablesRead(each).includes(name)).map((each) => each.table);
     const counts = { rows: rowsIn(retracted), quarantined: retracted.reduce((sum, each) => sum + each.quarantined, 0) };
     const result = {
@@ -75,7 +87,8 @@ export class FileRetractor {
       file,
       dry_run: !content,
       ...counts,
-      downstream: [...reachable([table], readers)],
+      also_loaded_by: twins,
+      downstream: [...reachable([table, ...twins], readers)],
     };
     if (!content) return { result };
     const operation = {

@@ -93,9 +93,9 @@ async function startChild(step: Step, { attempt, run, task: { work } }: Claim): 
     by: `the run ${run.id} of ${run.job}`,
     request: {
       parameters: { ...Object.fromEntries(inherited), ...work.parameters },
-      full_refresh: run.options.full_refresh === true,
+      full_refresh: run.options.full_refresh === true && !run.options.repair,
       force: run.options.force,
     },
-    parent: { attemptId: attempt.id, runDate: run.parameters[RUN_DATE] },
+    parent: { attemptId: attempt.id, runDate: run.parameters[RUN_DATE], repair: run.options.repair },
   });
 }

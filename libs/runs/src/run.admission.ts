@@ -6,15 +6,15 @@ import { RUN_DATE } from '@tidegate/sql';
 import { advanceRun } from './run.advancer.js';
 import { optionsOf, parametersOf, type RunRequest } from './run.request.js';
 import type { Step } from './step.js';
-import { lockRun, moveRun, moveTasks, saveTasks, type RunRow } from './stores/run.store.js';
+import { lockRun, moveRun, moveTasks, saveTasks, type RunOptions, type RunRow } from './stores/run.store.js';
 
 export interface NewRun {
   trigger: RunRow['trigger'];
   by: string;
   request?: RunRequest;
   scheduledFor?: Date;
-  /** For a run that a job task starts. It always waits its turn, and has its parent's date. */
-  parent?: { attemptId: string; runDate: string | undefined };
+  /** For a run that a job task starts. It always waits its turn, and has its parent's date, and refreshes what its parent's repair does. */
+  parent?: { attemptId: string; runDate: string | undefined; repair: RunOptions['repair'] };
   idempotency?: { key: string; hash: string };
 }
 
@@ -39,7 +39,7 @@ export async function countWaitingRuns(sql: Sql, job: Job): Promise<number> {
 export async function createRun(step: Step, revision: Revision, job: Job, run: NewRun): Promise<RunRow> {
   const { sql, now } = step;
   const { request = {}, scheduledFor, parent, idempotency } = run;
-  const options = optionsOf(revision, job, request);
+  const options = { ...optionsOf(revision, job, request), repair: parent?.repair };
   const parameters = {
     ...parametersOf(job, request),
     [RUN_DATE]: parent?.runDate ?? dateIn(job.timezone, scheduledFor ?? now),

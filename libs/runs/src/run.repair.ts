@@ -2,7 +2,8 @@ import { requireAsSeen, TidegateError } from '@tidegate/core';
 import { type Actor, audit, recordEvents } from '@tidegate/events';
 import { saveWaiver, type WaiverNote } from '@tidegate/pipelines';
 import { planRepair } from './policies/repair.policy.js';
-import { planWaivers, type WaiverRequest } from './policies/waiver.policy.js';
+import { planWaivers, refuseBypassed, type WaiverRequest } from './policies/waiver.policy.js';
+import { planRefresh } from './repair.refresh.js';
 import { admitRuns, lockJob } from './run.admission.js';
 import { jobOf, pipelinesOf } from './run.request.js';
 import { isActive } from './run.states.js';
@@ -13,6 +14,8 @@ import { findRun, loadTasks, lockRun, moveRun, moveTasks, saveTasks } from './st
 export interface RepairRequest {
   tasks?: string[];
   waive?: WaiverRequest[];
+  full_refresh?: boolean | string[];
+  force?: boolean;
   dry_run?: boolean;
   if_repairs?: number;
 }
@@ -22,6 +25,8 @@ export interface RepairPlan {
   /** In the order of the job. Their `run_if` can still exclude some. */
   tasks: string[];
   waivers: WaiverNote[];
+  /** The tables that it rebuilds from all their input. */
+  full_refresh: string[];
 }
 
 /** Runs part of a finished run again, with today's definitions. Like a new run, it waits its turn in the job. */
@@ -43,21 +48,32 @@ export async function repairRun(step: Step, runId: string, request: RepairReques
     judged.push(...[...flows].map(([id, reports]) => ({ id, task: key, flows: reports })));
   }
   const waivers = planWaivers(request.waive ?? [], judged, actor);
+  for (const { note } of waivers) refuseBypassed(revision, note);
   const named = request.tasks?.length ? [...request.tasks, ...waivers.map(({ task }) => task)] : [];
   const keys = run.state === 'SKIPPED' ? [] : planRepair(job, revision, tasks, named);
   if (keys.length === 0) {
     const message = `The run ${runId} is ${run.state}, with no failed task to run again. Name the tasks to run again, or start a new run.`;
     throw new TidegateError('nothing_to_repair', message);
   }
-  const plan = { run_id: runId, tasks: keys, waivers: waivers.map(({ note }) => note) };
+  const chosen = job.tasks.filter(({ key }) => keys.includes(key));
+  const refresh = {
+    full_refresh: await planRefresh(sql, revision, { run, tasks: chosen }, request.full_refresh),
+    force: request.force ?? false,
+  };
+  const plan = {
+    run_id: runId,
+    tasks: keys,
+    waivers: waivers.map(({ note }) => note),
+    full_refresh: refresh.full_refresh,
+  };
   if (request.dry_run) return plan;
 
   // The run keeps its values. A parameter that the job has gained since takes its default.
   const parameters = { ...Object.fromEntries(job.parameters), ...run.parameters };
   await sql.rows(
-    `UPDATE runs SET repairs = repairs + 1, revision = $2, parameters = $3, admitted = false, timeout_at = NULL,
-       queued_at = clock_timestamp() WHERE id = $1`,
-    [runId, revision.number, JSON.stringify(parameters)],
+    `UPDATE runs SET repairs = repairs + 1, revision = $2, parameters = $3, options = $4, admitted = false,
+       timeout_at = NULL, queued_at = clock_timestamp() WHERE id = $1`,
+    [runId, revision.number, JSON.stringify(parameters), JSON.stringify({ ...run.options, repair: refresh })],
   );
   for (const { task, ...waiver } of waivers) {
     await saveWaiver(sql, { ...waiver, parameters });
@@ -85,7 +101,7 @@ export async function repairRun(step: Step, runId: string, request: RepairReques
     actor,
     'run.repair',
     runId,
-    { job: job.name, tasks: keys, waivers: plan.waivers },
+    { job: job.name, tasks: keys, waivers: plan.waivers, ...(refresh.full_refresh.length > 0 && refresh) },
     pipelinesOf(job.tasks, keys),
   );
 

@@ -1,5 +1,5 @@
 import { findTable, shortName, suggest, TidegateError } from '@tidegate/core';
-import type { Definitions, Job, Task } from '@tidegate/definitions';
+import { type Definitions, type Flow, type Job, type Task, whyNeverRefreshed } from '@tidegate/definitions';
 import { requireTasks } from './policies/repair.policy.js';
 import type { RunOptions } from './stores/run.store.js';
 
@@ -30,22 +30,28 @@ export function parametersOf(job: Job, { parameters = {} }: RunRequest): Record<
   );
 }
 
-export function optionsOf(
-  { pipelines }: Definitions,
-  job: Job,
-  { only, full_refresh = [], force = false }: RunRequest,
-): RunOptions {
+export function optionsOf(definitions: Definitions, job: Job, request: RunRequest): RunOptions {
+  const { only, full_refresh = [], force = false } = request;
   requireTasks(job, only ?? []);
-  const tables = pipelinesOf(job.tasks, only).flatMap(
-    (name) => pipelines.get(name)?.flows.map(({ table }) => table) ?? [],
-  );
-  const resolve = (written: string) => {
+  const flows = pipelinesOf(job.tasks, only).flatMap((name) => definitions.pipelines.get(name)?.flows ?? []);
+  return {
+    only: only ?? null,
+    full_refresh: full_refresh === true || tablesToRefresh(flows, full_refresh || []),
+    force,
+  };
+}
+
+/** The full names of the tables that a request names for a full refresh. `flows` are those that it runs. */
+export function tablesToRefresh(flows: readonly Flow[], names: readonly string[]): string[] {
+  const tables = flows.map(({ table }) => table);
+  return names.map((written) => {
     const table = findTable(written, tables);
-    if (table) return table;
+    const flow = flows.find((each) => each.table === table);
+    if (flow?.protectedBy) throw new TidegateError('refresh_not_allowed', whyNeverRefreshed(flow));
+    if (flow) return flow.table;
     throw new TidegateError(
       'unknown_table',
       `This run writes no table "${written}". ${suggest(written, tables.map(shortName))}`,
     );
-  };
-  return { only: only ?? null, full_refresh: full_refresh === true || (full_refresh || []).map(resolve), force };
+  });
 }

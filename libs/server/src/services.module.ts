@@ -5,9 +5,11 @@ import { DefinitionStore } from '@tidegate/definitions';
 import type { Engine } from '@tidegate/engine';
 import {
   BatchStager,
+  DeployGuard,
   FlowRunner,
   InputLoader,
   LakeQuery,
+  ReadGuard,
   SchemaProber,
   SourceLoader,
   TableExporter,
@@ -42,6 +44,7 @@ import {
 } from '@tidegate/runs';
 import { ContinuousDriver, DeadlineWatcher, FileWatcher, ScheduleControl, Scheduler } from '@tidegate/schedules';
 import { BackupWriter, Compactor, DeltaCheckpointer, LakeSweeper, Upkeep } from '@tidegate/upkeep';
+import { BrokenDefinitionWatcher } from './health/broken-definition.watcher.js';
 import { HealthChecker } from './health/health.checker.js';
 import type { Storage } from './startup/storage.js';
 
@@ -72,6 +75,7 @@ export class ServicesModule {
     const loaderOn = (on: Engine) =>
       new InputLoader(database, lake.tables, new SourceLoader(roots, on, settings), on, records);
     const [loader, queryLoader] = [loaderOn(engine), loaderOn(queryEngine)];
+    const guardOn = (on: Engine) => new ReadGuard({ database, tables: lake.tables, sources, engine: on });
     const performers = {
       updates: new UpdateRunner(
         lake.tables,
@@ -84,9 +88,10 @@ export class ServicesModule {
           report,
         ),
         new TableExporter(database, lake.tables, sources, engine),
+        guardOn(engine),
         faultPoints,
       ),
-      queries: new LakeQuery(database, definitions, lake.tables, loader, engine),
+      queries: new LakeQuery(database, definitions, lake.tables, loader, engine, guardOn(engine)),
       commands: new CommandRunner(database, settings, report),
     };
     const queue = new AttemptQueue(foundation.queue, settings.databaseUrl !== undefined, report);
@@ -111,11 +116,13 @@ export class ServicesModule {
       new DeadlineWatcher(database, runs, clock),
       new FileWatcher(database, definitions, runs, roots, clock, report),
       new AlertCourier(database, definitions, settings.secrets, clock, report),
-      new LakeQuery(database, definitions, lake.tables, queryLoader, queryEngine),
+      new LakeQuery(database, definitions, lake.tables, queryLoader, queryEngine, guardOn(queryEngine)),
       new RuleTrial(database, definitions, lake.tables, finder, queryEngine),
       new QuarantineReader(definitions, finder, queryEngine),
       new QuarantineCloser(database, definitions, finder, lake, engine, builder, operator),
-      new FileRetractor(database, definitions, lake.tables, roots, finder, builder, operator),
+      new FileRetractor(database, definitions, lake.tables, roots, sources, finder, builder, operator),
+      new DeployGuard(lake.tables, sources),
+      new BrokenDefinitionWatcher(database, definitions, clock, report),
       new SchemaProber(sources, engine, { database, tables: lake.tables }),
       new EvidenceBuilder(database, lake.tables, finder, clock),
       new Upkeep(database, definitions, lake.folder, upkeep, settings, clock, report),

@@ -5,6 +5,7 @@ export * from './files/data.roots.js';
 export * from './files/file.ledger.js';
 export * from './files/file.lister.js';
 export * from './files/source.file.js';
+export * from './postgres/postgres.identity.js';
 export * from './postgres/postgres.link.js';
 export * from './postgres/postgres.reader.js';
 export * from './postgres/postgres.writer.js';

@@ -24,11 +24,16 @@ export async function retract(context: Context, table: string, { file, dryRun }:
   const result = await context
     .connect()
     .call<RetractResult>('POST', ['tables', table, 'retract'], { body, once: true });
-  context.print(result, ({ rows, quarantined, version, downstream, pipeline }) => {
+  context.print(result, ({ rows, quarantined, version, downstream, also_loaded_by: twins, pipeline }) => {
     const others = quarantined > 0 ? `, and ${formatCount(quarantined)} out of its quarantine` : '';
     return [
       `${dryRun ? 'It would take' : 'Took'} ${counted(rows, 'row')} of ${printable(result.file)} out of ${shortName(result.table)}${others}.`,
       version === null ? 'Nothing was changed.' : `That is version ${version}. The file stays out unless it changes.`,
+      ...(twins.length > 0
+        ? [
+            `${listed(twins.map(shortName))} loaded the file too, and ${dryRun ? 'would' : 'will'} lose its rows at the next run.`,
+          ]
+        : []),
       ...(downstream.length > 0
         ? [
             `${listed(downstream.map(shortName))} ${dryRun ? 'would' : 'will'} follow at the next run, which must start with ${pipeline}.`,

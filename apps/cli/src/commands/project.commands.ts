@@ -19,13 +19,15 @@ export async function loadProject(context: Context, variables: Record<string, st
   const target = context.targetName;
   const { name, definitions } = readProject(files, variables, target);
   // With no state yet there is nothing else that it could refer to, and a wrong project shouldn't make any.
-  const isAlone = !existsSync(context.settings.stateFolder) && (await isEmbedded(context.settings));
+  const followsFolder = await isEmbedded(context.settings);
+  const isAlone = followsFolder && !existsSync(context.settings.stateFolder);
   const alone = isAlone ? checkProject(files, variables, target) : undefined;
 
-  const send = (client: ApiClient, dryRun = false) =>
+  const send = (client: ApiClient, { dryRun = false, force = false } = {}) =>
     client.call<Applied>('PUT', ['projects', name], {
-      body: { files, variables, target },
-      query: { dry_run: dryRun, ...context.why },
+      // Embedded state belongs to this folder, whichever target is chosen.
+      body: { files, variables, target, ...(followsFolder && { any_target: true }) },
+      query: { dry_run: dryRun, ...(force && { force }), ...context.why },
     });
   return { name, definitions, send, alone };
 }
@@ -50,7 +52,7 @@ async function tryDeploy(
   context: Context,
   { definitions, send, alone }: Awaited<ReturnType<typeof loadProject>>,
 ): Promise<Applied> {
-  if (!alone) return send(context.connect(), true);
+  if (!alone) return send(context.connect(), { dryRun: true });
   const { probeAlone } = await import('@tidegate/server');
   const { warnings, tables } = await probeAlone(context.settings, alone.definitions);
   const added = definitions.map((each) => `${each.kind} ${each.name}`);
@@ -85,13 +87,16 @@ const EFFECTS: Record<Applied['tables'][number]['effect'], string> = {
   needs_full_refresh: 'needs a full refresh',
 };
 
-export async function deploy(context: Context, options: Options & { dryRun?: boolean }): Promise<void> {
+export async function deploy(
+  context: Context,
+  options: Options & { dryRun?: boolean; force?: boolean },
+): Promise<void> {
   const project = await loadProject(context, options.var);
   const { target } = context;
   const name = target ? `${project.name} (target ${target.name})` : project.name;
   if (target?.mode === 'development')
     context.say(`${target.name} is a development target, so it fires no schedules and sends no alerts.`);
-  const answer = await (options.dryRun ? tryDeploy(context, project) : project.send(context.connect()));
+  const answer = await (options.dryRun ? tryDeploy(context, project) : project.send(context.connect(), options));
   sayWarnings(context, answer.warnings);
   context.print(answer, ({ revision, tables, ...lists }) => {
     const lines = (['added', 'changed', 'removed'] as const).flatMap((verb) =>

@@ -23,6 +23,8 @@ interface RepairOptions {
   task?: string[];
   waive?: string[];
   rows?: string;
+  fullRefresh?: true | string[];
+  force?: boolean;
   dryRun?: boolean;
   allowCommands?: boolean;
 }
@@ -46,7 +48,7 @@ export async function run(context: Context, job: string, options: RunOptions): P
 export async function repair(
   context: Context,
   id: string,
-  { task, waive, rows, dryRun, allowCommands }: RepairOptions,
+  { task, waive, rows, fullRefresh, force, dryRun, allowCommands }: RepairOptions,
 ): Promise<void> {
   if (waive ? !rows || !context.why.reason : rows) {
     throw new TidegateError(
@@ -55,12 +57,25 @@ export async function repair(
     );
   }
   const client = dryRun ? context.connect() : await connectDeployed(context, { worker: true, allowCommands });
-  const body = { tasks: task, waive: waive?.map((rule) => ({ rule, rows })), dry_run: dryRun, ...context.why };
-  const send = <Answer>() => client.call<Answer>('POST', ['runs', id, 'repair'], { body, once: true });
-  if (!dryRun) return follow(context, client, await send());
-  context.print(await send<RepairPlan>(), ({ tasks, waivers }) =>
+  const body = {
+    tasks: task,
+    waive: waive?.map((rule) => ({ rule, rows })),
+    full_refresh: fullRefresh,
+    force,
+    ...context.why,
+  };
+  const send = <Answer>(dry_run?: true) =>
+    client.call<Answer>('POST', ['runs', id, 'repair'], { body: { ...body, dry_run }, once: true });
+  const plan = await send<RepairPlan>(true);
+  const rebuilt = listed(plan.full_refresh.map(shortName));
+  if (!dryRun) {
+    if (plan.full_refresh.length > 0) context.say(`The repair refreshes ${rebuilt} in full.`);
+    return follow(context, client, await send());
+  }
+  context.print(plan, ({ tasks, waivers }) =>
     [
       `The repair would run ${listed(tasks)}.`,
+      ...(plan.full_refresh.length > 0 ? [`It would refresh ${rebuilt} in full.`] : []),
       ...waivers.map((each) =>
         printable(`It would ${each.rows} the rows that broke ${shortName(each.dataset)}.${each.rule}.`),
       ),

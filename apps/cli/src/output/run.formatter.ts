@@ -1,6 +1,7 @@
 import { counted, listed, shortName } from '@tidegate/core';
 import type { FlowReport, WaiverNote } from '@tidegate/pipelines';
 import type { RunView, TaskView } from '@tidegate/runs';
+import { nextStepSection } from './next-step.formatter.js';
 import { ruleCells } from './rule.formatter.js';
 import { formatRows, formatTable } from './table.formatter.js';
 import {
@@ -23,7 +24,7 @@ export function formatRun(run: RunView, command: string): string {
     ...run.tasks.map(taskSection),
     ...run.tasks.filter(hasFailed).map((task) => failureSection(task, run, command)),
     heldBackSection(run),
-    nextStepSection(run, command),
+    nextStepSection(run, run.tasks.filter(hasFailed), command),
   ];
   return sections
     .filter((lines) => lines.length > 0)
@@ -153,46 +154,4 @@ function flowFailure({ error, expectations, offending_rows }: FlowReport, moreCo
 function heldBackSection({ tasks }: RunView): string[] {
   const held = tasks.filter(({ state }) => state === 'UPSTREAM_FAILED').map(({ key }) => key);
   return held.length > 0 ? [`${styled('yellow', 'Held back:')} ${listed(held)} did not run, and changed nothing.`] : [];
-}
-
-function nextStepSection(run: RunView, command: string): string[] {
-  if (run.state === 'CANCELED') return ['To go on with it:', `  ${command} repair ${run.id}`];
-  if (run.state !== 'FAILED') return [];
-  const tables = run.tasks
-    .filter(hasFailed)
-    .flatMap(({ flows }) => flows.flatMap(({ error }) => error?.full_refresh ?? []));
-  const repair = ['Once the cause is mended, repair the run:', `  ${command} repair ${run.id}`];
-  const flows = run.tasks.filter(hasFailed).flatMap((task) => task.flows);
-  const waive = flows.flatMap(({ dataset, expectations }) =>
-    expectations
-      .filter(({ status }) => status === 'failed')
-      .map(({ name }) => `--waive ${quoteArgument(`${shortName(dataset)}.${name}`)}`),
-  );
-  if (waive.length > 0) {
-    const until =
-      run.repair_until && Date.parse(run.repair_until) > Date.now()
-        ? [
-            `Until ${formatTime(run.repair_until)} UTC, a server that watches the job holds its alerts, and repairs it with new files.`,
-          ]
-        : [];
-    return [
-      ...until,
-      ...repair,
-      'Or override the rules for just these rows, with --rows accept or quarantine:',
-      printable(`  ${command} repair ${run.id} ${waive.join(' ')} --rows accept --reason TEXT`),
-    ];
-  }
-  if (tables.length === 0) return repair;
-  const isLossy = flows.some(({ error }) => error?.code === 'source_files_missing');
-  const parameters = Object.entries(run.parameters).filter(([name]) => name !== 'run_date');
-  const flags = [
-    ...parameters.map(([name, value]) => `--param ${quoteArgument(`${name}=${value}`)}`),
-    ...[...new Set(tables)].map((table) => `--full-refresh ${quoteArgument(shortName(table))}`),
-    ...(isLossy ? ['--force'] : []),
-  ];
-  return [
-    ...repair,
-    'Or, if the change is meant, rebuild from all the input:',
-    printable(`  ${command} run ${run.job} ${flags.join(' ')}`),
-  ];
 }

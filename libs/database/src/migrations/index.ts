@@ -7,6 +7,7 @@ import { Production1798250000000 } from './1798250000000-production.js';
 import { Engines1798260000000 } from './1798260000000-engines.js';
 import { DismissalsAndKeys1798274000000 } from './1798274000000-dismissals-and-keys.js';
 import { MailRecipients1798275000000 } from './1798275000000-mail-recipients.js';
+import { Rejections1798276000000 } from './1798276000000-rejections.js';
 
 /** A released migration is never edited. A change to the schema is a new one, at the end. */
 export const MIGRATIONS = [
@@ -19,4 +20,5 @@ export const MIGRATIONS = [
   Engines1798260000000,
   DismissalsAndKeys1798274000000,
   MailRecipients1798275000000,
+  Rejections1798276000000,
 ];

@@ -1,4 +1,5 @@
 import { listed, shortName, TidegateError } from '@tidegate/core';
+import type { Definitions } from '@tidegate/definitions';
 import { holdingOf, lineageOf } from './holding.js';
 import type { InputRead, ReadPlan, Situation, Update } from './update.record.js';
 
@@ -80,7 +81,7 @@ function chooseVersion(situation: Situation, passes: readonly Update[], table: s
   const update = chooseUpdate(situation, writer);
   const version = update?.outcome.versions[table];
   if (!update || version === undefined) {
-    const message = `${reader.name} reads ${name}, which no successful update of ${writer} has written yet. ${update ? 'It may have had no input so far. ' : ''}${howToRun(situation, [writer])}`;
+    const message = `${reader.name} reads ${name}, which no successful update of ${writer} has written yet. ${update ? 'It may have had no input so far. ' : ''}${howToRun(situation.definitions, [writer])}`;
     throw new TidegateError('input_not_ready', message);
   }
   // Such a table is trusted because its own pipeline is behind the same gates, so it must have been built behind them.
@@ -124,10 +125,11 @@ function chainTo(situation: Situation, gate: string, table: string): string[] {
 }
 
 function stopped(situation: Situation, code: string, problem: string, gates: string[]): TidegateError {
-  return new TidegateError(code, `${problem} ${howToRun(situation, gates)}`, { gates });
+  return new TidegateError(code, `${problem} ${howToRun(situation.definitions, gates)}`, { gates });
 }
 
-function howToRun({ definitions }: Situation, pipelines: readonly string[]): string {
+/** A sentence that names the pipelines, and a job that runs them all if there is one. */
+export function howToRun(definitions: Pick<Definitions, 'jobs'>, pipelines: readonly string[]): string {
   if (pipelines.length === 0) return 'Repair the run.';
   const job = [...definitions.jobs.values()].find(({ tasks }) =>
     pipelines.every((name) => tasks.some(({ pipeline }) => pipeline === name)),

@@ -81,3 +81,13 @@ export interface ReadPlan {
   /** The pins that this read sets or moves. */
   pins: Map<string, number>;
 }
+
+/** A read that is planned, and has yet to be allowed. */
+export interface Reading {
+  revision: Revision;
+  reader: Pipeline;
+  plan: ReadPlan;
+  /** The job that the reader runs in. Undefined for a query. */
+  job?: string;
+  signal: AbortSignal;
+}

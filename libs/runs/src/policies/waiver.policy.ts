@@ -1,5 +1,6 @@
 import { shortName, suggest, TidegateError } from '@tidegate/core';
-import { brokenRules, type FlowReport, type Waiver } from '@tidegate/pipelines';
+import { type Definitions, howToOptOut, mayOverlap, readsAround } from '@tidegate/definitions';
+import { brokenRules, type FlowReport, isOnRun, type Waiver, type WaiverNote } from '@tidegate/pipelines';
 
 export interface WaiverRequest {
   /** `TABLE.RULE`. */
@@ -24,6 +25,7 @@ export function planWaivers(
         dataset: flow.dataset,
         rule: name,
         rowsIn: flow.rows_in,
+        deliveryRows: flow.deliveries?.filter((each) => each.broken.includes(name)).map(({ rows }) => rows),
         condition,
       })),
     ),
@@ -42,4 +44,21 @@ export function planWaivers(
       `"${written}" is not one rule that has failed this run. ${suggest(written, names)}`,
     );
   });
+}
+
+/** To send rows to quarantine is to keep them from the gate's readers. It is refused where one would get them anyway. */
+export function refuseBypassed(definitions: Definitions, note: WaiverNote): void {
+  const flow = definitions.flows.get(note.dataset);
+  if (note.rows !== 'quarantine' || !flow || isOnRun(flow, note)) return;
+  for (const reader of definitions.pipelines.values()) {
+    const input = reader.behind.has(flow.pipeline)
+      ? readsAround(definitions, reader, flow.table, mayOverlap)
+      : undefined;
+    if (input === undefined) continue;
+    const name = shortName(flow.table);
+    const message =
+      `The rows would be kept out of ${name}, but ${reader.name} would still get them, since it reads ${shortName(input)}. ` +
+      `Mend or retract their file, or have ${reader.name} read ${name}. To let them through, waive with --rows accept, or ${howToOptOut(reader, input)}.`;
+    throw new TidegateError('waiver_bypassed', message);
+  }
 }

@@ -2,7 +2,7 @@ import { statfs } from 'node:fs/promises';
 import { setTimeout } from 'node:timers/promises';
 import { type Clock, counted, listed, messageOf, type Settings, TidegateError } from '@tidegate/core';
 import { exposedTables, secondsSinceDuty } from '@tidegate/database';
-import type { DefinitionStore } from '@tidegate/definitions';
+import { type DefinitionStore, describeBroken } from '@tidegate/definitions';
 import { requireMarker } from '@tidegate/lake';
 import { clockAheadMs, liveWorkers } from '@tidegate/runs';
 import { examineSchedules } from '@tidegate/schedules';
@@ -68,6 +68,7 @@ export class HealthChecker {
       queue: this.queue(),
       lake: this.lake(),
       sources: this.sources(),
+      definitions: this.storedDefinitions(),
       clock: this.clocks(),
       workers: this.workers(),
       scheduler: this.scheduler(),
@@ -94,6 +95,11 @@ export class HealthChecker {
     };
     const answers = await Promise.all(Object.values(probes).map((probe) => within(PROBE_MS, probe).catch(() => false)));
     return Object.keys(probes).filter((_, index) => !answers[index]);
+  }
+
+  private async storedDefinitions(): Promise<Verdict> {
+    const { broken, stored } = await this.definitions.current();
+    return broken.size > 0 ? ['failed', describeBroken(broken)] : ['ok', `All ${stored.length} can be used.`];
   }
 
   private async database(): Promise<Verdict> {

@@ -1,7 +1,15 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { type Change, type Definition, type Definitions, DefinitionStore, type Deployed } from '@tidegate/definitions';
+import type { Problem } from '@tidegate/core';
+import {
+  type Change,
+  type Definition,
+  type Definitions,
+  DefinitionStore,
+  type Deployed,
+  Findings,
+} from '@tidegate/definitions';
 import { audit } from '@tidegate/events';
-import { type Probed, SchemaProber } from '@tidegate/pipelines';
+import { DeployGuard, type Probed, SchemaProber } from '@tidegate/pipelines';
 import type { Identity } from '../auth/token.store.js';
 import type { ChangeQuery } from './request.schemas.js';
 
@@ -15,6 +23,7 @@ export class DefinitionWriter {
   constructor(
     @Inject(DefinitionStore) private readonly store: DefinitionStore,
     @Inject(SchemaProber) private readonly prober: SchemaProber,
+    @Inject(DeployGuard) private readonly guard: DeployGuard,
   ) {}
 
   put(definition: Definition, how: ChangeQuery, caller: Identity, onLinked?: Change['onLinked']): Promise<Applied> {
@@ -28,33 +37,51 @@ export class DefinitionWriter {
     return this.apply({ project: null, put: [], removes }, `${kind}.delete`, name, how, caller);
   }
 
-  /** A dry run also looks at the sources, which a deploy doesn't wait for. */
+  /** A dry run also looks at the sources, which a deploy doesn't wait for, and only warns of what would need `force`. */
   async apply(
     change: Change,
     action: string,
     subject: string,
-    { dry_run, reason }: ChangeQuery,
+    { dry_run, force, any_target, reason }: ChangeQuery & { any_target?: boolean },
     { name }: Identity,
   ): Promise<Applied> {
     const actor = { name, reason };
     const linked: Definitions[] = [];
+    const losses: Problem[] = [];
+    const pathWarnings: Problem[] = [];
     const deployed = await this.store.apply({
       ...change,
       actor,
       dryRun: dry_run,
-      onLinked: (...both) => {
-        change.onLinked?.(...both);
-        linked.push(...both);
+      onLinked: async (before, after, sql) => {
+        await change.onLinked?.(before, after, sql);
+        linked.push(before, after);
+        pathWarnings.push(...(await this.guard.checkPaths(before, after)));
+        if (!any_target) losses.push(...(await this.guard.findOtherTarget(sql, before, change)));
+        losses.push(...(await this.guard.findLosses(sql, before, after)));
+        if (!force && !dry_run) refuse(losses);
       },
       onMade: (sql, { revision, added, changed, removed }) => {
         const pipelines = [...added, ...changed, ...removed].flatMap((key) => /^pipeline (.+)/.exec(key)?.[1] ?? []);
-        return audit(sql, actor, action, subject, { revision, added, changed, removed }, pipelines);
+        const overridden = losses.length > 0 && { forced: losses.map(({ code, message }) => ({ code, message })) };
+        return audit(sql, actor, action, subject, { revision, added, changed, removed, ...overridden }, pipelines);
       },
     });
+    deployed.warnings.push(...pathWarnings, ...(force ? losses : losses.map(withWayToForce)));
     const [before, after] = linked;
     if (!dry_run || !after) return { ...deployed, tables: [] };
     const pipelines = change.put.flatMap((each) => (each.kind === 'pipeline' ? [each.name] : []));
     const { warnings, tables } = await this.prober.probe(before, after, pipelines, AbortSignal.timeout(PROBE_MS));
     return { ...deployed, warnings: [...deployed.warnings, ...warnings], tables };
   }
+}
+
+function withWayToForce(loss: Problem): Problem {
+  return { ...loss, message: `${loss.message} If it is meant, deploy with --force.` };
+}
+
+function refuse(losses: readonly Problem[]): void {
+  const findings = new Findings();
+  for (const loss of losses) findings.add('errors', withWayToForce(loss));
+  findings.throwIfAny();
 }

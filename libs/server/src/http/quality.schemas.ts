@@ -161,6 +161,9 @@ export const retractResultSchema = z
   .object({
     ...{ table: z.string(), pipeline: z.string(), file: z.string(), dry_run: z.boolean() },
     ...{ rows: count, quarantined: count, downstream: z.array(z.string()), version: count.nullable() },
+    also_loaded_by: z
+      .array(z.string())
+      .describe('Tables that share a gate with this one, and that the file leaves too.'),
   })
   .meta({ id: 'Retraction' }) satisfies z.ZodType<RetractResult>;
 

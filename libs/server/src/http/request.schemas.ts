@@ -30,7 +30,11 @@ export const reasonSchema = z.strictObject({
 export type Reasoned = z.output<typeof reasonSchema>;
 export type ChangeQuery = z.output<typeof changeQuerySchema>;
 
+const FORCE =
+  "Make the change although it drops a rejection, loaded files or a gate, or replaces another target's deploy.";
+
 export const changeQuerySchema = reasonSchema.extend({
+  force: z.stringbool().optional().describe(FORCE),
   dry_run: z.stringbool().optional().describe('Check the change, and say what it would do, without making it.'),
 });
 
@@ -40,6 +44,8 @@ export const projectRequestSchema = z.strictObject({
     .describe('Text by path: tidegate.yml, and the SQL files under pipelines/.'),
   variables: valuesSchema.optional().describe("These win over the project's own."),
   target: nameSchema.optional().describe('One of the targets in tidegate.yml. By default, the default one.'),
+  any_target: z.boolean().optional().describe("Replace another target's deploy, and override nothing else."),
+  force: z.boolean().optional().describe(FORCE),
 });
 
 export const pipelineRequestSchema = pipelineSettingsSchema.extend({
@@ -88,6 +94,16 @@ export const repairRequestSchema = reasonSchema.extend({
     .array(z.strictObject({ rule: z.string(), rows: z.enum(['quarantine', 'accept']) }))
     .optional()
     .describe('Let the rows that broke these rules (TABLE.RULE) through, or into quarantine. It needs a reason.'),
+  full_refresh: z
+    .union([z.boolean(), namesSchema])
+    .optional()
+    .describe(
+      'The tables to rebuild, or true for all that the repair writes. By default: those that the run was to rebuild, unless it has, or a later run has written them.',
+    ),
+  force: z
+    .boolean()
+    .optional()
+    .describe("Refresh in full although that loses rows. The run's own force doesn't count."),
   dry_run: z.boolean().optional(),
   if_repairs: z.int().optional().describe("Refuse it unless this is still the run's number of repairs."),
 });

@@ -93,7 +93,12 @@ export const waiversSchema = z.array(
 );
 
 export const repairPlanSchema = z
-  .object({ run_id: z.string(), tasks: z.array(z.string()), waivers: waiversSchema })
+  .object({
+    run_id: z.string(),
+    tasks: z.array(z.string()),
+    waivers: waiversSchema,
+    full_refresh: z.array(z.string()).describe('The tables that it rebuilds from all their input.'),
+  })
   .meta({ id: 'RepairPlan' });
 
 export const taskLogSchema = z.object({ attempt: count, state: z.enum(ATTEMPT_STATES), text: z.string() });
@@ -125,6 +130,10 @@ export const failureSchema = z
     message: z.string(),
     gates: z.array(z.string()).optional(),
     full_refresh: z.array(z.string()).optional(),
+    needs_force: z.boolean().optional().describe('Whether that full refresh loses something, and so must be forced.'),
+    job: z.string().optional().describe("The job to run with that full refresh, where it isn't the failed run's own."),
+    retract: z.object({ table: z.string(), file: z.string() }).optional().describe('The retraction that mends it.'),
+    repair_runs: z.array(z.string()).optional().describe('The earlier runs whose rejections stand in the way.'),
   })
   .meta({ id: 'Failure' });
 
@@ -163,6 +172,10 @@ const flowSchema = z
     rescued_example: z.string().nullable(),
     waivers: waiversSchema,
     unchanged: z.boolean().optional(),
+    deliveries: z
+      .array(z.object({ run_id: z.string().nullable(), rows: count, broken: z.array(z.string()) }))
+      .optional()
+      .describe('For a failed batch with input that had failed before: the parts that were each judged by themselves.'),
     files_read: count,
     schema_changes: z.array(
       z.object({ column: z.string(), change: z.enum(['added', 'rescued', 'ignored', 'missing']), file: z.string() }),

@@ -1,6 +1,6 @@
 import { createLog, reportTo, type Settings } from '@tidegate/core';
 import type { Definitions } from '@tidegate/definitions';
-import { type Probed, SchemaProber, SourceLoader } from '@tidegate/pipelines';
+import { type Probed, refuseUngatedPaths, SchemaProber, SourceLoader } from '@tidegate/pipelines';
 import { openFiles } from './storage.js';
 import { Teardown } from './teardown.js';
 
@@ -9,7 +9,9 @@ export async function probeAlone(settings: Settings, definitions: Definitions): 
   const teardown = new Teardown(reportTo(createLog('text', settings.secrets)));
   try {
     const { roots, engine } = await openFiles(settings, teardown);
-    const prober = new SchemaProber(new SourceLoader(roots, engine, settings), engine);
+    const sources = new SourceLoader(roots, engine, settings);
+    await refuseUngatedPaths(sources, definitions);
+    const prober = new SchemaProber(sources, engine);
     return await prober.probe(undefined, definitions, [...definitions.pipelines.keys()], new AbortController().signal);
   } finally {
     await teardown.run();

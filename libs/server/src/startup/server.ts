@@ -19,6 +19,7 @@ import { ContinuousDriver, DeadlineWatcher, FileWatcher, Scheduler } from '@tide
 import { Upkeep } from '@tidegate/upkeep';
 import { SessionStore } from '../auth/session.store.js';
 import { TokenStore } from '../auth/token.store.js';
+import { BrokenDefinitionWatcher } from '../health/broken-definition.watcher.js';
 import { HealthChecker } from '../health/health.checker.js';
 import { serveProbes } from '../health/probe.server.js';
 import { ApiModule } from '../http/api.module.js';
@@ -110,6 +111,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
       teardown.add(() => courier.flush());
       every(1, 'delivering alerts', courier);
     }
+    every(120, 'checking the definitions', get(BrokenDefinitionWatcher), STUCK_AFTER_MS.database);
     every(1, 'reconciling', app.get(Reconciler), STUCK_AFTER_MS.database);
     every(10, 'writing Delta logs', { pass: () => storage.lake.publisher.publish() });
     every(20, 'maintaining the database', { pass: () => storage.database.maintainIfDue() });

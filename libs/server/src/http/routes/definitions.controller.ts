@@ -1,19 +1,19 @@
 import { Body, Controller, Delete, Get, Inject, Put } from '@nestjs/common';
-import { type Settings, TidegateError } from '@tidegate/core';
+import { TidegateError } from '@tidegate/core';
 import {
+  chooseTarget,
   type DefinitionOf,
-  type Definitions,
   DefinitionStore,
-  type Job,
   Findings,
+  PROJECT_FILE,
   readProject,
+  readTargets,
   warnOfUnusedVariables,
 } from '@tidegate/definitions';
 import { ContinuousDriver, ScheduleControl } from '@tidegate/schedules';
 import type { z } from 'zod';
 import { Caller } from '../../auth/auth.guard.js';
 import type { Identity } from '../../auth/token.store.js';
-import { SETTINGS } from '../../services.module.js';
 import { Answers } from '../answers.decorator.js';
 import { DefinitionWriter } from '../definition.writer.js';
 import { editedReadOnlyFields, unlessNotFound, withWarnings } from '../ignored.fields.js';
@@ -42,7 +42,6 @@ export class DefinitionsController {
     @Inject(ScheduleControl) private readonly schedules: ScheduleControl,
     @Inject(ContinuousDriver) private readonly continuous: ContinuousDriver,
     @Inject(DefinitionWriter) private readonly writer: DefinitionWriter,
-    @Inject(SETTINGS) private readonly settings: Settings,
   ) {}
 
   @Put('projects/:name')
@@ -53,7 +52,8 @@ export class DefinitionsController {
   )
   async deployProject(
     @NewName() name: string,
-    @Body({ schema: projectRequestSchema }) { files, variables, target }: z.output<typeof projectRequestSchema>,
+    @Body({ schema: projectRequestSchema })
+    { files, variables, target, any_target, force }: z.output<typeof projectRequestSchema>,
     @How() how: ChangeQuery,
     @Caller() caller: Identity,
   ) {
@@ -64,22 +64,12 @@ export class DefinitionsController {
         `The project is named ${project.name} in tidegate.yml, and ${name} in the URL.`,
       );
     }
-    // An address can have many names, so the command alone can't tell that this is production.
-    const refuseSilencing = (before: Definitions) => {
-      const isUnattended = (job: Job | undefined) => Boolean(job?.schedule ?? job?.onNewFiles ?? job?.subscriptions[0]);
-      const silenced = definitions.find(
-        (each) => each.kind === 'job' && each.body.development && isUnattended(before.jobs.get(each.name)),
-      );
-      if (silenced && target === undefined && this.settings.databaseUrl) {
-        const message = `The default target is for development, and would turn off the schedule and alerts of ${silenced.name} on this server. Name the target that you mean with --target.`;
-        throw new TidegateError('invalid_request', message);
-      }
-    };
+    const chosen = chooseTarget(readTargets(files[PROJECT_FILE] ?? '') ?? {}, target);
     const applied = await this.writer.apply(
-      { project: name, put: definitions, removes: (each) => each.project === name, locate, onLinked: refuseSilencing },
+      { project: name, put: definitions, removes: (each) => each.project === name, locate, target: chosen?.name },
       'project.deploy',
       name,
-      how,
+      { ...how, force: force ?? how.force, any_target },
       caller,
     );
     return withWarnings(applied, project.warnings);

@@ -1,0 +1,29 @@
+import { flatten, isAggregate, itemsOf, type Query, type Select, selectsOf } from '@tidegate/sql';
+import type { Definitions, Flow } from './definitions.js';
+import type { BoundQuery } from './query.binder.js';
+
+/** Whether the select list has an aggregate that isn't a window function. */
+export function hasAggregate({ items }: Select): boolean {
+  const nodes = items.flatMap((item) => (item.kind === 'expression' ? flatten(item.expression) : []));
+  return nodes.some((node) => node.kind === 'call' && isAggregate(node.name) && !node.over);
+}
+
+/** Whether a dataset's rows are counts or totals of its sources' rows, as a validation table's are, and no copies of them. */
+export function isMadeOfTotals(definitions: Pick<Definitions, 'flows'>, flow: Flow): boolean {
+  return (
+    flow.kind === 'materialized_view' && flow.query.feeds.every((feed) => givesTotals(definitions, feed, feed.query))
+  );
+}
+
+function givesTotals(definitions: Pick<Definitions, 'flows'>, bound: BoundQuery, query: Query): boolean {
+  const [select] = selectsOf(query);
+  if (!select?.from || hasAggregate(select)) return true;
+  return itemsOf(select.from).every(({ source }) => {
+    if (source.kind === 'query') return givesTotals(definitions, bound, source.query);
+    if (source.kind === 'cte') return givesTotals(definitions, bound, source.cte.query);
+    const binding = [...bound.bindings].find(([key]) => key === source)?.[1];
+    if (binding?.kind === 'view') return givesTotals(definitions, bound, binding.query);
+    const flow = binding?.kind === 'table' ? definitions.flows.get(binding.table) : undefined;
+    return flow !== undefined && isMadeOfTotals(definitions, flow);
+  });
+}

@@ -1,0 +1,145 @@
+import { counted, listed, shortName, type Problem } from '@tidegate/core';
+import type { Sql } from '@tidegate/database';
+import {
+  Findings,
+  mayOverlap,
+  tablesRead,
+  targetOf,
+  UngatedInputs,
+  type Change,
+  type Definitions,
+  type Flow,
+  type Revision,
+} from '@tidegate/definitions';
+import type { TableStore } from '@tidegate/lake';
+import { isWhole } from '../checkpoint.policy.js';
+import { loadsOf, replayedRows } from '../checkpoint.store.js';
+import { firstPaths } from '../loss.policy.js';
+import { withRealPaths } from '../real.paths.js';
+import { datingOf } from '../rejections/date.policy.js';
+import { loadRejections } from '../rejections/rejection.store.js';
+import type { SourceLoader } from '../source.loader.js';
+import { findDroppedGates } from './dropped.gates.js';
+
+/** Throws where a reader gets round its gates by another path to the same files. `before` has those that already did. */
+export async function refuseUngatedPaths(sources: SourceLoader, after: Definitions, before?: Definitions) {
+  const problemsOf = (definitions: Definitions, name: string) => {
+    const reader = definitions.pipelines.get(name);
+    return withRealPaths(sources, (mayShare) => (reader ? new UngatedInputs(definitions, mayShare).of(reader) : []));
+  };
+  const findings = new Findings();
+  for (const name of after.pipelines.keys()) {
+    const problems = await problemsOf(after, name);
+    const isOld = problems.length > 0 && before && (await problemsOf(before, name)).length > 0;
+    for (const problem of problems) findings.add(isOld ? 'warnings' : 'errors', problem);
+  }
+  findings.throwIfAny();
+  return findings.warnings;
+}
+
+/** Failures, loaded files and gates follow the data. This finds the changes of definitions that would leave one behind. */
+export class DeployGuard {
+  constructor(
+    private readonly tables: TableStore,
+    private readonly sources: SourceLoader,
+  ) {}
+
+  /** Throws what no `force` overrides, and returns warnings. */
+  checkPaths(before: Definitions, after: Definitions): Promise<Problem[]> {
+    return refuseUngatedPaths(this.sources, after, before);
+  }
+
+  /** What the change would drop. It is refused for each, unless it is forced. */
+  async findLosses(sql: Sql, before: Revision, after: Definitions): Promise<Problem[]> {
+    const losses: Problem[] = [];
+    for (const flow of before.flows.values()) {
+      if (after.flows.get(flow.table)?.kind === flow.kind) continue;
+      losses.push(...(await this.droppedRejections(sql, before, flow)));
+      if (flow.kind !== 'streaming_table' || after.flows.has(flow.table)) continue;
+      const heirs = [...after.flows.values()].filter((each) => !before.flows.has(each.table));
+      losses.push(...(await this.droppedFiles(sql, flow, heirs)), ...(await this.droppedReplays(sql, flow, heirs)));
+    }
+
+    for (const { subject, pipeline, gates } of findDroppedGates(before, after)) {
+      const hasRun = await sql.won('SELECT FROM updates WHERE pipeline = ANY ($1) LIMIT 1', [[pipeline, ...gates]]);
+      if (!hasRun) continue;
+      const name = subject === pipeline ? `The ${subject}` : shortName(subject);
+      const message =
+        `${name} would no longer be behind ${listed(gates)}, and could get rows that were rejected. ` +
+        `Have its task depend on the gate's, or give its pipeline behind: [${gates.join(', ')}].`;
+      losses.push({ code: 'drops_gate', message, ...after.flows.get(subject)?.at });
+    }
+    return losses;
+  }
+
+  /** A project that has no target on record counts as production, unless it was deployed for development. */
+  async findOtherTarget(sql: Sql, before: Revision, { project, target, put }: Change): Promise<Problem[]> {
+    const stored = before.stored.filter((each) => each.project === project);
+    if (project === null || stored.length === 0) return [];
+    const last = await targetOf(sql, project);
+    const isForDevelopment = (definitions: Change['put']) =>
+      definitions.some(({ body }) => 'development' in body && body.development);
+    const isOther = last === undefined ? isForDevelopment(put) && !isForDevelopment(stored) : last !== target;
+    if (!isOther) return [];
+
+    const was = last === undefined ? 'for production' : `with the target ${last}`;
+    const is = target === undefined ? 'has no target' : `has the target ${target}`;
+    const effect = isForDevelopment(put) ? ', and would turn off the schedule and alerts of its jobs' : '';
+    const message = `${project} was deployed to this server ${was}. This deploy ${is}${effect}. Name the target that you mean with --target, or give this one a server of its own.`;
+    return [{ code: 'replaces_target', message }];
+  }
+
+  private async droppedRejections(sql: Sql, before: Definitions, flow: Flow): Promise<Problem[]> {
+    if (flow.kind !== 'streaming_table' && datingOf(before, flow) === 'none') return [];
+    const standing = (await loadRejections(sql, flow.table)).filter(({ state }) => state !== 'held');
+    if (standing.length === 0) return [];
+    const name = shortName(flow.table);
+    const runs = [...new Set(standing.map(({ run_id }) => run_id))];
+    const isOpen = standing.some(({ state }) => state === 'rejected');
+    const wayOut = isOpen
+      ? `First get ${name} to pass, by mending, retracting or waiving that input.`
+      : `Keep ${name}.`;
+    const message = `${name} has rejected input of the run ${listed(runs)}. Without ${name} as it is, that would be forgotten, and the rows could be published. ${wayOut}`;
+    return [{ code: 'drops_rejection', message }];
+  }
+
+  /** A new table that reads the same files starts from those that are there now. */
+  private async droppedFiles(sql: Sql, flow: Flow, newFlows: readonly Flow[]): Promise<Problem[]> {
+    const sourcesOf = ({ query }: Flow) =>
+      query.inputs.flatMap((input) => (input.kind === 'files' ? [input.source] : []));
+    const isHeir = (other: Flow, mayShare: typeof mayOverlap) =>
+      sourcesOf(other).some((a) => sourcesOf(flow).some((b) => mayShare(a, b)));
+    const heir = await withRealPaths(this.sources, (mayShare) => newFlows.find((other) => isHeir(other, mayShare)));
+    if (!heir) return [];
+
+    const kept = new Set(await this.loadedPaths(sql, heir));
+    for (const source of sourcesOf(flow)) {
+      // Files that can't be listed now are as good as gone.
+      const listing = await this.sources.list(source).catch(() => []);
+      for (const { path } of listing) kept.add(path);
+    }
+    const gone = (await this.loadedPaths(sql, flow)).filter((path) => !kept.has(path));
+    if (gone.length === 0) return [];
+    const message =
+      `${shortName(heir.table)} would take the place of ${shortName(flow.table)} without the rows of ${counted(gone.length, 'file')} ` +
+      `that ${shortName(flow.table)} loaded and that can no longer be found: ${firstPaths(gone)}. Put the files back, or keep the old name.`;
+    return [{ code: 'drops_loaded_files', message, ...heir.at }];
+  }
+
+  private async droppedReplays(sql: Sql, flow: Flow, newFlows: readonly Flow[]): Promise<Problem[]> {
+    const sources = tablesRead(flow);
+    const heir = newFlows.find((other) => other.kind === flow.kind && tablesRead(other).join() === sources.join());
+    const rows = heir && (await replayedRows(sql, [flow.table])).get(flow.table);
+    if (!heir || !rows) return [];
+    const message = `${shortName(heir.table)} would take the place of ${shortName(flow.table)} without the ${counted(rows, 'row')} replayed into that. Keep the old name.`;
+    return [{ code: 'drops_loaded_files', message, ...heir.at }];
+  }
+
+  private async loadedPaths(sql: Sql, { table }: Flow): Promise<string[]> {
+    const newest = await this.tables.newest(sql, table);
+    const loads = newest ? await loadsOf(sql, newest) : [];
+    return [
+      ...new Set(loads.filter(({ retracted, source }) => !retracted && !isWhole(source)).map(({ path }) => path)),
+    ];
+  }
+}

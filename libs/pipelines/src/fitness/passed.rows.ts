@@ -1,0 +1,31 @@
+import type { BatchEngine } from '@tidegate/engine';
+import { rowsIn, type TableData } from '@tidegate/lake';
+import { asInput, comparableValues, readOver } from '../data.query.js';
+import type { LoadOptions } from '../input.loader.js';
+
+/** Those of the `added` rows that are among the `current` ones, in a scratch file. */
+export async function rowsStillThere(
+  engine: BatchEngine,
+  { added, current }: { added: TableData; current: TableData },
+  options: LoadOptions,
+): Promise<TableData> {
+  const { columns } = added;
+  const theirs = comparableValues('c', columns);
+  const isSame = comparableValues('a', columns).map((value, index) => `${value} <=> ${theirs[index] ?? ''}`);
+  const sql = `SELECT a.* FROM added a LEFT SEMI JOIN current_rows c ON ${isSame.join(' AND ')}`;
+  const { data } = await engine.runBatch(
+    {
+      ...readOver(sql, { added: asInput(added), current_rows: asInput(current) }),
+      expectations: [],
+      columns,
+      existing: undefined,
+      output: { data: await options.scratch.newPath() },
+      streaming: false,
+      waivers: [],
+      runId: '',
+    },
+    options,
+  );
+  const groups = data.map(({ path }) => ({ width: columns.length, traced: false, paths: [path] }));
+  return { ...added, groups, rows: rowsIn(data) };
+}

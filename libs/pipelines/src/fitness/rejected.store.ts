@@ -1,0 +1,146 @@
+import type { Sql } from '@tidegate/database';
+import type { TableVersion } from '@tidegate/lake';
+import type { TableState } from '../lineage.js';
+import type { FileContent } from '../rejections/rejection.js';
+
+/** A version that was in the lineage of a failed batch. The versions around it, which no batch passed, go with it. */
+export interface RejectedVersion {
+  /** The dataset whose rules failed. */
+  dataset: string;
+  table_name: string;
+  version: number;
+  /** The version that the dataset had last passed before. */
+  after_version: number;
+  /** The version that it passed next. Null until it has. */
+  passed_version: number | null;
+}
+
+/** A file that was new in a failed batch, and that the dataset has not passed since. */
+export interface RejectedFile extends FileContent {
+  dataset: string;
+}
+
+export function rejectedVersions(sql: Sql, which: 'open' | 'answered'): Promise<RejectedVersion[]> {
+  return sql.rows(
+    `SELECT * FROM rejected_versions WHERE (passed_version IS NULL) = $1 ORDER BY table_name, version, dataset`,
+    [which === 'open'],
+  );
+}
+
+/** Whether a gate has rejected any version of the table after this one. */
+export function isRejectedAfter(sql: Sql, table: string, version: number): Promise<boolean> {
+  return sql.won('SELECT FROM rejected_versions WHERE table_name = $1 AND version > $2 LIMIT 1', [table, version]);
+}
+
+export function rejectedFiles(sql: Sql): Promise<RejectedFile[]> {
+  return sql.rows('SELECT * FROM rejected_files ORDER BY path, dataset');
+}
+
+/** Notes a version as rejected, with the files that it has gained since `passed`, the last version that wasn't. */
+export async function saveRejectedVersion(
+  sql: Sql,
+  dataset: string,
+  { table_name, version, base_version }: TableState,
+  passed: number | undefined,
+): Promise<void> {
+  await sql.write(
+    `INSERT INTO rejected_versions (dataset, table_name, version, after_version) VALUES ($1, $2, $3, $4)
+     ON CONFLICT DO NOTHING`,
+    [dataset, table_name, version, passed ?? version - 1],
+  );
+  await sql.write(
+    `INSERT INTO rejected_files (dataset, path, sha256)
+     SELECT $1, path, sha256 FROM source_files s
+     WHERE table_name = $2 AND version > $3 AND version BETWEEN $4 AND $5 AND NOT retracted AND NOT EXISTS (
+       SELECT FROM source_files old WHERE old.sha256 = s.sha256 AND old.table_name = $2 AND old.path = s.path AND old.version <= $3)
+     ON CONFLICT DO NOTHING`,
+    [dataset, table_name, passed ?? -1, base_version, version],
+  );
+}
+
+/** For the files that a failed batch read itself. Those that the dataset has committed before don't count. */
+export async function saveRejectedFiles(sql: Sql, dataset: string, files: readonly FileContent[]): Promise<void> {
+  if (files.length === 0) return;
+  await sql.write(
+    `INSERT INTO rejected_files (dataset, path, sha256)
+     SELECT $1, path, sha256 FROM json_to_recordset($2) AS f(path text, sha256 text) WHERE NOT EXISTS (
+       SELECT FROM source_files old WHERE old.sha256 = f.sha256 AND old.table_name = $1 AND old.path = f.path)
+     ON CONFLICT DO NOTHING`,
+    [dataset, JSON.stringify(files)],
+  );
+}
+
+const ONE_VERSION = 'dataset = $1 AND table_name = $2 AND version = $3';
+
+export async function answerRejectedVersion(sql: Sql, rejected: RejectedVersion, passed: number): Promise<void> {
+  const key = [rejected.dataset, rejected.table_name, rejected.version];
+  await sql.write(`UPDATE rejected_versions SET passed_version = $4 WHERE ${ONE_VERSION}`, [...key, passed]);
+}
+
+export async function forgetRejectedVersion(sql: Sql, rejected: RejectedVersion): Promise<void> {
+  const key = [rejected.dataset, rejected.table_name, rejected.version];
+  await sql.write(`DELETE FROM rejected_versions WHERE ${ONE_VERSION}`, key);
+}
+
+export async function forgetRejectedFiles(sql: Sql, files: readonly RejectedFile[]): Promise<void> {
+  if (files.length === 0) return;
+  await sql.write(
+    `DELETE FROM rejected_files r USING json_to_recordset($1) AS f(dataset text, path text, sha256 text)
+     WHERE (r.dataset, r.path, r.sha256) = (f.dataset, f.path, f.sha256)`,
+    [JSON.stringify(files)],
+  );
+}
+
+/** Some versions of a table, from `from` up to, and not with, `until`. */
+export interface Span {
+  table: string;
+  from: number;
+  until: number;
+}
+
+export const isWithin = ({ from, until }: Span, version: number) => from <= version && version < until;
+
+/** The versions of a table that have the rows of one load of a file. */
+export interface LoadSpan extends Span, FileContent {
+  source: string;
+}
+
+/** Every load of these contents, by any table. */
+export async function spansOfLoads(sql: Sql, files: readonly FileContent[]): Promise<LoadSpan[]> {
+  if (files.length === 0) return [];
+  const loads = await sql.rows<Omit<LoadSpan, 'until'>>(
+    `SELECT table_name AS "table", version AS "from", source, path, sha256 FROM source_files
+     WHERE sha256 = ANY ($1) ORDER BY version`,
+    [[...new Set(files.map(({ sha256 }) => sha256))]],
+  );
+  const endings = new Map<string, Pick<TableVersion, 'version' | 'base_version' | 'retracted'>[]>();
+  const spans: LoadSpan[] = [];
+  for (const load of loads) {
+    const ofTable = endings.get(load.table) ?? (await versionsThatRemoveLoads(sql, load.table, load.from));
+    endings.set(load.table, ofTable);
+    const ending = ofTable.find(
+      ({ version, base_version, retracted }) =>
+        version > load.from && (base_version === version || retracted.some(({ path }) => path === load.path)),
+    );
+    spans.push({ ...load, until: ending?.version ?? Infinity });
+  }
+  return spans;
+}
+
+function versionsThatRemoveLoads(sql: Sql, table: string, after: number) {
+  return sql.rows<Pick<TableVersion, 'version' | 'base_version' | 'retracted'>>(
+    `SELECT version, base_version, retracted FROM table_versions
+     WHERE table_name = $1 AND version > $2 AND (base_version = version OR retracted::text <> '[]') ORDER BY version`,
+    [table, after],
+  );
+}
+
+/** Whether a table has only gained rows between two of its versions. */
+export async function hasOnlyGrown(sql: Sql, table: string, from: number, to: number): Promise<boolean> {
+  const hasChanged = await sql.won(
+    `SELECT FROM table_versions WHERE table_name = $1 AND version > $2 AND version <= $3
+     AND kind IN ('merge', 'replace') LIMIT 1`,
+    [table, from, to],
+  );
+  return !hasChanged;
+}

@@ -1,0 +1,74 @@
+import { createHash } from 'node:crypto';
+import { listed, shortName, type Failure } from '@tidegate/core';
+import { reachable, tablesRead, type Definitions, type Flow } from '@tidegate/definitions';
+import type { ListedFile } from '@tidegate/sources';
+import { canFail, RUN_DATE } from '@tidegate/sql';
+import { VALIDATION_FAILED } from '../flow.report.js';
+import type { TableState } from '../lineage.js';
+import type { Rejection } from './rejection.js';
+
+/**
+ * How a dataset's verdict depends on `:run_date`. With `own`, its batch can be judged for another date on the spot.
+ * With `upstream`, its input would have to be made for that date, which takes a repair of that date's run.
+ */
+export type Dating = 'none' | 'own' | 'upstream';
+
+const usesDate = ({ query }: Flow) => query.parameters.some(({ name }) => name === RUN_DATE);
+
+export function datingOf({ flows }: Pick<Definitions, 'flows'>, flow: Flow): Dating {
+  if (!flow.expectations.some(canFail)) return 'none';
+  const viewsRead = (reader: Flow) =>
+    tablesRead(reader)
+      .flatMap((table) => flows.get(table) ?? [])
+      .filter(({ kind }) => kind === 'materialized_view');
+  if ([...reachable([flow], viewsRead)].some(usesDate)) return 'upstream';
+  if (!usesDate(flow)) return 'none';
+  // The date can decide which records or which version these give.
+  const isLoadedByDate = flow.query.inputs.some((input) => input.kind === 'system' || ('asOf' in input && input.asOf));
+  return isLoadedByDate ? 'upstream' : 'own';
+}
+
+/**
+ * Names what has arrived for a view to judge, so that a night on which nothing did can be told. `lineage` is that of
+ * the tables that it reads. What it reads of a database or of the system's records counts as new in every run.
+ */
+export function arrivalsFor(
+  { flows }: Pick<Definitions, 'flows'>,
+  flow: Flow,
+  read: { lineage: readonly TableState[]; files: readonly ListedFile[]; runId: string },
+): string[] {
+  const takesInRows = ({ table_name }: TableState) =>
+    flows.get(table_name)?.query.inputs.some((input) => input.stream || input.kind !== 'table') ?? true;
+  const arrivals = read.lineage
+    .filter((state) => state.total_rows > 0 && takesInRows(state))
+    .map(({ table_name, version }) => `${table_name}@${version}`);
+  if (read.files.length > 0) {
+    const listing = read.files.map(({ path, size, modifiedMs }) => [path, size, modifiedMs]);
+    arrivals.push(createHash('sha256').update(JSON.stringify(listing)).digest('hex'));
+  }
+  if (flow.query.inputs.some(({ kind }) => kind === 'postgres' || kind === 'system')) arrivals.push(read.runId);
+  return arrivals;
+}
+
+/** What stands once a view has failed for a date. `passed` is what had arrived at its last commit. */
+export function afterFailedDate(
+  standing: readonly Rejection[],
+  failed: Rejection,
+  passed: readonly string[],
+): Rejection[] {
+  const known = new Set([...passed, ...standing.flatMap(({ arrivals }) => arrivals)]);
+  const isSameDate = ({ run_date }: Rejection) => run_date === failed.run_date;
+  if (standing.some(isSameDate))
+    return standing.map((each) => (isSameDate(each) ? { ...failed, run_id: each.run_id } : each));
+  return failed.arrivals.every((arrival) => known.has(arrival)) ? [...standing] : [...standing, failed];
+}
+
+/** For failed dates that only their own runs can judge again. */
+export function datesStand({ table }: Flow, standing: readonly Rejection[]): Failure {
+  const dates = [...new Set(standing.map(({ run_date }) => run_date))];
+  const runs = [...new Set(standing.map(({ run_id }) => run_id))];
+  const message =
+    `${shortName(table)} has failed for ${listed(dates)}, and passing for another date doesn't clear that. ` +
+    `Mend that input or waive the rule, by repairing ${listed(runs)}.`;
+  return { code: VALIDATION_FAILED, message, repair_runs: runs };
+}

@@ -1,0 +1,37 @@
+/** One content of one source file. */
+export interface FileContent {
+  path: string;
+  sha256: string;
+}
+
+/**
+ * Input that a dataset's rules have judged, and that must be judged by itself again: a delivery to a stream, or a date.
+ * It is stored as it is.
+ */
+export interface Rejection {
+  /** The run that brought the input. For a run that a job task started, the outermost run. */
+  run_id: string;
+  run_date: string;
+  /**
+   * `rejected` broke a rule. `held` broke none, and waits in a batch with input that did. `waived` was committed without
+   * the rows that a waiver sent to quarantine, and is judged again only when the table is built afresh.
+   */
+  state: 'rejected' | 'held' | 'waived';
+  /** The rules that it broke, as they were worded then. */
+  rules: { name: string; condition: string }[];
+  /** The files that its rows came from. Null where the rows can't be told from later ones, and for a view. */
+  files: FileContent[] | null;
+  /** The rows that may count in its favour. */
+  rows: number;
+  /** The rows that it had at its last verdict. That is more than `rows` where later rows can't be told from its own. */
+  rows_seen: number;
+  /** For a date: what had arrived when it failed. */
+  arrivals: string[];
+}
+
+/** The run for which a batch is judged. */
+export type Judging = Pick<Rejection, 'run_id' | 'run_date'>;
+
+export function hasBroken(rejection: Rejection | undefined, rule: { name: string; text: string }): boolean {
+  return rejection?.rules.some(({ name, condition }) => name === rule.name && condition === rule.text) ?? false;
+}

@@ -1,0 +1,44 @@
+import type { Sql } from '@tidegate/database';
+import type { Definitions, Flow, Task } from '@tidegate/definitions';
+import { familyOf } from '@tidegate/pipelines';
+import { tablesToRefresh } from './run.request.js';
+import type { RunRow } from './stores/run.store.js';
+
+/** The flows of these tasks, and of the jobs that they run. */
+function flowsOf(definitions: Definitions, tasks: readonly Task[]): Flow[] {
+  return tasks.flatMap(({ work, pipeline }) => {
+    if (work.kind === 'job') return flowsOf(definitions, definitions.jobs.get(work.job)?.tasks ?? []);
+    return pipeline === null ? [] : (definitions.pipelines.get(pipeline)?.flows ?? []);
+  });
+}
+
+/**
+ * The tables that a repair of these tasks refreshes in full. Unless it is `asked` for some itself, it finishes what the
+ * run set out to do. That wish has lapsed for a table that the run has refreshed, or that a later run has written.
+ */
+export async function planRefresh(
+  sql: Sql,
+  definitions: Definitions,
+  { run, tasks }: { run: RunRow; tasks: readonly Task[] },
+  asked: boolean | readonly string[] | undefined,
+): Promise<string[]> {
+  const flows = [...new Set(flowsOf(definitions, tasks))];
+  if (typeof asked === 'object') return tablesToRefresh(flows, asked);
+  const refreshable = flows.filter(({ protectedBy }) => !protectedBy).map(({ table }) => table);
+  if (asked !== undefined) return asked ? refreshable : [];
+
+  const { full_refresh, repair } = run.options;
+  const wished = refreshable.filter(
+    (table) => full_refresh === true || full_refresh.includes(table) || repair?.full_refresh.includes(table),
+  );
+  if (wished.length === 0) return [];
+  const family = [...(await familyOf(sql, run.id)).members];
+  const lapsed = await sql.rows<{ table_name: string }>(
+    `SELECT DISTINCT table_name FROM table_versions v JOIN updates u USING (attempt_id) LEFT JOIN runs r ON r.id = u.run_id
+     WHERE table_name = ANY ($1) AND CASE
+       WHEN u.run_id = ANY ($2) THEN v.full_refresh
+       ELSE coalesce(r.position > $3, v.committed_at > $4) END`,
+    [wished, family, run.position, run.created_at],
+  );
+  return wished.filter((table) => !lapsed.some(({ table_name }) => table_name === table));
+}

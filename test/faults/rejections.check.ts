@@ -1,0 +1,264 @@
+import { rmSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { flowOf, outcomes } from '../support/api.js';
+import {
+  amounts,
+  badNight,
+  errorOf,
+  example,
+  expectRejected,
+  files,
+  gold,
+  goodNight,
+  retract,
+  silver,
+  waive,
+  withSilver,
+} from '../support/gate.example.js';
+import { projectFiles, tasksOf } from '../support/projects.js';
+import { settableClock, useWorld } from '../support/world.js';
+
+const SHARE = '(amount > 0) FAIL ABOVE 40 PERCENT';
+const AVERAGE = '((SELECT avg(amount) FROM stream) > 0) ON VIOLATION FAIL UPDATE';
+
+describe('a rejection stands until it is answered', () => {
+  const clock = settableClock();
+  const world = useWorld('servers', { clock });
+  const twoGoodRows = (name = '3') =>
+    world.deliver(name, [
+      [Number(name) * 10, 10],
+      [Number(name) * 10 + 1, 10],
+    ]);
+
+  test.each([SHARE, AVERAGE])('later rows thin out nothing, in a run or a repair: %s', async (rule) => {
+    await goodNight(world, withSilver(rule));
+    const first = await badNight(world);
+    twoGoodRows();
+    const second = expectRejected(await world.api.run('nightly'));
+    expect(errorOf(second, 'validate').message).toContain(`What the run ${first.id} brought (in/2.csv)`);
+    expect(flowOf(second, 'silver').deliveries).toEqual([
+      { run_id: first.id, rows: 1, broken: ['ok'] },
+      { run_id: null, rows: 2, broken: [] },
+    ]);
+    expectRejected(await world.api.repair(first));
+    expect(await amounts(world)).toEqual([10]);
+
+    await retract(world, 'bronze', 'in/2.csv');
+    await world.api.runGreen('nightly');
+    expect(await amounts(world)).toEqual([10, 10, 10]);
+  });
+
+  test('a repair counts the late files that it loads itself, and none that another run loaded', async () => {
+    await goodNight(world, withSilver(SHARE));
+    const first = await badNight(world);
+    twoGoodRows();
+    await world.api.runGreen('nightly', { only: ['ingest'] });
+    expectRejected(await world.api.repair(first));
+
+    twoGoodRows('4');
+    expect((await world.api.repair(first)).state).toBe('SUCCESS');
+    expect(await amounts(world)).toEqual([-5, 10, 10, 10, 10, 10]);
+  });
+
+  test('a repair through a job task counts its late files too', async () => {
+    await goodNight(world, {
+      ...withSilver(SHARE),
+      jobs: { nightly: 'ingest > validate > publish', outer: { tasks: { all: { job: 'nightly' } } } },
+    });
+    world.deliver('2', [[2, -5]]);
+    const outer = await world.api.run('outer');
+    expect(outer.state).toBe('FAILED');
+    twoGoodRows();
+    expect((await world.api.repair(outer)).state).toBe('SUCCESS');
+  });
+
+  test('the good rows that wait behind a rejection thin out no later bad ones', async () => {
+    await goodNight(world, withSilver(SHARE));
+    await badNight(world);
+    twoGoodRows();
+    expectRejected(await world.api.run('nightly'));
+    await retract(world, 'bronze', 'in/2.csv');
+    world.deliver('4', [[4, -1]]);
+    expect(errorOf(await world.api.run('nightly'), 'validate').message).toContain('ok on 1 of 1 row (100%');
+  });
+
+  test('a table that loads files itself knows a rejected file under a new name, and once it is mended', async () => {
+    const validate = `CREATE STREAMING TABLE silver (CONSTRAINT ok EXPECT ${SHARE}) AS SELECT * FROM STREAM ${files('in')};`;
+    await goodNight(world, {
+      pipelines: { validate, publish: gold('silver') },
+      jobs: { nightly: 'validate > publish' },
+    });
+    await badNight(world);
+    rmSync(world.folder.file('in/2.csv'));
+    world.deliver('9', [[2, -5]]);
+    twoGoodRows();
+    expectRejected(await world.api.run('nightly'));
+    world.deliver('9', [[2, 5]]);
+    await world.api.runGreen('nightly');
+    expect(await amounts(world)).toEqual([5, 10, 10, 10]);
+  });
+
+  test('a full refresh thins out nothing, not even what a waiver sent to quarantine', async () => {
+    twoGoodRows();
+    await goodNight(world, withSilver(SHARE));
+    await badNight(world);
+    const refreshed = expectRejected(await world.api.run('nightly', { full_refresh: true }));
+    expect((await world.api.repair(refreshed, waive('silver.ok', 'quarantine'))).state).toBe('SUCCESS');
+    twoGoodRows('4');
+    await world.api.runGreen('nightly');
+    expectRejected(await world.api.run('nightly', { full_refresh: true }));
+    expect(await amounts(world)).not.toContain(-5);
+  });
+
+  test('a short delivery stays short, and a night without one leaves nothing to stand', async () => {
+    twoGoodRows();
+    await goodNight(world, withSilver('AT LEAST 2 ROWS ON VIOLATION FAIL UPDATE'));
+    expectRejected(await world.api.run('nightly'));
+    twoGoodRows('4');
+    await world.api.runGreen('nightly');
+
+    world.deliver('5', [[5, 5]]);
+    expectRejected(await world.api.run('nightly'));
+    twoGoodRows('6');
+    const later = expectRejected(await world.api.run('nightly'));
+    expect(errorOf(later, 'validate').message).toContain('ok, with 1 row');
+    expect((await world.api.repair(later, waive('silver.ok', 'accept'))).state).toBe('SUCCESS');
+  });
+
+  test('an edited rule judges again', async () => {
+    await goodNight(world, withSilver(SHARE));
+    await badNight(world);
+    await world.deploy(withSilver('(amount > -10) FAIL ABOVE 40 PERCENT'));
+    await world.api.runGreen('nightly');
+    expect(await amounts(world)).toEqual([-5, 10]);
+  });
+
+  describe('for a date', () => {
+    const ingest = `CREATE STREAMING TABLE bronze AS SELECT * FROM STREAM ${files('in', 'id INT, amount INT, day DATE')};`;
+    const checksOf = (from: string) =>
+      `CREATE MATERIALIZED VIEW checks (CONSTRAINT ok EXPECT (low > 0) ON VIOLATION FAIL UPDATE) AS SELECT min(amount) AS low FROM ${from};`;
+    const dated = example({ pipelines: { ingest, validate: checksOf('bronze WHERE day = :run_date') } });
+    const night = (day: number, amount?: number) => {
+      clock.set(`2026-01-0${day}T02:00:00Z`);
+      if (amount) world.folder.write({ [`in/${day}.csv`]: `id,amount,day\n${day},${amount},2026-01-0${day}\n` });
+      return world.api.run('nightly');
+    };
+
+    test("another date's pass doesn't clear it, and a retraction with a mended file does", async () => {
+      await world.deploy(dated);
+      await night(1, 10);
+      const monday = expectRejected(await night(2, -5));
+      const tuesday = expectRejected(await night(3, 7));
+      expect(errorOf(tuesday, 'validate')).toMatchObject({
+        message: expect.stringContaining('its verdict for 2026-01-02'),
+        repair_runs: [monday.id],
+      });
+      expect(await amounts(world)).toEqual([10]);
+
+      await retract(world, 'bronze', 'in/2.csv');
+      world.folder.write({ 'in/2.csv': 'id,amount,day\n2,5,2026-01-02\n' });
+      expect((await night(4, 8)).state).toBe('SUCCESS');
+      expect(await amounts(world)).toEqual([5, 7, 8, 10]);
+    });
+
+    test('it can be waived from a later run, and a night on which nothing arrived leaves nothing', async () => {
+      await world.deploy(dated);
+      await night(1, 10);
+      expectRejected(await night(2));
+      expect((await night(3, 7)).state).toBe('SUCCESS');
+
+      expectRejected(await night(4, -5));
+      const later = expectRejected(await night(5, 7));
+      expect((await world.api.repair(later, waive('checks.ok', 'accept'))).state).toBe('SUCCESS');
+      expect((await night(6, 7)).state).toBe('SUCCESS');
+    });
+
+    test('where a view upstream uses the date, the run of each failed date must be repaired', async () => {
+      const validate = `CREATE MATERIALIZED VIEW today AS SELECT * FROM bronze WHERE day = :run_date; ${checksOf('today')}`;
+      await world.deploy(example({ pipelines: { ingest, validate } }));
+      await night(1, 10);
+      const [monday, tuesday] = [await night(2, -5), await night(3, -6)];
+      const wednesday = expectRejected(await night(4, 7));
+      expect(errorOf(wednesday, 'validate').repair_runs).toEqual([monday.id, tuesday.id]);
+
+      const stillFailed = expectRejected(await world.api.repair(monday, waive('checks.ok', 'accept')));
+      expect(errorOf(stillFailed, 'validate').repair_runs).toEqual([tuesday.id]);
+      expect((await world.api.repair(tuesday, waive('checks.ok', 'accept'))).state).toBe('SUCCESS');
+    });
+
+    test("a stream's rows are judged for the date on which they failed", async () => {
+      const validate = silver('(day <= :run_date) ON VIOLATION FAIL UPDATE');
+      await world.deploy(example({ pipelines: { ingest, validate, publish: gold('silver') } }));
+      await night(1, 10);
+      world.folder.write({ 'in/early.csv': 'id,amount,day\n9,9,2026-01-03\n' });
+      expectRejected(await night(2));
+      const later = expectRejected(await night(3, 7));
+      // On the later date the row breaks no rule, so no waiver could send it to quarantine.
+      expectRejected(await world.api.repair(later, waive('silver.ok', 'quarantine')));
+      await retract(world, 'bronze', 'in/early.csv');
+      expect((await world.api.repair(later)).state).toBe('SUCCESS');
+      expect(await amounts(world)).toEqual([7, 10]);
+    });
+  });
+
+  describe('through a deploy', () => {
+    const tryDeploy = (project, query = '') =>
+      world.api.request('PUT', `/projects/test${query}`, { files: projectFiles(project) });
+
+    test('a rename that would forget a rejection is refused, warned of in a dry run, and audited when forced', async () => {
+      await goodNight(world, withSilver(SHARE));
+      await badNight(world);
+      const renamed = example({ pipelines: { validate: silver(SHARE, 'clean'), publish: gold('clean') } });
+      expect((await tryDeploy(renamed)).body).toMatchObject({
+        code: 'drops_rejection',
+        detail: expect.stringContaining('--force'),
+      });
+      expect((await tryDeploy(renamed, '?dry_run=true')).body.warnings).toMatchObject([{ code: 'drops_rejection' }]);
+
+      expect((await tryDeploy(renamed, '?force=true')).status).toBe(200);
+      const [entry] = (await world.api.ok('GET', '/audit')).items;
+      expect(entry.details.forced).toMatchObject([{ code: 'drops_rejection' }]);
+    });
+
+    test('a rename that would lose the rows of archived files is refused', async () => {
+      await goodNight(world, example());
+      const renamed = JSON.parse(JSON.stringify(example()).replaceAll('bronze', 'raw'));
+      expect((await tryDeploy(renamed, '?dry_run=true')).body.warnings).toEqual([]);
+      rmSync(world.folder.file('in/1.csv'));
+      expect((await tryDeploy(renamed)).body).toMatchObject({
+        code: 'drops_loaded_files',
+        detail: expect.stringContaining('in/1.csv'),
+      });
+    });
+
+    test('a retracted file stays out of a table that is renamed', async () => {
+      await goodNight(world, example());
+      await badNight(world);
+      await retract(world, 'bronze', 'in/2.csv');
+      await world.deploy(JSON.parse(JSON.stringify(example()).replaceAll('bronze', 'raw')));
+      await world.api.runGreen('nightly');
+      expect(await amounts(world)).toEqual([10]);
+    });
+
+    test('a table can be moved, and its gate renamed, only as long as it stays behind the gate', async () => {
+      const project = example({ jobs: { report: 'publish' } });
+      await goodNight(world, project);
+      await badNight(world);
+      const { publish, validate, ingest } = project.pipelines;
+      const moved = {
+        pipelines: { ingest, validate, marts: publish },
+        jobs: { nightly: 'ingest > validate', report: 'marts' },
+      };
+      expect((await tryDeploy(moved)).body).toMatchObject({
+        code: 'drops_gate',
+        detail: expect.stringContaining('behind: [validate]'),
+      });
+
+      await world.deploy({
+        pipelines: { ingest, verify: validate, marts: publish },
+        jobs: { nightly: { tasks: tasksOf('ingest > verify > marts') }, report: 'marts' },
+      });
+      expect(outcomes(await world.api.run('report'))).toEqual({ marts: 'gate_not_passed' });
+    });
+  });
+});

@@ -46,8 +46,14 @@ inEachMode("Lakeflow's statements", (mode) => {
   const errorOf = async () => taskOf(await world.api.run('job'), 'p').error;
 
   it('runs a notebook export in the older spellings', async () => {
-    expect((await deploy(`${NOTEBOOK}\n-- MAGIC %python\n-- MAGIC @dlt.table`)).warnings).toMatchObject([
-      { code: 'cell_ignored' },
+    const { warnings } = await deploy(`${NOTEBOOK}\n-- MAGIC %python\n-- MAGIC @dlt.table`);
+    expect(warnings.map(({ code, message }) => (code === 'no_effect' ? message.split(' has no')[0] : code))).toEqual([
+      'PRIMARY KEY',
+      "A column's COMMENT",
+      'PARTITIONED BY',
+      'CLUSTER BY',
+      'cell_ignored',
+      "The property 'quality'",
     ]);
     world.deliver('a', [
       [1, 2.5],

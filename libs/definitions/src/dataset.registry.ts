@@ -59,6 +59,7 @@ export class DatasetRegistry {
     const errors = parsed.flatMap((file) => file.errors);
     const statements = parsed.flatMap((file) => file.statements);
     for (const error of errors) findings.error(error.code, error.reason, error.details.at);
+    for (const { message, at } of parsed.flatMap((file) => file.ignored)) findings.warn('no_effect', message, at);
     if (errors.length + statements.length === 0) {
       const at = { file: body.files[0]?.path ?? pipeline, line: 1, column: 1 };
       findings.error('empty_pipeline', `The pipeline ${pipeline} is empty. Add a CREATE statement, or remove it.`, at);

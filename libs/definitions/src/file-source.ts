@@ -39,7 +39,7 @@ export interface FileSource {
   at: Place;
 }
 
-/** These say how Lakeflow is to find and pace its files, or what Tidegate does anyway. They change no row. */
+/** These say how Lakeflow is to find and pace its files, or what Tidegate does anyway. `ignoredOptions` warns of them. */
 const HINTS =
   'maxFilesPerTrigger maxBytesPerTrigger schemaLocation useNotifications mergeSchema inferSchema multiLine'.split(' ');
 const COMMON = [

@@ -1,5 +1,5 @@
-import { TidegateError } from '@tidegate/core';
-import type { DatasetStatement } from '@tidegate/sql';
+import { listed, TidegateError } from '@tidegate/core';
+import type { DatasetStatement, Ignored } from '@tidegate/sql';
 
 const QUARANTINE = 'quarantine';
 const RESET_ALLOWED = 'pipelines.reset.allowed';
@@ -17,6 +17,29 @@ export function keepsRejected(statement: DatasetStatement): boolean {
 /** False where the dataset's properties forbid a full refresh. */
 export function allowsFullRefresh(statement: DatasetStatement): boolean {
   return findProperty(statement, RESET_ALLOWED)?.value.trim().toLowerCase() !== 'false';
+}
+
+/** The dataset's properties that do nothing. All of a view's do, where it is not stored. */
+export function ignoredProperties(statement: DatasetStatement, isStored: boolean): Ignored[] {
+  const ignored: Ignored[] = [];
+  const known = [QUARANTINE, RESET_ALLOWED];
+  const effective = isStored ? known.map((name) => findProperty(statement, name)) : [];
+  const others = statement.properties.filter((property) => !effective.includes(property));
+  if (others[0]) {
+    const names = listed(others.map(({ name }) => `'${name}'`));
+    const reason = isStored
+      ? `Only '${QUARANTINE}' and '${RESET_ALLOWED}' have one, each where it is given last.`
+      : 'A view without rules is not stored.';
+    const subject = others.length > 1 ? `The properties ${names} have` : `The property ${names} has`;
+    ignored.push({ message: `${subject} no effect. ${reason}`, at: others[0].at });
+  }
+
+  const reset = findProperty(statement, RESET_ALLOWED);
+  if (isStored && reset && !/^\s*(?:true|false)\s*$/i.test(reset.value)) {
+    const message = `'${RESET_ALLOWED}' = '${reset.value}' has no effect. To forbid a full refresh, write 'false'.`;
+    ignored.push({ message, at: reset.at });
+  }
+  return ignored;
 }
 
 /** Where a property is given twice, the last one counts. */

@@ -225,6 +225,8 @@ export interface DatabaseSource extends Omit<FilesSource, 'kind' | 'path'> {
 export interface Option {
   name: string;
   value: string;
+  /** Set for one that `cloud_files` implies, and that nobody wrote. */
+  isImplied?: boolean;
   at: Place;
 }
 

@@ -1,3 +1,4 @@
+import type { Place } from '@tidegate/core';
 import { findRepeated } from '../data-type.js';
 import { invalidSql, syntaxError, unsupported } from '../sql.errors.js';
 import { QueryParser } from './query.parser.js';
@@ -56,7 +57,9 @@ export class DatasetParser {
       );
     const older = cursor.accept(...keysOf(OLDER_KINDS));
     const kind = older ? OLDER_KINDS[older] : KINDS[cursor.expect(...keysOf(KINDS))];
-    cursor.accept('IF NOT EXISTS');
+    const afterKind = cursor.at;
+    if (cursor.accept('IF NOT EXISTS'))
+      this.ignore(afterKind, 'IF NOT EXISTS has no effect: a deploy always replaces the definition. Remove it.');
     const at = cursor.at;
     const parts = cursor.dottedName('a name for the dataset');
 
@@ -75,6 +78,12 @@ export class DatasetParser {
       body,
       at,
     };
+  }
+
+  /** Each kind of thing is said once for a dataset, however many columns have it. */
+  private ignore(at: Place, message: string): void {
+    const { ignored } = this.cursor;
+    if (!ignored.some((each) => each.message === message)) ignored.push({ message, at });
   }
 
   /** Rules can stand without parentheses, and without commas. */
@@ -96,7 +105,7 @@ export class DatasetParser {
     const at = cursor.at;
     if (word === 'EXPECT ALL RULES') return expectations.push(this.rules.group(at)) > 0;
     const name = word && cursor.name('a name for the rule');
-    if (this.key()) return true;
+    if (!cursor.sees('REFERENCES') && this.key()) return true;
     if (name && cursor.sees('CHECK'))
       throw unsupported(cursor.at, 'CHECK', 'Write EXPECT (...) ON VIOLATION FAIL UPDATE.');
     return name !== undefined && expectations.push(this.rules.expectation(name, at)) > 0;
@@ -105,12 +114,17 @@ export class DatasetParser {
   /** Keys are for information only, so they are read and left unused. */
   private key(): boolean {
     const { cursor } = this;
-    const word = cursor.accept('PRIMARY KEY', 'FOREIGN KEY');
+    const at = cursor.at;
+    const word = cursor.accept('PRIMARY KEY', 'FOREIGN KEY') ?? (cursor.sees('REFERENCES') && 'FOREIGN KEY');
     if (!word) return false;
     if (cursor.sees('('))
       cursor.parenthesized(() => cursor.list(() => [cursor.name('a column'), cursor.accept('TIMESERIES')]));
     if (word === 'FOREIGN KEY') this.reference();
-    while (cursor.accept('NOT ENFORCED', 'RELY', 'NORELY'));
+    let isMeant = false;
+    for (let option; (option = cursor.accept('NOT ENFORCED', 'RELY', 'NORELY'));) isMeant ||= option === 'NOT ENFORCED';
+    const rule = word === 'PRIMARY KEY' ? 'EXPECT UNIQUE (...)' : 'a join and an EXPECT on it';
+    if (!isMeant)
+      this.ignore(at, `${word} has no effect: no row is checked. Check it with ${rule}, or add NOT ENFORCED.`);
     return true;
   }
 
@@ -124,6 +138,11 @@ export class DatasetParser {
   private column(): ColumnSpec {
     const { cursor } = this;
     const [at, name] = [cursor.at, cursor.name('a column name')];
+    if (cursor.sees('VARCHAR (') || cursor.sees('CHAR ('))
+      this.ignore(
+        cursor.at,
+        'The length of VARCHAR or CHAR has no effect. Write STRING, and check the length with EXPECT.',
+      );
     const type = AFTER_NAME.some((phrase) => cursor.sees(phrase)) ? undefined : parseType(cursor);
     const column: ColumnSpec = { name, type, notNull: false, generated: undefined, at };
     for (;;) {
@@ -137,10 +156,29 @@ export class DatasetParser {
       if (cursor.accept('NOT NULL')) column.notNull = true;
       else if (cursor.accept('GENERATED ALWAYS AS'))
         column.generated = cursor.parenthesized(() => new QueryParser(cursor).rowExpression());
-      else if (cursor.accept('COMMENT')) cursor.string();
-      else if (cursor.sees('REFERENCES')) this.reference();
+      else if (cursor.sees('COMMENT')) this.columnComment();
       else if (!this.key()) return column;
     }
+  }
+
+  private columnComment(): void {
+    const { cursor } = this;
+    this.ignore(cursor.at, "A column's COMMENT has no effect: only a table's is stored and shown. Write it after --.");
+    cursor.expect('COMMENT');
+    cursor.string();
+  }
+
+  /** The layout of a table's files changes no result, so these clauses are read and left unused. */
+  private layout(): boolean {
+    const { cursor } = this;
+    const at = cursor.at;
+    // These two say what is so anyway.
+    if (cursor.accept('USING DELTA', 'CLUSTER BY NONE')) return true;
+    const clause = cursor.accept('CLUSTER BY AUTO', 'PARTITIONED BY', 'CLUSTER BY');
+    if (!clause) return false;
+    if (clause !== 'CLUSTER BY AUTO') cursor.parenthesized(() => cursor.list(() => cursor.dottedName('a column')));
+    this.ignore(at, `${clause} has no effect: a table's files are neither partitioned nor clustered. Remove it.`);
+    return true;
   }
 
   private clauses(spec: Spec): Pick<DatasetStatement, 'comment' | 'properties'> {
@@ -162,11 +200,7 @@ export class DatasetParser {
       if (['(', 'CONSTRAINT', 'EXPECT'].some((word) => cursor.sees(word))) this.spec(spec);
       else if (cursor.accept('COMMENT')) comment = cursor.string();
       else if (cursor.accept('TBLPROPERTIES')) properties.push(...cursor.parenthesized(() => this.properties()));
-      // Layout hints change no result, so they are read and left unused.
-      else if (cursor.accept('USING DELTA', 'CLUSTER BY AUTO', 'CLUSTER BY NONE')) continue;
-      else if (cursor.accept('PARTITIONED BY', 'CLUSTER BY'))
-        cursor.parenthesized(() => cursor.list(() => cursor.dottedName('a column')));
-      else return { comment, properties };
+      else if (!this.layout()) return { comment, properties };
     }
   }
 

@@ -22,7 +22,12 @@ export class FlowParser {
     const { cursor } = this;
     const isNamed = cursor.accept('CREATE FLOW', 'CREATE OR REFRESH FLOW');
     const name = isNamed ? cursor.dottedName('a name for the flow').join('.').toLowerCase() : '';
-    if (cursor.accept('COMMENT')) cursor.string();
+    const afterName = cursor.at;
+    if (cursor.accept('COMMENT')) {
+      cursor.string();
+      const message = "A flow's COMMENT has no effect: only a table's is stored and shown. Write it after --.";
+      cursor.ignored.push({ message, at: afterName });
+    }
     if (isNamed) cursor.expect('AS');
     const isCdc = cursor.expect('INSERT', 'AUTO CDC', 'APPLY CHANGES') !== 'INSERT';
     const isOnceFirst = cursor.accept('ONCE');

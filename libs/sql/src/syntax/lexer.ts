@@ -11,6 +11,14 @@ export interface Token {
   end: number;
 }
 
+export interface LexedFile {
+  tokens: Token[];
+  /** Where a comment starts with a plus, as Spark's hints to its planner do. */
+  hints: Place[];
+  /** The names that it has as `${name}`. */
+  usedVariables: ReadonlySet<string>;
+}
+
 export type Variables = ReadonlyMap<string, string>;
 
 /** A notebook's cell break ends a statement. Its `-- MAGIC` cells are comments. */
@@ -41,14 +49,22 @@ const ESCAPED: Readonly<Record<string, string>> = {
  * stays text, whatever it holds. Elsewhere it gives tokens, all at the variable's place. `SET` adds to `variables`.
  */
 export function tokenize(source: string, file: string, variables?: Map<string, string>): Token[] {
+  return lex(source, file, variables).tokens;
+}
+
+/** Gives the tokens, and what the file has that none of them shows. */
+export function lex(source: string, file: string, variables?: Map<string, string>): LexedFile {
   if (source.length > MAX_FILE_LENGTH) {
     const message = `This has over ${MAX_FILE_LENGTH.toLocaleString('en-US')} characters. Split it into several files.`;
     throw new TidegateError('too_large', message, { at: { file, line: 1, column: 1 } });
   }
-  return new Lexer(source, file, variables).tokens();
+  const lexer = new Lexer(source, file, variables);
+  return { tokens: lexer.tokens(), hints: lexer.hints, usedVariables: lexer.usedVariables };
 }
 
 class Lexer {
+  readonly hints: Place[] = [];
+  readonly usedVariables = new Set<string>();
   private offset = 0;
   private line = 1;
   private lineStart = 0;
@@ -149,6 +165,7 @@ class Lexer {
   }
 
   private variable(name: string, at: Place, isInQuotes = false): string {
+    this.usedVariables.add(name);
     const value = (isInQuotes ? this.unquoted.get(name) : undefined) ?? this.variables?.get(name);
     if ((this.expanded += value?.length ?? 0) > MAX_FILE_LENGTH)
       throw new TidegateError('too_large', 'Its variables make this file too long. Use them less.', { at });
@@ -162,6 +179,7 @@ class Lexer {
       while (this.match(BLANK));
       if (!this.source.startsWith('/*', this.offset)) return;
       const at = this.place();
+      if (this.source.startsWith('/*+', this.offset)) this.hints.push(at);
       let depth = 0;
       do {
         const mark = this.match(/\/\*|\*\//g);

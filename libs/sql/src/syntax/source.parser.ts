@@ -104,7 +104,7 @@ function cloudOptions(cursor: TokenCursor): Option[] {
   cursor.expect(')');
   const defaults = Object.entries({ inferColumnTypes: 'false', rescuedDataColumn: '_rescued_data' })
     .filter(([name]) => !options.some((option) => option.name.toLowerCase() === name.toLowerCase()))
-    .map(([name, value]) => ({ name, value, at }));
+    .map(([name, value]) => ({ name, value, isImplied: true, at }));
   return [...options, ...defaults];
 }
 

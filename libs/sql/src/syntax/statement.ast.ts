@@ -4,6 +4,12 @@ import type { Expectation, Expression, ParsedQuery, RuleGroup } from './ast.js';
 
 export type Statement = DatasetStatement | FlowStatement;
 
+/** SQL that is accepted and has no effect. The message says so, and what to use instead. */
+export interface Ignored {
+  message: string;
+  at: Place;
+}
+
 export interface StatementBase {
   /** From the USE statements before it in its file. */
   namespace: Partial<Namespace>;

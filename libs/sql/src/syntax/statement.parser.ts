@@ -4,10 +4,10 @@ import { syntaxError, unsupported } from '../sql.errors.js';
 import type { Expression, ParsedQuery } from './ast.js';
 import { DatasetParser } from './dataset.parser.js';
 import { FlowParser } from './flow.parser.js';
-import { tokenize, type Variables } from './lexer.js';
+import { lex, tokenize, type Variables } from './lexer.js';
 import { QueryParser } from './query.parser.js';
 import type { Excerpt } from './rule.parser.js';
-import type { Statement, StatementBase } from './statement.ast.js';
+import type { Ignored, Statement, StatementBase } from './statement.ast.js';
 import { TokenCursor } from './token.cursor.js';
 import { parseColumns } from './type.parser.js';
 
@@ -25,9 +25,10 @@ export function parseStatements(
   source: string,
   file: string,
   given: Variables,
-): { statements: Statement[]; errors: TidegateError[] } {
+): { statements: Statement[]; errors: TidegateError[]; ignored: Ignored[] } {
   const statements: Statement[] = [];
   const errors: TidegateError[] = [];
+  const ignored: Ignored[] = [];
   const variables = new Map(given);
   const excerpt: Excerpt = (start, end) =>
     source.slice(start, end).replace(/\$\{([^}\n]*)\}/g, (whole, name: string) => variables.get(name) ?? whole);
@@ -40,25 +41,28 @@ export function parseStatements(
     }
   };
   let namespace: StatementBase['namespace'] = {};
-  const read = (cursor: TokenCursor) => {
-    if (cursor.accept('SET')) checkSetting(cursor);
+  const read = (cursor: TokenCursor, usedVariables: ReadonlySet<string>) => {
+    if (cursor.accept('SET')) checkSetting(cursor, usedVariables);
     else if (cursor.accept('USE')) namespace = { ...namespace, ...parseUse(cursor) };
     else statements.push(parseDefinition(cursor, excerpt, namespace));
     if (cursor.sees('CREATE') || cursor.sees('APPLY CHANGES'))
       throw syntaxError(cursor.at, 'The statement before this one has no end. Add ";".');
     cursor.expectEnd('";"');
+    ignored.push(...cursor.ignored);
   };
   attempt(() => {
-    const tokens = tokenize(source, file, variables);
+    const { tokens, hints, usedVariables } = lex(source, file, variables);
+    for (const at of hints)
+      ignored.push({ message: 'This hint has no effect: the engine plans the query. Remove it.', at });
     let start = 0;
     tokens.forEach((token, index) => {
       if (token.kind !== 'end' && !(token.kind === 'symbol' && token.text === ';')) return;
       const cursor = new TokenCursor([...tokens.slice(start, index), { ...token, kind: 'end' }]);
       start = index + 1;
-      if (!cursor.ended) attempt(() => read(cursor));
+      if (!cursor.ended) attempt(() => read(cursor, usedVariables));
     });
   });
-  return { statements, errors };
+  return { statements, errors, ignored };
 }
 
 function parseDefinition(cursor: TokenCursor, excerpt: Excerpt, namespace: StatementBase['namespace']): Statement {
@@ -77,13 +81,18 @@ function parseDefinition(cursor: TokenCursor, excerpt: Excerpt, namespace: State
 }
 
 /** The lexer has made a variable of it. */
-function checkSetting(cursor: TokenCursor): void {
+function checkSetting(cursor: TokenCursor, usedVariables: ReadonlySet<string>): void {
   const { at } = cursor;
   if (cursor.peek().kind !== 'quoted') throw syntaxError(at, 'Write SET name = value.');
-  const [name, value] = [cursor.name().toLowerCase(), cursor.string()];
+  const written = cursor.name();
+  const name = written.toLowerCase();
+  const value = cursor.string();
   if (!(FIXED_SETTINGS.get(name)?.test(value) ?? !name.startsWith('spark.sql.legacy.'))) {
     throw unsupported(at, `${name} = ${value}`, "Queries follow Spark's ANSI rules, in UTC.");
   }
+  if (FIXED_SETTINGS.has(name) || usedVariables.has(written)) return;
+  const message = `SET ${written} has no effect: it only defines \${${written}} for the rest of this file, which doesn't use it. Remove it.`;
+  cursor.ignored.push({ message, at });
 }
 
 function parseUse(cursor: TokenCursor): StatementBase['namespace'] {

@@ -1,11 +1,14 @@
 import { type Place, required, type TidegateError } from '@tidegate/core';
 import { syntaxError, unsupported } from '../sql.errors.js';
 import type { Token } from './lexer.js';
+import type { Ignored } from './statement.ast.js';
 
 export const MAX_DEPTH = 200;
 
 /** A position in a list of tokens. A phrase is keywords and symbols with spaces between, such as `GROUP BY`. */
 export class TokenCursor {
+  /** What the parser has accepted, although it has no effect. */
+  readonly ignored: Ignored[] = [];
   private index = 0;
   private depth = 0;
 

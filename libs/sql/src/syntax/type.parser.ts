@@ -76,7 +76,9 @@ export function parseColumns(cursor: TokenCursor): Column[] {
     const name = cursor.name('a column name');
     cursor.accept(':');
     const type = parseType(cursor);
-    cursor.accept('NOT NULL');
+    const afterType = cursor.at;
+    if (cursor.accept('NOT NULL'))
+      cursor.ignored.push({ message: 'NOT NULL has no effect on a field. Check it with EXPECT.', at: afterType });
     if (cursor.accept('COMMENT')) cursor.string();
     return { name, type };
   });

@@ -7,6 +7,7 @@ import { Status } from '../../components/status';
 import { Ago, At } from '../../components/time';
 import { count, counted, listed, percent, shortName, threshold, words } from '../../format';
 import { to } from '../../links';
+import { NextSteps } from './next.steps';
 import type { RepairWish } from './repair.dialog';
 import { useTaskLogs } from './task.logs';
 
@@ -156,6 +157,7 @@ export function Failures({ run, job, first, onRepair }: Props) {
             ...others,
           ];
         })}
+        <NextSteps run={run} failed={failed} onRepair={onRepair} />
       </div>
     </Section>
   );

@@ -6,7 +6,7 @@ import { Dialog, Reason } from '../../components/dialog';
 import { Quiet } from '../../components/layout';
 import { Loaded, Notice } from '../../components/states';
 import { Status } from '../../components/status';
-import { counted, shortName } from '../../format';
+import { counted, listed, shortName } from '../../format';
 import { to } from '../../links';
 import { WaiverConsequence } from './waiver.notices';
 
@@ -14,6 +14,8 @@ export interface RepairWish {
   /** From this task on, and not what has failed. */
   task?: string;
   waive?: { dataset: string; rule: string }[];
+  /** The tables to rebuild from all their input, and the failures that say what this would lose. */
+  refresh?: { tables: string[]; losses: string[] };
 }
 
 const REPAIR = '/api/v1/runs/{id}/repair';
@@ -59,26 +61,38 @@ function RepairForm({
   const [waived, setWaived] = useState(offered?.map(({ value }) => value) ?? []);
   const [rows, setRows] = useState<'quarantine' | 'accept'>('quarantine');
   const [reason, setReason] = useState('');
+  const [acceptsLoss, setAcceptsLoss] = useState(false);
+  const losses = wish.refresh?.losses ?? [];
+  const full_refresh = wish.refresh?.tables;
   const [if_repairs] = useState(run.repairs);
   const [params, tasks] = [{ path: { id: run.id } }, wish.task ? [wish.task] : undefined];
   const plan = api.useQuery(
     'post',
     REPAIR,
-    { params, body: { tasks, dry_run: true } },
+    { params, body: { tasks, full_refresh, dry_run: true } },
     { gcTime: 0, refetchOnWindowFocus: false },
   );
   const repair = api.useMutation('post', REPAIR, { onSuccess: onRepaired, onSettled: refresh });
-  const keys = plan.data && 'run_id' in plan.data ? plan.data.tasks : undefined;
+  const planned = plan.data && 'run_id' in plan.data ? plan.data : undefined;
+  const keys = planned?.tasks;
+  const refreshed = planned?.full_refresh ?? [];
   const submit = () =>
     repair.mutate({
       params,
-      body: { tasks, if_repairs, waive: waived.map((rule) => ({ rule, rows })), reason: reason.trim() || undefined },
+      body: {
+        tasks,
+        full_refresh,
+        force: acceptsLoss || undefined,
+        if_repairs,
+        waive: waived.map((rule) => ({ rule, rows })),
+        reason: reason.trim() || undefined,
+      },
     });
   return (
     <Dialog
       title={offered ? 'Waive and repair' : 'Repair this run'}
       verb={`${offered ? 'Waive and run' : 'Run'} ${keys ? counted(keys.length, 'task') : 'tasks'} again`}
-      isReady={keys !== undefined && (!offered || waived.length > 0)}
+      isReady={keys !== undefined && (!offered || waived.length > 0) && (losses.length === 0 || acceptsLoss)}
       action={repair}
       onSubmit={submit}
       onClose={onClose}
@@ -143,6 +157,19 @@ function RepairForm({
           </>
         )}
       </Loaded>
+      {refreshed.length > 0 && (
+        <Notice tone="warn">
+          This is a full refresh of <b>{listed(refreshed.map(shortName))}</b>: today's rows are replaced by what the
+          input gives now. {losses.join(' ')}
+        </Notice>
+      )}
+      {losses.length > 0 && (
+        <Checkbox
+          label="Refresh although that loses rows"
+          checked={acceptsLoss}
+          onChange={({ target }) => setAcceptsLoss(target.checked)}
+        />
+      )}
       <Reason value={reason} onChange={setReason} required={offered !== undefined} />
     </Dialog>
   );

@@ -50,6 +50,15 @@ describe('input that is easy to misread', () => {
       });
     });
 
+    it.each(['[]', '\n', '{}'])('takes the JSON file %j for one without columns', async (content) => {
+      await deploy("CREATE STREAMING TABLE t AS SELECT * FROM STREAM read_files('in', format => 'json')");
+      world.folder.write({ 'in/1.json': content });
+      await world.api.runGreen('job');
+      world.folder.write({ 'in/2.json': '{"id":1}' });
+      await world.api.runGreen('job');
+      expect(await world.api.rows('SELECT id FROM t WHERE id IS NOT NULL')).toEqual([[1]]);
+    });
+
     it('calls a workbook a workbook', async () => {
       const workbook = Buffer.concat([Buffer.from('PK\x03\x04\x14\x00'), Buffer.alloc(40, 0xe9)]);
       expect((await readFiles(world, 'csv', ['id\n1\n', workbook])).detail).toMatch(

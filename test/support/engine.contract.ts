@@ -161,6 +161,29 @@ export function engineContract(world: World, engine: string, deploy: (spec: Proj
     ]);
   });
 
+  it("takes a folder's value over the file's, lets rows without a key pass, and cuts long values in a sample", async () => {
+    await only(`CREATE STREAMING TABLE t (CONSTRAINT one EXPECT UNIQUE NULLS DISTINCT (vat) ON VIOLATION DROP ROW)
+        AS SELECT * FROM STREAM read_files('in', format => 'csv');
+      CREATE MATERIALIZED VIEW big (CONSTRAINT ok EXPECT (id < 0) ON VIOLATION FAIL UPDATE)
+        AS SELECT id, repeat('x', 5000) AS body, array(repeat('x', 5000)) AS list, array(id) AS short, binary('x') AS bytes
+        FROM t WHERE id = 1`);
+    world.folder.write({ 'in/day=2026-01-02/a.csv': 'id,day,vat\n1,2026-01-01,\n2,2026-01-01,\n3,,7\n4,,7\n' });
+    const { rows } = flowOf(await world.api.run('job'), 'big').offending_rows;
+    expect(rows).toEqual([[1, `${'x'.repeat(993)}… [cut]`, `["${'x'.repeat(991)}… [cut]`, [1], 'eA==', ['ok']]]);
+    expect(await sorted('t', 'id, day')).toEqual([1, 2, 3].map((id) => [id, '2026-01-02']));
+  });
+
+  it('notes a sequence of times as text, or with a NULL inside', async () => {
+    await only(`CREATE STREAMING TABLE t; CREATE FLOW f AS AUTO CDC INTO t
+      FROM STREAM read_files('in', format => 'csv', schema => 'id INT, at STRING, n INT') KEYS (id) SEQUENCE BY struct(at, n)`);
+    world.folder.write({ 'in/a.csv': 'id,at,n\n1,12/31/2025 10:00,1\n1,01/15/2026 10:00,\n,,1\n' });
+    expect(flowOf(await world.api.runGreen('job'), 't').notes).toEqual([
+      expect.stringContaining('SEQUENCE BY is NULL in 2 events'),
+      expect.stringContaining('AS TIMESTAMP'),
+      expect.stringContaining('"id" is NULL in 1 event'),
+    ]);
+  });
+
   it('applies changes of both types, with late events, deletes and rules', async () => {
     const target = (name: string, type: number, rules = '') =>
       `CREATE STREAMING TABLE ${name} ${rules}; CREATE FLOW ${name}_f AS AUTO CDC INTO ${name} FROM STREAM(events) KEYS (id)

@@ -55,13 +55,17 @@ describe('embedded state', () => {
     expect(await checkpoint()).toBeGreaterThan(before);
   });
 
-  it('reuses its log and the room of dead rows between two upkeeps, once much has been written', async () => {
-    const before = await checkpoint();
+  it('is vacuumed, and reuses its log, between two upkeeps once much has been written', async () => {
+    await replaceRows(1);
+    const vacuums = () => numberOf("pg_stat_get_vacuum_count('churn'::regclass)");
+    const before = await vacuums();
     await replaceRows(10);
-    await world.database.rows('DELETE FROM churn');
-    await eventually(async () => expect(await checkpoint()).toBeGreaterThan(before + 80 * MB));
+    await eventually(async () => {
+      const sinceCheckpoint = (await numberOf("pg_current_wal_insert_lsn() - '0/0'")) - (await checkpoint());
+      expect(sinceCheckpoint).toBeLessThanOrEqual(32 * MB);
+    });
     expect(logBytes()).toBeLessThan(100 * MB);
-    expect(await numberOf("pg_relation_size('churn')")).toBeLessThan(40 * MB);
+    expect(await vacuums()).toBeGreaterThan(before);
   });
 
   it('leaves no dead rows in the catalog for each task that it queues', async () => {

@@ -21,11 +21,12 @@ import { toMilliseconds } from './duration.js';
 import type { Findings } from './findings.js';
 import { describeFlow, fileRelation, type FlowShape, type Shape } from './flow.describer.js';
 import { reachable, sortByNeeds } from './graph.js';
+import { ignoredInSchema, ignoredOptions } from './ignored.options.js';
 import { bindQuery, flowQuery, throughView, translateBound, type BoundQuery, type Input } from './query.binder.js';
 import { markProtected } from './refresh.protection.js';
 import type { Rule, RuleCatalog } from './rule.catalog.js';
 import { SYSTEM_TABLES } from './system.tables.js';
-import { allowsFullRefresh, keepsRejected } from './table.properties.js';
+import { allowsFullRefresh, ignoredProperties, keepsRejected } from './table.properties.js';
 
 const tableSources = ({ body }: DeclaredFeed) => body.sources.filter((source) => source.kind === 'table');
 
@@ -122,6 +123,7 @@ export class DatasetLinker {
       name: feed,
       once,
     }));
+    this.warnOfIgnored(dataset);
     const declared = inlined ? [] : statement.columns;
     const target = {
       declared: cdc ? [] : declared,
@@ -155,12 +157,28 @@ export class DatasetLinker {
     else if (!statement.private) this.views.set(name, view);
   }
 
+  private warnOfIgnored({ statement, feeds, inlined }: Dataset): void {
+    const sources = feeds.flatMap(({ body }) => body.sources);
+    const ignored = [
+      ...ignoredProperties(statement, !inlined),
+      ...sources.flatMap(ignoredOptions),
+      ...sources.flatMap(ignoredInSchema),
+    ];
+    for (const { message, at } of ignored) this.findings.warn('no_effect', message, at);
+  }
+
   private target(source: TableSource, dataset: Dataset | undefined): string | BoundQuery {
     const { quarantine, stream, skipsChanges, at } = source;
     const view = dataset?.inlined && this.bound.get(dataset);
     const name = shortName(dataset?.name ?? '');
     if (view && quarantine)
       throw new TidegateError('invalid_sql', `The view ${name} has no rules, and so no quarantine.`, { at });
+    if (view && skipsChanges)
+      this.findings.warn(
+        'no_effect',
+        `skipChangeCommits has no effect on the view ${name}. Put it on the view's own STREAM.`,
+        at,
+      );
     const flow = !view && stream && !skipsChanges ? this.flows.get(dataset?.name ?? '') : undefined;
     if (flow?.cdc) {
       const message =

@@ -171,9 +171,10 @@ inEachMode('rules', (mode) => {
 
   it("doesn't let later runs thin out a rejected stretch, nor count its rows twice", async () => {
     await deploy(loads('t', 'in', `(${DROP} FAIL ABOVE 5 PERCENT)`));
-    await load(rows(100, 20));
+    const first = await load(rows(100, 20));
     const later = await load(rows(900, 0, 100));
-    expect(flowOf(later, 't').error.message).toContain('(2%, but with the rows that an earlier run found above 5%)');
+    expect(flowOf(later, 't').error.message).toContain('on 20 of 100 rows (20%, above 5%)');
+    expect(flowOf(later, 't').error.message).toContain(`What the run ${first.id} brought`);
     expect((await world.api.repair(later, waive('t.positive', 'quarantine'))).state).toBe('SUCCESS');
     expect((await world.api.ok('GET', '/quality/pass-rates')).items).toMatchObject([{ passed: 980, failed: 20 }]);
   });

@@ -13,10 +13,11 @@ const PASSING_EVENTS: EventType[] = [
 ];
 const OLD_EVENTS = 'events WHERE at < $1 AND type = ANY ($2)';
 
-/** A job's last run stays, and so does one that a waiver rests on. */
+/** A job's last run stays, and so does one that a waiver rests on, or that may have to be repaired to answer a rejection. */
 const OLD_RUNS = `runs r WHERE created_at < $1 AND ended_at < $1
   AND position < (SELECT max(position) FROM runs WHERE job = r.job)
-  AND NOT EXISTS (SELECT FROM waivers w JOIN attempts a ON a.id = w.attempt_id WHERE a.run_id = r.id)`;
+  AND NOT EXISTS (SELECT FROM waivers w JOIN attempts a ON a.id = w.attempt_id WHERE a.run_id = r.id)
+  AND NOT EXISTS (SELECT FROM rejections WHERE run_id = r.id AND state = 'rejected')`;
 
 /** Forgets how old runs went. What they wrote and judged is kept apart from them, and stays. */
 export async function pruneHistory(database: Database, before: Date, isDryRun: boolean, signal: AbortSignal) {

@@ -17,6 +17,8 @@ import { loadsOf, replayedRows } from '../checkpoint.store.js';
 import { firstPaths } from '../loss.policy.js';
 import { withRealPaths } from '../real.paths.js';
 import { datingOf } from '../rejections/date.policy.js';
+import { canBeThinnedOut } from '../rejections/delivery.policy.js';
+import type { Rejection } from '../rejections/rejection.js';
 import { loadRejections } from '../rejections/rejection.store.js';
 import type { SourceLoader } from '../source.loader.js';
 import { findDroppedGates } from './dropped.gates.js';
@@ -91,7 +93,10 @@ export class DeployGuard {
 
   private async droppedRejections(sql: Sql, before: Definitions, flow: Flow): Promise<Problem[]> {
     if (flow.kind !== 'streaming_table' && datingOf(before, flow) === 'none') return [];
-    const standing = (await loadRejections(sql, flow.table)).filter(({ state }) => state !== 'held');
+    // What a waiver sent to quarantine is rejected again by a new table, unless it can hide there among the other rows.
+    const matters = ({ state }: Rejection) =>
+      state === 'rejected' || (state === 'waived' && flow.expectations.some(canBeThinnedOut));
+    const standing = (await loadRejections(sql, flow.table)).filter(matters);
     if (standing.length === 0) return [];
     const name = shortName(flow.table);
     const runs = [...new Set(standing.map(({ run_id }) => run_id))];

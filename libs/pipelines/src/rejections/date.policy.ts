@@ -56,10 +56,9 @@ export function afterFailedDate(
   failed: Rejection,
   passed: readonly string[],
 ): Rejection[] {
-  const known = new Set([...passed, ...standing.flatMap(({ arrivals }) => arrivals)]);
-  const isSameDate = ({ run_date }: Rejection) => run_date === failed.run_date;
-  if (standing.some(isSameDate))
-    return standing.map((each) => (isSameDate(each) ? { ...failed, run_id: each.run_id } : each));
+  if (standing.some(({ run_date }) => run_date === failed.run_date)) return [...standing];
+  const earlierDates = standing.filter(({ run_date }) => run_date < failed.run_date);
+  const known = new Set([...passed, ...earlierDates.flatMap(({ arrivals }) => arrivals)]);
   return failed.arrivals.every((arrival) => known.has(arrival)) ? [...standing] : [...standing, failed];
 }
 

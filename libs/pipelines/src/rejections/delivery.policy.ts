@@ -130,14 +130,14 @@ export function afterCommit(
   const judgedAgain = new Set(deliveries.map(({ earlier }) => earlier));
   const after = standing.filter((rejection) => rejection.state === 'waived' && !judgedAgain.has(rejection));
   for (const delivery of deliveries) {
-    const rules = delivery.quarantinedFor.filter(canBeThinnedOut);
+    const rules = delivery.quarantinedFor;
     if (delivery.files && rules.length > 0) addWithinLimit(after, toRejection(delivery, 'waived', rules, judging));
   }
   return after;
 }
 
 /** Whether a row that breaks the rule could get into the table, if it came among enough good ones. */
-function canBeThinnedOut(rule: Rule): boolean {
+export function canBeThinnedOut(rule: Rule): boolean {
   return readsBatch(rule) || (rule.action === 'warn' && rule.failAbove?.unit === 'percent');
 }
 

@@ -1,0 +1,66 @@
+import { brokenDatasets, deliverNew, goodAmounts, retract } from './actions.js';
+import { isBad, Violation } from './model/row.js';
+import type { Random } from './random.js';
+import { shortName, type Simulation } from './simulation.js';
+
+/** One failure can hide another, as when each of several streams needs its own refresh. */
+const MOST_ROUNDS = 20;
+
+/** Does what the last run's failure advises, and what the next failure does, until a run is green. */
+export async function followAdvice(simulation: Simulation, random: Random): Promise<void> {
+  let mends = random.chance(0.6);
+  for (let round = 0; simulation.lastRun.state !== 'SUCCESS'; round++) {
+    const run = simulation.lastRun;
+    const { error } = run.tasks.find(({ state }) => state === 'FAILED');
+    if (round === MOST_ROUNDS) throw new Violation('no way out', `Its advice leads in circles: ${error.message}`);
+
+    if (error.code === 'validation_failed' && mends) {
+      mends = false;
+      await mendInput(simulation);
+      await simulation.repair(run.id);
+    } else await takeAdvice(simulation, random, run, error);
+  }
+}
+
+async function takeAdvice(simulation: Simulation, random: Random, run, error): Promise<unknown> {
+  const isDefined = (name: string) => simulation.project.datasets.some((dataset) => dataset.name === name);
+  const broken = brokenDatasets(run);
+  const tables: string[] = error.full_refresh?.map(shortName) ?? [];
+  // Advice that is about a table's former name is renewed by a repair.
+  if (![...broken, ...tables, ...(error.retract ? [shortName(error.retract.table)] : [])].every(isDefined))
+    return simulation.repair(run.id);
+
+  if (broken.length > 0)
+    return simulation.repair(run.id, { waive: broken.map((name) => ({ rule: `${name}.ok`, rows: 'accept' })) });
+  if (error.code === 'no_input_files') {
+    await deliverNew(simulation, random, goodAmounts(random));
+    return simulation.repair(run.id);
+  }
+  if (tables.length > 0)
+    return simulation.run(error.job ?? run.job, { full_refresh: tables, force: error.needs_force });
+  if (error.retract) {
+    const dataset = simulation.project.datasets.find(({ name }) => name === shortName(error.retract.table))!;
+    await retract(simulation, dataset, error.retract.file.split('/').at(-1));
+    return simulation.repair(run.id);
+  }
+
+  const file = /Mend or remove \w+\/(\S+),/.exec(error.message)?.[1];
+  if (file && simulation.model.files.has(file)) await simulation.remove(file);
+  const job = /tidegate run (\w+)/.exec(error.message)?.[1];
+  if (job) return simulation.run(job);
+  if (/Repair the run|A planned crash/.test(error.message)) return simulation.repair(run.id);
+  if (error.message.includes('retract the files of those rows'))
+    return mendInput(simulation).then(() => simulation.run('nightly'));
+  throw new Violation('no way out', `${error.code} gives no advice: ${error.message}`);
+}
+
+/** Takes every bad file out of the tables that loaded it and out of the folder, and puts the rate right. */
+async function mendInput(simulation: Simulation): Promise<void> {
+  const { model, project } = simulation;
+  for (const dataset of project.datasets.filter(({ kind }) => kind === 'loader')) {
+    const bad = model.table(dataset).contents.loaded.filter(({ rows }) => rows.some(isBad));
+    for (const name of new Set(bad.map((file) => file.name))) await retract(simulation, dataset, name);
+  }
+  for (const { name, rows } of [...model.files.values()]) if (rows.some(isBad)) await simulation.remove(name);
+  if (model.rates.some(isBad)) await simulation.setRate(1);
+}

@@ -1,0 +1,198 @@
+import {
+  byRole,
+  type Dataset,
+  gatesBefore,
+  heldBy,
+  isStream,
+  parentsOf,
+  pipelinesOf,
+  type Project,
+  withAncestors,
+} from '../project/project.js';
+import { type Batch, batchOf, newestByKey } from './batch.js';
+import { canFail, Judge } from './judge.js';
+import { type Delivered, isBad, type Row, valuesOf, Violation } from './row.js';
+import { type Contents, EMPTY, Table } from './table.js';
+
+/** What the model takes from a flow's report: whether it committed, and which versions it read and made. */
+export interface Observed {
+  state: string;
+  version: number | null;
+  rows_in: number;
+  rows_written: number;
+  rows_dropped: number;
+  inputs: { name: string; version: number | null; after: number | null }[];
+  error: { code: string } | null;
+}
+
+export interface RunFacts {
+  id: string;
+  date: string;
+  /** The names of the tables that are to be built afresh. */
+  refreshes: readonly string[];
+  isForced: boolean;
+}
+
+/**
+ * What the tables should hold, worked out from the files that were delivered and from what people did. It shares no code
+ * with the product, and takes from it only which batches were committed, and from which versions.
+ */
+export class Model {
+  /** By name, the files in the folder `in`. */
+  readonly files = new Map<string, Delivered>();
+  rates: Row[] = [];
+  /** Broken promises that were seen while following a run. */
+  readonly violations: Violation[] = [];
+  private readonly tables = new Map<string, Table>();
+  private readonly judges = new Map<string, Judge>();
+
+  constructor(public project: Project) {}
+
+  table({ name }: Pick<Dataset, 'name'>): Table {
+    if (!this.tables.has(name)) this.tables.set(name, new Table());
+    return this.tables.get(name)!;
+  }
+
+  judge({ role }: Dataset): Judge {
+    if (!this.judges.has(role)) this.judges.set(role, new Judge());
+    return this.judges.get(role)!;
+  }
+
+  /** The datasets whose rejections this one is behind: those of the gates before it, and its own. */
+  judgesOf(dataset: Dataset): Dataset[] {
+    const gates = gatesBefore(this.project, dataset.pipeline);
+    return this.project.datasets.filter((each) => canFail(each) && (each === dataset || gates.includes(each.pipeline)));
+  }
+
+  /** Follows one flow of a run. For a stream that skips changes, `observedUids` are the rows that it has now. */
+  follow(dataset: Dataset, flow: Observed, run: RunFacts, observedUids?: number[]): void {
+    const isRejected = flow.error?.code === 'validation_failed';
+    if (flow.state !== 'SUCCESS' && !isRejected) return;
+    const table = this.table(dataset);
+    const isRefresh = run.refreshes.includes(dataset.name);
+    const isAfresh = isRefresh || table.versions.length === 0;
+    const read = (parent: Dataset | undefined) => {
+      const input = flow.inputs.find(({ name }) => name === `main.default.${parent?.name}`);
+      return parent && input ? this.table(parent).at(input.version!).rows : [];
+    };
+    const source = read(byRole(this.project, dataset.from));
+    const before = isRefresh ? EMPTY : table.contents;
+    const batch = observedUids
+      ? this.skippingBatch(dataset, flow, before, observedUids)
+      : batchOf(dataset, {
+          before,
+          source,
+          rates: dataset.kind === 'rates' ? this.rates : read(byRole(this.project, 'rates')),
+          files: [...this.files.values()],
+          isRetracted: (file) => this.isRetracted(dataset, file),
+          run,
+        });
+
+    if (isRejected) {
+      const hasCause = dataset.rule === 'at_least' || [...batch.rows, ...source].some(isBad);
+      if (!hasCause) this.violations.push(new Violation('wrong verdict', `${dataset.name} failed with no bad row`));
+      this.judge(dataset).fail(dataset, batch, run.id, isAfresh, (row) => this.isPublished(dataset, row));
+      return;
+    }
+    if (!(isRefresh && run.isForced)) this.requireNoLoss(dataset, isRefresh);
+    this.commit(dataset, flow, batch, { source, run: run.id, isAfresh });
+  }
+
+  private commit(
+    dataset: Dataset,
+    flow: Observed,
+    batch: Batch,
+    of: { source: Row[]; run: string; isAfresh: boolean },
+  ) {
+    const table = this.table(dataset);
+    const judge = this.judge(dataset);
+    const dropped = batch.rows.filter((row, index) => this.isDropped(dataset, batch, row, index));
+    const written = batch.rows.filter((row, index) => !this.isDropped(dataset, batch, row, index));
+    const counts = [flow.rows_in, flow.rows_written, flow.rows_dropped].join();
+    const expected = [batch.rows.length, written.length, dropped.length].join();
+    if (counts !== expected)
+      this.violations.push(
+        new Violation('wrong counts', `${dataset.name} has in, written, dropped ${counts}, not ${expected}`),
+      );
+    if (canFail(dataset) && judge.pass(dataset, batch, of.source, of.run, of.isAfresh))
+      this.violations.push(new Violation('wrong verdict', `${dataset.name} committed input that breaks its rule`));
+    if (flow.version !== null) judge.noteVersion();
+
+    for (const file of table.contents.everLoaded) if (this.isRetracted(dataset, file)) table.retracted.add(file);
+    const { base } = batch;
+    const rows = dataset.kind === 'latest' ? newestByKey(base.consumed) : [...base.rows, ...written];
+    table.commit(flow.version, { ...base, rows, quarantine: [...base.quarantine, ...dropped] });
+  }
+
+  private isDropped(dataset: Dataset, batch: Batch, row: Row, index: number): boolean {
+    const waiver = isBad(row) ? this.judge(dataset).waiverOf(dataset, row) : undefined;
+    if (waiver) return waiver.rows === 'quarantine';
+    if (dataset.rule === 'unique') return batch.rows.findIndex(({ uid }) => uid === row.uid) < index;
+    return (dataset.rule === 'drop' && row.amount === 0) || (dataset.rule === 'drop_share' && isBad(row));
+  }
+
+  /** Which commits such a stream skips is the product's choice. Its new rows must be ones that its source had meanwhile. */
+  private skippingBatch(dataset: Dataset, flow: Observed, before: Contents, uids: number[]): Batch {
+    const { version, after } = flow.inputs[0]!;
+    const source = this.table(byRole(this.project, dataset.from));
+    const meanwhile = source.versions.filter(({ number }) => after !== null && after < number && number <= version!);
+    const candidates = [...source.at(version!).rows, ...meanwhile.flatMap(({ contents }) => contents.rows)];
+    const added = [...uids];
+    for (const { uid } of before.rows) if (added.includes(uid)) added.splice(added.indexOf(uid), 1);
+    return { base: before, rows: added.flatMap((uid) => candidates.find((row) => row.uid === uid) ?? []) };
+  }
+
+  private requireNoLoss(dataset: Dataset, isRefresh: boolean): void {
+    const { hasReplays, rows } = this.table(dataset).contents;
+    const losesFiles = isRefresh && this.hasArchivedFiles(dataset);
+    const isEmptied = dataset.kind === 'whole' && this.files.size === 0 && rows.length > 0;
+    if (losesFiles || isEmptied || (isRefresh && hasReplays && isStream(dataset)))
+      this.violations.push(new Violation('loss', `${dataset.name} lost rows, and nobody had forced that`));
+  }
+
+  /** Whether it has rows of files that are gone. */
+  hasArchivedFiles(dataset: Dataset): boolean {
+    const { loaded } = this.table(dataset).contents;
+    return loaded.some((file) => !this.files.has(file.name) && !this.isRetracted(dataset, file));
+  }
+
+  private isPublished(judging: Dataset, { id }: Row): boolean {
+    return this.project.datasets
+      .filter((dataset) => this.judgesOf(dataset).includes(judging))
+      .some((dataset) => this.table(dataset).contents.rows.some(({ madeOf }) => madeOf.includes(id)));
+  }
+
+  /** A retraction holds for its table, for one that takes that table's place, and for twins that a gate's readers get. */
+  private isRetracted(dataset: Dataset, file: Delivered): boolean {
+    return [...this.tables].some(([name, { retracted }]) => {
+      const other = this.project.datasets.find((each) => each.name === name);
+      return retracted.has(file) && (!other || other === dataset || this.sharesGate(other, dataset));
+    });
+  }
+
+  private sharesGate(judged: Dataset, twin: Dataset): boolean {
+    const { project } = this;
+    return pipelinesOf(project).some((pipeline) => {
+      const readers = project.datasets.filter((each) => each.pipeline === pipeline && each.kind !== 'view');
+      const read = withAncestors(
+        project,
+        readers.flatMap((reader) => parentsOf(project, reader)),
+      );
+      return read.has(twin) && withAncestors(project, heldBy(project, gatesBefore(project, pipeline))).has(judged);
+    });
+  }
+
+  /** The first of these rows that must not be readable in the dataset. */
+  leakAmong(dataset: Dataset, rows: readonly Row[]): Violation | undefined {
+    for (const judging of this.judgesOf(dataset)) {
+      const { rejected } = this.judge(judging);
+      const row = rows.find(({ madeOf }) => madeOf.some((id) => rejected.has(id)));
+      if (row)
+        return new Violation(
+          'leak',
+          `${dataset.name} has the row ${valuesOf(row)}, from input that ${judging.name} rejected`,
+        );
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,40 @@
+/** A row as the model knows it. The product's tables have only its `uid`, `k` and `amount` to compare. */
+export interface Row {
+  uid: number;
+  k: number;
+  amount: number;
+  day: string;
+  /** The same for a row and its plain copies, in whatever table. */
+  id: string;
+  /** Its own id, and those of all the rows that went into it. */
+  madeOf: string[];
+  file?: Delivered;
+  /** The run in which its file was loaded. */
+  loadedIn?: string;
+}
+
+/** One content of one file. A file that changes becomes another of these, with rows that nothing else has. */
+export interface Delivered {
+  name: string;
+  rows: Row[];
+}
+
+export const isBad = ({ amount }: Row) => amount < 0;
+
+/** What a waiver knows a row by. */
+export const valuesOf = ({ uid, k, amount }: Pick<Row, 'uid' | 'k' | 'amount'>) => `${uid},${k},${amount}`;
+
+/** A row that is no plain copy, and so has an id of its own. */
+export function derived(row: Row, id: string, sources: readonly Row[], change: Partial<Row> = {}): Row {
+  return { ...row, ...change, id, madeOf: [id, ...sources.flatMap(({ madeOf }) => madeOf)] };
+}
+
+/** The product has broken a promise. */
+export class Violation extends Error {
+  constructor(
+    readonly kind: 'leak' | 'wrong rows' | 'wrong counts' | 'wrong verdict' | 'loss' | 'no way out' | 'crash',
+    detail: string,
+  ) {
+    super(`${kind}: ${detail}`);
+  }
+}

@@ -1,0 +1,104 @@
+import { projectFiles } from '../../support/projects.js';
+import { byRole, type Dataset, gatesBefore, isStream, pipelinesOf, type Project, type RuleName } from './project.js';
+
+const RULES: Record<RuleName, string> = {
+  warn: '(amount <> 0) WARN ABOVE 10 PERCENT',
+  drop: '(amount <> 0) ON VIOLATION DROP ROW',
+  unique: 'UNIQUE (uid) ON VIOLATION DROP ROW',
+  fail: '(amount >= 0) ON VIOLATION FAIL UPDATE',
+  share: '(amount >= 0) FAIL ABOVE 40 PERCENT',
+  drop_share: '(NOT amount < 0) ON VIOLATION DROP ROW FAIL ABOVE 40 PERCENT',
+  count: '(amount > -1) FAIL ABOVE 1 ROWS',
+  average: '((SELECT avg(amount) FROM stream) >= 0) ON VIOLATION FAIL UPDATE',
+  relative: '(amount >= 0 OR (SELECT avg(amount) FROM stream) >= 0) ON VIOLATION FAIL UPDATE',
+  at_least: 'AT LEAST 2 ROWS ON VIOLATION FAIL UPDATE',
+};
+
+const readFiles = (path: string, more = '') =>
+  `read_files('${path}', format => 'csv', schema => 'uid INT, k INT, amount INT, day DATE'${more})`;
+
+function queryOf(project: Project, dataset: Dataset): string {
+  const { kind, folder = '', onChange = 'fail', isWide, withoutKey } = dataset;
+  const from = dataset.from ? byRole(project, dataset.from).name : '';
+  const rows = (source: string, amount = 's.amount') =>
+    `SELECT s.uid, ${isWide ? 'bigint(s.k) AS k' : 's.k'}, ${amount} AS amount, s.day FROM ${source}` +
+    (withoutKey === undefined ? '' : ` WHERE s.k <> ${withoutKey}`);
+  const priced = (source: string) =>
+    rows(`${source} s CROSS JOIN ${byRole(project, 'rates').name} r`, 's.amount * r.amount');
+  const lowest = `SELECT 0 AS uid, 0 AS k, coalesce(min(amount), 0) AS amount FROM ${from}`;
+  switch (kind) {
+    case 'loader':
+      return rows(`STREAM ${readFiles(folder, `, on_change => '${onChange}'`)} s`);
+    case 'whole':
+      return rows(`${readFiles(folder)} s`);
+    case 'rates':
+      return rows(`${readFiles('rates.csv')} s`);
+    case 'stream':
+      return rows(`STREAM(${from}) s`);
+    case 'skipper':
+      return rows(`STREAM(${from}) WITH (skipChangeCommits) s`);
+    case 'priced_stream':
+      return priced(`STREAM(${from})`);
+    case 'priced_copy':
+      return priced(from);
+    case 'lowest':
+      return lowest;
+    case 'lowest_of_day':
+      return `${lowest} WHERE day = :run_date`;
+    case 'sums':
+      return `SELECT count(*) AS uid, k, sum(amount) AS amount FROM ${from} GROUP BY k`;
+    default:
+      return rows(`${from} s`);
+  }
+}
+
+export function statementOf(project: Project, dataset: Dataset): string {
+  const { name, kind, rule } = dataset;
+  if (kind === 'latest') {
+    const from = byRole(project, dataset.from).name;
+    return `CREATE STREAMING TABLE ${name}; CREATE FLOW apply AS AUTO CDC INTO ${name} FROM STREAM(${from}) KEYS (k) SEQUENCE BY uid;`;
+  }
+  const type = isStream(dataset) ? 'STREAMING TABLE' : kind === 'view' ? 'VIEW' : 'MATERIALIZED VIEW';
+  const rules = rule ? ` (CONSTRAINT ok EXPECT ${RULES[rule]})` : '';
+  return `CREATE ${type} ${name}${rules} AS ${queryOf(project, dataset)};`;
+}
+
+/** The jobs: all tasks, those before the gates, those from the gates on, and those after them. */
+export const JOBS = {
+  nightly: ['ingest', 'clean', 'validate', 'audit', 'publish', 'export'],
+  load: ['ingest'],
+  check: ['validate', 'audit', 'publish', 'export'],
+  report: ['publish', 'export'],
+};
+
+function tasksOf(project: Project, job: keyof typeof JOBS) {
+  const keys = pipelinesOf(project).filter((key) => JOBS[job].includes(key));
+  const exported = project.datasets.find(({ kind }) => kind === 'export');
+  return Object.fromEntries(
+    keys.map((key) => {
+      const loaders = key === 'ingest' ? [] : key === 'clean' ? ['ingest'] : ['ingest', 'clean'];
+      const depends_on = [...loaders, ...gatesBefore(project, key)].filter((other) => keys.includes(other));
+      if (key !== 'export') return [key, { pipeline: key, depends_on }];
+      // One target under two names.
+      const to = job === 'report' ? 'sales' : 'public.sales';
+      return [key, { export: { table: byRole(project, exported?.from).name, connection: 'bi', to }, depends_on }];
+    }),
+  );
+}
+
+/** `exportUrl` leads to the database that its export writes to. */
+export function filesOf(project: Project, exportUrl: string): Record<string, string> {
+  const sqlOf = (name: string) =>
+    project.datasets
+      .filter(({ pipeline }) => pipeline === name)
+      .map((dataset) => statementOf(project, dataset))
+      .join('\n');
+  const pipelines = pipelinesOf(project).filter((name) => name !== 'export');
+  const jobs = Object.keys(JOBS) as (keyof typeof JOBS)[];
+  return projectFiles({
+    pipelines: Object.fromEntries(pipelines.map((name) => [name, sqlOf(name)])),
+    jobs: Object.fromEntries(jobs.map((job) => [job, { tasks: tasksOf(project, job) }])),
+    settings: { ingest: { atomic: project.isIngestAtomic } },
+    extra: { connections: { bi: { postgres: exportUrl } } },
+  });
+}

@@ -1,0 +1,9 @@
+import { isStream } from '../project/project.js';
+import { step } from '../step.js';
+
+/** One table is built afresh, or all are. */
+export default step(3, async (simulation, random) => {
+  const table = random.pick(simulation.project.datasets.filter(isStream));
+  const full_refresh = table && random.chance(0.5) ? [table.name] : true;
+  await simulation.run('nightly', { full_refresh, force: random.chance(0.3) });
+});

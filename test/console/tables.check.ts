@@ -80,6 +80,12 @@ describe.skipIf(!hasBrowser)('tables in the console', () => {
     const isCut = (box: any) => box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight;
     for (const box of await page.locator('.node, .node-title').all()) expect(await box.evaluate(isCut)).toBe(false);
 
+    // On a phone the whole graph would be too small to read, so it opens at this table.
+    const phone = await open('/tables/payments', PHONE);
+    await eventually(async () =>
+      expect((await phone.locator('.node[aria-current]').boundingBox())?.width).toBeGreaterThan(150),
+    );
+
     await click(page, 'Tables', 'link');
     expect(await cellsOf(page, 'Views')).toEqual([['large', 'payments']]);
     await click(page, 'large', 'link');

@@ -154,8 +154,20 @@ export class DuckDbEngine implements Engine {
   }
 
   private async connect(): Promise<DuckDBConnection> {
-    const connection = await (await (this.instance ??= this.open())).connect();
-    await connection.run('SET errors_as_json = true');
+    const instance = (this.instance ??= this.open());
+    const connection = await (await instance).connect();
+    try {
+      await connection.run('SET errors_as_json = true');
+    } catch (error) {
+      connection.closeSync();
+      // After an internal error in one query, DuckDB refuses all others until it is opened again.
+      if (!messageOf(error).includes('database has been invalidated')) throw error;
+      if (this.instance === instance) {
+        this.close();
+        this.instance = undefined;
+      }
+      return this.connect();
+    }
     if (this.hasFilledDisk) {
       // DuckDB measures the free space once, and would never use room that has been made since. It refuses to measure
       // again while more is spilled than it would then allow.

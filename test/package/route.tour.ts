@@ -61,7 +61,7 @@ export async function callEveryRoute(url: string, token: string, hookUrl: string
 
   // Tables and their quality
   const ofTable = ['', '/versions', '/lineage', '/days', '/evidence', '/quarantine', '/quarantine/export'];
-  await get(['/tables', ...ofTable.map((rest) => `/tables/{name}${rest}`)], 'bronze');
+  await get(['/tables', '/views', ...ofTable.map((rest) => `/tables/{name}${rest}`)], 'bronze');
   await get(['/quality/pass-rates', '/quality/summary', '/quality/dropped', '/quality/health']);
   await call('POST /rules/try', [], { constraint: 'id > 1' });
   await call('POST /tables/{name}/quarantine/replay', ['bronze'], { where: 'id = 2', set: { amount: '20' } });

@@ -1,5 +1,7 @@
 import { rmSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import pg from 'pg';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { FAILURES_THAT_STAND } from '../../libs/database/src/migrations/1798276000000-rejections.js';
 import { flowOf, outcomes } from '../support/api.js';
 import {
   amounts,
@@ -15,6 +17,7 @@ import {
   waive,
   withSilver,
 } from '../support/gate.example.js';
+import { createDatabase } from '../support/project.folder.js';
 import { projectFiles, tasksOf } from '../support/projects.js';
 import { settableClock, useWorld } from '../support/world.js';
 
@@ -123,6 +126,38 @@ describe('a rejection stands until it is answered', () => {
     const later = expectRejected(await world.api.run('nightly'));
     expect(errorOf(later, 'validate').message).toContain('ok, with 1 row');
     expect((await world.api.repair(later, waive('silver.ok', 'accept'))).state).toBe('SUCCESS');
+  });
+
+  test.each([SHARE, AVERAGE])(
+    "a database's later rows thin out nothing, although they have no file: %s",
+    async (rule) => {
+      const url = await createDatabase('template0');
+      const source = new pg.Client(url);
+      await source.connect();
+      onTestFinished(() => source.end());
+      const ingest =
+        "CREATE STREAMING TABLE bronze AS SELECT * FROM STREAM read_postgres('app', table => 'sales', cursor => 'id');";
+      await source.query('CREATE TABLE sales (id int, amount int); INSERT INTO sales VALUES (1, 10)');
+      await goodNight(world, { ...withSilver(rule, { ingest }), extra: { connections: { app: { postgres: url } } } });
+
+      await source.query('INSERT INTO sales VALUES (2, -5)');
+      const first = expectRejected(await world.api.run('nightly'));
+      await source.query('INSERT INTO sales VALUES (3, 10), (4, 10)');
+      expectRejected(await world.api.run('nightly'));
+      const repaired = expectRejected(await world.api.repair(first));
+      expect((await world.api.repair(repaired, waive('silver.ok', 'accept'))).state).toBe('SUCCESS');
+    },
+  );
+
+  test('a failure from before rejections were recorded stands after the upgrade', async () => {
+    await goodNight(world, withSilver(SHARE));
+    await badNight(world);
+    await world.database.rows('DELETE FROM rejections');
+    await world.database.rows(FAILURES_THAT_STAND);
+    twoGoodRows();
+    expectRejected(await world.api.run('nightly'));
+    await retract(world, 'bronze', 'in/2.csv');
+    await world.api.runGreen('nightly');
   });
 
   test('an edited rule judges again', async () => {

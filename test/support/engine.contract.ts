@@ -77,6 +77,35 @@ export function engineContract(world: World, engine: string, deploy: (spec: Proj
     ]);
   });
 
+  it('judges a rejected delivery by itself, and leaves out what a stream that skips changes was not passed', async () => {
+    const rules = `(CONSTRAINT share EXPECT (amount > 0) FAIL ABOVE 40 PERCENT,
+      CONSTRAINT mean EXPECT ((SELECT avg(amount) FROM stream) > 0) ON VIOLATION FAIL UPDATE)`;
+    const latest =
+      'CREATE STREAMING TABLE c; CREATE FLOW f AS AUTO CDC INTO c FROM STREAM(b) KEYS (id) SEQUENCE BY amount;';
+    const skipping = 'CREATE STREAMING TABLE s AS SELECT * FROM STREAM(c) WITH (skipChangeCommits);';
+    await deploy({
+      pipelines: { p: loads('b') + latest, q: streams('t', 'b', rules), r: skipping },
+      jobs: { job: 'p > q > r' },
+    });
+    await world.api.runGreen('job');
+    world.deliver('a', [[1, -1]]);
+    const first = await world.api.run('job');
+    world.deliver('b', [
+      [2, 20],
+      [3, 30],
+    ]);
+    expect(flowOf(await world.api.run('job'), 't').deliveries).toEqual([
+      { run_id: first.id, rows: 1, broken: ['share', 'mean'] },
+      { run_id: null, rows: 2, broken: [] },
+    ]);
+    await world.api.ok('POST', '/tables/b/retract', { file: 'in/a.csv', reason: 'bad' });
+    await world.api.runGreen('job');
+    expect([await world.api.values('t'), await world.api.values('s')]).toEqual([
+      [2, 3],
+      [2, 3],
+    ]);
+  });
+
   it('asks each rule once for a row, so that counts and files agree even by lot', async () => {
     await only(
       copies(

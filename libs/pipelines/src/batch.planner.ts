@@ -3,7 +3,6 @@ import type { Database } from '@tidegate/database';
 import {
   describeFlow,
   nameOf,
-  streamsBelow,
   whyNeverRefreshed,
   type Feed,
   type FilesInput,
@@ -14,7 +13,7 @@ import {
   type TableInput,
 } from '@tidegate/definitions';
 import { dataOf, shapeOf, type InputData, type SchemaChange } from '@tidegate/engine';
-import type { TableData, TableVersion } from '@tidegate/lake';
+import type { TableVersion } from '@tidegate/lake';
 import { originOf, type ListedFile } from '@tidegate/sources';
 import { canFail } from '@tidegate/sql';
 import {
@@ -22,7 +21,6 @@ import {
   evolveColumns,
   filesKey,
   hasNewClauses,
-  isWhole,
   needsFullRefresh,
   pendingFeeds,
   queryOfFeeds,
@@ -35,7 +33,6 @@ import {
 import {
   loadsOf,
   readCheckpoints,
-  replayedRows,
   wasRefreshedIn,
   type FromSource,
   type Load,
@@ -43,12 +40,11 @@ import {
 } from './checkpoint.store.js';
 import { asInput } from './data.query.js';
 import { chooseFiles, type FileChoice } from './file.planner.js';
-import { rowsStillThere } from './fitness/passed.rows.js';
-import { isRejectedAfter } from './fitness/rejected.store.js';
+import { mayHaveUnpassedRows, rowsStillThere } from './fitness/passed.rows.js';
 import { loadsAmong } from './fitness/twin.files.js';
 import type { FlowInput } from './flow.report.js';
 import type { InputLoader, LoadOptions } from './input.loader.js';
-import { filesVanished, refuseLoss } from './loss.policy.js';
+import { refuseLossByRefresh, refuseVanishedFiles } from './loss.guard.js';
 import type { UpdateContext } from './update.context.js';
 import type { Lake, Origin } from './version.builder.js';
 
@@ -142,7 +138,8 @@ export class BatchPlanner {
         Object.assign(all, { [key]: distinct<object>([...all[key], ...reading[key]]) });
     }
     const isForced = isFullRefresh && context.fullRefresh.force;
-    if (isFullRefresh && !isForced) await this.refuseLoss();
+    const history = { flow, last, loads: this.loads, choices: this.choices };
+    if (isFullRefresh && !isForced) await refuseLossByRefresh(this.database, context.revision, history);
     if (Object.keys(checkpoint.streams).length > 1) await this.leaveOutRetracted(all);
 
     const existing = resumed && previous;
@@ -177,7 +174,7 @@ export class BatchPlanner {
     const added = plan.columns.slice(existing?.columns.length ?? Infinity).map(({ name }) => name);
     if (added.length > 0) plan.notes.push(`New columns, NULL in older rows: ${added.join(', ')}.`);
     plan.hasWork ||= !resumed || added.length > 0 || plan.recomputes || plan.retracts.length > 0;
-    if (plan.hasWork && !isForced) this.refuseVanishedFiles();
+    if (plan.hasWork && !isForced) refuseVanishedFiles(history);
     return plan;
   }
 
@@ -264,22 +261,13 @@ export class BatchPlanner {
     const skipped = parts.filter(({ kind }) => kind === 'merge' && isChanging);
     if (skipped.length === 0) return asInput(data, quarantine);
     this.notes.add(`It skipped ${counted(skipped.length, 'version')} of ${name} that changed rows.`);
-    return asInput(await this.withoutUnpassed(data, version, after));
-  }
+    if (!(await mayHaveUnpassedRows(this.database, this.context.pipeline, input.table, after))) return asInput(data);
 
-  /** A row that was added, and changed again before this version, may be one that a gate rejected or never saw. */
-  private async withoutUnpassed(added: TableData, version: TableVersion, after: number): Promise<TableData> {
-    const { behind, inputs, unchecked } = this.context.pipeline;
-    const table = version.table_name;
-    if (added.rows === 0 || unchecked.has(table)) return added;
-    const isBehindGate = behind.size > 0 && inputs.has(table);
-    if (!isBehindGate && !(await isRejectedAfter(this.database, table, after))) return added;
-
-    const current = await this.lake.tables.data(this.database, version);
-    const kept = await rowsStillThere(this.loader.engine, { added, current }, this.options);
-    const rows = counted(added.rows - kept.rows, 'row');
-    if (kept.rows < added.rows) this.notes.add(`It left out ${rows} that ${shortName(table)} no longer has.`);
-    return kept;
+    const current = await tables.data(this.database, version);
+    const kept = await rowsStillThere(this.loader.engine, { added: data, current }, this.options);
+    if (kept.rows < data.rows)
+      this.notes.add(`It left out ${counted(data.rows - kept.rows, 'row')} that ${name} no longer has.`);
+    return asInput(kept);
   }
 
   private noteJoined(checkpoint: Checkpoint, table: string): void {
@@ -346,30 +334,6 @@ export class BatchPlanner {
     const parts = this.resumed && this.previous ? await this.lake.tables.partsOf(this.database, this.previous) : [];
     const origins = [...parts.flatMap(({ retracted }) => retracted), ...retracts].map(({ origin }) => origin);
     for (const [{ stream }, data] of inputs) if (stream && data.kind === 'table') data.without.push(...origins);
-  }
-
-  private async refuseLoss(): Promise<void> {
-    const { flow, context } = this;
-    const present = new Set([...this.choices.values()].flatMap(({ listing }) => listing.map(({ path }) => path)));
-    const kept = this.last?.kind === 'streaming_table' ? this.loads.filter(({ retracted }) => !retracted) : [];
-    const gone = new Set(kept.map(({ path }) => path).filter((path) => !present.has(path)));
-    const below = flow.kind === 'streaming_table' ? streamsBelow(context.revision, [flow.table]) : [];
-    refuseLoss(flow, [...gone], await replayedRows(this.database, [flow.table, ...below]));
-  }
-
-  /** Files that are read whole, and have all gone, are far more often a fault than a wish for no rows. */
-  private refuseVanishedFiles(): void {
-    const { flow } = this;
-    const wholeInputs = flow.query.inputs.filter((input) => input.kind === 'files' && !input.stream);
-    const keys = wholeInputs.map(filesKey);
-    for (const input of wholeInputs) {
-      const key = filesKey(input);
-      if (this.choices.get(key)?.listing.length !== 0) continue;
-      // A path that was edited has its former files under the old key.
-      const former = this.loads.filter(({ source }) => source === key || (isWhole(source) && !keys.includes(source)));
-      const latest = former.filter(({ version }) => version === former.at(-1)?.version).map(({ path }) => path);
-      if (latest.length > 0) throw filesVanished(flow, nameOf(input), latest);
-    }
   }
 }
 

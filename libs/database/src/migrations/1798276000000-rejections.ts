@@ -36,8 +36,11 @@ CREATE INDEX source_files_by_content ON source_files (sha256);
 ALTER TABLE revisions ADD target text;
 `;
 
-// Documents are searched as text, since PostgreSQL's JSON operators refuse one that has a NUL in any string.
-const FAILURES_THAT_STAND = String.raw`
+/**
+ * Puts on record the batches that have failed since their datasets last passed. Their files are not known.
+ * Documents are searched as text, since PostgreSQL's JSON operators refuse one that has a NUL in any string.
+ */
+export const FAILURES_THAT_STAND = String.raw`
 WITH succeeded AS (
   SELECT dataset, max(u.id) AS id FROM flows JOIN updates u USING (attempt_id) WHERE state = 'SUCCESS' GROUP BY dataset
 ), failed AS (

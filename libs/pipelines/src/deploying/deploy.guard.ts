@@ -14,7 +14,7 @@ import {
 import type { TableStore } from '@tidegate/lake';
 import { isWhole } from '../checkpoint.policy.js';
 import { loadsOf, replayedRows } from '../checkpoint.store.js';
-import { firstPaths } from '../loss.policy.js';
+import { firstPaths } from '../loss.guard.js';
 import { withRealPaths } from '../real.paths.js';
 import { datingOf } from '../rejections/date.policy.js';
 import { canBeThinnedOut } from '../rejections/delivery.policy.js';

@@ -1,7 +1,20 @@
+import type { Sql } from '@tidegate/database';
+import type { Pipeline } from '@tidegate/definitions';
 import type { BatchEngine } from '@tidegate/engine';
 import { rowsIn, type TableData } from '@tidegate/lake';
 import { asInput, comparableValues, readOver } from '../data.query.js';
 import type { LoadOptions } from '../input.loader.js';
+import { isRejectedAfter } from './rejected.store.js';
+
+/**
+ * Whether a stream that skips a table's changes must leave out the rows that were added and then changed again. Behind a
+ * gate, those were in no version that passed. Before a gate it matters only where one of these versions was rejected.
+ */
+export async function mayHaveUnpassedRows(sql: Sql, reader: Pipeline, table: string, after: number): Promise<boolean> {
+  if (reader.unchecked.has(table)) return false;
+  const isBehindGate = reader.behind.size > 0 && reader.inputs.has(table);
+  return isBehindGate || isRejectedAfter(sql, table, after);
+}
 
 /** Those of the `added` rows that are among the `current` ones, in a scratch file. */
 export async function rowsStillThere(
@@ -9,6 +22,7 @@ export async function rowsStillThere(
   { added, current }: { added: TableData; current: TableData },
   options: LoadOptions,
 ): Promise<TableData> {
+  if (added.rows === 0) return added;
   const { columns } = added;
   const theirs = comparableValues('c', columns);
   const isSame = comparableValues('a', columns).map((value, index) => `${value} <=> ${theirs[index] ?? ''}`);

@@ -1,7 +1,7 @@
 import { counted, required, TidegateError } from '@tidegate/core';
-import { bindQuery } from '@tidegate/definitions';
 import type { BatchEngine, CallOptions, InputData, Read } from '@tidegate/engine';
-import { findColumn, parseQuery, type Cdc } from '@tidegate/sql';
+import { findColumn, type Cdc } from '@tidegate/sql';
+import { quoted, readOver } from './data.query.js';
 
 const RESCUED_DATA = '_rescued_data';
 
@@ -73,9 +73,7 @@ async function refuseRescuedKey(
     if (rescued === undefined || !findColumn(data.columns, key)) continue;
     const sql = `SELECT count(*) FROM t WHERE ${quoted(key)} IS NULL
       AND exists(json_object_keys(string(${quoted(rescued)})), name -> lower(name) = lower(:key))`;
-    const query = bindQuery(parseQuery(sql), () => '');
-    const inputs = new Map(query.inputs.map((input) => [input, data]));
-    const { rows } = await engine.query({ query, inputs, parameters: { key } }, 1, options);
+    const { rows } = await engine.query(readOver(sql, { t: data }, { parameters: { key } }), 1, options);
     const events = Number(rows[0]?.[0]);
     if (events === 0) continue;
     const message =
@@ -88,5 +86,3 @@ async function refuseRescuedKey(
 function rescuedColumnOf(data: InputData): string | undefined {
   return data.kind === 'files' ? data.source.rescuedDataColumn : findColumn(data.columns, RESCUED_DATA)?.name;
 }
-
-const quoted = (name: string) => `\`${name.replaceAll('`', '``')}\``;

@@ -13,7 +13,8 @@ import { z } from 'zod';
 import { ROLES } from '../auth/token.store.js';
 import { healthSchema } from './quality.schemas.js';
 import { pageSchema } from './request.schemas.js';
-import { failureSchema, listOf } from './response.schemas.js';
+import { listOf } from './response.schemas.js';
+import { failureSchema } from './run.schemas.js';
 
 // The requests and answers of the routes that show much at a glance.
 

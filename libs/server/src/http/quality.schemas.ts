@@ -13,16 +13,8 @@ import {
 } from '@tidegate/quality';
 import { z } from 'zod';
 import { changeQuerySchema, lookupSchema, pageSchema, reasonSchema, searchSchema } from './request.schemas.js';
-import {
-  cellSchema,
-  columnsSchema,
-  flowInputSchema,
-  rowsSchema,
-  ruleResultSchema,
-  tableViewSchema,
-  thresholdSchema,
-  waiversSchema,
-} from './response.schemas.js';
+import { cellSchema, columnsSchema, rowsSchema, tableViewSchema, waiversSchema } from './response.schemas.js';
+import { flowInputSchema, ruleResultSchema, thresholdSchema } from './run.schemas.js';
 
 // The requests and answers of the routes on rules, quarantines, evidence and monitoring.
 

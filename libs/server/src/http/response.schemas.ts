@@ -1,9 +1,7 @@
 import { DELIVERY_STATES } from '@tidegate/alerts';
-import { destinationFields, DIMENSIONS, pipelineSettingsSchema, RUN_IF, TASK_KINDS } from '@tidegate/definitions';
+import { destinationFields, pipelineSettingsSchema } from '@tidegate/definitions';
 import type { Cell } from '@tidegate/engine';
-import { FLOW_STATES, RULE_STATUSES, TABLE_EFFECTS } from '@tidegate/pipelines';
-import { ATTEMPT_STATES, RUN_STATES, TASK_STATES, type RunView } from '@tidegate/runs';
-import { ENGINES } from '@tidegate/sql';
+import { TABLE_EFFECTS } from '@tidegate/pipelines';
 import { z } from 'zod';
 import { ROLES } from '../auth/token.store.js';
 import type { Applied } from './definition.writer.js';
@@ -11,7 +9,6 @@ import type { Applied } from './definition.writer.js';
 // These describe the answers in the OpenAPI document. `satisfies` keeps them in step with the types that are served.
 
 const time = z.iso.datetime();
-const times = { created_at: time, started_at: time.nullable(), ended_at: time.nullable() };
 const count = z.int();
 
 export const listOf = <Item extends z.ZodType>(item: Item) =>
@@ -92,17 +89,6 @@ export const waiversSchema = z.array(
     .meta({ id: 'Waiver' }),
 );
 
-export const repairPlanSchema = z
-  .object({
-    run_id: z.string(),
-    tasks: z.array(z.string()),
-    waivers: waiversSchema,
-    full_refresh: z.array(z.string()).describe('The tables that it rebuilds from all their input.'),
-  })
-  .meta({ id: 'RepairPlan' });
-
-export const taskLogSchema = z.object({ attempt: count, state: z.enum(ATTEMPT_STATES), text: z.string() });
-
 export const columnsSchema = z.array(z.object({ name: z.string(), type: z.string() }));
 /** Any JSON. To spell that out takes a recursive schema, from which no client can make a type. */
 export const cellSchema = z.unknown() as z.ZodType<Cell>;
@@ -124,145 +110,9 @@ export const tableViewSchema = z
 
 export type TableView = z.output<typeof tableViewSchema>;
 
-export const failureSchema = z
-  .object({
-    code: z.string(),
-    message: z.string(),
-    gates: z.array(z.string()).optional(),
-    full_refresh: z.array(z.string()).optional(),
-    needs_force: z.boolean().optional().describe('Whether that full refresh loses something, and so must be forced.'),
-    job: z.string().optional().describe("The job to run with that full refresh, where it isn't the failed run's own."),
-    retract: z.object({ table: z.string(), file: z.string() }).optional().describe('The retraction that mends it.'),
-    repair_runs: z.array(z.string()).optional().describe('The earlier runs whose rejections stand in the way.'),
-  })
-  .meta({ id: 'Failure' });
-
-export const thresholdSchema = z.object({ amount: z.number(), unit: z.enum(['percent', 'rows']) }).nullable();
-
-export const ruleResultSchema = z
-  .object({
-    name: z.string(),
-    action: z.enum(['warn', 'drop', 'fail']),
-    condition: z.string(),
-    version: count.nullable().describe("Its version in the catalog. Null for a pipeline's own rule."),
-    dimension: z.enum(DIMENSIONS),
-    scope: z.enum(['row', 'batch', 'run']),
-    warn_above: thresholdSchema,
-    fail_above: thresholdSchema,
-    status: z.enum(RULE_STATUSES),
-    ...{ passed: count, failed: count, waived: count, dropped: count },
-  })
-  .meta({ id: 'RuleResult' });
-
-export const flowInputSchema = z.object({
-  kind: z.enum(['table', 'quarantine', 'files', 'postgres', 'system']),
-  name: z.string(),
-  version: count.nullable(),
-  after: count.nullable(),
-});
-
-const flowSchema = z
-  .object({
-    dataset: z.string(),
-    state: z.enum(FLOW_STATES),
-    rows_in: count,
-    rows_written: count,
-    rows_dropped: count,
-    rows_rescued: count,
-    rescued_example: z.string().nullable(),
-    waivers: waiversSchema,
-    unchanged: z.boolean().optional(),
-    deliveries: z
-      .array(z.object({ run_id: z.string().nullable(), rows: count, broken: z.array(z.string()) }))
-      .optional()
-      .describe('For a failed batch with input that had failed before: the parts that were each judged by themselves.'),
-    files_read: count,
-    schema_changes: z.array(
-      z.object({ column: z.string(), change: z.enum(['added', 'rescued', 'ignored', 'missing']), file: z.string() }),
-    ),
-    version: count.nullable(),
-    inputs: z.array(flowInputSchema),
-    expectations: z.array(ruleResultSchema),
-    offending_rows: rowsSchema.nullable(),
-    error: failureSchema.nullable(),
-    notes: z.array(z.string()),
-  })
-  .meta({ id: 'Flow' });
-
-const inputSchema = z
-  .object({
-    table: z.string(),
-    version: count,
-    newest_version: count,
-    held_by: z.object({ gate: z.string(), run_id: z.string() }).nullable(),
-    unchecked: z.boolean(),
-    waivers: waiversSchema,
-  })
-  .meta({ id: 'Input' });
-
-const work = {
-  error: failureSchema.nullable(),
-  outcome: z.boolean().nullable(),
-  child_run_id: z.string().nullable(),
-  inputs: z.array(inputSchema),
-  flows: z.array(flowSchema),
-};
-
-const attemptSchema = z
-  .object({
-    id: z.string(),
-    number: count,
-    state: z.enum(ATTEMPT_STATES),
-    repair: count,
-    revision: count,
-    worker: z.string().nullable(),
-    engine: z.enum(ENGINES).nullable(),
-    spark_application_id: z.string().nullable(),
-    not_before: time,
-    ...times,
-    ...work,
-  })
-  .meta({ id: 'Attempt' });
-
-const taskSchema = z
-  .object({
-    key: z.string(),
-    kind: z.enum(TASK_KINDS),
-    pipeline: z.string().nullable(),
-    depends_on: z.array(z.string()),
-    run_if: z.enum(RUN_IF),
-    state: z.enum(TASK_STATES),
-    waiting_for: z.string().nullable(),
-    ...work,
-    attempts: z.array(attemptSchema),
-  })
-  .meta({ id: 'Task' });
-
-const outerRunSchema = z
+export const outerRunSchema = z
   .object({ id: z.string(), job: z.string(), task: z.string() })
   .describe('The run whose job task started this run or, where such tasks are nested, the outermost one.');
-
-export const runViewSchema = z
-  .object({
-    id: z.string(),
-    job: z.string(),
-    state: z.enum(RUN_STATES),
-    trigger: z.string(),
-    started_by: z.string(),
-    scheduled_for: time.nullable(),
-    waiting_for: z.string().nullable(),
-    note: z.string().nullable(),
-    repair_until: time.nullable(),
-    parameters: z.record(z.string(), z.string()),
-    only: z.array(z.string()).nullable(),
-    full_refresh: z.union([z.array(z.string()), z.literal(true)]),
-    repairs: count,
-    outer_run: outerRunSchema.nullable(),
-    waivers: waiversSchema.describe('The waivers that its repairs gave.'),
-    ...times,
-    tasks: z.array(taskSchema),
-  })
-  .meta({ id: 'Run' }) satisfies z.ZodType<RunView>;
 
 const optionalText = z.string().nullable();
 

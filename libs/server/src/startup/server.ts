@@ -111,6 +111,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
       teardown.add(() => courier.flush());
       every(1, 'delivering alerts', courier);
     }
+    await get(BrokenDefinitionWatcher).pass();
     every(120, 'checking the definitions', get(BrokenDefinitionWatcher), STUCK_AFTER_MS.database);
     every(1, 'reconciling', app.get(Reconciler), STUCK_AFTER_MS.database);
     every(10, 'writing Delta logs', { pass: () => storage.lake.publisher.publish() });

@@ -19,7 +19,8 @@ import {
   runFilterSchema,
   runRequestSchema,
 } from '../request.schemas.js';
-import { eventSchema, listOf, repairPlanSchema, runViewSchema, taskLogSchema } from '../response.schemas.js';
+import { eventSchema, listOf } from '../response.schemas.js';
+import { repairPlanSchema, runViewSchema, taskLogSchema } from '../run.schemas.js';
 import { checked } from '../schema.pipe.js';
 import { addWarning } from '../warning.header.js';
 

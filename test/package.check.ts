@@ -103,7 +103,7 @@ describe('installed from a tarball', () => {
     const ran = await runEveryCommand(tidegate, new Api(url, TOKEN));
 
     const postgres = await startPostgres();
-    onTestFinished(postgres.stop);
+    onTestFinished(() => postgres.stop());
     await tidegate.start(['worker'], {
       TIDEGATE_DATABASE_URL: `${postgres.url}/postgres`,
       TIDEGATE_LAKE: 'shared-lake',

@@ -21,10 +21,9 @@ async function startPickyServer(codes: Record<string, number>, beforeConfirming?
     disabledCommands: ['STARTTLS'],
     onRcptTo: ({ address }, _session, done) => done(smtpError(codes[address])),
     onData: (stream, { envelope, hostNameAppearsAs }, done) =>
-      stream.resume().on('end', async () => {
+      stream.resume().on('end', () => {
         mails.push({ to: envelope.rcptTo.map(({ address }) => address), greeting: hostNameAppearsAs });
-        await beforeConfirming?.();
-        done(smtpError(codes.message));
+        void Promise.resolve(beforeConfirming?.()).then(() => done(smtpError(codes.message)));
       }),
   });
   const listener = server.listen(0, '127.0.0.1');

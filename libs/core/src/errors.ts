@@ -161,7 +161,7 @@ export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
   if (error instanceof Error) return error.message;
   // WebAssembly runtimes throw plain objects, which `String` turns into "[object Object]".
-  return typeof error === 'object' ? inspect(error, { breakLength: Infinity }) : String(error as string);
+  return typeof error === 'string' ? error : inspect(error, { breakLength: Infinity });
 }
 
 /** The code that Node or PostgreSQL gave an error, such as `ENOENT`. */

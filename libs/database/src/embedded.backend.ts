@@ -18,6 +18,12 @@ const NO_ROOM_ERRNOS: unknown[] = [51, 19, 22];
 /** What PGlite calls next when PostgreSQL has thrown. It is pinned to one version, and a test crashes it. */
 const CALLED_AFTER_A_THROW = ['stackRestore', '_PostgresSendReadyForQueryIfNecessary'];
 
+/** The part of Emscripten's file system that is used here. PGlite's types for it need a package that we don't have. */
+interface RuntimeFiles {
+  streams: (object | null)[];
+  close(stream: object): void;
+}
+
 /**
  * One life of PGlite. PostgreSQL ends itself when it can't write its log, and recovers at its next start. But PGlite goes on
  * calling it, and then spins for ever on a lock. So once it has crashed, this lets no call through.
@@ -107,9 +113,8 @@ export class EmbeddedBackend {
 
   /** The system would do this for a process that crashed. */
   private closeFiles(): void {
-    const files = this.runtime?.FS;
-    const streams = (files && (Reflect.get(files, 'streams') as (Parameters<typeof files.close>[0] | null)[])) ?? [];
-    for (const stream of streams) if (stream) files?.close(stream);
+    const files = this.runtime?.FS as RuntimeFiles | undefined;
+    for (const stream of files?.streams ?? []) if (stream) files?.close(stream);
   }
 
   /** Undefined before PGlite has loaded, and after it has closed, whatever its types say. */

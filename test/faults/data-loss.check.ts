@@ -59,6 +59,20 @@ describe('nothing is lost without a word', () => {
     expect(await amounts(world, 'rates')).toEqual([]);
   });
 
+  test('a stream whose lookup has gone is told to get a file without rows, and not to force a refresh', async () => {
+    const ingest = `CREATE STREAMING TABLE bronze AS SELECT id, coalesce(o.amount, s.amount) AS amount
+      FROM STREAM ${files('in')} s LEFT JOIN ${files('overrides')} o USING (id);`;
+    world.deliver('1', [[1, 11]], 'overrides');
+    await goodNight(world, example({ pipelines: { ingest } }));
+    rmSync(world.folder.file('overrides/1.csv'));
+    world.deliver('2', [[2, 20]]);
+    const error = errorOf(await world.api.run('nightly'), 'ingest');
+    expect(error).toEqual({ code: 'no_input_files', message: expect.not.stringContaining('--force') });
+    world.deliver('none', [], 'overrides');
+    await world.api.runGreen('nightly');
+    expect(await amounts(world)).toEqual([11, 20]);
+  });
+
   test('a full refresh that would undo a replay, in the table or downstream, needs force', async () => {
     await goodNight(world, { ...withSilver('(amount > 0) ON VIOLATION DROP ROW') });
     world.deliver('2', [[2, -5]]);

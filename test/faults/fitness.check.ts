@@ -68,15 +68,19 @@ describe('a pass vouches only for what agrees with what it judged', () => {
       expect((await world.api.repair(run, waive('silver.ok', 'accept'))).state).toBe('SUCCESS');
     });
 
-    test('stop a reader that comes to read round them later, until they are retracted', async () => {
-      await goodNight(world, withSilver(STRICT));
-      await world.api.repair(await badNight(world), waive('silver.ok', 'quarantine'));
-      await world.deploy(withSilver(STRICT, { publish: gold('bronze') }));
-      expect(outcomes(await world.api.run('nightly')).publish).toBe('input_unfit');
-      await retract(world, 'bronze', 'in/2.csv');
-      await world.api.runGreen('nightly');
-      expect(await amounts(world)).toEqual([10]);
-    });
+    test.each(['true', 'false'])(
+      'stop a later reader until they are retracted, with quarantine = %s',
+      async (keeps) => {
+        const validate = silver(STRICT).replace(' AS ', ` TBLPROPERTIES ('quarantine' = '${keeps}') AS `);
+        await goodNight(world, withSilver(STRICT, { validate }));
+        await world.api.repair(await badNight(world), waive('silver.ok', 'quarantine'));
+        await world.deploy(withSilver(STRICT, { validate, publish: gold('bronze') }));
+        expect(outcomes(await world.api.run('nightly')).publish).toBe('input_unfit');
+        await retract(world, 'bronze', 'in/2.csv');
+        await world.api.runGreen('nightly');
+        expect(await amounts(world)).toEqual([10]);
+      },
+    );
   });
 
   describe('rows that were joined to a rejected lookup', () => {
@@ -121,6 +125,13 @@ describe('a pass vouches only for what agrees with what it judged', () => {
       await retract(world, 'bronze', 'in/2.csv');
       await world.api.runGreen('nightly');
       expect(await amounts(world)).toEqual([10]);
+    });
+
+    test('are let through once the lookup is listed as unchecked', async () => {
+      await mendedAfterBadRate('rates');
+      const { warnings } = await world.deploy({ ...joining('rates'), settings: { publish: { unchecked: ['rates'] } } });
+      expect(warnings).toEqual([]);
+      await world.api.runGreen('nightly');
     });
 
     test('stop nobody where there are none', async () => {

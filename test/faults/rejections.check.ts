@@ -12,6 +12,7 @@ import {
   files,
   gold,
   goodNight,
+  loader,
   retract,
   silver,
   waive,
@@ -63,6 +64,12 @@ describe('a rejection stands until it is answered', () => {
     expect(await amounts(world)).toEqual([-5, 10, 10, 10, 10, 10]);
   });
 
+  test("a repair's full refresh makes no late files of the old ones", async () => {
+    twoGoodRows();
+    await goodNight(world, withSilver(SHARE));
+    expectRejected(await world.api.repair(await badNight(world), { full_refresh: true }));
+  });
+
   test('a repair through a job task counts its late files too', async () => {
     await goodNight(world, {
       ...withSilver(SHARE),
@@ -85,7 +92,7 @@ describe('a rejection stands until it is answered', () => {
     expect(errorOf(await world.api.run('nightly'), 'validate').message).toContain('ok on 1 of 1 row (100%');
   });
 
-  test('a table that loads files itself knows a rejected file under a new name, and once it is mended', async () => {
+  test('a table that loads files itself knows a rejected file that comes back, is renamed, or is mended', async () => {
     const validate = `CREATE STREAMING TABLE silver (CONSTRAINT ok EXPECT ${SHARE}) AS SELECT * FROM STREAM ${files('in')};`;
     await goodNight(world, {
       pipelines: { validate, publish: gold('silver') },
@@ -93,12 +100,18 @@ describe('a rejection stands until it is answered', () => {
     });
     await badNight(world);
     rmSync(world.folder.file('in/2.csv'));
+    await world.api.runGreen('nightly');
+    world.deliver('2', [[2, -5]]);
+    twoGoodRows('4');
+    expectRejected(await world.api.run('nightly'));
+
+    rmSync(world.folder.file('in/2.csv'));
     world.deliver('9', [[2, -5]]);
     twoGoodRows();
     expectRejected(await world.api.run('nightly'));
     world.deliver('9', [[2, 5]]);
     await world.api.runGreen('nightly');
-    expect(await amounts(world)).toEqual([5, 10, 10, 10]);
+    expect(await amounts(world)).toEqual([5, 10, 10, 10, 10, 10]);
   });
 
   test('a full refresh thins out nothing, not even what a waiver sent to quarantine', async () => {
@@ -149,8 +162,8 @@ describe('a rejection stands until it is answered', () => {
     },
   );
 
-  test('a failure from before rejections were recorded stands after the upgrade', async () => {
-    await goodNight(world, withSilver(SHARE));
+  test.each([SHARE, AVERAGE])('a failure from before the upgrade stands, until it is retracted: %s', async (rule) => {
+    await goodNight(world, withSilver(rule));
     await badNight(world);
     await world.database.rows('DELETE FROM rejections');
     await world.database.rows(FAILURES_THAT_STAND);
@@ -221,6 +234,16 @@ describe('a rejection stands until it is answered', () => {
       expect((await world.api.repair(tuesday, waive('checks.ok', 'accept'))).state).toBe('SUCCESS');
     });
 
+    test("a stream that takes only the day's rows doesn't pass over a failed day's", async () => {
+      const validate = silver('(amount > 0) ON VIOLATION FAIL UPDATE').replace(';', ' WHERE day = :run_date;');
+      await world.deploy(example({ pipelines: { ingest, validate } }));
+      await night(1, 10);
+      const monday = expectRejected(await night(2, -5));
+      expectRejected(await night(3, 7));
+      expect(errorOf(await night(4, 8), 'validate').repair_runs).toEqual([monday.id]);
+      expect(await amounts(world)).toEqual([10]);
+    });
+
     test("a stream's rows are judged for the date on which they failed", async () => {
       const validate = silver('(day <= :run_date) ON VIOLATION FAIL UPDATE');
       await world.deploy(example({ pipelines: { ingest, validate, publish: gold('silver') } }));
@@ -273,6 +296,16 @@ describe('a rejection stands until it is answered', () => {
       await world.deploy(JSON.parse(JSON.stringify(example()).replaceAll('bronze', 'raw')));
       await world.api.runGreen('nightly');
       expect(await amounts(world)).toEqual([10]);
+    });
+
+    test('to remove a table takes no rows from another that had loaded its retracted file', async () => {
+      const archive = loader('archive');
+      await goodNight(world, { pipelines: { ingest: loader('bronze') + archive }, jobs: { nightly: 'ingest' } });
+      await retract(world, 'bronze', 'in/1.csv');
+      await world.deploy({ pipelines: { ingest: archive }, jobs: { nightly: 'ingest' } });
+      await world.api.runGreen('nightly');
+      await world.api.runGreen('nightly', { full_refresh: true });
+      expect(await amounts(world, 'archive')).toEqual([10]);
     });
 
     test('a table can be moved, and its gate renamed, only as long as it stays behind the gate', async () => {

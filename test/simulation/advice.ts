@@ -18,8 +18,21 @@ export async function followAdvice(simulation: Simulation, random: Random): Prom
       mends = false;
       await mendInput(simulation);
       await simulation.repair(run.id);
+      requireMended(simulation, run);
     } else await takeAdvice(simulation, random, run, error);
   }
+}
+
+/** With no bad row left anywhere, only a short delivery can still fail, once the run has loaded the mend. */
+function requireMended({ lastRun, project }: Simulation, run): void {
+  const isWholeJob = run.job === 'nightly' && run.only === null;
+  const failing = project.datasets.find(
+    ({ name, rule }) => brokenDatasets(lastRun).includes(name) && rule !== 'at_least',
+  );
+  // What a stream has made of a bad rate, or copied from a bad event, takes a refresh or a waiver.
+  const keepsBadRows = project.datasets.some(({ kind }) => kind === 'priced_stream' || kind === 'skipper');
+  if (failing && isWholeJob && !keepsBadRows)
+    throw new Violation('no way out', `${failing.name} still fails, although all bad input was taken out`);
 }
 
 async function takeAdvice(simulation: Simulation, random: Random, run, error): Promise<unknown> {

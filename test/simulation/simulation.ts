@@ -18,6 +18,7 @@ export interface RunRequest {
 
 export interface RepairRequest {
   waive?: { rule: string; rows: 'accept' | 'quarantine' }[];
+  full_refresh?: true;
   force?: boolean;
 }
 
@@ -32,6 +33,8 @@ export class Simulation {
   readonly runs: any[] = [];
   /** The run that ended last, which can be the repair of an old one. */
   lastRun: any;
+  /** The files that were taken out of the folder. */
+  readonly removed: Delivered[] = [];
   actions = 0;
   private day = 0;
   private rowsMade = 0;
@@ -100,9 +103,13 @@ export class Simulation {
   }
 
   deliver(name: string, rows: readonly Row[]): Promise<void> {
-    const file: Delivered = { name, rows: [] };
+    const file: Delivered = { name, rows: [], loads: [] };
     file.rows = rows.map((row) => ({ ...row, file }));
-    return this.write(`in/${name}`, rows, () => this.model.files.set(name, file));
+    return this.put(file);
+  }
+
+  put(file: Delivered): Promise<void> {
+    return this.write(`in/${file.name}`, file.rows, () => this.model.files.set(file.name, file));
   }
 
   setRate(rate: number): Promise<void> {
@@ -113,6 +120,7 @@ export class Simulation {
   remove(name: string): Promise<void> {
     return this.act(`rm in/${name}`, () => {
       rmSync(this.stage.world.folder.file('in', name));
+      this.removed.push(this.model.files.get(name)!);
       this.model.files.delete(name);
     });
   }
@@ -149,8 +157,10 @@ export class Simulation {
   /** Returns whether the product took the repair. */
   repair(id: string, request: RepairRequest = {}): Promise<boolean> {
     const { waive = [], force = false } = request;
-    const flags = waive.map(({ rule, rows }) => ` --waive ${rule} --rows ${rows} --reason known`).join('');
-    return this.act(`tidegate repair ${this.nameOfRun(id)}${flags}`, async () => {
+    const flags = waive.map(({ rule, rows }) => `--waive ${rule} --rows ${rows} --reason known`);
+    if (request.full_refresh) flags.push('--full-refresh');
+    if (force) flags.push('--force');
+    return this.act(['tidegate repair', this.nameOfRun(id), ...flags].join(' '), async () => {
       const body = { ...request, reason: 'known' };
       const plan = await this.call('POST', `/runs/${id}/repair`, { ...body, dry_run: true });
       if (!plan) return false;

@@ -75,7 +75,8 @@ export function linkDefinitions(
     const pipeline = pipelines.get(definition.name);
     return pipeline ? linkContinuous(definition, pipeline, jobs, destinations, findings) : [];
   });
-  if (findings.errors.length === 0) warnOfIgnoredKeys(all, { pipelines, destinations, jobs: known.jobs }, findings);
+  const linked = { pipelines, destinations, jobs: known.jobs, flows: datasets.flows, views: datasets.views };
+  if (findings.errors.length === 0) warnOfIgnoredKeys(all, linked, findings);
   const inDevelopment = new Set([
     ...ofKind('job').flatMap(({ name, body }) => (body.development ? name : [])),
     ...ofKind('pipeline').flatMap(({ name, body }) => (body.development ? continuousJobName(name) : [])),

@@ -1,7 +1,8 @@
 import { type AlertEvent, nearest, shortName } from '@tidegate/core';
 import type { Definition, DefinitionOf, Destination, JobBody, Target } from './definition.schema.js';
-import type { PipelineFlows } from './definitions.js';
+import { type Definitions, type PipelineFlows, tablesRead } from './definitions.js';
 import type { Findings } from './findings.js';
+import { withAncestors } from './gate.reach.js';
 import type { Path } from './schema.issues.js';
 
 export const NO_EFFECT = 'no_effect';
@@ -9,7 +10,7 @@ export const NO_EFFECT = 'no_effect';
 /** Warns that the key at this path has no effect. `why` ends the sentence. */
 type Warn = (path: Path, why: string) => void;
 
-interface Linked {
+interface Linked extends Pick<Definitions, 'flows' | 'views'> {
   pipelines: ReadonlyMap<string, PipelineFlows>;
   jobs: ReadonlyMap<string, JobBody>;
   destinations: ReadonlyMap<string, Destination>;
@@ -56,8 +57,12 @@ function checkPipeline({ name, body: { settings } }: DefinitionOf<'pipeline'>, l
     warn(['monitor'], 'until a job that runs the pipeline alerts on pass_rate_dropped');
 
   const pipeline = linked.pipelines.get(name);
+  const ownViews = [...linked.views].filter(([, { inputs }]) => inputs[0]?.views?.at(-1)?.pipeline === name);
+  const ownTables = pipeline?.flows.map(({ table }) => table) ?? [];
+  const readByViews = ownViews.flatMap(([view, query]) => [view, ...tablesRead({ query })]);
+  const upstream = withAncestors(linked, [...ownTables, ...readByViews]);
   for (const table of pipeline?.unchecked ?? []) {
-    const isUsed = pipeline?.inputs.has(table) || pipeline?.flows.some((flow) => flow.table === table);
+    const isUsed = upstream.has(table);
     if (!isUsed) warn(['unchecked'], `for ${shortName(table)}, which is not a table that the pipeline reads`);
   }
 }

@@ -16,13 +16,14 @@ import {
   divideBatch,
   rowsOf,
   WHOLE_BATCH,
+  withdrawnFiles,
   type Delivery,
   type JudgedDelivery,
 } from './rejections/delivery.policy.js';
 import { hasBroken, type FileContent, type Judging, type Rejection } from './rejections/rejection.js';
 import { familyOf, type RunFamily } from './rejections/rejection.store.js';
 import type { UpdateContext } from './update.context.js';
-import { judgeBatch, type Verdict } from './verdict.policy.js';
+import { judgeBatch, type CountedDelivery, type Verdict } from './verdict.policy.js';
 import type { Lake } from './version.builder.js';
 import { isOnRun, type WaiverInForce } from './waiver.store.js';
 import type { Workbench } from './workbench.js';
@@ -34,8 +35,8 @@ export interface PlannedBatch {
   plan: BatchPlan;
   lineage: Lineage;
   waivers: readonly WaiverInForce[];
-  /** The rejections that stand against the dataset. */
-  standing: readonly Rejection[];
+  /** All that is on record against the dataset. */
+  onRecord: readonly Rejection[];
   bench: Workbench;
   options: LoadOptions;
 }
@@ -47,6 +48,8 @@ export interface JudgedBatch extends Pick<BatchResult, 'data' | 'quarantine'> {
   /** For a batch that broke a rule: the files that it read itself. */
   rejectedFiles?: FileContent[];
 }
+
+type Counted = Omit<BatchResult, 'deliveries'> & { deliveries: CountedDelivery[] };
 
 const NO_ROWS: BatchResult = {
   rowsIn: 0,
@@ -67,6 +70,7 @@ const NO_ROWS: BatchResult = {
 export class BatchRunner {
   private readonly dating: Dating;
   private readonly runDate: string;
+  private readonly rowWaivers: WaiverInForce[];
   private family: RunFamily | undefined;
 
   constructor(
@@ -75,6 +79,7 @@ export class BatchRunner {
     private readonly batch: PlannedBatch,
   ) {
     this.dating = datingOf(batch.context.revision, batch.flow);
+    this.rowWaivers = batch.waivers.filter(({ note }) => !isOnRun(batch.flow, note));
     this.runDate = required(batch.context.parameters[RUN_DATE], 'the date of the run');
   }
 
@@ -83,32 +88,34 @@ export class BatchRunner {
     const isStream = flow.kind === 'streaming_table';
     if (!isStream && this.dating !== 'none') plan.checkpoint.arrivals = await this.arrivals();
 
-    const standing = this.rejectionsToAnswer();
-    const deliveries = isStream && standing.length > 0 ? await this.divide(standing) : [WHOLE_BATCH];
-    const own = await this.judge(deliveries, this.runDate);
-    if (own.report.state === 'FAILED') {
-      const rejections = await (isStream ? this.afterFailedBatch(own, standing) : this.afterFailedView(own, standing));
-      return this.failed(own.report, rejections);
+    const due = this.rejectionsToAnswer();
+    const deliveries = isStream && due.length > 0 ? await this.divide(due) : [WHOLE_BATCH];
+    const own = await this.count(deliveries, this.runDate);
+    const verdict = await this.judge(own);
+    if (verdict.report.state === 'FAILED') {
+      const rejections = await (isStream ? this.afterFailedBatch(verdict, due) : this.afterFailedView(verdict, due));
+      return this.failed(verdict.report, rejections);
     }
 
-    // Of a stream's rejections, those whose rows have all gone are answered, whatever their date.
-    const withRows = own.deliveries.flatMap(({ earlier, rowsIn }) => (earlier && rowsIn > 0 ? [earlier] : []));
-    const otherDates = (isStream ? withRows : standing).filter((each) => this.isForOtherDate(each));
-    const failure = await this.judgeDates(otherDates, own.deliveries);
-    if (failure) {
-      const open = isStream ? await this.afterFailedBatch(own, standing) : otherDates;
-      return this.failed(failure, open);
-    }
-    const rejections = isStream ? await this.afterPassedBatch(own, standing) : [];
-    return { report: own.report, data: own.data, quarantine: own.quarantine, rejections };
+    // Of a stream's rejections, those whose files have all gone are answered, whatever their date.
+    const present = isStream ? deliveries.flatMap(({ earlier }) => earlier ?? []) : due;
+    const otherDates = present.filter((each) => this.isForOtherDate(each));
+    const failure = await this.judgeDates(otherDates, own);
+    if (failure) return this.failed(failure, isStream ? await this.afterFailedBatch(verdict, due) : otherDates);
+
+    const rejections = isStream ? await this.afterPassedBatch(verdict, due) : [];
+    return { report: verdict.report, data: own.data, quarantine: own.quarantine, rejections };
   }
 
-  /** The rejections that this batch must answer. */
+  /** Those of the rejections on record that this batch must answer. */
   rejectionsToAnswer(): Rejection[] {
-    const { flow, plan, standing } = this.batch;
-    if (flow.kind !== 'streaming_table') return this.dating === 'none' ? [] : [...standing];
-    const startsAfresh = plan.kind === 'replace' || !plan.previous;
-    return standing.filter(({ state }) => state !== 'waived' || startsAfresh);
+    const { flow, plan, onRecord } = this.batch;
+    if (flow.kind !== 'streaming_table') return this.dating === 'none' ? [] : [...onRecord];
+    const paths = new Set(plan.files.map(({ path }) => path));
+    return onRecord.filter(({ state, files }) => {
+      if (state === 'waived') return plan.kind === 'replace' || !plan.previous;
+      return state !== 'withdrawn' || files?.some(({ path }) => paths.has(path));
+    });
   }
 
   private isForOtherDate({ state, run_date }: Rejection): boolean {
@@ -116,13 +123,16 @@ export class BatchRunner {
   }
 
   /** Judges the batch for each of these rejections' dates, and gives the report of the first that still fails. */
-  private async judgeDates(rejections: readonly Rejection[], deliveries: readonly JudgedDelivery[]) {
+  private async judgeDates(rejections: readonly Rejection[], own: Counted) {
     const { flow } = this.batch;
     if (rejections.length === 0) return undefined;
     if (this.dating === 'upstream') return { ...emptyReport(flow, 'FAILED'), error: datesStand(flow, rejections) };
 
     for (const date of new Set(rejections.map(({ run_date }) => run_date))) {
-      const { report } = await this.judge(deliveries, date, deliveries);
+      const counted = await this.count(own.deliveries, date);
+      const deliveries =
+        flow.kind === 'streaming_table' ? deliveriesOfDate(date, counted, own, this.rowWaivers) : counted.deliveries;
+      const { report } = await this.judge({ ...counted, deliveries });
       if (!report.error) continue;
       const runs = rejections.filter(({ run_date }) => run_date === date).map(({ run_id }) => run_id);
       const message = `${report.error.message} That is its verdict for ${date}, which stands until that date passes or is waived.`;
@@ -131,37 +141,29 @@ export class BatchRunner {
     return undefined;
   }
 
-  /**
-   * For the run's own date it writes the batch's files. For another, it only judges the deliveries of that date, and
-   * `written` has their counts for the run's own.
-   */
-  private async judge(deliveries: readonly Delivery[], date: string, written?: readonly JudgedDelivery[]) {
-    const { context, flow, plan, waivers } = this.batch;
-    const isWholeBatch = date === this.runDate || flow.kind !== 'streaming_table';
-    const rowWaivers = waivers.filter(({ note }) => !isOnRun(flow, note));
-    const runWaivers = waivers.filter(({ note, runId }) => isOnRun(flow, note) && runId === context.runId);
-    const result = plan.hasWork ? await this.runEngine(deliveries, date, rowWaivers) : NO_ROWS;
+  /** Runs the query and the rules for a date. Only for the run's own does that write the batch's files. */
+  private async count(deliveries: readonly Delivery[], date: string): Promise<Counted> {
+    const result = this.batch.plan.hasWork ? await this.runEngine(deliveries, date) : NO_ROWS;
     const counted = deliveries.map((delivery, index) => {
+      // A batch without rules has only its totals.
       const { rowsIn, violations, waived } = result.deliveries[index] ?? (index === 0 ? result : NO_ROWS);
-      // A row goes to quarantine only if it breaks the rule on the date for which it is written.
-      const isWritten = (count: number, position: number) =>
-        isWholeBatch ||
-        rowWaivers[position]?.note.rows === 'accept' ||
-        count <= (written?.[index]?.waived[position] ?? 0);
-      const effective = waived.map((count, position) => (isWritten(count, position) ? count : 0));
-      return { ...delivery, rowsIn, violations, waived: effective };
+      return { ...delivery, rowsIn, violations, waived };
     });
-    const verdict = judgeBatch(flow, {
-      ...result,
-      deliveries: isWholeBatch ? counted : counted.filter(({ earlier }) => earlier?.run_date === date),
-      rowsOfRun: await this.rowsOfRun(result.rowsIn),
-      waivers: rowWaivers,
-      runWaivers: runWaivers.map(({ note }) => note),
-    });
-    return { ...verdict, data: result.data, quarantine: result.quarantine };
+    return { ...result, deliveries: counted };
   }
 
-  private async runEngine(deliveries: readonly Delivery[], date: string, waivers: readonly WaiverInForce[]) {
+  private async judge(counted: Counted): Promise<Verdict> {
+    const { context, flow, waivers } = this.batch;
+    const runWaivers = waivers.filter(({ note, runId }) => isOnRun(flow, note) && runId === context.runId);
+    return judgeBatch(flow, {
+      ...counted,
+      rowsOfRun: await this.rowsOfRun(counted.rowsIn),
+      waivers: this.rowWaivers,
+      runWaivers: runWaivers.map(({ note }) => note),
+    });
+  }
+
+  private async runEngine(deliveries: readonly Delivery[], date: string) {
     const { context, flow, plan, bench, options } = this.batch;
     const { folder, tables } = this.lake;
     await folder.prepare(flow.table);
@@ -187,7 +189,7 @@ export class BatchRunner {
         existing: needsKeys ? { ...(await tables.data(this.database, base)), without } : undefined,
         output,
         streaming: flow.kind === 'streaming_table',
-        waivers: waivers.map(({ note, attemptId }) => ({
+        waivers: this.rowWaivers.map(({ note, attemptId }) => ({
           ...note,
           fingerprintsPath: folder.batchPaths(flow.table, attemptId).fingerprints,
         })),
@@ -207,35 +209,44 @@ export class BatchRunner {
     return rowsIn + (isCounted ? await rowsTakenIn(this.database, flow.table, context.runId) : 0);
   }
 
-  private async divide(standing: readonly Rejection[]): Promise<Delivery[]> {
+  private async divide(due: readonly Rejection[]): Promise<Delivery[]> {
     const { context, flow, plan, bench, waivers, options } = this.batch;
     const family = await this.runFamily();
     const subject = { flow, plan, definitions: context.revision, family };
     const contents = await readContents(this.database, bench, subject, options);
     // What a waiver covers must not thin out the bad rows that come after it.
-    return divideBatch(standing, contents, family.outermost, waivers.length === 0);
+    return divideBatch(due, contents, family.outermost, waivers.length === 0);
   }
 
   /** A batch that met no rejection was judged whole. Its files are looked up only now that they are to go on record. */
-  private async withFiles({ deliveries }: Verdict, standing: readonly Rejection[]): Promise<JudgedDelivery[]> {
-    if (standing.length > 0) return deliveries;
+  private async withFiles({ deliveries }: Verdict, due: readonly Rejection[]): Promise<JudgedDelivery[]> {
+    if (due.length > 0) return deliveries;
     const [whole] = await this.divide([]);
     return deliveries.map((delivery) => ({ ...delivery, ...whole }));
   }
 
-  private async afterFailedBatch(verdict: Verdict, standing: readonly Rejection[]): Promise<Rejection[]> {
-    const deliveries = await this.withFiles(verdict, standing);
-    return afterFailure(this.batch.standing, deliveries, await this.judging(), (each) => this.isForOtherDate(each));
+  private async afterFailedBatch(verdict: Verdict, due: readonly Rejection[]): Promise<Rejection[]> {
+    const deliveries = await this.withFiles(verdict, due);
+    const keepsVerdict = (rejection: Rejection) => this.isForOtherDate(rejection);
+    const open = afterFailure(this.batch.onRecord, deliveries, await this.judging(), keepsVerdict);
+    return [...this.withdrawn(deliveries), ...open];
   }
 
-  private async afterPassedBatch(verdict: Verdict, standing: readonly Rejection[]): Promise<Rejection[]> {
+  private async afterPassedBatch(verdict: Verdict, due: readonly Rejection[]): Promise<Rejection[]> {
     const hasQuarantined = verdict.deliveries.some(({ quarantinedFor }) => quarantinedFor.length > 0);
-    if (!hasQuarantined && this.batch.standing.length === 0) return [];
-    const deliveries = hasQuarantined ? await this.withFiles(verdict, standing) : verdict.deliveries;
-    return afterCommit(this.batch.standing, deliveries, await this.judging());
+    if (!hasQuarantined && due.length === 0) return [...this.batch.onRecord];
+    const deliveries = await this.withFiles(verdict, due);
+    return [...this.withdrawn(deliveries), ...afterCommit(this.batch.onRecord, deliveries, await this.judging())];
   }
 
-  private async afterFailedView({ report }: Verdict, standing: readonly Rejection[]): Promise<Rejection[]> {
+  /** Only a file that the table reads itself can be away and come back. One that a table upstream has is retracted. */
+  private withdrawn(deliveries: readonly Delivery[]): Rejection[] {
+    const { flow, onRecord } = this.batch;
+    const streamsFiles = flow.query.inputs.some(({ kind, stream }) => kind === 'files' && stream);
+    return streamsFiles ? withdrawnFiles(onRecord, deliveries) : [];
+  }
+
+  private async afterFailedView({ report }: Verdict, due: readonly Rejection[]): Promise<Rejection[]> {
     if (this.dating === 'none') return [];
     const { last, checkpoint } = this.batch.plan;
     const failed: Rejection = {
@@ -247,7 +258,7 @@ export class BatchRunner {
       rows_seen: report.rows_in,
       arrivals: checkpoint.arrivals ?? [],
     };
-    return afterFailedDate(standing, failed, last?.arrivals ?? []);
+    return afterFailedDate(due, failed, last?.arrivals ?? []);
   }
 
   private async failed(report: FlowReport, rejections: Rejection[]): Promise<JudgedBatch> {
@@ -272,4 +283,18 @@ export class BatchRunner {
     this.family ??= await familyOf(this.database, this.batch.context.runId);
     return this.family;
   }
+}
+
+/**
+ * A stream's deliveries of another date, as counted for that date. A row goes to quarantine only if it breaks the rule on
+ * the run's own date, for which it is written. So a waiver to quarantine counts only where it covers as many rows there.
+ */
+function deliveriesOfDate(date: string, counted: Counted, own: Counted, waivers: readonly WaiverInForce[]) {
+  return counted.deliveries.flatMap((delivery, index) => {
+    const waived = delivery.waived.map((rows, position) => {
+      const isKeptOut = rows <= (own.deliveries[index]?.waived[position] ?? 0);
+      return waivers[position]?.note.rows === 'accept' || isKeptOut ? rows : 0;
+    });
+    return delivery.earlier?.run_date === date ? [{ ...delivery, waived }] : [];
+  });
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { counted, mapSome, TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import type { Flow } from '@tidegate/definitions';
@@ -24,7 +25,7 @@ export interface Staged extends Pick<JudgedBatch, 'rejectedFiles'> {
   flow: Flow;
   report: FlowReport;
   plan?: BatchPlan;
-  /** The rejections that stand after its verdict. Undefined where there were none, and are none. */
+  /** The rejections that stand after its verdict. Undefined where it changes none. */
   rejections?: JudgedBatch['rejections'];
   /** Undefined where there is no version to make. */
   written?: { version: TableVersion; sources: FromSource<LoadedFile>[] };
@@ -63,7 +64,7 @@ export class BatchStager {
   ): Promise<Staged> {
     const { database, lake } = this;
     const { loader, builder } = bench;
-    const [waivers, standing, retracted] = await Promise.all([
+    const [waivers, onRecord, retracted] = await Promise.all([
       waiversInForce(database, flow, context.parameters),
       loadRejections(database, flow.table),
       retractedBeside(database, context.revision, flow),
@@ -71,7 +72,7 @@ export class BatchStager {
     const signature = await signatureOf(flow, context.parameters, versions, { waivers, retracted }, loader.sources);
     const mayStand =
       signature !== undefined &&
-      standing.length === 0 &&
+      onRecord.length === 0 &&
       !context.fullRefresh.tables.has(flow.table) &&
       !waivers.some(({ note }) => isOnRun(flow, note));
     const unchanged = mayStand ? await standingVerdict(database, flow.table, signature) : undefined;
@@ -80,10 +81,10 @@ export class BatchStager {
     const plan = await new BatchPlanner(database, lake, loader, context, flow, options).build(versions, retracted);
     plan.checkpoint.signature = signature;
     const lineage = new Lineage(database, versions.drafts);
-    const batch = { context, flow, plan, lineage, waivers, standing, bench, options };
+    const batch = { context, flow, plan, lineage, waivers, onRecord, bench, options };
     const { data, quarantine, rejectedFiles, ...judged } = await new BatchRunner(database, lake, batch).run();
     const report = withPlan(judged.report, plan);
-    const rejections = standing.length + judged.rejections.length > 0 ? judged.rejections : undefined;
+    const rejections = isDeepStrictEqual(judged.rejections, onRecord) ? undefined : judged.rejections;
     const staged = { flow, plan, report, rejections, rejectedFiles };
     if (!plan.hasWork) return staged;
 

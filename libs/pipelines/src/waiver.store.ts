@@ -57,12 +57,3 @@ export async function waiversInForce(
     .filter((waiver) => used.every(([name, value]) => (waiver.parameters[name] ?? value) === value))
     .filter(({ note, condition }) => rules.some(({ name, text }) => name === note.rule && text === condition));
 }
-
-/** The rules for which a waiver has ever sent rows to quarantine. */
-export async function quarantineWaivers(sql: Sql): Promise<WaiverNote[]> {
-  const rows = await sql.rows<{ waiver: Pick<Waiver, 'note'> }>(
-    `SELECT waiver FROM waivers WHERE waiver::text LIKE '%"rows":"quarantine"%' ORDER BY id`,
-  );
-  const notes = rows.map(({ waiver }) => waiver.note).filter(({ rows }) => rows === 'quarantine');
-  return [...new Map(notes.map((note) => [`${note.dataset} ${note.rule}`, note])).values()];
-}

@@ -55,7 +55,7 @@ function readInput(dataset: Dataset, inputs: Inputs): Batch {
   }
 }
 
-function load({ onChange }: Dataset, { before, files, isRetracted, run }: Inputs): Batch {
+function load({ onChange }: Dataset, { before, files, isRetracted }: Inputs): Batch {
   const fresh = files.filter((file) => !before.loaded.includes(file) && !isRetracted(file));
   const isSwapped = ({ name }: Delivered) => onChange === 'replace' && fresh.some((file) => file.name === name);
   const kept = withoutFiles(
@@ -64,7 +64,7 @@ function load({ onChange }: Dataset, { before, files, isRetracted, run }: Inputs
   );
   return {
     base: { ...kept, loaded: [...kept.loaded, ...fresh], everLoaded: [...kept.everLoaded, ...fresh] },
-    rows: fresh.flatMap(({ rows }) => rows.map((row) => ({ ...row, loadedIn: run.id }))),
+    rows: fresh.flatMap(({ rows }) => rows),
   };
 }
 

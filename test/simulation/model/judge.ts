@@ -54,6 +54,8 @@ export class Judge {
   private waiting: Delivery[] = [];
   /** Deliveries that were committed without the rows that a waiver sent to quarantine. */
   private quarantined: Delivery[] = [];
+  /** Rejected files that have left the folder which the dataset reads itself. */
+  private withdrawn: Delivery[] = [];
   private readonly failures = new Map<string, Failure>();
   private waivers: Waiver[] = [];
   private commits = 0;
@@ -65,6 +67,7 @@ export class Judge {
       const offenders = dataset.rule === 'at_least' ? rows : (batch.subjects ?? rows).filter(isBad);
       for (const row of offenders) if (!this.passed.has(row.id) && !isPublished(row)) this.rejected.add(row.id);
     }
+    this.noteWithdrawn(dataset, batch);
     if (isStream(dataset)) this.waiting = deliveries.filter(({ rows }) => !this.wasQuarantined(rows));
     const values = new Set((dataset.rule === 'average' ? batch.rows : batch.rows.filter(isBad)).map(valuesOf));
     this.failures.set(run, { rule: dataset.rule!, values, commits: this.commits });
@@ -82,6 +85,7 @@ export class Judge {
 
     const withQuarantine = deliveries.filter(({ rows }) => rows.some(isQuarantined));
     this.quarantined = [...(isAfresh ? [] : this.quarantined), ...withQuarantine];
+    this.noteWithdrawn(dataset, batch);
     this.waiting = [];
     return deliveries.some(({ broke }) => broke);
   }
@@ -104,6 +108,7 @@ export class Judge {
   /** Waivers belong to a table's name. With `isForced`, the user has said that its rejections may go. */
   rename(dataset: Dataset, isForced: boolean): void {
     this.waivers = [];
+    this.withdrawn = [];
     this.failures.clear();
     if (isForced || !['share', 'average', 'relative'].includes(dataset.rule ?? '')) this.quarantined = [];
     if (!isForced) return;
@@ -115,6 +120,12 @@ export class Judge {
     return this.waivers.filter(
       ({ rule, commits }) => rule === dataset.rule && (!isStream(dataset) || commits === this.commits),
     );
+  }
+
+  private noteWithdrawn({ kind }: Dataset, batch: Batch): void {
+    const isAway = (row: Row) => kind === 'loader' && !batch.rows.some(({ file }) => file?.name === row.file?.name);
+    const rejected = [...this.withdrawn, ...this.waiting].filter(({ broke }) => broke);
+    this.withdrawn = rejected.map((each) => ({ ...each, rows: each.rows.filter(isAway) }));
   }
 
   private wasQuarantined(rows: readonly Row[]): boolean {
@@ -137,12 +148,14 @@ export class Judge {
 
   /** Each row goes with the delivery that had its file, or that file before it was mended. A repair's late files join its own. */
   private divide(rows: readonly Row[], run: string, isAfresh: boolean, hasWaiver: boolean): Delivery[] {
-    const earlier = [...(isAfresh ? this.quarantined : []), ...this.waiting];
+    const earlier = [...(isAfresh ? this.quarantined : []), ...this.withdrawn, ...this.waiting];
     const present = new Set(rows.map(({ file }) => file));
     const deliveryOf = (row: Row) =>
       earlier.find((each) => each.rows.some(({ file }) => file === row.file)) ??
       earlier.findLast((each) => each.rows.some(({ file }) => file?.name === row.file?.name && !present.has(file))) ??
-      this.waiting.find((each) => each.run === run && each.broke && row.loadedIn === run && !hasWaiver);
+      this.waiting.find(
+        (each) => each.run === run && each.broke && row.file?.loads.every((load) => load.run === run) && !hasWaiver,
+      );
     const deliveries = earlier.map((each) => ({ ...each, rows: rows.filter((row) => deliveryOf(row) === each) }));
     const rest = { run, rows: rows.filter((row) => !deliveryOf(row)) };
     return [...deliveries, rest].filter((delivery) => delivery.rows.length > 0);

@@ -117,6 +117,8 @@ export class Model {
     if (canFail(dataset) && judge.pass(dataset, batch, of.source, of.run, of.isAfresh))
       this.violations.push(new Violation('wrong verdict', `${dataset.name} committed input that breaks its rule`));
     if (flow.version !== null) judge.noteVersion();
+    const hasLoaded = flow.version !== null && dataset.folder !== undefined;
+    for (const { file } of hasLoaded ? batch.rows : []) file!.loads.push({ table: dataset.name, run: of.run });
 
     for (const file of table.contents.everLoaded) if (this.isRetracted(dataset, file)) table.retracted.add(file);
     const { base } = batch;
@@ -166,7 +168,9 @@ export class Model {
   private isRetracted(dataset: Dataset, file: Delivered): boolean {
     return [...this.tables].some(([name, { retracted }]) => {
       const other = this.project.datasets.find((each) => each.name === name);
-      return retracted.has(file) && (!other || other === dataset || this.sharesGate(other, dataset));
+      if (!retracted.has(file)) return false;
+      if (!other) return !file.loads.some(({ table }) => table === dataset.name);
+      return other === dataset || this.sharesGate(other, dataset);
     });
   }
 

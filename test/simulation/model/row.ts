@@ -9,14 +9,14 @@ export interface Row {
   /** Its own id, and those of all the rows that went into it. */
   madeOf: string[];
   file?: Delivered;
-  /** The run in which its file was loaded. */
-  loadedIn?: string;
 }
 
 /** One content of one file. A file that changes becomes another of these, with rows that nothing else has. */
 export interface Delivered {
   name: string;
   rows: Row[];
+  /** Each time that a table has loaded it. */
+  loads: { table: string; run: string }[];
 }
 
 export const isBad = ({ amount }: Row) => amount < 0;

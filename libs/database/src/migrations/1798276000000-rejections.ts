@@ -6,7 +6,7 @@ CREATE TABLE rejections (
   position integer NOT NULL,
   run_id text NOT NULL,
   run_date text NOT NULL,
-  state text NOT NULL CHECK (state IN ('rejected', 'held', 'waived')),
+  state text NOT NULL CHECK (state IN ('rejected', 'held', 'waived', 'withdrawn')),
   rules json NOT NULL,
   files json,
   rows bigint NOT NULL,

@@ -14,13 +14,12 @@ import {
 import type { TableStore } from '@tidegate/lake';
 import { isWhole } from '../checkpoint.policy.js';
 import { loadsOf, replayedRows } from '../checkpoint.store.js';
-import { firstPaths } from '../loss.guard.js';
 import { withRealPaths } from '../real.paths.js';
 import { datingOf } from '../rejections/date.policy.js';
 import { canBeThinnedOut } from '../rejections/delivery.policy.js';
 import type { Rejection } from '../rejections/rejection.js';
 import { loadRejections } from '../rejections/rejection.store.js';
-import type { SourceLoader } from '../source.loader.js';
+import { someNames, type SourceLoader } from '../source.loader.js';
 import { findDroppedGates } from './dropped.gates.js';
 
 /** Throws where a reader gets round its gates by another path to the same files. `before` has those that already did. */
@@ -127,7 +126,7 @@ export class DeployGuard {
     if (gone.length === 0) return [];
     const message =
       `${shortName(heir.table)} would take the place of ${shortName(flow.table)} without the rows of ${counted(gone.length, 'file')} ` +
-      `that ${shortName(flow.table)} loaded and that can no longer be found: ${firstPaths(gone)}. Put the files back, or keep the old name.`;
+      `that ${shortName(flow.table)} loaded and that can no longer be found: ${someNames(gone.map((path) => ({ path })))}. Put the files back, or keep the old name.`;
     return [{ code: 'drops_loaded_files', message, ...heir.at }];
   }
 

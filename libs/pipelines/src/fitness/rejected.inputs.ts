@@ -3,7 +3,7 @@ import type { Definitions } from '@tidegate/definitions';
 import type { BatchPlan } from '../batch.planner.js';
 import type { FlowReport } from '../flow.report.js';
 import { Lineage, type TableState } from '../lineage.js';
-import type { FileContent } from '../rejections/rejection.js';
+import { contentKey, type FileContent } from '../rejections/rejection.js';
 import {
   answerRejectedVersion,
   forgetRejectedFiles,
@@ -67,19 +67,20 @@ export async function notePassedInputs(
     if (passedVersion !== undefined) {
       const isHarmless = await hasOnlyGrown(sql, table, version, passedVersion);
       await (isHarmless ? forgetRejectedVersion(sql, rejected) : answerRejectedVersion(sql, rejected, passedVersion));
-    } else if (!flows.has(table)) await answerRejectedVersion(sql, rejected, version + 1);
-    else if (dataset === report.dataset) await forgetRejectedVersion(sql, rejected);
+    } else if (!flows.has(table)) {
+      // The table was renamed or removed. No later version of it will pass, so the rejection ends with the next number.
+      await answerRejectedVersion(sql, rejected, version + 1);
+    } else if (dataset === report.dataset) {
+      // The dataset was edited, and no longer judges that table.
+      await forgetRejectedVersion(sql, rejected);
+    }
   }
 
-  passed.set(report.dataset, Number.MAX_SAFE_INTEGER);
-  const takenIn = contentsAt(await spansOfLoads(sql, ownFiles), passed);
+  const isTakenIn = (span: LoadSpan) =>
+    span.table === report.dataset ? span.until === Infinity : isWithin(span, passed.get(span.table) ?? -1);
+  const takenIn = new Set((await spansOfLoads(sql, ownFiles)).filter(isTakenIn).map(contentKey));
   await forgetRejectedFiles(
     sql,
-    ownFiles.filter(({ path, sha256 }) => takenIn.has(`${sha256} ${path}`)),
+    ownFiles.filter((file) => takenIn.has(contentKey(file))),
   );
-}
-
-function contentsAt(spans: readonly LoadSpan[], versions: ReadonlyMap<string, number>): Set<string> {
-  const live = spans.filter((span) => isWithin(span, versions.get(span.table) ?? -1));
-  return new Set(live.map(({ path, sha256 }) => `${sha256} ${path}`));
 }

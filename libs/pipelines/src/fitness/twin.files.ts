@@ -19,10 +19,14 @@ export async function isSameFile(sources: SourceLoader, a: FileContent, b: FileC
 export async function retractedBeside(sql: Sql, definitions: Definitions, flow: Flow): Promise<RetractedFile[]> {
   if (!flow.query.inputs.some(({ kind }) => kind === 'files')) return [];
   const others = (await retractedFiles(sql)).filter(({ table }) => table !== flow.table);
-  // A table that is no longer defined may be this one, under its old name.
-  const applies = (table: string) => !definitions.flows.has(table) || isBeside(definitions, table, flow.table);
-  const tables = [...new Set(others.map(({ table }) => table))].filter(applies);
-  return others.filter(({ table }) => tables.includes(table));
+  const tables = [...new Set(others.map(({ table }) => table))];
+  const beside = tables.filter((table) => isBeside(definitions, table, flow.table));
+
+  // A table that is no longer defined may be this one, under its old name, unless this one has loaded the file itself.
+  const orphans = others.filter(({ table }) => !definitions.flows.has(table));
+  const loadedHere = (await spansOfLoads(sql, orphans)).filter(({ table }) => table === flow.table);
+  const inherited = orphans.filter(({ sha256 }) => !loadedHere.some((load) => load.sha256 === sha256));
+  return [...others.filter(({ table }) => beside.includes(table)), ...inherited];
 }
 
 /** The tables beside this one that have rows of these loads' files, and will do without them from their next batch. */

@@ -7,7 +7,8 @@ import type { BatchPlan } from '../batch.planner.js';
 import { isWhole } from '../checkpoint.policy.js';
 import { readOver } from '../data.query.js';
 import type { Workbench } from '../workbench.js';
-import type { BatchContents, BatchFile } from './delivery.policy.js';
+import type { BatchContents } from './delivery.policy.js';
+import { contentKey, type FileContent } from './rejection.js';
 import type { RunFamily } from './rejection.store.js';
 
 interface Subject {
@@ -25,11 +26,11 @@ export async function readContents(
   options: CallOptions,
 ): Promise<BatchContents> {
   const nextVersion = (plan.previous?.version ?? -1) + 1;
-  const files = await mapSome(
+  const ownFiles = await mapSome(
     plan.files.filter(({ source }) => !isWhole(source)),
-    async (file): Promise<BatchFile> => {
+    async (file) => {
       const { path, sha256 } = await loader.sources.ledger.seal(file);
-      return { path, sha256, origin: originOf(flow.table, nextVersion, path), isFromThisRun: true };
+      return { path, sha256, origin: originOf(flow.table, nextVersion, path) };
     },
   );
 
@@ -40,20 +41,32 @@ export async function readContents(
     const { rows } = await engine.query(read, data.rows, options);
     for (const [origin] of rows) origins.add(typeof origin === 'string' ? origin : null);
   }
-  if (origins.size === 0) return { files, hasUntracedRows: false };
-
   const upstream = reachable([flow.table], (table) => streamedTables(definitions.flows.get(table)));
-  const loads = await sql.rows<{ table_name: string; version: number; path: string; sha256: string; run_id: string }>(
-    `SELECT table_name, version, path, sha256, run_id FROM source_files
-       JOIN table_versions USING (table_name, version) JOIN updates USING (attempt_id)
-     WHERE table_name = ANY ($1) ORDER BY path, version`,
-    [[...upstream]],
+  const upstreamFiles = origins.size > 0 ? await loadsWithOrigins(sql, [...upstream], origins) : [];
+
+  const files = [...ownFiles, ...upstreamFiles];
+  const loadedByOthers = await sql.rows<FileContent>(
+    `SELECT DISTINCT path, sha256 FROM source_files JOIN table_versions USING (table_name, version) JOIN updates USING (attempt_id)
+     WHERE sha256 = ANY ($1) AND run_id <> ALL ($2)`,
+    [files.map(({ sha256 }) => sha256), [...family.members]],
   );
-  for (const { table_name, version, path, sha256, run_id } of loads) {
-    const origin = originOf(table_name, version, path);
-    if (origins.delete(origin)) files.push({ path, sha256, origin, isFromThisRun: family.members.has(run_id) });
-  }
-  return { files, hasUntracedRows: origins.size > 0 };
+  const old = new Set(loadedByOthers.map(contentKey));
+  return {
+    files: files.map((file) => ({ ...file, isFromThisRun: !old.has(contentKey(file)) })),
+    hasUntracedRows: origins.size > new Set(upstreamFiles.map(({ origin }) => origin)).size,
+    hasRetractions: plan.retracts.length > 0,
+  };
+}
+
+/** An origin is a hash, so the only way back to its file is to hash each load of the tables that it may have come from. */
+async function loadsWithOrigins(sql: Sql, tables: readonly string[], origins: ReadonlySet<string | null>) {
+  const loads = await sql.rows<FileContent & { table_name: string; version: number }>(
+    'SELECT DISTINCT table_name, version, path, sha256 FROM source_files WHERE table_name = ANY ($1) ORDER BY path, version',
+    [tables],
+  );
+  return loads
+    .map(({ table_name, version, path, sha256 }) => ({ path, sha256, origin: originOf(table_name, version, path) }))
+    .filter(({ origin }) => origins.has(origin));
 }
 
 function hasStreamedRows(input: Input, data: InputData): data is Extract<InputData, { kind: 'table' }> {

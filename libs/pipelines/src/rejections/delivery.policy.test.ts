@@ -8,8 +8,8 @@ const rejection = (run_id: string, ...files): Rejection => ({
   ...{ rows: 1, rows_seen: 1, arrivals: [] },
 });
 const namesIn = (standing: Rejection[], files, runId = 'later', takesLateFiles = true) =>
-  divideBatch(standing, { files, hasUntracedRows: false }, runId, takesLateFiles).map((delivery) =>
-    delivery.files?.map(({ path, sha256 }) => `${path}:${sha256}`),
+  divideBatch(standing, { files, hasUntracedRows: false, hasRetractions: false }, runId, takesLateFiles).map(
+    (delivery) => delivery.files?.map(({ path, sha256 }) => `${path}:${sha256}`),
   );
 
 describe('a batch is divided', () => {
@@ -42,7 +42,12 @@ it('keeps no more deliveries than the limit, and forgets no file', () => {
   const files: ReturnType<typeof file>[] = [];
   for (let night = 0; night < MAX_DELIVERIES + 10; night++) {
     files.push(file(`night ${night}`));
-    const judged = divideBatch(standing, { files, hasUntracedRows: false }, `run ${night}`, true).map((delivery) => ({
+    const judged = divideBatch(
+      standing,
+      { files, hasUntracedRows: false, hasRetractions: false },
+      `run ${night}`,
+      true,
+    ).map((delivery) => ({
       ...delivery,
       ...{ rowsIn: delivery.files!.length, violations: [], waived: [], quarantinedFor: [] },
       broken: delivery.files!.includes(files[0]!) ? [{ name: 'ok', text: 'true' } as any] : [],

@@ -1,6 +1,6 @@
 import type { Rule } from '@tidegate/definitions';
 import type { DeliveryCounts, DeliveryRows } from '@tidegate/engine';
-import type { FileContent, Judging, Rejection } from './rejection.js';
+import { contentKey, type FileContent, type Judging, type Rejection } from './rejection.js';
 
 /** The most deliveries that a batch is judged in. Later ones join the newest that fared as they did. */
 export const MAX_DELIVERIES = 50;
@@ -8,7 +8,7 @@ export const MAX_DELIVERIES = 50;
 /** A source file that has rows in a batch. */
 export interface BatchFile extends FileContent {
   origin: string;
-  /** Whether the run that is being judged loaded it, in any of its attempts. */
+  /** Whether the run that is being judged is the only one that has ever loaded it. A refresh makes no file new. */
   isFromThisRun: boolean;
 }
 
@@ -16,6 +16,8 @@ export interface BatchContents {
   files: BatchFile[];
   /** Whether some rows come from no file, as those of a database do. */
   hasUntracedRows: boolean;
+  /** Whether it takes out the rows of some file. */
+  hasRetractions: boolean;
 }
 
 /** A part of a stream's batch that is judged by itself. */
@@ -59,8 +61,11 @@ export function divideBatch(
     const files = contents.files.filter((file) => owners.get(file) === earlier);
     if (files.length > 0) deliveries.push({ earlier, isOwn: earlier.run_id === runId, files });
   }
+  // Rows of files are inseparable only if they failed before rejections were recorded. A retraction answers for those.
+  const isAnswered = contents.hasRetractions && !contents.hasUntracedRows;
   const inseparable = standing.find(({ files }) => files === null);
-  if (inseparable) return [...deliveries, { earlier: inseparable, isOwn: inseparable.run_id === runId, files: null }];
+  if (inseparable && !isAnswered)
+    return [...deliveries, { earlier: inseparable, isOwn: inseparable.run_id === runId, files: null }];
   const rest = contents.files.filter((file) => !owners.has(file));
   return [...deliveries, { earlier: undefined, isOwn: true, files: contents.hasUntracedRows ? null : rest }];
 }
@@ -68,11 +73,7 @@ export function divideBatch(
 /** A file is known by its name and content, else by its content (it was moved), else by its name (it was mended). */
 function findOwners(standing: readonly Rejection[], files: readonly BatchFile[]): Map<BatchFile, Rejection> {
   const owners = new Map<BatchFile, Rejection>();
-  const keys = [
-    ({ path, sha256 }: FileContent) => `${sha256} ${path}`,
-    ({ sha256 }: FileContent) => sha256,
-    ({ path }: FileContent) => path,
-  ];
+  const keys = [contentKey, ({ sha256 }: FileContent) => sha256, ({ path }: FileContent) => path];
   let sought = standing.flatMap((rejection) => (rejection.files ?? []).map((file) => ({ rejection, file })));
   for (const keyOf of keys) {
     const byKey = new Map(sought.map(({ rejection, file }) => [keyOf(file), rejection]));
@@ -111,12 +112,12 @@ export function afterFailure(
   keepsVerdict: (rejection: Rejection) => boolean,
 ): Rejection[] {
   const after = standing.filter(({ state }) => state === 'waived');
-  for (const delivery of deliveries.filter(({ rowsIn, earlier }) => rowsIn > 0 && earlier?.state !== 'waived')) {
-    const { earlier, broken } = delivery;
+  for (const delivery of deliveries.filter(({ earlier }) => earlier?.state !== 'waived')) {
+    const { earlier, broken, rowsIn } = delivery;
     const rejection = toRejection(delivery, broken.length > 0 ? 'rejected' : 'held', broken, judging);
     if (earlier?.state === 'rejected' && keepsVerdict(earlier))
-      after.push({ ...rejection, state: earlier.state, rules: earlier.rules });
-    else if (rejection.files || rejection.state === 'rejected') addWithinLimit(after, rejection);
+      after.push({ ...earlier, files: rejection.files, rows_seen: Math.max(earlier.rows_seen, rowsIn) });
+    else if (rowsIn > 0 && (rejection.files || rejection.state === 'rejected')) addWithinLimit(after, rejection);
   }
   return after;
 }
@@ -134,6 +135,19 @@ export function afterCommit(
     if (delivery.files && rules.length > 0) addWithinLimit(after, toRejection(delivery, 'waived', rules, judging));
   }
   return after;
+}
+
+/** The rejected files that a batch didn't have, under their names or any other. To be away for a run answers nothing. */
+export function withdrawnFiles(standing: readonly Rejection[], deliveries: readonly Delivery[]): Rejection[] {
+  const present = new Set(
+    deliveries.flatMap(({ files }) => (files ?? []).flatMap(({ path, sha256 }) => [path, sha256])),
+  );
+  const withdrawn: Rejection[] = [];
+  for (const rejection of standing.filter(({ state }) => state === 'rejected' || state === 'withdrawn')) {
+    const files = (rejection.files ?? []).filter(({ path, sha256 }) => !present.has(path) && !present.has(sha256));
+    if (files.length > 0) addWithinLimit(withdrawn, { ...rejection, state: 'withdrawn', files });
+  }
+  return withdrawn;
 }
 
 /** Whether a row that breaks the rule could get into the table, if it came among enough good ones. */

@@ -8,6 +8,11 @@ export function loadRejections(sql: Sql, dataset: string): Promise<Rejection[]> 
   return sql.rows(`SELECT ${FIELDS} FROM rejections WHERE dataset = $1 ORDER BY position`, [dataset]);
 }
 
+/** The deliveries, to any stream, that were committed without the rows that a waiver sent to quarantine. */
+export function waivedDeliveries(sql: Sql): Promise<(Rejection & { dataset: string })[]> {
+  return sql.rows(`SELECT dataset, ${FIELDS} FROM rejections WHERE state = 'waived' ORDER BY dataset, position`);
+}
+
 /** Part of the transaction that records a verdict. These take the place of all that stood. */
 export async function saveRejections(sql: Sql, dataset: string, rejections: readonly Rejection[]): Promise<void> {
   await sql.write('DELETE FROM rejections WHERE dataset = $1', [dataset]);

@@ -4,6 +4,8 @@ export interface FileContent {
   sha256: string;
 }
 
+export const contentKey = ({ path, sha256 }: FileContent) => `${sha256} ${path}`;
+
 /**
  * Input that a dataset's rules have judged, and that must be judged by itself again: a delivery to a stream, or a date.
  * It is stored as it is.
@@ -15,8 +17,9 @@ export interface Rejection {
   /**
    * `rejected` broke a rule. `held` broke none, and waits in a batch with input that did. `waived` was committed without
    * the rows that a waiver sent to quarantine, and is judged again only when the table is built afresh.
+   * `withdrawn` was rejected and then taken out of its folder, and is judged again only if it comes back.
    */
-  state: 'rejected' | 'held' | 'waived';
+  state: 'rejected' | 'held' | 'waived' | 'withdrawn';
   /** The rules that it broke, as they were worded then. */
   rules: { name: string; condition: string }[];
   /** The files that its rows came from. Null where the rows can't be told from later ones, and for a view. */

@@ -37,7 +37,7 @@ export class DefinitionWriter {
     return this.apply({ project: null, put: [], removes }, `${kind}.delete`, name, how, caller);
   }
 
-  /** A dry run also looks at the sources, which a deploy doesn't wait for, and only warns of what would need `force`. */
+  /** A dry run also reads the sources' columns, which a deploy doesn't wait for, and only warns of what would need `force`. */
   async apply(
     change: Change,
     action: string,

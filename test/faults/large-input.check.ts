@@ -98,6 +98,12 @@ describe('wide, deep and long input', () => {
     expect(rows).toEqual([[JSON.parse(`"${text}"`), JSON.parse(nested(49)), null]]);
   });
 
+  it('goes on after a query that has stopped DuckDB itself', async () => {
+    const sql = `SELECT duckdb.json_structure(repeat('[', 200 + id) || repeat(']', 200 + id)) FROM range(1)`;
+    expect((await world.api.request('POST', '/query', { sql })).body.detail).toMatch(/recursion depth/);
+    expect(await world.api.values('range(2)')).toEqual([0, 1]);
+  });
+
   describe('samples', () => {
     const FAILS = 'CONSTRAINT ok EXPECT (id < 0) ON VIOLATION FAIL UPDATE';
     const sizeOfList = async () => JSON.stringify(await world.api.ok('GET', '/runs')).length;

@@ -48,7 +48,10 @@ describe('wide, deep and long input', () => {
     const keyedByData = range(10_000).map((index) => `{"key_${index}":${index}}`);
 
     it('for the columns of one CSV file, or of several together', async () => {
-      const file = (count: number, prefix: string) => `id,${range(count).map((index) => prefix + index)}\n`;
+      const file = (count: number, prefix: string) =>
+        `id,${range(count)
+          .map((index) => prefix + index)
+          .join()}\n`;
       expect((await readFiles(world, 'csv', [file(5000, 'a')])).detail).toMatch(/in\/0\.csv.*over 5,000 columns/);
       const { detail } = await readFiles(world, 'csv', [file(3000, 'a'), file(3000, 'b')], 'inferColumnTypes => false');
       expect(detail).toMatch(/in\/1\.csv.*over 5,000.*Give a schema/);

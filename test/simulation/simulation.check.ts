@@ -43,15 +43,13 @@ describe.skipIf(!hasServers)('the simulation', () => {
   let actions = 0;
   beforeAll(() => stage.open());
   afterEach(() => void vi.restoreAllMocks());
-  afterAll(async () => {
-    await stage.close();
-    console.log(`The seeds took ${actions} steps, each of them checked.`);
-  });
+  afterAll(() => stage.close());
 
   test.each(seedsOf(SEEDS ?? '1-25'))('finds no broken promise with seed %i', async (seed) => {
     const history = generateHistory(seed);
     const outcome = await play(stage, history);
     actions += outcome.actions;
+    console.log(`Seed ${seed}: ${outcome.actions} steps, and ${actions} so far.`);
     const smallest = outcome.violation && (await shrink(stage, history, outcome, Number(SHRINK_SECONDS)));
     if (smallest) console.log(describeFailure(seed, smallest));
     expect(smallest?.violation?.message).toBeUndefined();

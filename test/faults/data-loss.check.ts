@@ -136,7 +136,9 @@ describe('nothing is lost without a word', () => {
       example({ pipelines: { ingest: loader('bronze').replace('id, amount FROM', 'string(id) AS id, amount FROM') } }),
     );
     const { text } = await command(world, 'run', 'nightly');
-    expect(text).toMatch(/Rebuild from all the input:\n.*--full-refresh bronze\nOr undo the change, and then repair/);
+    expect(text).toMatch(
+      /Rebuild from all the input:\n.*--full-refresh bronze\nOr, if an edit caused this, undo it and repair/,
+    );
   });
 });
 

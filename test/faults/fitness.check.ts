@@ -1,6 +1,7 @@
 import { rmSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { flowOf, outcomes } from '../support/api.js';
+import { command } from '../support/command.js';
 import {
   amounts,
   badNight,
@@ -134,6 +135,20 @@ describe('a pass vouches only for what agrees with what it judged', () => {
       await world.api.runGreen('nightly');
     });
 
+    test('in a table that forbids resets go with a retraction and a repair', async () => {
+      await mendedAfterBadRate('rates');
+      const project = joining('rates');
+      const property = "TABLE bronze TBLPROPERTIES ('pipelines.reset.allowed' = 'false')";
+      await world.deploy({
+        ...project,
+        pipelines: { ...project.pipelines, ingest: project.pipelines.ingest!.replace('TABLE bronze', property) },
+      });
+      const run = await world.api.run('nightly');
+      expect(errorOf(run, 'publish').message).toContain('Those rows came with its version 1');
+      await retract(world, 'bronze', 'in/2.csv');
+      expect((await world.api.repair(run)).state).toBe('SUCCESS');
+    });
+
     test('stop nobody where there are none', async () => {
       expect((await mendedAfterBadRate('rates', false)).run.state).toBe('SUCCESS');
     });
@@ -199,6 +214,21 @@ describe('a pass vouches only for what agrees with what it judged', () => {
       await retract(world, 'twin', 'in/2.csv');
       expect((await world.api.repair(run)).state).toBe('SUCCESS');
       expect(await amounts(world)).toEqual([10]);
+    });
+
+    test('is retracted from a table that appends without the load that mended it', async () => {
+      const onChange = (table: string, how: string) => loader(table).replace("'csv',", `'csv', on_change => '${how}',`);
+      await goodNight(world, twinned('', { ingest: onChange('bronze', 'replace') + onChange('twin', 'append') }));
+      await badNight(world);
+      world.deliver('2', [[2, 55]]);
+      const { text } = await command(world, 'run', 'nightly');
+      expect(text).toContain('retract twin --file in/2.csv --loaded-in 1 --reason TEXT');
+      await command(world, 'retract', 'twin', '--file', 'in/2.csv', '--loaded-in', '1', '--reason', 'Rejected');
+      await world.api.runGreen('nightly');
+      expect([await amounts(world, 'bronze'), await amounts(world)]).toEqual([
+        [10, 55],
+        [10, 55],
+      ]);
     });
 
     test('is told from a copy of it, which stays, also through a full refresh', async () => {

@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { appendFileSync, rmSync } from 'node:fs';
 import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { FAILURES_THAT_STAND } from '../../libs/database/src/migrations/1798276000000-rejections.js';
@@ -42,7 +42,7 @@ describe('a rejection stands until it is answered', () => {
     expect(errorOf(second, 'validate').message).toContain(`What the run ${first.id} brought (in/2.csv)`);
     expect(flowOf(second, 'silver').deliveries).toEqual([
       { run_id: first.id, rows: 1, broken: ['ok'] },
-      { run_id: null, rows: 2, broken: [] },
+      { run_id: second.id, rows: 2, broken: [] },
     ]);
     expectRejected(await world.api.repair(first));
     expect(await amounts(world)).toEqual([10]);
@@ -124,6 +124,30 @@ describe('a rejection stands until it is answered', () => {
     await world.api.runGreen('nightly');
     expectRejected(await world.api.run('nightly', { full_refresh: true }));
     expect(await amounts(world)).not.toContain(-5);
+  });
+
+  test('a retracted file that comes back barely changed is judged by itself', async () => {
+    await goodNight(world, withSilver(SHARE));
+    await badNight(world);
+    await retract(world, 'bronze', 'in/2.csv');
+    await world.api.runGreen('nightly');
+    appendFileSync(world.folder.file('in/2.csv'), '\n');
+    twoGoodRows();
+    expectRejected(await world.api.run('nightly'));
+  });
+
+  test('a waiver spares no row of a delivery that passed, and a full refresh asks for it again', async () => {
+    await goodNight(world, withSilver('(amount > 0) ON VIOLATION DROP ROW FAIL ABOVE 40 PERCENT'));
+    await badNight(world);
+    twoGoodRows();
+    world.deliver('4', [[4, -1]]);
+    const later = expectRejected(await world.api.run('nightly'));
+    await world.api.repair(later, waive('silver.ok', 'accept'));
+    expect(await amounts(world)).toEqual([-5, 10, 10, 10]);
+
+    const refreshed = expectRejected(await world.api.run('nightly', { full_refresh: true }));
+    expect((await world.api.repair(refreshed, waive('silver.ok', 'accept'))).state).toBe('SUCCESS');
+    expect(await amounts(world)).toEqual([-5, 10, 10, 10]);
   });
 
   test('a short delivery stays short, and a night without one leaves nothing to stand', async () => {

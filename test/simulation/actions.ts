@@ -29,13 +29,26 @@ export function pickFile({ model }: Simulation, random: Random) {
   return (random.chance(0.7) ? random.pick(all.filter(({ rows }) => rows.some(isBad))) : undefined) ?? random.pick(all);
 }
 
-export function retract(simulation: Simulation, dataset: Dataset, name: string): Promise<void> {
+/** With `loadedIn`, it takes out only what that version loaded. */
+export function retract(simulation: Simulation, dataset: Dataset, name: string, loadedIn?: number): Promise<void> {
   const file = `${dataset.folder}/${name}`;
-  return simulation.act(`tidegate retract ${dataset.name} --file ${file} --reason bad`, async () => {
-    const answer = await simulation.call('POST', `/tables/${dataset.name}/retract`, { file, reason: 'bad' });
+  const flags = loadedIn === undefined ? `--file ${file}` : `--file ${file} --loaded-in ${loadedIn}`;
+  return simulation.act(`tidegate retract ${dataset.name} ${flags} --reason bad`, async () => {
+    const answer = await simulation.call('POST', `/tables/${dataset.name}/retract`, {
+      file,
+      loaded_in: loadedIn,
+      reason: 'bad',
+    });
     if (!answer) return;
     const table = simulation.model.table(dataset);
-    const loads = table.contents.everLoaded.filter((each) => each.name === name);
+    const ofFile = table.contents.everLoaded.filter((each) => each.name === name);
+    const loads =
+      loadedIn === undefined
+        ? ofFile
+        : table
+            .at(loadedIn)
+            .everLoaded.filter((each) => each.name === name)
+            .slice(-1);
     for (const load of loads) table.retracted.add(load);
     table.commit(answer.version, withoutFiles(table.contents, loads));
   });

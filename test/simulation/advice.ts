@@ -53,7 +53,7 @@ async function takeAdvice(simulation: Simulation, random: Random, run, error): P
     return simulation.run(error.job ?? run.job, { full_refresh: tables, force: error.needs_force });
   if (error.retract) {
     const dataset = simulation.project.datasets.find(({ name }) => name === shortName(error.retract.table))!;
-    await retract(simulation, dataset, error.retract.file.split('/').at(-1));
+    await retract(simulation, dataset, error.retract.file.split('/').at(-1), error.retract.loaded_in);
     return simulation.repair(run.id);
   }
 

@@ -21,7 +21,7 @@ const GATE_RULES = [
   {
     rule: 'a rejection stands until it is answered',
     seeds: '1-200',
-    switchOff: () => vi.spyOn(BatchRunner.prototype, 'rejectionsToAnswer').mockReturnValue([]),
+    switchOff: () => vi.spyOn(BatchRunner.prototype, 'rejectionsToAnswer').mockResolvedValue([]),
   },
   {
     rule: 'a pass vouches only for what agrees with what it judged',

@@ -94,9 +94,10 @@ export function engineContract(world: World, engine: string, deploy: (spec: Proj
       [2, 20],
       [3, 30],
     ]);
-    expect(flowOf(await world.api.run('job'), 't').deliveries).toEqual([
+    const second = await world.api.run('job');
+    expect(flowOf(second, 't').deliveries).toEqual([
       { run_id: first.id, rows: 1, broken: ['share', 'mean'] },
-      { run_id: null, rows: 2, broken: [] },
+      { run_id: second.id, rows: 2, broken: [] },
     ]);
     await world.api.ok('POST', '/tables/b/retract', { file: 'in/a.csv', reason: 'bad' });
     await world.api.runGreen('job');

@@ -125,6 +125,7 @@ export async function runProgram(args: string[]): Promise<number> {
   command('tables [table]', "list the tables, or show one's columns, null rates and health", tables);
   command('retract <table>', "take a source file's rows out again (needs --reason)", retract)
     .requiredOption('--file <path>', 'the file, as the table loaded it')
+    .option('--loaded-in <version>', 'only the load that made this version of the table', wholeNumber)
     .option('--dry-run', 'only count its rows');
   addQualityCommands(program, command);
   addUpkeepCommands(command);

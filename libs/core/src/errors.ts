@@ -14,6 +14,13 @@ export interface Problem extends Partial<Place> {
   message: string;
 }
 
+export interface FileToRetract {
+  table: string;
+  file: string;
+  /** The version that loaded it, where the table's other loads of that file are to stay. */
+  loaded_in?: number;
+}
+
 export interface ErrorDetails {
   at?: Place | undefined;
   problems?: Problem[];
@@ -26,7 +33,7 @@ export interface ErrorDetails {
   /** The job whose run with that full refresh mends the error, where it isn't the failed run's own. */
   job?: string;
   /** The file whose retraction from this table mends the error. */
-  retract?: { table: string; file: string };
+  retract?: FileToRetract;
   /** Where the message quotes a row's value: the same message without it. */
   withoutValues?: string;
   cause?: unknown;
@@ -69,7 +76,7 @@ export interface Failure {
   /** The job whose run with that full refresh mends the failure, where it isn't the failed run's own. */
   job?: string;
   /** The file whose retraction from this table mends the failure. */
-  retract?: { table: string; file: string };
+  retract?: FileToRetract;
   /** The earlier runs whose rejections stand in the way, oldest first. They are the ones to repair. */
   repair_runs?: string[];
   /** The message for those who may not read rows, where it differs. It is never served as a field. */

@@ -13,7 +13,7 @@ export interface TableAddress {
 
 /** The parts of a PostgreSQL table's name, with quotes and letter case resolved. */
 export function partsOfTableName(name: string): string[] {
-  const parts = name.match(/"(?:[^"]|"")+"|[^."]+/g) ?? [];
+  const parts: string[] = name.match(/"(?:[^"]|"")+"|[^."]+/g) ?? [];
   return parts.map((part) => (part.startsWith('"') ? part.slice(1, -1).replaceAll('""', '"') : part.toLowerCase()));
 }
 

@@ -77,6 +77,8 @@ export interface WaivedRows {
   rows: 'accept' | 'quarantine';
   /** The `output.fingerprints` of the batch that they failed. */
   fingerprintsPath: string;
+  /** By index, the only deliveries in which it covers rows. By default it does in all. */
+  deliveries?: readonly number[];
 }
 
 export interface FilesData {

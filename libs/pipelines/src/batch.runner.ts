@@ -8,11 +8,12 @@ import { brokenRules, emptyReport, type FlowReport } from './flow.report.js';
 import { rowsTakenIn } from './flow.store.js';
 import type { LoadOptions } from './input.loader.js';
 import type { Lineage } from './lineage.js';
-import { readContents } from './rejections/batch.contents.js';
+import { pathsInReach, readContents } from './rejections/batch.contents.js';
 import { afterFailedDate, arrivalsFor, datesStand, datingOf, type Dating } from './rejections/date.policy.js';
 import {
   afterCommit,
   afterFailure,
+  broughtBy,
   divideBatch,
   rowsOf,
   WHOLE_BATCH,
@@ -25,7 +26,7 @@ import { familyOf, type RunFamily } from './rejections/rejection.store.js';
 import type { UpdateContext } from './update.context.js';
 import { judgeBatch, type CountedDelivery, type Verdict } from './verdict.policy.js';
 import type { Lake } from './version.builder.js';
-import { isOnRun, type WaiverInForce } from './waiver.store.js';
+import { isOnRun, type WaiverInForce } from './waiver.js';
 import type { Workbench } from './workbench.js';
 
 /** One planned batch, with all that its verdict depends on. */
@@ -88,7 +89,7 @@ export class BatchRunner {
     const isStream = flow.kind === 'streaming_table';
     if (!isStream && this.dating !== 'none') plan.checkpoint.arrivals = await this.arrivals();
 
-    const due = this.rejectionsToAnswer();
+    const due = await this.rejectionsToAnswer();
     const deliveries = isStream && due.length > 0 ? await this.divide(due) : [WHOLE_BATCH];
     const own = await this.count(deliveries, this.runDate);
     const verdict = await this.judge(own);
@@ -108,13 +109,22 @@ export class BatchRunner {
   }
 
   /** Those of the rejections on record that this batch must answer. */
-  rejectionsToAnswer(): Rejection[] {
-    const { flow, plan, onRecord } = this.batch;
+  async rejectionsToAnswer(): Promise<Rejection[]> {
+    const { context, flow, plan, onRecord } = this.batch;
     if (flow.kind !== 'streaming_table') return this.dating === 'none' ? [] : [...onRecord];
-    const paths = new Set(plan.files.map(({ path }) => path));
+    const withdrawn = onRecord.flatMap(({ state, files }) => (state === 'withdrawn' && files ? files : []));
+    const subject = { flow, plan, definitions: context.revision };
+    const paths =
+      withdrawn.length > 0
+        ? await pathsInReach(
+            this.database,
+            subject,
+            withdrawn.map(({ path }) => path),
+          )
+        : undefined;
     return onRecord.filter(({ state, files }) => {
       if (state === 'waived') return plan.kind === 'replace' || !plan.previous;
-      return state !== 'withdrawn' || files?.some(({ path }) => paths.has(path));
+      return state !== 'withdrawn' || files?.some(({ path }) => paths?.has(path));
     });
   }
 
@@ -155,12 +165,22 @@ export class BatchRunner {
   private async judge(counted: Counted): Promise<Verdict> {
     const { context, flow, waivers } = this.batch;
     const runWaivers = waivers.filter(({ note, runId }) => isOnRun(flow, note) && runId === context.runId);
-    return judgeBatch(flow, {
+    const verdict = judgeBatch(flow, {
       ...counted,
       rowsOfRun: await this.rowsOfRun(counted.rowsIn),
       waivers: this.rowWaivers,
       runWaivers: runWaivers.map(({ note }) => note),
     });
+    const withRows = verdict.deliveries.filter(({ rowsIn }) => rowsIn > 0);
+    if (verdict.report.state === 'FAILED' && withRows.some(({ earlier }) => earlier)) {
+      const judging = await this.judging();
+      verdict.report.deliveries = withRows.map((delivery) => ({
+        run_id: broughtBy(delivery, judging).run_id,
+        rows: delivery.rowsIn,
+        broken: delivery.broken.map(({ name }) => name),
+      }));
+    }
+    return verdict;
   }
 
   private async runEngine(deliveries: readonly Delivery[], date: string) {
@@ -189,8 +209,9 @@ export class BatchRunner {
         existing: needsKeys ? { ...(await tables.data(this.database, base)), without } : undefined,
         output,
         streaming: flow.kind === 'streaming_table',
-        waivers: this.rowWaivers.map(({ note, attemptId }) => ({
+        waivers: this.rowWaivers.map(({ note, attemptId, deliveries: waived }) => ({
           ...note,
+          deliveries: waived && indexesOfRuns(deliveries, waived),
           fingerprintsPath: folder.batchPaths(flow.table, attemptId).fingerprints,
         })),
         deliveries: deliveries.map((delivery) => rowsOf(delivery, brokenBefore(delivery))),
@@ -229,21 +250,16 @@ export class BatchRunner {
     const deliveries = await this.withFiles(verdict, due);
     const keepsVerdict = (rejection: Rejection) => this.isForOtherDate(rejection);
     const open = afterFailure(this.batch.onRecord, deliveries, await this.judging(), keepsVerdict);
-    return [...this.withdrawn(deliveries), ...open];
+    return [...withdrawnFiles(this.batch.onRecord, deliveries), ...open];
   }
 
   private async afterPassedBatch(verdict: Verdict, due: readonly Rejection[]): Promise<Rejection[]> {
-    const hasQuarantined = verdict.deliveries.some(({ quarantinedFor }) => quarantinedFor.length > 0);
-    if (!hasQuarantined && due.length === 0) return [...this.batch.onRecord];
+    if (verdict.report.waivers.length === 0 && due.length === 0) return [...this.batch.onRecord];
     const deliveries = await this.withFiles(verdict, due);
-    return [...this.withdrawn(deliveries), ...afterCommit(this.batch.onRecord, deliveries, await this.judging())];
-  }
-
-  /** Only a file that the table reads itself can be away and come back. One that a table upstream has is retracted. */
-  private withdrawn(deliveries: readonly Delivery[]): Rejection[] {
-    const { flow, onRecord } = this.batch;
-    const streamsFiles = flow.query.inputs.some(({ kind, stream }) => kind === 'files' && stream);
-    return streamsFiles ? withdrawnFiles(onRecord, deliveries) : [];
+    return [
+      ...withdrawnFiles(this.batch.onRecord, deliveries),
+      ...afterCommit(this.batch.onRecord, deliveries, await this.judging()),
+    ];
   }
 
   private async afterFailedView({ report }: Verdict, due: readonly Rejection[]): Promise<Rejection[]> {
@@ -297,4 +313,10 @@ function deliveriesOfDate(date: string, counted: Counted, own: Counted, waivers:
     });
     return delivery.earlier?.run_date === date ? [{ ...delivery, waived }] : [];
   });
+}
+
+/** The places in a batch of the deliveries that these runs brought. */
+function indexesOfRuns(deliveries: readonly Delivery[], runs: readonly { run_id: string }[]): number[] {
+  const isWanted = ({ earlier }: Delivery) => runs.some(({ run_id }) => run_id === earlier?.run_id);
+  return deliveries.flatMap((delivery, index) => (isWanted(delivery) ? [index] : []));
 }

@@ -17,7 +17,8 @@ import { notesOn, someNames } from './source.loader.js';
 import type { UpdateContext } from './update.context.js';
 import type { Lake } from './version.builder.js';
 import { signatureOf, standingVerdict } from './view.signature.js';
-import { isOnRun, waiversInForce } from './waiver.store.js';
+import { isOnRun } from './waiver.js';
+import { waiversInForce } from './waiver.store.js';
 import type { Workbench, Workbenches } from './workbench.js';
 
 /** A batch that is judged and, if it passed, on disk. Nobody can see it yet. */

@@ -34,14 +34,6 @@ export function loadsOf(sql: Sql, { table_name, base_version }: TableVersion): P
   );
 }
 
-export async function markRetracted(sql: Sql, { table_name, base_version }: TableVersion, path: string): Promise<void> {
-  await sql.write('UPDATE source_files SET retracted = true WHERE table_name = $1 AND version >= $2 AND path = $3', [
-    table_name,
-    base_version,
-    path,
-  ]);
-}
-
 /** A file that a person took out of a table, and that the table has not loaded again. */
 export type RetractedFile = LoadedFile & { table: string };
 
@@ -55,8 +47,7 @@ export function retractedFiles(sql: Sql): Promise<RetractedFile[]> {
   );
 }
 
-/** For loads that a batch took out because their files were retracted from another table. */
-export async function markLoadsRetracted(sql: Sql, table: string, loads: readonly Load[]): Promise<void> {
+export async function markRetracted(sql: Sql, table: string, loads: readonly Load[]): Promise<void> {
   for (const { version, path } of loads)
     await sql.write('UPDATE source_files SET retracted = true WHERE table_name = $1 AND version = $2 AND path = $3', [
       table,

@@ -39,7 +39,7 @@ export async function chooseFiles(
   const notes = listing.length > 0 ? [] : [`There are no files in ${source.path}. If there should be, check the path.`];
   const { fresh: unknown, changed, touched, moved } = await loader.ledger.compare(listing, loads);
   if (moved[0]) {
-    const message = `${moved[0].path} was loaded before, under another path. Move it out of ${source.path}, or copy it to a new name to load its rows again.`;
+    const message = `${moved[0].path} was loaded before, under another path. Give it its old name back, or move it out of ${source.path}. To load its rows a second time, copy it to a new name.`;
     throw new TidegateError('source_file_changed', message);
   }
   const wanted = new Set([...(stream ? await withoutRetracted(loader, unknown, ofTable) : unknown), ...changed]);

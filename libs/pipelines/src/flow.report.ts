@@ -42,8 +42,8 @@ export interface FlowInput {
 
 /** A part of a stream's batch that was judged by itself. */
 export interface DeliverySummary {
-  /** The run that first brought it to the rules. Null where this attempt did. */
-  run_id: string | null;
+  /** The run that first brought it to the rules. */
+  run_id: string;
   rows: number;
   /** The names of the rules that it failed. */
   broken: string[];

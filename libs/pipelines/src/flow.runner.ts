@@ -6,7 +6,7 @@ import { canFail } from '@tidegate/sql';
 import type { Versions } from './batch.planner.js';
 import type { BatchStager, Staged } from './batch.stager.js';
 import type { Checkpoint } from './checkpoint.policy.js';
-import { markLoadsRetracted, saveCheckpoint, saveLoadedFiles, saveTouchedFiles } from './checkpoint.store.js';
+import { markRetracted, saveCheckpoint, saveLoadedFiles, saveTouchedFiles } from './checkpoint.store.js';
 import type { FaultPoints } from './fault.points.js';
 import { notePassedInputs, noteRejectedInputs } from './fitness/rejected.inputs.js';
 import { emptyReport, showFlow, type FlowReport } from './flow.report.js';
@@ -115,7 +115,7 @@ export class FlowRunner {
     if (plan && written) {
       await this.lake.tables.add(sql, written.version);
       await saveCheckpoint(sql, flow.table, plan.checkpoint);
-      await markLoadsRetracted(sql, flow.table, plan.retractedBeside);
+      await markRetracted(sql, flow.table, plan.retractedBeside);
       await saveLoadedFiles(sql, flow.table, written.version.version, written.sources);
     }
     if (!(await this.record(sql, context, { ...report, version: written?.version.version ?? null }))) return;
@@ -140,13 +140,14 @@ export class FlowRunner {
   }
 
   private failed(context: UpdateContext, flow: Flow, error: unknown): Staged {
-    const { pipeline, revision } = context;
+    const { revision } = context;
     if (!(error instanceof TidegateError))
       this.report(`running the flow of ${flow.table}`, error, eventSubject(context));
     const failure = rewordFailure(toFailure(error), (message) => `${shortName(flow.table)}: ${message}`);
     // A streaming table that is rebuilt takes the streams that read it along.
-    const isOwn = (table: string) => pipeline.flows.some((other) => other.table === table);
-    failure.full_refresh?.push(...streamsBelow(revision, [flow.table]).filter(isOwn));
+    const tasks = revision.jobs.get(context.job)?.tasks ?? [];
+    const isInJob = (table: string) => tasks.some(({ pipeline }) => pipeline === revision.flows.get(table)?.pipeline);
+    failure.full_refresh?.push(...streamsBelow(revision, [flow.table]).filter(isInJob));
     return { flow, report: { ...emptyReport(flow, 'FAILED'), error: failure } };
   }
 }

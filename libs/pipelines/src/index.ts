@@ -24,5 +24,6 @@ export * from './update.runner.js';
 export * from './update.store.js';
 export * from './verdict.policy.js';
 export * from './version.builder.js';
+export * from './waiver.js';
 export * from './waiver.store.js';
 export { Workbenches } from './workbench.js';

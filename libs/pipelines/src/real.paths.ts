@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { TidegateError } from '@tidegate/core';
 import { fixedStartOf, mayOverlap, type FileSource, type SourceComparison } from '@tidegate/definitions';
+import type { ListedFile } from '@tidegate/sources';
 import type { SourceLoader } from './source.loader.js';
 
 /** Where a source's files really are. */
@@ -38,7 +39,7 @@ async function realPlaceOf(sources: SourceLoader, source: FileSource): Promise<R
   const nameStart = fixed.lastIndexOf('/') + 1;
   const folder = await sources.realPathOf(fixed.slice(0, nameStart) || '.');
   // What keeps a source from being listed is for its own flow to report.
-  const files = await sources.list(source).catch((error: unknown) => {
+  const files = await sources.list(source).catch((error: unknown): ListedFile[] => {
     if (error instanceof TidegateError) return [];
     throw error;
   });

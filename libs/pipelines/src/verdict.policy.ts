@@ -4,7 +4,6 @@ import { type BatchResult, type DeliveryCounts, type Rows, SAMPLE_ROWS } from '@
 import type { Threshold } from '@tidegate/sql';
 import {
   brokenRules,
-  type DeliverySummary,
   emptyReport,
   emptyResult,
   type FlowReport,
@@ -15,7 +14,7 @@ import type { WaiverNote } from './gates/update.record.js';
 import { type Delivery, type JudgedDelivery, readsBatch, rowsInFavour } from './rejections/delivery.policy.js';
 import { hasBroken } from './rejections/rejection.js';
 import { someNames } from './source.loader.js';
-import type { Waiver } from './waiver.store.js';
+import type { Waiver } from './waiver.js';
 
 export type CountedDelivery = Delivery & DeliveryCounts;
 
@@ -64,14 +63,15 @@ export function judgeBatch(flow: Flow, counts: Counts): Verdict {
     ),
   );
   const deliveries = parts.map(({ delivery, results }): JudgedDelivery => {
-    const isQuarantined = ({ name }: Rule) =>
-      counts.waivers.some(
-        ({ note }, index) => note.rule === name && note.rows === 'quarantine' && delivery.waived[index],
+    const waivedTo = (rows: WaiverNote['rows']) =>
+      flow.expectations.filter(({ name }) =>
+        counts.waivers.some(({ note }, index) => note.rule === name && note.rows === rows && delivery.waived[index]),
       );
     return {
       ...delivery,
       broken: flow.expectations.filter((_, index) => results[index]?.status === 'failed'),
-      quarantinedFor: flow.expectations.filter(isQuarantined),
+      quarantinedFor: waivedTo('quarantine'),
+      hasSparedRows: waivedTo('accept').some(({ action }) => action === 'drop'),
     };
   });
 
@@ -99,16 +99,10 @@ export function judgeBatch(flow: Flow, counts: Counts): Verdict {
         `The waiver of ${name} covers none of these rows. They are new, or have a column that changes with the clock.`,
     );
   const error = { code: VALIDATION_FAILED, message: describeFailure(flow, broken, parts, counts) };
-  const withRows = deliveries.filter((delivery) => delivery.rowsIn > 0);
-  if (withRows.some(({ earlier }) => earlier)) report.deliveries = withRows.map(summaryOf);
   return {
     report: { ...withoutEffect(report), state: 'FAILED', offending_rows: sampleOf(offending, broken), error, notes },
     deliveries,
   };
-}
-
-function summaryOf({ earlier, rowsIn, broken }: JudgedDelivery): DeliverySummary {
-  return { run_id: earlier?.run_id ?? null, rows: rowsIn, broken: broken.map(({ name }) => name) };
 }
 
 /** The counts of a batch that is not committed. */
@@ -145,7 +139,8 @@ function judgeRows(
   const failed = delivery.violations[index] ?? 0;
 
   // A part of what was waived is another batch, which may be far worse.
-  const isSameBatch = (waiver: Waiver) => (waiver.deliveryRows ?? [waiver.rowsIn]).includes(rowsIn);
+  const isSameBatch = (waiver: Waiver) =>
+    waiver.deliveries?.some(({ rows }) => rows === rowsIn) ?? waiver.rowsIn === rowsIn;
   const own = waivers
     .map((waiver, position) => ({ ...waiver, covered: delivery.waived[position] ?? 0 }))
     .filter((each) => each.note.rule === rule.name && each.covered > 0)
@@ -224,7 +219,7 @@ function describeFailure(
   const runs = [...new Set([...earlier].flatMap((delivery) => delivery.earlier?.run_id ?? []))];
   const files = [...earlier].flatMap((delivery) => delivery.files ?? []);
   const named = files.length > 0 ? ` (${someNames(files)})` : '';
-  const waysOut = files.length > 0 ? 'Mend or retract it' : 'Mend it';
+  const waysOut = files.length > 0 ? 'Mend or retract the bad files' : 'Mend the bad rows';
   return `${message} What the run ${listed(runs)} brought${named} is judged by itself, and other rows can't make up for it. ${waysOut}, or waive the rule.`;
 }
 

@@ -8,7 +8,7 @@ import type { Checkpoint } from './checkpoint.policy.js';
 import type { RetractedFile } from './checkpoint.store.js';
 import type { FlowReport } from './flow.report.js';
 import type { SourceLoader } from './source.loader.js';
-import type { Waiver } from './waiver.store.js';
+import type { Waiver } from './waiver.js';
 
 const RELEASE = packageVersion();
 

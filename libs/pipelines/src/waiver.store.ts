@@ -2,27 +2,7 @@ import type { Sql } from '@tidegate/database';
 import type { Flow } from '@tidegate/definitions';
 import { canFail } from '@tidegate/sql';
 import { parametersOf } from './checkpoint.policy.js';
-import type { WaiverNote } from './gates/update.record.js';
-
-export interface Waiver {
-  note: WaiverNote;
-  /** The attempt whose offending rows it covers. */
-  attemptId: string;
-  /** The rule as that attempt ran it. */
-  condition: string;
-  /** The size of the batch that failed. */
-  rowsIn: number;
-  /** The sizes of the deliveries that broke the rule, where that batch was judged in several. */
-  deliveryRows?: number[];
-  /** The parameters of the run in which the rule was waived. */
-  parameters: Record<string, string>;
-}
-
-export type WaiverInForce = Waiver & { runId: string };
-
-/** A waiver of AT LEAST has no rows to know again. It holds for the run that it was given in. */
-export const isOnRun = ({ expectations }: Flow, { rule }: WaiverNote) =>
-  expectations.some(({ name, test }) => name === rule && test.kind === 'at_least');
+import type { Waiver, WaiverInForce } from './waiver.js';
 
 export async function saveWaiver(sql: Sql, { attemptId, ...waiver }: Waiver): Promise<void> {
   await sql.rows('INSERT INTO waivers (attempt_id, table_name, waiver) VALUES ($1, $2, $3)', [

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { shortName, suggest, TidegateError } from '@tidegate/core';
+import { listed, shortName, suggest, TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import { type DefinitionStore, reachable, tablesRead } from '@tidegate/definitions';
 import { type Actor, audit } from '@tidegate/events';
@@ -19,6 +19,8 @@ import type { Prepared, Subject, TableOperator } from './table.operator.js';
 
 export interface RetractRequest {
   file: string;
+  /** The version that loaded it, to take out only that one of its loads. */
+  loaded_in?: number;
   dry_run?: boolean;
 }
 
@@ -67,7 +69,8 @@ export class FileRetractor {
     signal: AbortSignal,
   ): Promise<Prepared<Omit<RetractResult, 'version'>>> {
     const { table, pipeline } = flow;
-    const loads = this.find(await loadsOf(this.database, previous), table, request.file);
+    const ofFile = this.find(await loadsOf(this.database, previous), table, request.file);
+    const loads = onlyLoadedIn(ofFile, table, request.loaded_in);
     const file = loads[0]?.path ?? '';
     const retracts = loads.map(({ version }) => ({ origin: originOf(table, version, file), path: file }));
     const addition = { ...previous, base: previous, files: [], quarantine: [], retracts };
@@ -107,7 +110,7 @@ export class FileRetractor {
         content,
         operation,
         record: async (sql, version) => {
-          await markRetracted(sql, previous, file);
+          await markRetracted(sql, table, loads);
           await audit(sql, actor, 'table.retract', table, { file, ...counts, version }, [pipeline]);
         },
       },
@@ -134,4 +137,12 @@ export class FileRetractor {
             : 'has loaded no files as a stream. Name the table that reads them with STREAM read_files, and the others follow.';
     throw new TidegateError('not_retractable', `${shortName(table)} ${reason}`);
   }
+}
+
+function onlyLoadedIn(loads: readonly Load[], table: string, wanted: number | undefined): readonly Load[] {
+  const found = loads.filter(({ version }) => wanted === undefined || version === wanted);
+  if (found.length > 0) return found;
+  const versions = listed(loads.map(({ version }) => String(version)));
+  const message = `${shortName(table)} didn't load that file in version ${wanted}. Its loads are those of version ${versions}.`;
+  throw new TidegateError('not_retractable', message);
 }

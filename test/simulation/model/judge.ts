@@ -52,10 +52,10 @@ export class Judge {
   readonly rejected = new Set<string>();
   private readonly passed = new Set<string>();
   private waiting: Delivery[] = [];
-  /** Deliveries that were committed without the rows that a waiver sent to quarantine. */
-  private quarantined: Delivery[] = [];
-  /** Rejected files that have left the folder which the dataset reads itself. */
-  private withdrawn: Delivery[] = [];
+  /** Deliveries that were committed with a waiver that decided which of their rows the table has. */
+  private waived: Delivery[] = [];
+  /** Rejected files that were retracted or removed. */
+  private withdrawn: Pick<Delivery, 'rows'>[] = [];
   private readonly failures = new Map<string, Failure>();
   private waivers: Waiver[] = [];
   private commits = 0;
@@ -67,9 +67,10 @@ export class Judge {
       const offenders = dataset.rule === 'at_least' ? rows : (batch.subjects ?? rows).filter(isBad);
       for (const row of offenders) if (!this.passed.has(row.id) && !isPublished(row)) this.rejected.add(row.id);
     }
-    this.noteWithdrawn(dataset, batch);
-    if (isStream(dataset)) this.waiting = deliveries.filter(({ rows }) => !this.wasQuarantined(rows));
-    const values = new Set((dataset.rule === 'average' ? batch.rows : batch.rows.filter(isBad)).map(valuesOf));
+    this.noteWithdrawn(batch);
+    if (isStream(dataset)) this.waiting = deliveries.filter(({ rows }) => !this.wasWaived(rows));
+    const rows = deliveries.flatMap((delivery) => (delivery.broke || !isStream(dataset) ? delivery.rows : []));
+    const values = new Set((dataset.rule === 'average' ? rows : rows.filter(isBad)).map(valuesOf));
     this.failures.set(run, { rule: dataset.rule!, values, commits: this.commits });
   }
 
@@ -83,9 +84,10 @@ export class Judge {
       for (const row of judged ?? rows) if (!isQuarantined(row)) this.rejected.delete(row.id);
     for (const row of batch.subjects ? input : batch.rows) if (!this.rejected.has(row.id)) this.passed.add(row.id);
 
-    const withQuarantine = deliveries.filter(({ rows }) => rows.some(isQuarantined));
-    this.quarantined = [...(isAfresh ? [] : this.quarantined), ...withQuarantine];
-    this.noteWithdrawn(dataset, batch);
+    const isSpared = (row: Row) => dataset.rule === 'drop_share' && this.waiverOf(dataset, row) !== undefined;
+    const withWaiver = deliveries.filter(({ rows }) => rows.some((row) => isQuarantined(row) || isSpared(row)));
+    this.waived = [...(isAfresh ? [] : this.waived), ...withWaiver];
+    this.noteWithdrawn(batch);
     this.waiting = [];
     return deliveries.some(({ broke }) => broke);
   }
@@ -110,7 +112,7 @@ export class Judge {
     this.waivers = [];
     this.withdrawn = [];
     this.failures.clear();
-    if (isForced || !['share', 'average', 'relative'].includes(dataset.rule ?? '')) this.quarantined = [];
+    if (isForced || !['share', 'average', 'relative'].includes(dataset.rule ?? '')) this.waived = [];
     if (!isForced) return;
     this.waiting = [];
     this.rejected.clear();
@@ -122,14 +124,14 @@ export class Judge {
     );
   }
 
-  private noteWithdrawn({ kind }: Dataset, batch: Batch): void {
-    const isAway = (row: Row) => kind === 'loader' && !batch.rows.some(({ file }) => file?.name === row.file?.name);
-    const rejected = [...this.withdrawn, ...this.waiting].filter(({ broke }) => broke);
-    this.withdrawn = rejected.map((each) => ({ ...each, rows: each.rows.filter(isAway) }));
+  private noteWithdrawn(batch: Batch): void {
+    const isAway = (row: Row) => !batch.rows.some(({ file }) => file?.name === row.file?.name);
+    const rejected = [...this.withdrawn, ...this.waiting.filter(({ broke }) => broke)];
+    this.withdrawn = rejected.map(({ rows }) => ({ rows: rows.filter(isAway) }));
   }
 
-  private wasQuarantined(rows: readonly Row[]): boolean {
-    return this.quarantined.some((delivery) => delivery.rows.some(({ file }) => file === rows[0]?.file));
+  private wasWaived(rows: readonly Row[]): boolean {
+    return this.waived.some((delivery) => delivery.rows.some(({ file }) => file === rows[0]?.file));
   }
 
   private judge(dataset: Dataset, batch: Batch, run: string, isAfresh: boolean, hasFailed: boolean): Delivery[] {
@@ -148,7 +150,11 @@ export class Judge {
 
   /** Each row goes with the delivery that had its file, or that file before it was mended. A repair's late files join its own. */
   private divide(rows: readonly Row[], run: string, isAfresh: boolean, hasWaiver: boolean): Delivery[] {
-    const earlier = [...(isAfresh ? this.quarantined : []), ...this.withdrawn, ...this.waiting];
+    const earlier = [
+      ...(isAfresh ? this.waived : []),
+      ...this.withdrawn.map(({ rows }) => ({ run, rows })),
+      ...this.waiting,
+    ];
     const present = new Set(rows.map(({ file }) => file));
     const deliveryOf = (row: Row) =>
       earlier.find((each) => each.rows.some(({ file }) => file === row.file)) ??

@@ -18,9 +18,13 @@ export async function query(context: Context, sql: string, { limit }: { limit?: 
   });
 }
 
-export async function retract(context: Context, table: string, { file, dryRun }: { file: string; dryRun?: boolean }) {
+export async function retract(
+  context: Context,
+  table: string,
+  { file, loadedIn, dryRun }: { file: string; loadedIn?: number; dryRun?: boolean },
+) {
   if (!dryRun && !context.why.reason) throw new TidegateError('invalid_request', 'A retraction needs --reason TEXT.');
-  const body = { file, dry_run: dryRun, ...context.why };
+  const body = { file, loaded_in: loadedIn, dry_run: dryRun, ...context.why };
   const result = await context
     .connect()
     .call<RetractResult>('POST', ['tables', table, 'retract'], { body, once: true });

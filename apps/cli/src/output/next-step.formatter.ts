@@ -31,7 +31,8 @@ export function nextStepSection(run: RunView, failed: readonly TaskView[], comma
 
   const [retract] = failures.flatMap((failure) => failure.retract ?? []);
   if (retract) {
-    const flags = `${quoteArgument(shortName(retract.table))} --file ${quoteArgument(retract.file)} --reason TEXT`;
+    const load = retract.loaded_in === undefined ? '' : ` --loaded-in ${retract.loaded_in}`;
+    const flags = `${quoteArgument(shortName(retract.table))} --file ${quoteArgument(retract.file)}${load} --reason TEXT`;
     return ['Take the file out, and repair the run:', printable(`  ${command} retract ${flags}`), repairCommand];
   }
 
@@ -52,7 +53,7 @@ export function nextStepSection(run: RunView, failed: readonly TaskView[], comma
   if (!refreshing.every(({ code }) => LASTING.includes(code)))
     return [...repair, 'Or, if the change is meant, rebuild from all the input:', refresh];
   const isEdit = refreshing.every(({ code }) => code === 'needs_full_refresh');
-  const undo = isEdit ? ['Or undo the change, and then repair the run:', repairCommand] : [];
+  const undo = isEdit ? ['Or, if an edit caused this, undo it and repair the run:', repairCommand] : [];
   return ['Rebuild from all the input:', refresh, ...undo];
 }
 

@@ -4,16 +4,7 @@ import type { RunView, TaskView } from '@tidegate/runs';
 import { nextStepSection } from './next-step.formatter.js';
 import { ruleCells } from './rule.formatter.js';
 import { formatRows, formatTable } from './table.formatter.js';
-import {
-  formatCount,
-  formatDuration,
-  formatState,
-  formatTime,
-  indent,
-  printable,
-  quoteArgument,
-  styled,
-} from './text.js';
+import { formatCount, formatDuration, formatState, formatTime, indent, printable, styled } from './text.js';
 
 const SHOWN_ROWS = 10;
 

@@ -1,5 +1,6 @@
 import { canFail, positionalName, type Relation } from '@tidegate/sql';
 import type { Batch } from '../engine.js';
+import { isAmongDeliveries } from './deliveries.js';
 import { fingerprintOf } from './fingerprint.js';
 import type { Phrasebook, Step } from './phrasebook.js';
 import { allOf, evaluateRules, passedColumn } from './rule.evaluator.js';
@@ -25,7 +26,8 @@ export function judge(batch: Batch, relation: Relation, phrases: Phrasebook) {
   // A waiver covers as many rows with one fingerprint as it was made for. A further copy is a new row.
   const passedOf = (rule: string) => rules.find(({ name }) => name === rule)?.passed ?? 'true';
   const covers = waivers.map(
-    ({ rule }, index) => `coalesce(NOT ${passedOf(rule)} AND copy${index} <= w${index}.copies, false)`,
+    ({ rule, deliveries }, index) =>
+      `coalesce(NOT ${passedOf(rule)} AND copy${index} <= w${index}.copies AND ${isAmongDeliveries(batch, deliveries)}, false)`,
   );
   const copies = waivers.map(
     ({ rule }, index) => `row_number() OVER (PARTITION BY print, ${passedOf(rule)} ORDER BY place) AS copy${index}`,

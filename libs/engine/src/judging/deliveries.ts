@@ -55,6 +55,13 @@ export function testByDelivery(
   return `CASE r.delivery ${cases.join(' ')} END`;
 }
 
+/** SQL for whether a row is in one of these deliveries. Without a list, every row is. */
+export function isAmongDeliveries(batch: Divided, indexes: readonly number[] | undefined): string {
+  if (!indexes) return 'true';
+  if (!isDivided(batch) || indexes.length === 0) return String(indexes.length > 0);
+  return `delivery IN (${indexes.join(', ')})`;
+}
+
 /** The tests whose true rows an engine counts. `tests` are one for each expectation, and then one for each waiver. */
 export function testsToCount(batch: Divided, tests: readonly string[]): string[] {
   const own = ['true', ...tests];

@@ -2,7 +2,6 @@ import { counted, listed, shortName, type Problem } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import {
   Findings,
-  mayOverlap,
   tablesRead,
   targetOf,
   UngatedInputs,
@@ -10,6 +9,7 @@ import {
   type Definitions,
   type Flow,
   type Revision,
+  type SourceComparison,
 } from '@tidegate/definitions';
 import type { TableStore } from '@tidegate/lake';
 import { isWhole } from '../checkpoint.policy.js';
@@ -93,8 +93,8 @@ export class DeployGuard {
   private async droppedRejections(sql: Sql, before: Definitions, flow: Flow): Promise<Problem[]> {
     if (flow.kind !== 'streaming_table' && datingOf(before, flow) === 'none') return [];
     // What a waiver sent to quarantine is rejected again by a new table, unless it can hide there among the other rows.
-    const matters = ({ state }: Rejection) =>
-      state === 'rejected' || (state === 'waived' && flow.expectations.some(canBeThinnedOut));
+    const matters = ({ state, rules }: Rejection) =>
+      state === 'rejected' || (state === 'waived' && rules.length > 0 && flow.expectations.some(canBeThinnedOut));
     const standing = (await loadRejections(sql, flow.table)).filter(matters);
     if (standing.length === 0) return [];
     const name = shortName(flow.table);
@@ -111,7 +111,7 @@ export class DeployGuard {
   private async droppedFiles(sql: Sql, flow: Flow, newFlows: readonly Flow[]): Promise<Problem[]> {
     const sourcesOf = ({ query }: Flow) =>
       query.inputs.flatMap((input) => (input.kind === 'files' ? [input.source] : []));
-    const isHeir = (other: Flow, mayShare: typeof mayOverlap) =>
+    const isHeir = (other: Flow, mayShare: SourceComparison) =>
       sourcesOf(other).some((a) => sourcesOf(flow).some((b) => mayShare(a, b)));
     const heir = await withRealPaths(this.sources, (mayShare) => newFlows.find((other) => isHeir(other, mayShare)));
     if (!heir) return [];

@@ -1,5 +1,6 @@
 import type { Sql } from '@tidegate/database';
 import type { TableVersion } from '@tidegate/lake';
+import { originOf } from '@tidegate/sources';
 import type { TableState } from '../lineage.js';
 import type { FileContent } from '../rejections/rejection.js';
 
@@ -118,9 +119,10 @@ export async function spansOfLoads(sql: Sql, files: readonly FileContent[]): Pro
   for (const load of loads) {
     const ofTable = endings.get(load.table) ?? (await versionsThatRemoveLoads(sql, load.table, load.from));
     endings.set(load.table, ofTable);
+    const origin = originOf(load.table, load.from, load.path);
     const ending = ofTable.find(
       ({ version, base_version, retracted }) =>
-        version > load.from && (base_version === version || retracted.some(({ path }) => path === load.path)),
+        version > load.from && (base_version === version || retracted.some((each) => each.origin === origin)),
     );
     spans.push({ ...load, until: ending?.version ?? Infinity });
   }

@@ -16,8 +16,8 @@ export interface Taint<Source extends Suspect> {
   source: Source;
   /** The tables that the rows went through, from the suspect one to the one that was asked about. */
   path: string[];
-  /** Those on that path that joined the rows, and so keep them until they are built afresh. */
-  keptIn: string[];
+  /** The batches on that path that joined the rows. Their tables keep them until they are built afresh. */
+  keptIn: { table: string; version: number }[];
 }
 
 type Taints<Source extends Suspect> = Map<number, Taint<Source>>;
@@ -92,7 +92,11 @@ export class TaintFinder<Source extends Suspect> {
         if (!taint) continue;
         const span = { table, from: batch.version, until: await this.versionWithout(table, batch.version) };
         for (const { version } of states.filter((state) => isWithin(span, state.version)))
-          taints.set(version, { ...taint, path: [...taint.path, table], keptIn: [...taint.keptIn, table] });
+          taints.set(version, {
+            ...taint,
+            path: [...taint.path, table],
+            keptIn: [...taint.keptIn, { table, version: batch.version }],
+          });
       }
     }
   }

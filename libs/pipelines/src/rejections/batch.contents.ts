@@ -41,8 +41,7 @@ export async function readContents(
     const { rows } = await engine.query(read, data.rows, options);
     for (const [origin] of rows) origins.add(typeof origin === 'string' ? origin : null);
   }
-  const upstream = reachable([flow.table], (table) => streamedTables(definitions.flows.get(table)));
-  const upstreamFiles = origins.size > 0 ? await loadsWithOrigins(sql, [...upstream], origins) : [];
+  const upstreamFiles = origins.size > 0 ? await loadsWithOrigins(sql, streamsAbove(definitions, flow), origins) : [];
 
   const files = [...ownFiles, ...upstreamFiles];
   const loadedByOthers = await sql.rows<FileContent>(
@@ -71,6 +70,20 @@ async function loadsWithOrigins(sql: Sql, tables: readonly string[], origins: Re
 
 function hasStreamedRows(input: Input, data: InputData): data is Extract<InputData, { kind: 'table' }> {
   return input.stream && data.kind === 'table' && data.rows > 0;
+}
+
+/** Those of the paths that the batch reads itself, or that a table which it streams from has rows of. */
+export async function pathsInReach(sql: Sql, subject: Omit<Subject, 'family'>, paths: readonly string[]) {
+  const { flow, plan, definitions } = subject;
+  const upstream = await sql.rows<{ path: string }>(
+    'SELECT DISTINCT path FROM source_files WHERE table_name = ANY ($1) AND path = ANY ($2) AND NOT retracted',
+    [streamsAbove(definitions, flow), paths],
+  );
+  return new Set([...plan.files, ...upstream].map(({ path }) => path));
+}
+
+function streamsAbove({ flows }: Subject['definitions'], flow: Flow): string[] {
+  return [...reachable([flow.table], (table) => streamedTables(flows.get(table)))];
 }
 
 function streamedTables(flow: Flow | undefined): string[] {

@@ -49,7 +49,7 @@ it('keeps no more deliveries than the limit, and forgets no file', () => {
       true,
     ).map((delivery) => ({
       ...delivery,
-      ...{ rowsIn: delivery.files!.length, violations: [], waived: [], quarantinedFor: [] },
+      ...{ rowsIn: delivery.files!.length, violations: [], waived: [], quarantinedFor: [], hasSparedRows: false },
       broken: delivery.files!.includes(files[0]!) ? [{ name: 'ok', text: 'true' } as any] : [],
     }));
     standing = afterFailure(standing, judged, { run_id: `run ${night}`, run_date: '2026-01-01' }, () => false);

@@ -35,6 +35,8 @@ export interface JudgedDelivery extends Delivery, DeliveryCounts {
   broken: Rule[];
   /** The rules for which a waiver sent some of its rows to quarantine. */
   quarantinedFor: Rule[];
+  /** Whether a waiver let in some rows that a rule would have dropped. */
+  hasSparedRows: boolean;
 }
 
 /** All of a batch, where no rejection stands. */
@@ -59,7 +61,8 @@ export function divideBatch(
   const deliveries: Delivery[] = [];
   for (const earlier of standing) {
     const files = contents.files.filter((file) => owners.get(file) === earlier);
-    if (files.length > 0) deliveries.push({ earlier, isOwn: earlier.run_id === runId, files });
+    if (files.length > 0)
+      deliveries.push({ earlier, isOwn: earlier.run_id === runId || earlier.state === 'withdrawn', files });
   }
   // Rows of files are inseparable only if they failed before rejections were recorded. A retraction answers for those.
   const isAnswered = contents.hasRetractions && !contents.hasUntracedRows;
@@ -132,7 +135,8 @@ export function afterCommit(
   const after = standing.filter((rejection) => rejection.state === 'waived' && !judgedAgain.has(rejection));
   for (const delivery of deliveries) {
     const rules = delivery.quarantinedFor;
-    if (delivery.files && rules.length > 0) addWithinLimit(after, toRejection(delivery, 'waived', rules, judging));
+    if (delivery.files && (rules.length > 0 || delivery.hasSparedRows))
+      addWithinLimit(after, toRejection(delivery, 'waived', rules, judging));
   }
   return after;
 }
@@ -145,7 +149,7 @@ export function withdrawnFiles(standing: readonly Rejection[], deliveries: reado
   const withdrawn: Rejection[] = [];
   for (const rejection of standing.filter(({ state }) => state === 'rejected' || state === 'withdrawn')) {
     const files = (rejection.files ?? []).filter(({ path, sha256 }) => !present.has(path) && !present.has(sha256));
-    if (files.length > 0) addWithinLimit(withdrawn, { ...rejection, state: 'withdrawn', files });
+    if (files.length > 0) addWithinLimit(withdrawn, { ...rejection, state: 'withdrawn', rules: [], files });
   }
   return withdrawn;
 }
@@ -158,13 +162,18 @@ export function canBeThinnedOut(rule: Rule): boolean {
 /** Whether the rule has a subquery on `stream`, so that a row's verdict depends on the other rows. */
 export const readsBatch = ({ test }: Rule) => 'readsBatch' in test && test.readsBatch;
 
+/** A file that comes back is brought anew. */
+export function broughtBy({ earlier }: Delivery, judging: Judging): Judging {
+  return !earlier || earlier.state === 'withdrawn' ? judging : earlier;
+}
+
 function toRejection(
   delivery: JudgedDelivery,
   state: Rejection['state'],
   rules: readonly Rule[],
   judging: Judging,
 ): Rejection {
-  const { run_id, run_date } = delivery.earlier ?? judging;
+  const { run_id, run_date } = broughtBy(delivery, judging);
   return {
     run_id,
     run_date,

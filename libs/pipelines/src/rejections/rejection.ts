@@ -15,9 +15,11 @@ export interface Rejection {
   run_id: string;
   run_date: string;
   /**
-   * `rejected` broke a rule. `held` broke none, and waits in a batch with input that did. `waived` was committed without
-   * the rows that a waiver sent to quarantine, and is judged again only when the table is built afresh.
-   * `withdrawn` was rejected and then taken out of its folder, and is judged again only if it comes back.
+   * - `rejected` broke a rule.
+   * - `held` broke none, and waits in a batch with input that did.
+   * - `waived` was committed with a waiver that decided which of its rows the table has. It is judged again only when
+   *   the table is built afresh, and its `rules` are those for which rows went to quarantine.
+   * - `withdrawn` was rejected, and then retracted or removed. It is judged again only if one of its files comes back.
    */
   state: 'rejected' | 'held' | 'waived' | 'withdrawn';
   /** The rules that it broke, as they were worded then. */

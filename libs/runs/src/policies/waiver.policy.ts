@@ -25,7 +25,7 @@ export function planWaivers(
         dataset: flow.dataset,
         rule: name,
         rowsIn: flow.rows_in,
-        deliveryRows: flow.deliveries?.filter((each) => each.broken.includes(name)).map(({ rows }) => rows),
+        deliveries: flow.deliveries?.filter((each) => each.broken.includes(name)),
         condition,
       })),
     ),

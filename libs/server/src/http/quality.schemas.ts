@@ -147,6 +147,10 @@ export const closeResultSchema = z
 
 export const retractRequestSchema = discardRequestSchema.pick({ reason: true, dry_run: true }).extend({
   file: z.string().min(1).describe('Its path, as the table loaded it, or its name alone.'),
+  loaded_in: z
+    .int()
+    .optional()
+    .describe('Take out only the load that made this version, of a file that was loaded more than once.'),
 });
 
 export const retractResultSchema = z

@@ -19,7 +19,10 @@ export const failureSchema = z
     full_refresh: z.array(z.string()).optional(),
     needs_force: z.boolean().optional().describe('Whether that full refresh loses something, and so must be forced.'),
     job: z.string().optional().describe("The job to run with that full refresh, where it isn't the failed run's own."),
-    retract: z.object({ table: z.string(), file: z.string() }).optional().describe('The retraction that mends it.'),
+    retract: z
+      .object({ table: z.string(), file: z.string(), loaded_in: count.optional() })
+      .optional()
+      .describe('The retraction that mends it.'),
     repair_runs: z.array(z.string()).optional().describe('The earlier runs whose rejections stand in the way.'),
   })
   .meta({ id: 'Failure' });
@@ -60,7 +63,7 @@ const flowSchema = z
     waivers: waiversSchema,
     unchanged: z.boolean().optional(),
     deliveries: z
-      .array(z.object({ run_id: z.string().nullable(), rows: count, broken: z.array(z.string()) }))
+      .array(z.object({ run_id: z.string(), rows: count, broken: z.array(z.string()) }))
       .optional()
       .describe('For a failed batch with input that had failed before: the parts that were each judged by themselves.'),
     files_read: count,

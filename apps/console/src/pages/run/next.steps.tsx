@@ -20,7 +20,10 @@ export function NextSteps({ run, failed, onRepair }: Props) {
   const earlierRuns = new Set(failures.flatMap(({ repair_runs = [] }) => repair_runs));
   const retractions = failures
     .flatMap(({ retract }) => retract ?? [])
-    .map(({ table, file }) => `tidegate retract ${quoted(shortName(table))} --file ${quoted(file)} --reason TEXT`);
+    .map(({ table, file, loaded_in }) => {
+      const load = loaded_in === undefined ? '' : ` --loaded-in ${loaded_in}`;
+      return `tidegate retract ${quoted(shortName(table))} --file ${quoted(file)}${load} --reason TEXT`;
+    });
   const refreshes = failures.filter(({ full_refresh = [] }) => full_refresh.length > 0);
   const ownRefreshes = refreshes.filter(({ job = run.job }) => job === run.job);
   const otherRefreshes = refreshes.flatMap(({ job = run.job, full_refresh = [], needs_force }) => {

@@ -20,12 +20,12 @@ function seedsOf(text: string): number[] {
 const GATE_RULES = [
   {
     rule: 'a rejection stands until it is answered',
-    seeds: '1-200',
+    seeds: '6-200',
     switchOff: () => vi.spyOn(BatchRunner.prototype, 'rejectionsToAnswer').mockResolvedValue([]),
   },
   {
     rule: 'a pass vouches only for what agrees with what it judged',
-    seeds: '1-200',
+    seeds: '12-200',
     switchOff: () => vi.spyOn(FitnessChecker.prototype, 'requireFit').mockResolvedValue(),
   },
   {

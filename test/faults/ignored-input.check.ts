@@ -96,4 +96,9 @@ inEachMode('what is accepted', (mode) => {
     vi.stubEnv('TIDEGATE_TOKN', 'x');
     expect(await warnings('runs')).toEqual([expect.stringContaining('Did you mean TIDEGATE_TOKEN?')]);
   });
+
+  it('warns of a pipeline in Python, which it does not run', async () => {
+    world.folder.write({ ...projectFiles(medallion()), 'pipelines/extra.py': 'import dlt' });
+    expect((await command(world, 'check')).stderr).toContain('pipelines/extra.py has no effect');
+  });
 });

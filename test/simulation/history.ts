@@ -25,6 +25,8 @@ export interface History {
 export interface Outcome {
   /** The actions that were taken and checked. One step can take several, or none. */
   actions: number;
+  /** How many of the history's steps were begun. */
+  stepsPlayed: number;
   log: string[];
   violation?: Violation;
 }
@@ -43,10 +45,14 @@ export function generateHistory(seed: number): History {
 export async function play(stage: Stage, { seed, project, steps }: History): Promise<Outcome> {
   const simulation = new Simulation(stage, project);
   let violation: Violation | undefined;
+  let stepsPlayed = 0;
   try {
     if (await simulation.start()) {
       await simulation.run('nightly');
-      for (const step of steps) await step.kind.play(simulation, new Random(step.seed));
+      for (const step of steps) {
+        stepsPlayed++;
+        await step.kind.play(simulation, new Random(step.seed));
+      }
       await simulation.run('nightly');
       await followAdvice(simulation, new Random(`${seed} end`));
     }
@@ -54,25 +60,24 @@ export async function play(stage: Stage, { seed, project, steps }: History): Pro
     violation = error instanceof Violation ? error : new Violation('crash', (error as Error).stack ?? '');
   }
   await stage.reset();
-  return { actions: simulation.actions, log: simulation.log, violation };
+  return { actions: simulation.actions, stepsPlayed, log: simulation.log, violation };
 }
 
-/** Takes steps and datasets out of a failing history, for as long as it still fails in the same way. */
-export async function shrink(stage: Stage, history: History, failure: Outcome, seconds: number): Promise<Outcome> {
-  const deadline = Date.now() + seconds * 1000;
-  let smallest = { history, outcome: failure };
-  const isKept = async (candidate: History) => {
-    if (Date.now() > deadline) return false;
+/** Takes steps and datasets out of a failing history, for as long as it still fails in the same way, in so many tries. */
+export async function shrink(stage: Stage, history: History, failure: Outcome, tries: number): Promise<Outcome> {
+  let triesLeft = tries;
+  let smallest = { history: { ...history, steps: history.steps.slice(0, failure.stepsPlayed) }, outcome: failure };
+  const keepIfFailing = async (candidate: History) => {
+    if (triesLeft-- <= 0) return;
     const outcome = await play(stage, candidate);
-    if (outcome.violation?.kind !== failure.violation?.kind) return false;
+    if (outcome.violation?.kind !== failure.violation?.kind) return;
     smallest = { history: candidate, outcome };
-    return true;
   };
 
-  for (let size = Math.ceil(history.steps.length / 2); size >= 1; size = size > 1 ? Math.ceil(size / 2) : 0) {
+  for (let size = Math.ceil(failure.stepsPlayed / 2); size >= 1; size = size > 1 ? Math.ceil(size / 2) : 0) {
     for (let end = smallest.history.steps.length; end > 0; end -= size) {
       const start = Math.max(end - size, 0);
-      await isKept({ ...smallest.history, steps: smallest.history.steps.toSpliced(start, end - start) });
+      await keepIfFailing({ ...smallest.history, steps: smallest.history.steps.toSpliced(start, end - start) });
     }
   }
   for (const dataset of history.project.datasets.toReversed()) {
@@ -80,7 +85,7 @@ export async function shrink(stage: Stage, history: History, failure: Outcome, s
     const others = project.datasets.filter((other) => other !== dataset);
     const isRead = others.some((other) => parentsOf(project, other).includes(dataset));
     const isNeeded = dataset.pipeline !== GATES[1] && !others.some(({ pipeline }) => pipeline === dataset.pipeline);
-    if (!isRead && !isNeeded) await isKept({ ...smallest.history, project: { ...project, datasets: others } });
+    if (!isRead && !isNeeded) await keepIfFailing({ ...smallest.history, project: { ...project, datasets: others } });
   }
   return smallest.outcome;
 }

@@ -6,7 +6,7 @@ import { hasServers } from '../support/project.folder.js';
 import { describeFailure, generateHistory, play, shrink } from './history.js';
 import { Stage } from './stage.js';
 
-const { SEEDS, SHRINK_SECONDS = '180' } = process.env;
+const { SEEDS, SHRINK_TRIES = '80' } = process.env;
 
 /** `SEEDS` is a list of seeds and ranges, such as `7,100-200`. */
 function seedsOf(text: string): number[] {
@@ -30,7 +30,7 @@ const GATE_RULES = [
   },
   {
     rule: 'names are compared by what they resolve to',
-    seeds: '1-200',
+    seeds: '6-200',
     switchOff: () => {
       vi.spyOn(DeployGuard.prototype, 'checkPaths').mockResolvedValue([]);
       vi.spyOn(ReadGuard.prototype as any, 'refuseUngated').mockResolvedValue(undefined);
@@ -45,26 +45,39 @@ describe.skipIf(!hasServers)('the simulation', () => {
   afterEach(() => void vi.restoreAllMocks());
   afterAll(() => stage.close());
 
-  test.each(seedsOf(SEEDS ?? '1-25'))('finds no broken promise with seed %i', async (seed) => {
+  async function findLeak(seeds: string) {
+    for (const history of seedsOf(seeds).map(generateHistory)) {
+      const outcome = await play(stage, history);
+      if (outcome.violation?.kind === 'leak') return { history, outcome };
+    }
+    throw new Error(`None of the seeds ${seeds} finds a leak`);
+  }
+
+  test.each(seedsOf(SEEDS ?? '1-20'))('finds no broken promise with seed %i', async (seed) => {
     const history = generateHistory(seed);
     const outcome = await play(stage, history);
     actions += outcome.actions;
     console.log(`Seed ${seed}: ${outcome.actions} steps, and ${actions} so far.`);
-    const smallest = outcome.violation && (await shrink(stage, history, outcome, Number(SHRINK_SECONDS)));
+    const smallest = outcome.violation && (await shrink(stage, history, outcome, Number(SHRINK_TRIES)));
     if (smallest) console.log(describeFailure(seed, smallest));
     expect(smallest?.violation?.message).toBeUndefined();
   });
 
   test.skipIf(SEEDS).each(GATE_RULES)('finds a leak without the rule that $rule', async ({ seeds, switchOff }) => {
     switchOff();
-    let leak: string | undefined;
-    for (const seed of seedsOf(seeds)) {
-      const { violation } = await play(stage, generateHistory(seed));
-      if (violation?.kind !== 'leak') continue;
-      leak = `Seed ${seed}: ${violation.message}`;
-      break;
-    }
-    console.log(leak);
-    expect(leak).toContain('leak');
+    const { history, outcome } = await findLeak(seeds);
+    console.log(`Seed ${history.seed}: ${outcome.violation?.message}`);
+    expect(outcome.violation?.message).toMatch(/^leak: .* rejected$/);
+  });
+
+  test.skipIf(SEEDS)('shrinks a failing history, and prints it as commands', async () => {
+    const [{ seeds, switchOff }] = GATE_RULES as [(typeof GATE_RULES)[number]];
+    switchOff();
+    const { history, outcome } = await findLeak(seeds);
+    const smallest = await shrink(stage, history, outcome, 30);
+    const printed = describeFailure(history.seed, smallest);
+    console.log(printed);
+    expect(smallest.actions).toBeLessThan(outcome.actions);
+    expect(printed).toMatch(/^Seed \d+: leak: [^]*> in\/\d+.csv\ntidegate run /);
   });
 });

@@ -3,6 +3,9 @@ import path from 'node:path';
 import { type Settings, TidegateError, unlessMissing } from '@tidegate/core';
 import { noProject } from './client/server.locator.js';
 
+/** Lakeflow's other languages. Such a file is sent without its text, so that the answer warns that it has no effect. */
+const OTHER_PIPELINE_CODE = /\.(?:py|ipynb|scala)$/i;
+
 /**
  * `tidegate.yml` and the SQL under `pipelines/`, as text by path. `NAME.ts` is compiled to `NAME.ts.sql`. Each file that
  * is read or made is also put in `sources`, for errors to quote.
@@ -15,10 +18,12 @@ export async function readProjectFiles(
   if (!(await unlessMissing(stat(inProject('tidegate.yml'))))) throw noProject(settings);
 
   const below = (await unlessMissing(readdir(inProject('pipelines'), { recursive: true }))) ?? [];
-  const names = below
+  const visible = below
     .map((name) => ['pipelines', ...name.split(path.sep)].join('/'))
-    .filter((name) => /\.sql$|(?<!\.d|\.test|\.spec)\.ts$/i.test(name) && !/\/(?:\.|node_modules\/)/.test(name));
+    .filter((name) => !/\/(?:\.|node_modules\/)/.test(name));
+  const names = visible.filter((name) => /\.sql$|(?<!\.d|\.test|\.spec)\.ts$/i.test(name));
   const files: Record<string, string> = {};
+  for (const name of visible.filter((each) => OTHER_PIPELINE_CODE.test(each))) files[name] = '';
   for (const name of ['tidegate.yml', ...names]) {
     if (!(await stat(inProject(name))).isFile()) continue;
     const text = (sources[name] = decode(await readFile(inProject(name)), name));

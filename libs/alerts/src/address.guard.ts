@@ -1,4 +1,4 @@
-import { lookup } from 'node:dns/promises';
+import dns from 'node:dns/promises';
 import { BlockList, isIPv6 } from 'node:net';
 
 /** Cloud machines serve their credentials on these. The list takes an IPv4 address in its IPv6 form too. */
@@ -14,7 +14,7 @@ export function isRefusedAddress(address: string): boolean {
 
 /** The addresses to connect to. The caller must use these, since a second look-up could give others. */
 export async function resolveAllowed({ hostname }: URL): Promise<{ address: string; family: number }[]> {
-  const addresses = await lookup(hostname.replace(/^\[|\]$/g, ''), { all: true, order: 'ipv4first' });
+  const addresses = await dns.lookup(hostname.replace(/^\[|\]$/g, ''), { all: true, order: 'ipv4first' });
   if (addresses.some(({ address }) => isRefusedAddress(address)))
     throw new Error('Its address is link-local, which is refused.');
   return addresses;

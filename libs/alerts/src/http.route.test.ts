@@ -1,10 +1,8 @@
 // A route is only chosen here. No name is looked up, and nothing is connected to.
-import { lookup } from 'node:dns/promises';
+import dns from 'node:dns/promises';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import { afterEach, beforeEach, expect, it, vi } from 'vitest';
 import { routeTo } from './http.route.js';
-
-vi.mock('node:dns/promises');
 
 const route = () => routeTo(new URL('https://hooks.example.com/data'), new AbortController().signal);
 
@@ -13,14 +11,15 @@ beforeEach(() => {
 });
 afterEach(() => {
   vi.unstubAllEnvs();
+  vi.restoreAllMocks();
 });
 
 it('leaves a name that only the proxy knows to the proxy', async () => {
-  vi.mocked(lookup).mockRejectedValue(Object.assign(new Error('Unknown'), { code: 'ENOTFOUND' }));
+  vi.spyOn(dns, 'lookup').mockRejectedValue(Object.assign(new Error('Unknown'), { code: 'ENOTFOUND' }));
   expect((await route()).agent).toBeInstanceOf(HttpsProxyAgent);
 });
 
 it('has no route to a link-local address, not even through a proxy', async () => {
-  vi.mocked(lookup).mockResolvedValue([{ address: 'fe80::1', family: 6 }] as never);
+  vi.spyOn(dns, 'lookup').mockResolvedValue([{ address: 'fe80::1', family: 6 }] as never);
   await expect(route()).rejects.toThrow('link-local');
 });

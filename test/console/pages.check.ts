@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { eventually } from './support/api.js';
-import { click, expectUsable, hasBrowser, shown, useBrowser } from './support/browser.js';
-import { hasServers } from './support/project.folder.js';
-import { loads, medallion, streams, tasksOf } from './support/projects.js';
-import { startReceiver } from './support/receivers.js';
-import { useWorld } from './support/world.js';
+import { eventually } from '../support/api.js';
+import { click, expectUsable, hasBrowser, shown, useBrowser } from '../support/browser.js';
+import { hasServers } from '../support/project.folder.js';
+import { loads, medallion, streams, tasksOf } from '../support/projects.js';
+import { startReceiver } from '../support/receivers.js';
+import { useWorld } from '../support/world.js';
 
 const PHONE = { viewport: { width: 375, height: 667 } };
 const MARKUP = '<img src=x onerror=alert(1)>';

@@ -8,7 +8,7 @@ import { brokenRules, emptyReport, type FlowReport } from './flow.report.js';
 import { rowsTakenIn } from './flow.store.js';
 import type { LoadOptions } from './input.loader.js';
 import type { Lineage } from './lineage.js';
-import { pathsInReach, readContents } from './rejections/batch.contents.js';
+import { mayHavePaths, readContents } from './rejections/batch.contents.js';
 import { afterFailedDate, arrivalsFor, datesStand, datingOf, type Dating } from './rejections/date.policy.js';
 import {
   afterCommit,
@@ -114,17 +114,14 @@ export class BatchRunner {
     if (flow.kind !== 'streaming_table') return this.dating === 'none' ? [] : [...onRecord];
     const withdrawn = onRecord.flatMap(({ state, files }) => (state === 'withdrawn' && files ? files : []));
     const subject = { flow, plan, definitions: context.revision };
-    const paths =
-      withdrawn.length > 0
-        ? await pathsInReach(
-            this.database,
-            subject,
-            withdrawn.map(({ path }) => path),
-          )
-        : undefined;
-    return onRecord.filter(({ state, files }) => {
+    const mayBeBack = await mayHavePaths(
+      this.database,
+      subject,
+      withdrawn.map(({ path }) => path),
+    );
+    return onRecord.filter(({ state }) => {
       if (state === 'waived') return plan.kind === 'replace' || !plan.previous;
-      return state !== 'withdrawn' || files?.some(({ path }) => paths?.has(path));
+      return state !== 'withdrawn' || mayBeBack;
     });
   }
 

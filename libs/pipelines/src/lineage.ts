@@ -17,6 +17,12 @@ export interface Parents {
   joined: string[];
 }
 
+/** By table, the newest of its versions among these. */
+export function newestAmong(states: readonly TableState[]): Map<string, number> {
+  const oldestFirst = states.toSorted((a, b) => a.version - b.version);
+  return new Map(oldestFirst.map(({ table_name, version }) => [table_name, version]));
+}
+
 /** Walks from versions to the versions that they were built from. It goes by what was stored, and needs no definitions. */
 export class Lineage {
   private readonly parents = new Map<string, Parents>();

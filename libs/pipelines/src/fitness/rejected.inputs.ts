@@ -2,7 +2,7 @@ import type { Sql } from '@tidegate/database';
 import type { Definitions } from '@tidegate/definitions';
 import type { BatchPlan } from '../batch.planner.js';
 import type { FlowReport } from '../flow.report.js';
-import { Lineage, type TableState } from '../lineage.js';
+import { Lineage, newestAmong } from '../lineage.js';
 import { contentKey, type FileContent } from '../rejections/rejection.js';
 import {
   answerRejectedVersion,
@@ -20,12 +20,6 @@ import {
 
 // These keep the record of which versions and files a gate has rejected, by which the fitness of tables is judged.
 // Both run in the transaction of a verdict.
-
-/** By table, the newest of its versions among these. */
-export function newestAmong(states: readonly TableState[]): Map<string, number> {
-  const oldestFirst = states.toSorted((a, b) => a.version - b.version);
-  return new Map(oldestFirst.map(({ table_name, version }) => [table_name, version]));
-}
 
 /** Notes what was new in a batch that broke a rule. `ownFiles` are the files that it read itself. */
 export async function noteRejectedInputs(

@@ -6,9 +6,8 @@ import { isWhole } from '../checkpoint.policy.js';
 import { retractedFiles } from '../checkpoint.store.js';
 import { asInput, comparableValues, readOver } from '../data.query.js';
 import type { Reading } from '../gates/update.record.js';
-import type { Lineage } from '../lineage.js';
+import { type Lineage, newestAmong } from '../lineage.js';
 import type { SourceLoader } from '../source.loader.js';
-import { newestAmong } from './rejected.inputs.js';
 import {
   forgetRejectedVersion,
   isWithin,

@@ -6,6 +6,7 @@ import { originOf } from '@tidegate/sources';
 import type { BatchPlan } from '../batch.planner.js';
 import { isWhole } from '../checkpoint.policy.js';
 import { readOver } from '../data.query.js';
+import { Lineage, newestAmong } from '../lineage.js';
 import type { Workbench } from '../workbench.js';
 import type { BatchContents } from './delivery.policy.js';
 import { contentKey, type FileContent } from './rejection.js';
@@ -72,14 +73,26 @@ function hasStreamedRows(input: Input, data: InputData): data is Extract<InputDa
   return input.stream && data.kind === 'table' && data.rows > 0;
 }
 
-/** Those of the paths that the batch reads itself, or that a table which it streams from has rows of. */
-export async function pathsInReach(sql: Sql, subject: Omit<Subject, 'family'>, paths: readonly string[]) {
+/** Whether the batch may have rows of a file by one of these paths. It costs far less than to read the batch's contents. */
+export async function mayHavePaths(
+  sql: Sql,
+  subject: Omit<Subject, 'family'>,
+  paths: readonly string[],
+): Promise<boolean> {
   const { flow, plan, definitions } = subject;
-  const upstream = await sql.rows<{ path: string }>(
-    'SELECT DISTINCT path FROM source_files WHERE table_name = ANY ($1) AND path = ANY ($2) AND NOT retracted',
+  if (paths.length === 0) return false;
+  const wanted = new Set(paths);
+  if (plan.files.some(({ path }) => wanted.has(path))) return true;
+
+  const newestLoads = await sql.rows<{ table_name: string; version: number }>(
+    `SELECT table_name, max(version) AS version FROM source_files
+     WHERE table_name = ANY ($1) AND path = ANY ($2) AND NOT retracted GROUP BY table_name`,
     [streamsAbove(definitions, flow), paths],
   );
-  return new Set([...plan.files, ...upstream].map(({ path }) => path));
+  if (newestLoads.length === 0) return false;
+  const readBefore = plan.kind === 'append' ? plan.last?.reads : undefined;
+  const takenIn = newestAmong(await new Lineage(sql).followedBy(readBefore ?? {}));
+  return newestLoads.some(({ table_name, version }) => version > (takenIn.get(table_name) ?? -1));
 }
 
 function streamsAbove({ flows }: Subject['definitions'], flow: Flow): string[] {

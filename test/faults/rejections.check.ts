@@ -332,6 +332,18 @@ describe('a rejection stands until it is answered', () => {
       expect(await amounts(world, 'archive')).toEqual([10]);
     });
 
+    test('a reader of a new table is told to run a job that writes it, and not only its gate', async () => {
+      const jobs = { check: 'validate > publish' };
+      await goodNight(world, example({ jobs }));
+      await world.deploy(
+        example({ pipelines: { ingest: loader('bronze') + loader('twin'), publish: gold('twin') }, jobs }),
+      );
+      expect(errorOf(await world.api.run('check'), 'publish')).toMatchObject({
+        code: 'gate_stale',
+        message: expect.stringContaining('ingest and validate must run first, as in: tidegate run nightly'),
+      });
+    });
+
     test('a table can be moved, and its gate renamed, only as long as it stays behind the gate', async () => {
       const project = example({ jobs: { report: 'publish' } });
       await goodNight(world, project);

@@ -63,11 +63,14 @@ function choosePass(situation: Situation, gate: string): Update {
 function chooseVersion(situation: Situation, passes: readonly Update[], table: string): InputRead {
   const { reader } = situation;
   const name = shortName(table);
+  const writer = writerOf(situation, table);
   const holding = reader.unchecked.has(table) ? undefined : holdingOf(situation, passes, table);
   if (holding?.kind === 'held') return { ...holding.seen, heldBy: holding.by };
   if (holding?.kind === 'missing') {
     const problem = `The last pass of ${holding.by.pipeline} is from before ${name} existed.`;
-    throw stopped(situation, 'gate_stale', problem, chainTo(situation, holding.by.pipeline, table));
+    const isWritten = chooseUpdate(situation, writer)?.outcome.versions[table] !== undefined;
+    const gates = chainTo(situation, holding.by.pipeline, table);
+    throw stopped(situation, 'gate_stale', problem, isWritten ? gates : [...new Set([writer, ...gates])]);
   }
   if (holding?.kind === 'disputed') {
     const about = shortName(holding.about);
@@ -77,7 +80,6 @@ function chooseVersion(situation: Situation, passes: readonly Update[], table: s
     throw stopped(situation, 'gates_disagree', problem, holding.gates);
   }
 
-  const writer = writerOf(situation, table);
   const update = chooseUpdate(situation, writer);
   const version = update?.outcome.versions[table];
   if (!update || version === undefined) {

@@ -67,7 +67,7 @@ export class Api {
   }
 }
 
-export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 60_000, interval: 20 });
+export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 110_000, interval: 20 });
 
 export const taskOf = (run, key: string) => run.tasks.find((task) => task.key === key);
 

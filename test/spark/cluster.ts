@@ -2,6 +2,7 @@ import { execFileSync, spawn, type ChildProcess } from 'node:child_process';
 import { mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import { createInterface } from 'node:readline';
 import { freePort, printed } from '../support/private.servers.js';
 
 export const PASSWORD = 'a password for Spark';
@@ -19,6 +20,8 @@ export class SparkCluster {
   server!: ChildProcess;
   port = 0;
   ca = '';
+  /** Each folder that the Thrift server was told to write to. */
+  readonly written: string[] = [];
 
   private master = '';
   private readonly started: ChildProcess[] = [];
@@ -98,6 +101,11 @@ export class SparkCluster {
       ...['--class', 'org.apache.spark.sql.hive.thriftserver.HiveThriftServer2', 'spark-internal'],
       ...Object.entries(hive).flatMap(([name, value]) => ['--hiveconf', `hive.server2.${name}=${value}`]),
     );
+    createInterface(this.server.stderr!).on('line', (line) => {
+      const folder = /Submitting query 'INSERT OVERWRITE DIRECTORY 'file:([^']*)'/.exec(line)?.[1];
+      // The statement has its special characters as \u escapes, which JSON reads too.
+      if (folder) this.written.push(JSON.parse(`"${folder}"`));
+    });
     await printed(this.server, /HiveThriftServer2 started/);
   }
 

@@ -1,5 +1,5 @@
 import { readdirSync } from 'node:fs';
-import { describe, expect, it } from 'vitest';
+import { afterEach, beforeEach, describe, expect, it } from 'vitest';
 import { attemptCounts, flowOf, taskOf } from '../support/api.js';
 import { engineContract } from '../support/engine.contract.js';
 import { printed } from '../support/private.servers.js';
@@ -32,6 +32,18 @@ describe('a pipeline on Spark', () => {
   };
   engineContract(world, 'spark', deploy);
   sparkDifferences(world, deploy);
+
+  // This cluster shares all of the worker's disk. A real one sees only the lake and the data roots.
+  const writtenOutsideLake = () =>
+    cluster.written.filter((folder) => !folder.startsWith(world.folder.file('.tidegate/lake')));
+  beforeEach(() => void cluster.written.splice(0));
+  afterEach(() => expect.soft(writtenOutsideLake()).toEqual([]));
+
+  it('has Spark write its files into the lake', async () => {
+    await deploy({ pipelines: { p: copies('t', 'range(1)') }, jobs: { job: 'p' } });
+    await world.api.runGreen('job');
+    expect(cluster.written).toContainEqual(expect.stringContaining('.tidegate/lake/main/'));
+  });
 
   const endless = copies('t', '(SELECT sum(crc32(binary(string(id)))) AS n FROM range(1000000000000))');
   const lakeFiles = () =>

@@ -8,6 +8,7 @@ type Move = (location: string) => string;
 /** Puts a lake on S3 behind an engine that knows only local files. */
 export class CachedEngine implements Engine {
   readonly newScratch: Engine['newScratch'];
+  readonly newWorkPath: Engine['newWorkPath'];
   readonly discoverColumns: Engine['discoverColumns'];
   readonly withDialect: Engine['withDialect'];
   readonly close: Engine['close'];
@@ -19,6 +20,7 @@ export class CachedEngine implements Engine {
     private readonly mostMb?: number,
   ) {
     this.newScratch = engine.newScratch.bind(engine);
+    this.newWorkPath = engine.newWorkPath.bind(engine);
     this.discoverColumns = engine.discoverColumns.bind(engine);
     this.withDialect = engine.withDialect.bind(engine);
     this.close = engine.close.bind(engine);

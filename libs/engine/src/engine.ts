@@ -19,6 +19,8 @@ export type { DeliveryCounts, DeliveryRows };
 export interface BatchEngine {
   /** A place for copies that the engine can read. The caller removes it. */
   newScratch(): Scratch;
+  /** A place where the engine can write rows and read them again, until the batch ends. A cluster can't see `scratch`. */
+  newWorkPath(scratch: Scratch): Promise<string>;
   /** The columns of some files: those that are declared or known, and then any new ones. None where there is no telling. */
   discoverColumns(files: Omit<FilesData, 'kind'>, options: CallOptions): Promise<Discovery>;
   /** Runs a translation, as often as it takes to tell it the types of the engine's own functions. */

@@ -52,6 +52,10 @@ export class DuckDbEngine implements Engine {
     return new Scratch(this.options.temporary);
   }
 
+  newWorkPath(scratch: Scratch): Promise<string> {
+    return scratch.newPath();
+  }
+
   discoverColumns(files: Omit<FilesData, 'kind'>, options: CallOptions): Promise<Discovery> {
     const data: FilesData = { kind: 'files', ...files };
     return this.withSession([data], options, (session) => discoverOnDuckDb(session, data));

@@ -42,6 +42,10 @@ export class SparkEngine implements BatchEngine {
     return this.local.newScratch();
   }
 
+  newWorkPath(): Promise<string> {
+    return Promise.resolve(this.session.newFolder());
+  }
+
   discoverColumns(files: Omit<FilesData, 'kind'>): Promise<Discovery> {
     return discoverOnSpark(this.session, { kind: 'files', ...files });
   }
@@ -74,12 +78,10 @@ export class SparkEngine implements BatchEngine {
   }
 
   async query(read: Read, limit: number): Promise<QueryResult> {
-    const { sql, columns } = (await this.translate(read, [])).relation;
-    const result = await fetchRows(
-      this.session,
-      columns,
-      `FROM (${sql}) AS r(${positionalNames(columns.length)}) LIMIT ${limit + 1}`,
-    );
+    const { sql, columns, hidden = [] } = (await this.translate(read, [])).relation;
+    // Spark wants a name for every column, also for the hidden ones that are not fetched.
+    const names = positionalNames(columns.length + hidden.length);
+    const result = await fetchRows(this.session, columns, `FROM (${sql}) AS r(${names}) LIMIT ${limit + 1}`);
     return { ...result, rows: result.rows.slice(0, limit), truncated: result.rows.length > limit };
   }
 

@@ -110,9 +110,14 @@ export class SparkSession {
     await this.run(`INSERT OVERWRITE DIRECTORY ${sparkText(hadoopPath(folder))} USING parquet ${query}`);
   }
 
+  /** An unused name in the work folder, which is removed when the session closes. */
+  newFolder(): string {
+    return locate(this.site.workFolder, `step${this.names++}`);
+  }
+
   /** Writes a query's rows to the work folder, and gives that folder. */
   async stage(query: string): Promise<string> {
-    const folder = locate(this.site.workFolder, `step${this.names++}`);
+    const folder = this.newFolder();
     await this.write(folder, query);
     return folder;
   }

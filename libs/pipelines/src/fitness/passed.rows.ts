@@ -16,7 +16,7 @@ export async function mayHaveUnpassedRows(sql: Sql, reader: Pipeline, table: str
   return isBehindGate || isRejectedAfter(sql, table, after);
 }
 
-/** Those of the `added` rows that are among the `current` ones, in a scratch file. */
+/** Those of the `added` rows that are among the `current` ones, in files that last until the batch ends. */
 export async function rowsStillThere(
   engine: BatchEngine,
   { added, current }: { added: TableData; current: TableData },
@@ -33,7 +33,7 @@ export async function rowsStillThere(
       expectations: [],
       columns,
       existing: undefined,
-      output: { data: await options.scratch.newPath() },
+      output: { data: await engine.newWorkPath(options.scratch) },
       streaming: false,
       waivers: [],
       runId: '',

@@ -1,4 +1,4 @@
-import type { Page } from 'playwright-core';
+import type { Page, Route } from 'playwright-core';
 import { describe, expect, it } from 'vitest';
 import { click, hasBrowser, shown } from '../support/browser.js';
 import { useConsole } from './console.world.js';
@@ -43,10 +43,25 @@ describe.skipIf(!hasBrowser)('typed SQL in the console', () => {
     await page.getByLabel('Token').waitFor();
   });
 
+  it('asks the API for nothing else while it signs out', async () => {
+    const page = await runPrivateQuery();
+    const requests: string[] = [];
+    page.on('request', (request) => requests.push(`${request.method()} ${new URL(request.url()).pathname}`));
+    const held = new Promise<Route>((resolve) => void page.route('**/api/v1/session', resolve, { times: 1 }));
+    await click(page, 'Sign out');
+    const signOut = await held;
+    await shown(page.getByRole('status'), 'Signing out');
+    const apiCalls = requests.filter((request) => request.includes(' /api/'));
+    expect([apiCalls, page.url()]).toEqual([['DELETE /api/v1/session'], `${world.api.url}/`]);
+    await signOut.continue();
+    await page.getByLabel('Token').waitFor();
+  });
+
   it('is not shown to the next user of the browser, not even by the Back button', async () => {
     const { token } = await world.api.ok('POST', '/tokens', { name: 'next', role: 'viewer', read_rows: true });
     const page = await runPrivateQuery();
     await click(page, 'Tables', 'link');
+    await shown(page, 'No tables yet');
     await click(page, 'Sign out');
     await page.getByLabel('Token').fill(token);
     await page.keyboard.press('Enter');

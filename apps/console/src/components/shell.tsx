@@ -41,7 +41,7 @@ export function Brand() {
   );
 }
 
-function Account() {
+function Account({ setSigningOut }: { setSigningOut: (isSigningOut: boolean) => void }) {
   const { name, role } = use(IdentityContext);
   const [{ setColorScheme }, isDark] = [
     useMantineColorScheme({ keepTransitions: true }),
@@ -56,7 +56,12 @@ function Account() {
     },
     // A reload leaves nothing of this user's in memory.
     onSuccess: () => location.reload(),
+    onError: () => setSigningOut(false),
   });
+  const startSignOut = () => {
+    setSigningOut(true);
+    signOut.mutate({});
+  };
   return (
     <Stack gap="xs">
       {signOut.isError && <Notice tone="bad">You are still signed in. {problemOf(signOut.error).detail}</Notice>}
@@ -77,7 +82,7 @@ function Account() {
         >
           {isDark ? <Sun size={16} /> : <Moon size={16} />}
         </ActionIcon>
-        <ActionIcon variant="default" size="lg" aria-label="Sign out" onClick={() => signOut.mutate({})}>
+        <ActionIcon variant="default" size="lg" aria-label="Sign out" onClick={startSignOut}>
           <LogOut size={16} />
         </ActionIcon>
       </Group>
@@ -87,6 +92,8 @@ function Account() {
 
 export function Shell({ children }: { children: ReactNode }) {
   const [[path], { operates, readsRows }, [isOpen, setOpen]] = [useLocation(), useRights(), useState(false)];
+  // No page is shown during a sign-out, since its requests would race the end of the session.
+  const [isSigningOut, setSigningOut] = useState(false);
   const isWide = useMediaQuery('(min-width: 62em)', true, { getInitialValueInEffect: false });
   useEffect(() => {
     scrollTo(0, 0);
@@ -135,11 +142,11 @@ export function Shell({ children }: { children: ReactNode }) {
             </Link>
           ))}
         </Stack>
-        <Account />
+        <Account setSigningOut={setSigningOut} />
       </AppShell.Navbar>
       <AppShell.Main id="content" tabIndex={-1}>
         <Box maw={1360} mx="auto">
-          {children}
+          {isSigningOut ? <Text role="status">Signing out…</Text> : children}
         </Box>
       </AppShell.Main>
     </AppShell>

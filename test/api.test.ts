@@ -86,6 +86,7 @@ inBothModes('the API', (mode) => {
       added: [],
       changed: [],
       removed: [],
+      renamed: [],
       warnings: [],
       tables: [],
     });

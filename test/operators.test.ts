@@ -131,7 +131,7 @@ inEachMode('tokens', (mode) => {
     expect(
       viewer.filter(
         (route) =>
-          !/^GET \/(pipelines|jobs|runs|tables|views|alerts|rules|quality|overview|workers|holds)|^(GET|POST|DELETE) \/session$/.test(
+          !/^GET \/(pipelines|jobs|runs|tables|views|alerts|rules|quality|overview|workers|holds|backfills|erasures)|^(GET|POST|DELETE) \/session$/.test(
             route,
           ) || /logs|quarantine/.test(route),
       ),
@@ -152,9 +152,12 @@ inEachMode('tokens', (mode) => {
       ...[
         'alerts/{id}/dismiss',
         'alerts/{id}/resend',
+        'backfills/{id}/cancel',
+        'backfills/{id}/repair',
         'destinations/{name}/dismiss',
         'destinations/{name}/test',
         'holds',
+        'jobs/{name}/backfills',
         'jobs/{name}/pause',
         'jobs/{name}/resume',
         'jobs/{name}/runs',
@@ -163,6 +166,7 @@ inEachMode('tokens', (mode) => {
         'runs/{id}/cancel',
         'runs/{id}/repair',
         'tables/{name}/retract',
+        'tables/{name}/rewind',
         'verify',
       ].map((route) => `POST /${route}`),
     ]);

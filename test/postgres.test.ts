@@ -121,7 +121,7 @@ describe.skipIf(!hasServers)('PostgreSQL in and out', () => {
     expect(await fresh()).toBe(1);
   });
 
-  it('looks back as far as it is told, by a number, and keeps one file of hashes', async () => {
+  it('looks back as far as it is told, by a number, and keeps a file of hashes only for the versions that are kept', async () => {
     await app.query('CREATE TABLE orders (id bigint PRIMARY KEY); INSERT INTO orders VALUES (100)');
     await stream("cursor => 'id', lookback => 10");
     await fresh();
@@ -129,7 +129,11 @@ describe.skipIf(!hasServers)('PostgreSQL in and out', () => {
     await fresh();
     await fresh();
     expect(await world.api.values('t')).toEqual([90, 100, 101]);
-    expect(readdirSync(`${(await world.api.ok('GET', '/tables/t')).location}/_streams`)).toHaveLength(1);
+    const hashFiles = async () => readdirSync(`${(await world.api.ok('GET', '/tables/t')).location}/_streams`);
+    expect(await hashFiles()).toHaveLength(2);
+    await world.database.rows("UPDATE table_versions SET committed_at = committed_at - interval '1 year'");
+    await world.api.ok('POST', '/upkeep', {});
+    expect(await hashFiles()).toHaveLength(1);
   });
 
   it('exports only what passed the gate, and keeps views and grants', async () => {

@@ -3,6 +3,8 @@ import { APP_FILTER, APP_INTERCEPTOR, APP_PIPE } from '@nestjs/core';
 import { SystemTablesModule } from '@tidegate/evidence';
 import { AccessApiModule } from './access/access.module.js';
 import { AlertsApiModule } from './alerts/alerts.module.js';
+import { BackfillsApiModule } from './backfills/backfills.module.js';
+import { ChangesApiModule } from './changes/changes.module.js';
 import { DefinitionsApiModule } from './definitions/definitions.module.js';
 import { HealthApiModule } from './health/health.module.js';
 import { HttpListener } from './http/http.listener.js';
@@ -25,7 +27,9 @@ import { UpkeepApiModule } from './upkeep/upkeep.module.js';
     SchedulesApiModule,
     RulesApiModule,
     RunsApiModule,
+    BackfillsApiModule,
     TablesApiModule,
+    ChangesApiModule,
     QuarantineApiModule,
     QualityApiModule,
     AlertsApiModule,

@@ -1,12 +1,12 @@
 import { createWriteStream } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
-import { messageOf, readSettings, type Settings, systemCodeOf, TidegateError } from '@tidegate/core';
+import { messageOf, quoteArgument, readSettings, type Settings, systemCodeOf, TidegateError } from '@tidegate/core';
 import type { NamedTarget } from '@tidegate/definitions';
 import type { RunView } from '@tidegate/runs';
 import { ApiClient } from './client/api.client.js';
 import { type Needs, ServerLocator } from './client/server.locator.js';
-import { printable, quoteArgument } from './output/text.js';
+import { printable } from './output/text.js';
 import { findTarget } from './target.finder.js';
 
 export interface GlobalOptions {

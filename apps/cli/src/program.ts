@@ -1,8 +1,10 @@
 import { explainDiskError, packageVersion } from '@tidegate/core';
 import { Command, CommanderError, Option } from 'commander';
 import { collect, type Define, keyValue, wholeNumber } from './arguments.js';
+import { addChangeCommands } from './change.program.js';
 import { createToken, listAudit, listTokens, revokeToken } from './commands/access.commands.js';
 import { dismissAlerts, listAlerts, resendAlert, testDestination } from './commands/alert.commands.js';
+import { backfill, backfills } from './commands/backfill.commands.js';
 import { init } from './commands/init.command.js';
 import { jobs, pauseOrResume } from './commands/job.commands.js';
 import { query, retract, tables } from './commands/lake.commands.js';
@@ -57,6 +59,7 @@ export async function runProgram(args: string[]): Promise<number> {
   addAlertCommands(program, command);
   addAccessCommands(program, command);
   addTableCommands(command);
+  addChangeCommands(command);
   addQualityCommands(program, command);
   addUpkeepCommands(command);
   addServerCommands(command);
@@ -86,11 +89,23 @@ function addProjectCommands(command: Define): void {
 
 function addRunCommands(command: Define): void {
   withWorker(command('run <job>', 'start a run and follow it', run))
+    .option('--date <date>', 'run with this :run_date, as in 2026-01-31')
     .option('--only <task>', 'run just this task (repeatable)', collect)
     .option('--param <name=value>', "set one of the job's parameters (repeatable)", keyValue)
     .option('--full-refresh [table]', 'rebuild this table from all its input (repeatable), or every table', collect)
-    .option('--force', 'refresh in full even though that loses rows, of files that are gone or of replays');
-  withWorker(command('repair <run>', 'run the failed part of a run again, and follow it', repair))
+    .option('--cascade', "also rebuild the job's streams downstream of those tables")
+    .option('--force', 'refresh in full even though that loses rows, of files that are gone, replays or corrections');
+  withWorker(command('backfill <job>', 'run a job for each date of a range, oldest first, and follow that', backfill))
+    .requiredOption('--from <date>', 'the first date, as in 2026-01-01')
+    .requiredOption('--to <date>', 'the last date')
+    .option('--param <name=value>', "set one of the job's parameters (repeatable)", keyValue)
+    .option('--force', 'start although a materialized view would be left showing an old date')
+    .option('--dry-run', 'only say which dates would run');
+  withLimit(command('backfills [backfill]', 'list backfills, or show one', backfills)).option(
+    '--job <job>',
+    'only those of this job',
+  );
+  withWorker(command('repair <run>', "run the failed part of a run, or a backfill's failed dates, again", repair))
     .option('--task <key>', 'run this task and all downstream of it, instead (repeatable)', collect)
     .option(
       '--waive <table.rule>',
@@ -99,9 +114,10 @@ function addRunCommands(command: Define): void {
     )
     .addOption(new Option('--rows <where>', 'what a waiver does with those rows').choices(['quarantine', 'accept']))
     .option('--full-refresh [table]', 'rebuild this table from all its input (repeatable), or every table', collect)
+    .option('--cascade', "also rebuild the job's streams downstream of those tables")
     .option('--force', 'refresh in full even though that loses rows')
     .option('--dry-run', 'only say what would run, and what it would refresh');
-  command('cancel <run>', 'stop a run', cancel);
+  command('cancel <run>', 'stop a run or a backfill', cancel);
   withFilters(command('runs [run]', 'list runs, or show one', runs));
   command('logs <run> <task>', 'show what a command task printed', logs);
 }

@@ -34,6 +34,8 @@ export interface BatchFacts {
 export interface FileLoad extends LoadedFile {
   /** The `ReadRequest.key` of the read that loaded the file. */
   source: string;
+  /** The name that the table had then. */
+  loadedAs: string;
   version: number;
   retracted: boolean;
 }

@@ -1,6 +1,15 @@
 import { tmpdir } from 'node:os';
 import { inspect } from 'node:util';
 
+/** The backfill that makes a table's stale slices again. */
+export interface BackfillAdvice {
+  /** A job that runs the table's pipeline. Null where none does. */
+  job: string | null;
+  from: string;
+  to: string;
+  parameters: Record<string, string>;
+}
+
 /** A position in a file that a user wrote. Lines and columns start at 1. */
 export interface Place {
   file: string;
@@ -36,6 +45,8 @@ export interface ErrorDetails {
   job?: string;
   /** The file whose retraction from this table mends the error. */
   retract?: FileToRetract;
+  /** The backfill that mends the error. */
+  backfill?: BackfillAdvice;
   /** Where the message quotes a row's value: the same message without it. */
   withoutValues?: string;
   cause?: unknown;
@@ -79,6 +90,8 @@ export interface Failure {
   job?: string;
   /** The file whose retraction from this table mends the failure. */
   retract?: FileToRetract;
+  /** The backfill that mends the failure. */
+  backfill?: BackfillAdvice;
   /** The earlier runs whose rejections stand in the way, oldest first. They are the ones to repair. */
   repair_runs?: string[];
   /** The message for those who may not read rows, where it differs. It is never served as a field. */
@@ -153,13 +166,14 @@ export function toFailure(thrown: unknown): Failure {
   if (thrown instanceof DatabaseLost) return { code: DATABASE_LOST, message: thrown.message };
   const error = explainDiskError(thrown);
   if (!(error instanceof TidegateError)) return { code: 'internal_error', message: messageOf(error) };
-  const { gates, fullRefresh, needsForce, job, retract, withoutValues } = error.details;
+  const { gates, fullRefresh, needsForce, job, retract, backfill, withoutValues } = error.details;
   const failure: Failure = { code: error.code, message: error.message };
   if (gates) failure.gates = gates;
   if (fullRefresh) failure.full_refresh = fullRefresh;
   if (needsForce) failure.needs_force = needsForce;
   if (job) failure.job = job;
   if (retract) failure.retract = retract;
+  if (backfill) failure.backfill = backfill;
   if (withoutValues) failure.without_values = withoutValues;
   return failure;
 }

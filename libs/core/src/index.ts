@@ -1,6 +1,7 @@
 export { type Clock, CLOCK_LEAP_MS, isFarAhead, systemClock } from './clock.js';
 export { DURATION, toMilliseconds } from './duration.js';
 export {
+  type BackfillAdvice,
   DATABASE_LOST,
   DatabaseLost,
   diskFull,
@@ -37,6 +38,8 @@ export {
   MAX_SAMPLE_VALUE_LENGTH,
   MAX_TASKS,
   MAX_YAML_DEPTH,
+  MAX_BACKFILL_DATES,
+  MAX_ERASED_VALUES,
 } from './limits.js';
 export {
   ALERT_EVENTS,
@@ -60,6 +63,8 @@ export {
   suggest,
   TABLE_PART_PATTERN,
   WARNING_HEADER,
+  quoteArgument,
+  type Rename,
 } from './names.js';
 export { packageFile, packageVersion } from './package.files.js';
 export { Secrets } from './secrets.js';
@@ -72,3 +77,4 @@ export {
   type Settings,
 } from './settings.js';
 export { makeTemporaryFolder } from './temporary.folder.js';
+export { BACKFILL_PREFIX, backfillCommand, describeLeftBehind } from './backfill.advice.js';

@@ -33,3 +33,9 @@ export const FILES_AT_ONCE = 8;
 
 /** The time that a pattern with look-around or the like may take for one block of 2,048 rows. The process waits meanwhile. */
 export const MAX_PATTERN_SECONDS = 2;
+
+/** Dates in one backfill, which is ten years of days. */
+export const MAX_BACKFILL_DATES = 3660;
+
+/** Values in one erasure. */
+export const MAX_ERASED_VALUES = 10_000;

@@ -115,3 +115,14 @@ export function listed(names: Iterable<string>): string {
   const all = [...names];
   return all.length < 2 ? all.join('') : `${all.slice(0, -1).join(', ')} and ${all.slice(-1).join('')}`;
 }
+
+/** Quotes text for a shell, if it needs that. */
+export function quoteArgument(text: string): string {
+  return /^[\w./@:=+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** A table's old and new full name. */
+export interface Rename {
+  from: string;
+  to: string;
+}

@@ -17,3 +17,4 @@ export { type Page, pageOfList, type PageRequest, toPage } from './page.js';
 export { type PagerFilter, pagesOf, type RecordSource } from './record.pager.js';
 export { isAmong, type MetricSample, readableJson, type Row, Sql } from './sql.js';
 export { exposedTables, revocationFor } from './web.roles.js';
+export { renameIn, type NamingColumns, withNewName } from './renaming.js';

@@ -56,6 +56,8 @@ export interface Dataset {
   allowsFullRefresh?: boolean;
   /** Set where the table is never refreshed in full: the table that forbids it, which is this one or a stream downstream. */
   protectedBy?: string;
+  /** The full name that the table property `renamed_from` gives. A deploy renames the table of that name, if there is one. */
+  renamedFrom?: string;
   comment: string | undefined;
   at: Place;
 }
@@ -162,4 +164,14 @@ export function quarantineColumns(columns: readonly Column[]): Column[] {
 /** The full names of the tables that a dataset reads, each once. */
 export function tablesRead(dataset: { query: Pick<BoundQuery, 'inputs'> }): string[] {
   return [...new Set(dataset.query.inputs.flatMap((input) => (input.kind === 'table' ? [input.table] : [])))];
+}
+
+/** Whether a dataset is filled by REPLACE WHERE. It keeps its rows as a streaming table does, and is judged as a view is. */
+export function replacesRows({ query }: Pick<Dataset, 'query'>): boolean {
+  return query.flows.some(({ replaceWhere }) => replaceWhere);
+}
+
+/** Whether a dataset takes each piece of input once, and so judges it delivery by delivery. */
+export function takesDeliveries(dataset: Pick<Dataset, 'kind' | 'query'>): boolean {
+  return dataset.kind === 'streaming_table' && !replacesRows(dataset);
 }

@@ -12,7 +12,7 @@ export {
   fileSourceOf,
   type Flow,
   hasKnownContents,
-  hasOrigins,
+  hasTraces,
   type Input,
   inputName,
   isOutside,
@@ -35,9 +35,11 @@ export {
   quarantineColumns,
   quarantineShape,
   tablesRead,
+  takesDeliveries,
+  replacesRows,
 } from './definitions.js';
 export { Findings, type Locator } from './findings.js';
-export { howToOptOut, readsAround, sharesGatedReader, withAncestors } from './gates/gate.reach.js';
+export { howToOptOut, readsAround, sharesGatedReader, withAncestors, tablesDownstreamOf } from './gates/gate.reach.js';
 export { type GatedView, gatedViewsAmong, viewsAhead } from './gates/gated.views.js';
 export { type ReadingDataset, UNGATED_INPUT, UngatedInputs } from './gates/ungated.inputs.js';
 export { reachable } from './graph.js';
@@ -95,3 +97,4 @@ export {
   type ViewAnalysis,
   whyNotReproducible,
 } from './refresh/view.analysis.js';
+export { whyEditIsUnseen, tablesWithSameSource } from './gates/unseen.edit.js';

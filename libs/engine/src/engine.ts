@@ -1,17 +1,18 @@
 import {
   type Discovery,
-  fileShape,
   type FilesData,
+  fileShape,
   type ImportPaths,
   type PostgresCopy,
   type Scratch,
   type Shape,
 } from '@tidegate/connectors';
 import { required } from '@tidegate/core';
-import { type BoundQuery, type DatasetQuery, type Input, quarantineShape } from '@tidegate/definitions';
+import { type BoundQuery, type DatasetQuery, hasTraces, type Input, quarantineShape } from '@tidegate/definitions';
 import type { DataFile, TableData } from '@tidegate/lake';
-import type { Column, SqlDialect, Expectation } from '@tidegate/sql';
+import type { Column, Expectation, Expression, SqlDialect } from '@tidegate/sql';
 import type { DeliveryCounts, DeliveryRows } from './judging/deliveries.js';
+import type { TraceMode } from './trace.columns.js';
 
 export type { DeliveryCounts, DeliveryRows };
 
@@ -138,6 +139,10 @@ export interface Batch extends Read {
     /** The query's column `_row_id`, of the rows in `data`. */
     keptIds?: string;
   };
+  /** Whether `output.data` is written even where it gets no row. Only the engine in this process can. */
+  writesEmptyFile?: boolean;
+  /** True for the rows of the query that were erased. They are left out before any rule or count sees them. */
+  isErased?: Expression;
   /** Whether the dataset reads streams. A row is then known by fewer columns: none that depend on the day. */
   streaming?: boolean;
   /** The waivers, newest first. The first that covers a row decides what becomes of it. */
@@ -153,6 +158,8 @@ export type BatchPiece = Pick<Batch, 'inputs' | 'output'>;
 
 export interface BatchResult {
   rowsIn: number;
+  /** The rows that `isErased` left out. They are not among `rowsIn`. */
+  rowsErased: number;
   /** The rows that broke a drop rule, or that a waiver sent to quarantine. */
   rowsDropped: number;
   /** For each expectation, in order, the rows that broke it. */
@@ -191,4 +198,10 @@ export function shapeOf(data: InputData): Shape {
   if (data.kind === 'files') return fileShape(data.source, data.columns);
   if (data.kind === 'table' && data.quarantine) return { ...quarantineShape(data.columns), open: false };
   return { columns: data.columns, open: false };
+}
+
+/** How an input's rows bring their traces along. Undefined where they don't. */
+export function traceModeOf(input: Input): TraceMode | undefined {
+  if (!hasTraces(input)) return undefined;
+  return input.stream ? 'stream' : 'stored';
 }

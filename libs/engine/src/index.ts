@@ -22,3 +22,4 @@ export {
 export type { DeliveryCounts, DeliveryRows } from './judging/deliveries.js';
 export { boundRescued, boundSample } from './judging/sample.js';
 export { SparkEngine } from './spark/spark.engine.js';
+export { type TraceSql, traceColumnName, UNKNOWN_PARENT } from './trace.columns.js';

@@ -32,6 +32,18 @@ export class Outbox {
     protected readonly now: Date,
   ) {}
 
+  /** Sends each destination one alert, as the first of these events that it takes. It has no values of rows. */
+  async sendOnce(events: readonly AlertEvent[], facts: Omit<AlertFacts, 'job' | 'event'>): Promise<void> {
+    const told = new Set<string>();
+    for (const event of events) {
+      const alert = newAlert({ ...facts, event, job: this.job }, this.now);
+      for (const { destination } of this.subscriptions.filter((each) => each.event === event)) {
+        if (!told.has(destination)) await queueDelivery(this.sql, destination, alert, this.now);
+        told.add(destination);
+      }
+    }
+  }
+
   async send(facts: Omit<AlertFacts, 'job'>, { withRows, unless }: SendOptions = {}): Promise<void> {
     const alert = newAlert({ ...facts, job: this.job }, this.now);
     const alreadyTold = this.subscriptions

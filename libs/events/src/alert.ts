@@ -41,6 +41,8 @@ export interface Alert {
   repair_command: string | null;
   /** Where a `job` task started the run: the outermost run, which is the one that `repair_command` repairs. */
   outer_run?: { id: string; job: string; task: string };
+  /** Set in the summary of a backfill, whose `run_id`, `task` and `error` are those of its first failed date. */
+  backfill?: { id: string; dates: number; failed_dates: string[] };
   /** Samples of the offending rows. Only the destinations that may see the values of rows get them. */
   rows?: OffendingRows[];
   /** The end of what a failed command printed. That can quote rows, so it goes only where `rows` does. */

@@ -65,3 +65,16 @@ export function pagesOfAudit(sql: Sql, filter: PagerFilter): AsyncIterable<objec
   const select = 'at AS timestamp, actor, action, subject, reason, details::text';
   return pagesOf(sql, { select, from: 'audit_log', time: 'at', key: 'id' }, filter);
 }
+
+/** Forgets the conditions and edits in a table's entries, which can quote rows. */
+export async function forgetAuditedEdits(sql: Sql, table: string): Promise<void> {
+  const entries = await sql.rows<Pick<AuditEntry, 'id' | 'details'>>(
+    `SELECT id, details FROM audit_log WHERE subject = $1 AND strpos(details::text, '"edit"') > 0`,
+    [table],
+  );
+  for (const { id, details } of entries)
+    await sql.write('UPDATE audit_log SET details = $2 WHERE id = $1', [
+      id,
+      JSON.stringify({ ...details, edit: undefined }),
+    ]);
+}

@@ -1,6 +1,6 @@
 import { type MetricSample, type Page, type PageRequest, type Row, type Sql, toPage } from '@tidegate/database';
 import { type FindOptionsWhere, LessThan } from 'typeorm';
-import type { Alert } from './alert.js';
+import { type Alert, withoutRows } from './alert.js';
 import { AlertDeliveryEntity } from './entities/alert-delivery.entity.js';
 
 export const DELIVERY_STATES = ['PENDING', 'DELIVERED', 'FAILED', 'DISMISSED'] as const;
@@ -174,4 +174,17 @@ export function pullBackDeliveries(sql: Sql, now: Date, latestPlausible: Date): 
 
 export function samplePendingAlerts(sql: Sql): Promise<MetricSample[]> {
   return sql.rows("SELECT destination, count(*) AS value FROM deliveries WHERE state = 'PENDING' GROUP BY destination");
+}
+
+/** Takes the values of rows out of the stored alerts of these jobs, and out of any that name this table. */
+export async function forgetRowsInAlerts(sql: Sql, jobs: readonly string[], table: string): Promise<void> {
+  const deliveries = await sql.rows<Pick<AlertDelivery, 'position' | 'alert'>>(
+    `SELECT position, alert FROM deliveries WHERE strpos(alert::text, '"rows":') > 0 AND (job = ANY ($1) OR strpos(alert::text, $2) > 0)`,
+    [jobs, JSON.stringify(table)],
+  );
+  for (const { position, alert } of deliveries)
+    await sql.write('UPDATE deliveries SET alert = $2 WHERE position = $1', [
+      position,
+      JSON.stringify(withoutRows(alert)),
+    ]);
 }

@@ -1,6 +1,14 @@
 export { Outbox, REMIND_AFTER_MS, type SendOptions } from './alert.outbox.js';
 export { type Alert, type AlertFacts, newAlert, type Violation, withoutRows } from './alert.js';
-export { type Actor, audit, type AuditEntry, lastAuditOfWeek, pagesOfAudit, readAudit } from './audit.store.js';
+export {
+  type Actor,
+  audit,
+  type AuditEntry,
+  lastAuditOfWeek,
+  pagesOfAudit,
+  readAudit,
+  forgetAuditedEdits,
+} from './audit.store.js';
 export {
   type AlertDelivery,
   CLAIM_MS,
@@ -21,6 +29,7 @@ export {
   requeueDeliveries,
   samplePendingAlerts,
   undelivered,
+  forgetRowsInAlerts,
 } from './delivery.store.js';
 export {
   changeAndRecord,

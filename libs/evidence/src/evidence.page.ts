@@ -96,12 +96,15 @@ function balanceSection({ table: name, version, balance }: TableEvidence): Html 
       ? markup`${in_table} in the table`
       : markup`${counted(change_events, 'change event')}, from which AUTO CDC makes the ${counted(in_table, 'row')} in the table`;
   const notKept = dropped - balance.in_quarantine;
-  const notKeptTerm = notKept > 0 ? markup` + ${notKept} not kept` : null;
-  const quarantine = markup`<li>${dropped} dropped = ${open} open in quarantine + ${replayed} replayed + ${discarded} discarded + ${balance.retracted_from_quarantine} retracted${notKeptTerm}</li>`;
+  const term = (sign: string, rows: number, what: string) => (rows > 0 ? markup` ${sign} ${rows} ${what}` : null);
+  const leftQuarantine = markup`${term('+', balance.taken_out_of_quarantine, 'taken out')}${term('+', balance.erased_from_quarantine, 'erased')}${term('+', notKept, 'not kept')}`;
+  const changes = markup`${term('−', balance.taken_out, 'taken out')}${term('+', balance.corrected, 'corrected')}${term('−', balance.erased, 'erased')}`;
+  const keptOut = markup`<li>${counted(balance.kept_out_as_erased, 'row')} with an erased value came later, and stayed out</li>`;
+  const quarantine = markup`<li>${dropped} dropped = ${open} open in quarantine + ${replayed} replayed + ${discarded} discarded + ${balance.retracted_from_quarantine} retracted${leftQuarantine}</li>`;
   return markup`<h3>${versioned(name, version)}</h3><ul>
 <li>${rows_in} came in = ${written} written + ${dropped} dropped</li>
-<li>${written} written + ${replayed} replayed − ${retracted} retracted = ${kept}</li>
-${dropped > 0 ? quarantine : null}
+<li>${written} written + ${replayed} replayed − ${retracted} retracted${changes} = ${kept}</li>
+${dropped > 0 ? quarantine : null}${balance.kept_out_as_erased > 0 ? keptOut : null}
 ${finding(balance.adds_up, balance.adds_up ? 'It adds up.' : 'It does NOT add up.')}
 </ul>`;
 }
@@ -187,11 +190,16 @@ function batchesTable(batches: readonly BatchEvidence[]): Content {
 }
 
 function operationsTable(operations: TableEvidence['operations']): Content {
-  const lines = operations.map(({ version, at, kind, rows, by, reason, where, set }) => {
-    const clauses = Object.entries(set ?? {}).map(([column, value]) => `SET ${column} = ${value}`);
-    if (where) clauses.unshift(`WHERE ${where}`);
-    return [version, time(at), kind, rows, by, reason, code(clauses.join('\n'))];
-  });
+  const lines = operations.map(
+    ({ version, at, kind, rows, by, reason, where, set, to_version, erasure, renamed_from }) => {
+      const clauses = Object.entries(set ?? {}).map(([column, value]) => `SET ${column} = ${value}`);
+      if (where) clauses.unshift(`WHERE ${where}`);
+      if (to_version !== undefined) clauses.push(`To version ${to_version}`);
+      if (erasure !== undefined) clauses.push(`Erasure ${erasure}`);
+      if (renamed_from !== undefined) clauses.push(`From ${shortName(renamed_from)}`);
+      return [version, time(at), kind, rows, by, reason, code(clauses.join('\n'))];
+    },
+  );
   return titledTable('What operators did', ['Version', 'When', 'What', 'Rows', 'By', 'Reason', 'Edit'], lines);
 }
 

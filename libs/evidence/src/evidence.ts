@@ -36,7 +36,7 @@ export interface TableEvidence {
   batches: BatchEvidence[];
   /** The source files whose rows were taken out again, here or upstream. */
   retractions: { version: number; path: string; rows: number; quarantined: number }[];
-  /** Replays, discards and retractions. `where` and `set` are null for callers who may not read rows. */
+  /** What people did to the table. `where` and `set` are null for callers who may not read rows. */
   operations: (Omit<Operation, 'kind' | 'closed_path' | 'set'> & {
     kind: Exclude<Operation['kind'], 'compact'>;
     version: number;
@@ -52,12 +52,22 @@ export interface Balance {
   dropped: number;
   replayed: number;
   discarded: number;
-  /** The quarantined rows that have not been replayed, discarded or retracted. */
+  /** The quarantined rows that have not been replayed, discarded or taken out. */
   open: number;
   /** The written or replayed rows that were taken out again with their files. */
   retracted: number;
   /** The open rows of the quarantine that were taken out with their files. */
   retracted_from_quarantine: number;
+  /** The rows that corrections put in. */
+  corrected: number;
+  /** The rows that were taken out singly: corrected or deleted, here or upstream, or replaced by REPLACE WHERE. */
+  taken_out: number;
+  taken_out_of_quarantine: number;
+  /** The written or replayed rows that were erased. */
+  erased: number;
+  erased_from_quarantine: number;
+  /** The rows that came later with an erased value, and were left out. They are not among `rows_in`. */
+  kept_out_as_erased: number;
   /**
    * For AUTO CDC, the events that the table keeps, from which its rows are made. The other counts are then of events
    * too, except for `in_table`.
@@ -71,8 +81,8 @@ export interface Balance {
    */
   in_quarantine: number;
   /**
-   * Whether the counts agree: the rows that came in equal those written and dropped, the files have those written and
-   * replayed less those retracted, and the quarantine has no more than were dropped.
+   * Whether the counts agree: the rows that came in equal those written and dropped, the files have those written,
+   * replayed and corrected less those that left, and the quarantine has no more than were dropped.
    */
   adds_up: boolean;
 }
@@ -87,6 +97,7 @@ export interface BatchEvidence {
   rows_in: number;
   rows_written: number;
   rows_dropped: number;
+  rows_erased: number;
   rules: RuleResult[];
   inputs: (BatchInput & { held_by: string | null })[];
   files: { path: string; size: number; sha256: string }[];

@@ -2,8 +2,8 @@ import { isSourceKind } from '@tidegate/connectors';
 import { required } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import { type InputReport, type UpdateRow, updatesOfAttempts, updatesWithIds, type WaiverNote } from '@tidegate/gates';
-import { fileTotalsOf, type TableStore, type TableVersion, versionsSinceRebuild } from '@tidegate/lake';
-import { filesLoadedBetween, type FlowReport, flowsOfAttempts, reportsOfDataset } from '@tidegate/pipelines';
+import { fileTotalsOf, rowsPurgedFrom, type TableStore, type TableVersion, versionsSinceRebuild } from '@tidegate/lake';
+import { filesLoadedBetween, type FlowReport, flowsOfAttempts, reportsOfDataset, showFlow } from '@tidegate/pipelines';
 import type { BatchEvidence, PassEvidence, TableEvidence, UncheckedInput } from './evidence.js';
 import { rowBalanceOf } from './row.balance.js';
 
@@ -106,7 +106,12 @@ export class VersionTracer {
     this.tableEvidence.set(key, {
       table: version.table_name,
       version: version.version,
-      balance: rowBalanceOf(version, sinceRebuild, batches, totalsOf),
+      balance: rowBalanceOf(version, {
+        sinceRebuild,
+        batches,
+        totalsOf,
+        purged: await rowsPurgedFrom(this.database, version),
+      }),
       batches,
       retractions: sinceRebuild.flatMap(retractionsOf),
       operations: sinceRebuild.flatMap((each) => operationsOf(each, this.withValues)),
@@ -200,6 +205,7 @@ function batchEvidence(
     rows_in: report.rows_in,
     rows_written: report.rows_written,
     rows_dropped: report.rows_dropped,
+    rows_erased: showFlow(report, false).rows_erased,
     rules: report.expectations,
     inputs: report.inputs.map((input) => ({
       ...input,

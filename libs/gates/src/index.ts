@@ -28,4 +28,5 @@ export {
   updatesLastSeenBy,
   updatesOfAttempts,
   updatesWithIds,
+  renameInUpdates,
 } from './update.store.js';

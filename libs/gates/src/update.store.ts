@@ -1,4 +1,5 @@
-import type { Row, Sql } from '@tidegate/database';
+import type { Rename } from '@tidegate/core';
+import { renameIn, type Row, type Sql } from '@tidegate/database';
 import { Any, In, IsNull, Not } from 'typeorm';
 import { ReadPinEntity } from './entities/read-pin.entity.js';
 import { UpdateEntity } from './entities/update.entity.js';
@@ -150,4 +151,8 @@ export function readableUpdates(
          WHERE p.run_id = ANY ($2))`,
     [pipelines, activeRunIds],
   );
+}
+
+export function renameInUpdates(sql: Sql, rename: Rename): Promise<void> {
+  return renameIn(sql, rename, { table: 'updates', documents: ['inputs', 'outcome'] });
 }

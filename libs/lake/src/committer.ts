@@ -53,7 +53,8 @@ export class Committer {
         .catch((error: unknown) => this.report(`writing the Delta log of ${table.name}`, error));
   }
 
-  private async add(sql: Sql, draft: DraftVersion): Promise<LakeTable> {
+  /** Makes a version inside a transaction that is about more than tables, such as a deploy's. The publisher's duty logs it. */
+  async add(sql: Sql, draft: DraftVersion): Promise<LakeTable> {
     // The lake is asked while the database works. Its answers are looked at below, in the order of their importance.
     const marker = requireMarker(this.folder, this.installation);
     const stagedFiles = this.requireStagedFiles(draft);

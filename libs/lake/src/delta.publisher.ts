@@ -83,6 +83,25 @@ export class DeltaPublisher {
     return lost.size;
   }
 
+  /**
+   * Makes a table's log agree with the catalog again after an erasure has changed earlier versions. This is the one case
+   * in which an entry is replaced: it has the least and greatest values of files that are gone. Checkpoints have those too.
+   */
+  async rewriteLog(table: LakeTable): Promise<void> {
+    const { database, folder } = this;
+    await requireMarker(folder, this.installation);
+    for await (const { version, content } of entriesOf(database, table, 0, table.published_version)) {
+      const logged = await this.readEntry(table, version);
+      if (logged === undefined || !isSameEntry(logged, content))
+        await folder.store.write(folder.logPath(table.name, version), content);
+    }
+    await forgetDeltaCheckpoint(database, table.name);
+    await folder.store.remove(folder.lastCheckpointPath(table.name));
+    for (const location of await this.listLog(table)) {
+      if (location.endsWith('.checkpoint.parquet')) await folder.store.remove(location);
+    }
+  }
+
   /** Reads a table's whole log, and compares it with the catalog. It changes nothing. */
   async findFaults(table: LakeTable, signal: AbortSignal): Promise<LogFault[]> {
     const faults: LogFault[] = [];

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { FILES_AT_ONCE, TidegateError } from '@tidegate/core';
 import { checksumOf, isS3 } from '@tidegate/storage';
 import pMap from 'p-map';
@@ -36,6 +37,9 @@ async function describe(folder: LakeFolder, table: string, file: WrittenFile): P
     role: file.role,
     rewritten: file.rewritten ?? false,
     traced: file.traced ?? false,
+    row_ids: file.traced ? 'stored' : 'by_position',
+    first_row_id: newFirstRowId(),
+    copied_from: null,
     rows: file.rows,
     bytes,
     sha256,
@@ -44,6 +48,11 @@ async function describe(folder: LakeFolder, table: string, file: WrittenFile): P
     index_of: file.index_of ?? null,
     modified_ms: stored ? timeOnDisk(stored) : null,
   };
+}
+
+/** Ids are drawn from 2^62, so files that are written anywhere, at any time, need not agree on theirs. */
+function newFirstRowId(): string {
+  return String((randomBytes(8).readBigUInt64BE() >> 2n) + 1n);
 }
 
 export function stagedFileGone(location: string): TidegateError {

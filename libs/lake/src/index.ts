@@ -5,10 +5,10 @@ export type { Damage, FileRole } from './entities/table-file.entity.js';
 export { type CheckDepth, DAMAGE_IN_WORDS, howToMend, PUT_BACK, wasWrittenSinceCheck } from './file.checker.js';
 export { stageFiles, type WrittenFile } from './file.stager.js';
 export { LakeFolderModule } from './lake-folder.module.js';
-export { batchFolderOf, type BatchPaths, LakeFolder, readBatchPath } from './lake.folder.js';
+export { batchFolderOf, type BatchPaths, LakeFolder, readBatchPath, revisedFolderOf } from './lake.folder.js';
 export { LakeModule } from './lake.module.js';
 export { Lake } from './lake.js';
-export { netChange, type RowSet } from './net.change.js';
+export { netChange, type RowSet, type NetChange } from './net.change.js';
 export {
   deletionOfPaths,
   filesOf,
@@ -50,8 +50,10 @@ export {
   lastBatchVersions,
   quarantineSummaries,
   type QuarantineSummary,
-  replayedRows,
+  rowsChangedBy,
   versionsBefore,
+  everyRead,
+  rowsPurgedFrom,
 } from './stores/version-history.store.js';
 export {
   expireVersions,
@@ -64,10 +66,12 @@ export {
   versionsNumbered,
   versionsSinceRebuild,
   versionsThatRead,
-  versionsThatRemoveLoads,
+  versionsThatRemoveRows,
   wasRefreshedBy,
+  type RemovingVersion,
+  retractionsBetween,
 } from './stores/version.store.js';
-export { type Closure, dataOfFiles, type TableData } from './table.data.js';
+export { type Closure, type FileGroup, dataOfFiles, type TableData, someOfGroup, withMoreRows } from './table.data.js';
 export {
   type CatalogFile,
   type DataFile,
@@ -79,12 +83,30 @@ export {
   servesShortcut,
   type StagedFile,
 } from './table.file.js';
-export type { Operation, Retraction } from './table.operation.js';
-export { type Part, TableStore, type TableSummary } from './table.store.js';
+export {
+  type Operation,
+  type Retraction,
+  operationBy,
+  NOTHING_REVISED,
+  type RevisedRows,
+  OPERATIONS_BY_PEOPLE,
+} from './table.operation.js';
+export { type Part, TableStore, type TableSummary, versionExpired } from './table.store.js';
 export {
   columnsOfRole,
   draftVersion,
   type DraftVersion,
   type TableVersion,
   type VersionContent,
+  unchangedContent,
+  isInEffect,
 } from './table.version.js';
+export { claimName, removeLeftFolder } from './retired.folders.js';
+export { namesWithLeftFolders, renameLakeTable, markDropped, findRetiredName } from './stores/retired-name.store.js';
+export {
+  storedFilesOf,
+  forgetEditsOfVersions,
+  forgetRangesOfDeleted,
+  expireVersionsWith,
+  replaceFile,
+} from './stores/purge.store.js';

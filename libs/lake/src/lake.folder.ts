@@ -1,15 +1,27 @@
 import { FILES_AT_ONCE, required } from '@tidegate/core';
 import { below, type FileStore, locate } from '@tidegate/storage';
 import pMap from 'p-map';
+import type { FileRole } from './entities/table-file.entity.js';
 
 export type BatchPaths = Record<
-  'data' | 'rewritten' | 'changes' | 'quarantine' | 'fingerprints' | 'closed' | 'clustered' | 'state' | 'work',
+  | 'data'
+  | 'rewritten'
+  | 'changes'
+  | 'quarantine'
+  | 'fingerprints'
+  | 'closed'
+  | 'clustered'
+  | 'state'
+  | 'work'
+  | 'revised'
+  | 'revisedQuarantine'
+  | 'revisedChanges',
   string
 >;
 
 /** A restore relies on it to let no path out of the lake. */
 const BATCH_FILE =
-  /^(?:_quarantine\/|_streams\/)?(part|clustered|rewritten|changes|rejected|closed|seen|state|work)-([\da-f-]{36})[\w-]*\.parquet(?:\/(?!\.\.?(?:\/|$))[^/\\]+)*$/;
+  /^(?:_quarantine\/|_streams\/)?(part|clustered|rewritten|revised|changes|rejected|closed|seen|state|work)-([\da-f-]{36})[\w-]*\.parquet(?:\/(?!\.\.?(?:\/|$))[^/\\]+)*$/;
 
 /** For the path of a file that a batch has written, from its table's folder: what it is for, and whose it is. */
 export function readBatchPath(file: string): { role: string; attemptId: string } | undefined {
@@ -54,7 +66,11 @@ export class LakeFolder {
       quarantine: named('_quarantine/part'),
       fingerprints: named('_quarantine/rejected'),
       closed: named('_quarantine/closed'),
-      // These two are folders of files. `state` has a view's states, or a streaming table's indexes of keys.
+      // The rest are folders of files. The first three have the files that were written again without some rows, or copied.
+      revised: named('revised'),
+      revisedQuarantine: named('_quarantine/revised'),
+      revisedChanges: named('_streams/revised'),
+      // `state` has a view's states, or a streaming table's indexes of keys.
       clustered: named('clustered'),
       state: named('_streams/state'),
       work: named('_streams/work'),
@@ -102,4 +118,10 @@ export class LakeFolder {
   async discard(files: readonly string[]): Promise<void> {
     await Promise.allSettled(files.map((file) => this.store.removeAll(file)));
   }
+}
+
+/** The folder for the files of one role that a batch or an operation writes again. */
+export function revisedFolderOf(paths: BatchPaths, role: FileRole): string {
+  if (role === 'data') return paths.revised;
+  return role === 'changes' ? paths.revisedChanges : paths.revisedQuarantine;
 }

@@ -7,6 +7,7 @@ import { LakeFolder } from './lake.folder.js';
 import { markerOf, requireMarker } from './lake.marker.js';
 import { filesOf } from './stores/catalog.store.js';
 import { allTables, type LakeTable } from './stores/lake-table.store.js';
+import { namesWithLeftFolders } from './stores/retired-name.store.js';
 import { TableStore } from './table.store.js';
 
 /** Stops a start where the lake and the database don't belong together. To go on would lose or double rows. */
@@ -37,6 +38,7 @@ export class LakeOpener implements OnModuleInit {
   private async compareTables(): Promise<LakeTable[]> {
     const stored = new Map((await allTables(this.database)).map((table) => [table.name, table]));
     const inLake = new Set(await this.folder.tables());
+    for (const name of await namesWithLeftFolders(this.database)) inLake.delete(name);
     const names = [...new Set([...stored.keys(), ...inLake])].sort();
     const tablesWithLostLogs: LakeTable[] = [];
     const compare = async (name: string) => {

@@ -18,10 +18,11 @@ export interface RowSet {
 export interface NetChange {
   /**
    * - `grown`: rows were appended, and the only rows that left are those of the `retracted` loads.
+   * - `revised`: single rows were taken out or replaced, as by a correction, a rewind or an erasure.
    * - `changed`: AUTO CDC changed or removed rows that were stored.
    * - `rebuilt`: the table was built afresh.
    */
-  kind: 'grown' | 'changed' | 'rebuilt';
+  kind: 'grown' | 'revised' | 'changed' | 'rebuilt';
   /** The rows that the later version has, and the earlier one lacks. */
   added(): Promise<RowSet>;
   /** The rows that the earlier version has, and the later one lacks. */
@@ -35,6 +36,8 @@ export interface NetChange {
   appended(): Promise<TableData>;
   /** How many versions changed stored rows. `appended` has nothing of those, which is what `skipChangeCommits` wants. */
   changingVersions: number;
+  /** The versions in between, and the later one. */
+  versions: TableVersion[];
 }
 
 /**
@@ -61,13 +64,17 @@ export async function netChange(sql: Sql, tables: TableStore, from: number, to: 
   let kind: NetChange['kind'] = 'grown';
   if (to.base_version > from) kind = 'rebuilt';
   else if (to.change_columns !== null && change.merges > 0) kind = 'changed';
+  // A stream that was rewound can be so far back that the files which first had its rows are gone.
+  else if (versions.some(({ revised }) => revised) || change.appended.some(({ deleted }) => deleted)) kind = 'revised';
 
-  const appended = () => tables.dataOf(sql, to, 'data', change.appended, { without: retracted });
+  const appendedFiles = change.appended.filter(({ deleted }) => !deleted);
+  const appended = () => tables.dataOf(sql, to, 'data', appendedFiles, { without: retracted });
   const later = () => tables.dataOf(sql, to, 'data', change.onlyInLater);
   const earlier = async () => tables.dataOf(sql, await tables.version(sql, table, from), 'data', change.onlyInEarlier);
   return {
     kind,
     retracted,
+    versions,
     added: async () => ({ rows: await later(), except: await earlier() }),
     removed: async () => ({ rows: await earlier(), except: await later() }),
     appended,

@@ -1,4 +1,5 @@
 import type { Column } from '@tidegate/sql';
+import type { RowIds } from './entities/table-file.entity.js';
 import { type DataFile, rowsIn } from './table.file.js';
 import type { Operation } from './table.operation.js';
 
@@ -11,11 +12,34 @@ export interface Closure extends Pick<Operation, 'by' | 'reason'> {
   edit: string | null;
 }
 
+/** Files that can be read in one scan. */
+export interface FileGroup {
+  /** The files have the first `width` columns. The others are NULL there. */
+  width: number;
+  /** Whether the files have each row's origin. */
+  traced: boolean;
+  row_ids: RowIds;
+  paths: string[];
+  /** For each path, the id of the file's first row. A file that belongs to no version gives its rows no ids. */
+  firstIds: (string | null)[];
+}
+
+/** The group with only those of its files that `keeps` accepts. */
+export function someOfGroup(group: FileGroup, keeps: (path: string, index: number) => boolean): FileGroup {
+  const isKept = group.paths.map(keeps);
+  return {
+    ...group,
+    paths: group.paths.filter((_, index) => isKept[index]),
+    firstIds: group.firstIds.filter((_, index) => isKept[index]),
+  };
+}
+
 /** Some of a table's rows, as files. */
 export interface TableData {
   columns: Column[];
-  /** Each group's files have the first `width` columns. The others are NULL there. */
-  groups: { width: number; traced: boolean; paths: string[] }[];
+  groups: FileGroup[];
+  /** Whether a stream is to take the rows that are marked as replacements for such. Otherwise all rows are new to it. */
+  hasReplacements?: boolean;
   /** The origins whose rows are in the files, and don't count. */
   without: string[];
   /** Empty but for a quarantine. */
@@ -31,9 +55,20 @@ export function dataOfFiles(
 ): TableData {
   return {
     columns,
-    groups: files.map(({ path, traced = false }) => ({ width: columns.length, traced, paths: [path] })),
+    groups: files.map(({ path, traced = false }) => ({
+      width: columns.length,
+      traced,
+      row_ids: traced ? 'stored' : 'by_position',
+      paths: [path],
+      firstIds: [null],
+    })),
     without: [],
     closures: [],
     rows: rowsIn(files),
   };
+}
+
+/** The rows of `data`, and after them those of other files with the same columns. */
+export function withMoreRows(data: TableData, more: TableData): TableData {
+  return { ...data, groups: [...data.groups, ...more.groups], rows: data.rows + more.rows };
 }

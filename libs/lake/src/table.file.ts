@@ -11,7 +11,7 @@ export interface DataFile {
   /** By column, for those that aren't nested. */
   null_counts: Record<string, number>;
   ranges: ColumnRanges;
-  /** Whether the file has each row's origin, in a column that the table doesn't show. */
+  /** Whether the file has each row's trace, in columns that the table doesn't show. */
   traced?: boolean;
   /** Set where the engine had the file at hand, and so could hash it without fetching it from S3. */
   sha256?: string;
@@ -31,7 +31,12 @@ export type StagedFile = Pick<
   | 'ranges'
   | 'index_of'
   | 'modified_ms'
->;
+  | 'row_ids'
+  | 'first_row_id'
+  | 'copied_from'
+> &
+  /** A new file has all its table's columns. A copy has those of its original. */
+  Partial<Pick<TableFileEntity, 'width'>>;
 
 /** A row of the catalog, without the statistics, which are large and which most readers don't need. */
 export type CatalogFile = Omit<Row<TableFileEntity>, 'null_counts' | 'ranges'>;

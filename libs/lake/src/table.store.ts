@@ -5,11 +5,11 @@ import type { FileRole } from './entities/table-file.entity.js';
 import { type CheckDepth, FileChecker } from './file.checker.js';
 import { LakeFolder } from './lake.folder.js';
 import { filesOf, filesTouchedBetween } from './stores/catalog.store.js';
-import { retractionsBetween, versionsNumbered } from './stores/version.store.js';
-import type { Closure, TableData } from './table.data.js';
+import { retractionsBetween, versionsNumbered, versionsSinceRebuild } from './stores/version.store.js';
+import type { Closure, FileGroup, TableData } from './table.data.js';
 import { type CatalogFile, rowsIn } from './table.file.js';
 import type { Retraction } from './table.operation.js';
-import { columnsOfRole, type TableVersion } from './table.version.js';
+import { columnsOfRole, isInEffect, type TableVersion } from './table.version.js';
 
 export interface TableSummary extends Pick<TableVersion, 'version' | 'columns' | 'comment'> {
   name: string;
@@ -72,7 +72,7 @@ export class TableStore {
     by: 'version' | 'changed_version' = 'version',
   ): Promise<Map<string, number>> {
     const rows = await sql.rows<{ name: string; version: number }>(
-      `SELECT name, ${by} AS version FROM lake_tables ${tables ? `WHERE name ${isAmong(tables, 1)}` : ''}`,
+      `SELECT name, ${by} AS version FROM lake_tables WHERE ${tables ? `name ${isAmong(tables, 1)}` : 'NOT dropped'}`,
       tables && [tables],
     );
     return new Map(rows.map(({ name, version }) => [name, version]));
@@ -82,7 +82,7 @@ export class TableStore {
   async list(sql: Sql, table?: string): Promise<TableSummary[]> {
     const rows = await sql.rows<Omit<TableSummary, 'location'>>(
       `SELECT name, v.version, total_rows AS rows, columns, comment, ${CHANGED_AT} AS updated_at FROM ${NEWEST}
-       WHERE $1::text IS NULL OR name = $1 ORDER BY name COLLATE "C"`,
+       WHERE NOT dropped AND ($1::text IS NULL OR name = $1) ORDER BY name COLLATE "C"`,
       [table],
     );
     return rows.map((row) => ({ ...row, location: this.folder.tableFolder(row.name) }));
@@ -116,18 +116,16 @@ export class TableStore {
     files: readonly CatalogFile[],
     { without = [], depth = 'size' }: DataOptions = {},
   ): Promise<TableData> {
-    if (version.expired && part !== 'quarantine') {
-      const message = `The rows of version ${version.version} of ${shortName(version.table_name)} were removed after TIDEGATE_KEEP_VERSIONS_DAYS. Its evidence stays. To keep a version longer, use: tidegate hold`;
-      throw new TidegateError('version_expired', message);
-    }
+    if (version.expired && part !== 'quarantine') throw versionExpired(version);
     await this.checker.requireIntact(files, depth);
 
     const rowFiles = files.filter(({ role }) => role === part);
-    const groups = new Map<string, TableData['groups'][number]>();
-    for (const { width, traced, path } of rowFiles) {
-      const key = `${width} ${traced}`;
-      const group = groups.get(key) ?? { width, traced, paths: [] };
+    const groups = new Map<string, FileGroup>();
+    for (const { width, traced, row_ids, first_row_id, path } of rowFiles) {
+      const key = `${width} ${traced} ${row_ids}`;
+      const group = groups.get(key) ?? { width, traced, row_ids, paths: [], firstIds: [] };
       group.paths.push(this.folder.absolutePath(version.table_name, path));
+      group.firstIds.push(first_row_id);
       groups.set(key, group);
     }
     const closedFiles = files.filter(({ role }) => role === 'closed');
@@ -147,13 +145,17 @@ export class TableStore {
 
   private async closuresOf(sql: Sql, table: string, files: readonly CatalogFile[]): Promise<Closure[]> {
     if (files.length === 0) return [];
-    const numbers = files.map(({ added_in }) => added_in);
+    const closedIn = ({ copied_from, added_in }: CatalogFile) => copied_from ?? added_in;
+    const numbers = files.map(closedIn);
     const versions = new Map((await versionsNumbered(sql, table, numbers)).map((each) => [each.version, each]));
-    return files.map(({ path, added_in }) => {
-      const { operation, committed_at } = required(versions.get(added_in), `version ${added_in} of ${table}`);
+    return files.map((file) => {
+      const { operation, committed_at } = required(
+        versions.get(closedIn(file)),
+        `the version that closed ${file.path}`,
+      );
       const { kind, by, reason, set } = required(operation, 'the operation that closed some rows');
       return {
-        path: this.folder.absolutePath(table, path),
+        path: this.folder.absolutePath(table, file.path),
         status: kind === 'replay' ? 'replayed' : 'discarded',
         at: committed_at,
         by,
@@ -172,8 +174,17 @@ async function quarantineFilesOf(sql: Sql, version: TableVersion): Promise<Catal
   const files = await filesOf(sql, version, ['quarantine', 'closed']);
   if (!files.some(({ deleted }) => deleted)) return files;
   const touched = await filesTouchedBetween(sql, version.table_name, version.base_version - 1, version.version);
-  return touched.filter(
+  const originals = touched.filter(
     ({ role, rewritten, added_in }) =>
-      (role === 'quarantine' || role === 'closed') && !rewritten && added_in >= version.base_version,
+      (role === 'quarantine' || role === 'closed') && !rewritten && isInEffect(version, added_in),
   );
+  // Those files still have the rows that were taken out singly, and an erasure can have deleted some.
+  const wasRevised = (await versionsSinceRebuild(sql, version)).some(({ revised }) => revised);
+  if (wasRevised || originals.some(({ deleted }) => deleted)) throw versionExpired(version);
+  return originals;
+}
+
+export function versionExpired({ table_name, version }: TableVersion): TidegateError {
+  const message = `The rows of version ${version} of ${shortName(table_name)} were removed, after TIDEGATE_KEEP_VERSIONS_DAYS or by an erasure. Its evidence stays. To keep a version longer, use: tidegate hold`;
+  return new TidegateError('version_expired', message);
 }

@@ -9,7 +9,7 @@ export type TableVersion = Row<TableVersionEntity>;
 /** What a batch or an operation does to a table's columns and files. */
 export interface VersionContent extends Pick<
   TableVersion,
-  'table_name' | 'columns' | 'change_columns' | 'comment' | 'retracted'
+  'table_name' | 'columns' | 'change_columns' | 'comment' | 'retracted' | 'revised'
 > {
   added: StagedFile[];
   /** A version that builds the table afresh lists none, since it removes all that it doesn't keep. */
@@ -19,7 +19,10 @@ export interface VersionContent extends Pick<
 }
 
 export type NewVersion = VersionContent &
-  Pick<TableVersion, 'kind' | 'built_from' | 'full_refresh' | 'attempt_id' | 'operation'>;
+  Pick<TableVersion, 'kind' | 'built_from' | 'full_refresh' | 'attempt_id' | 'operation'> & {
+    /** For a rewind: the version that this one goes on from, in place of the one before it. */
+    rewindsTo?: TableVersion;
+  };
 
 /** A version that is still to be committed. It can be read like any other, which an atomic update relies on. */
 export interface DraftVersion extends TableVersion, Pick<VersionContent, 'kept'> {
@@ -28,6 +31,20 @@ export interface DraftVersion extends TableVersion, Pick<VersionContent, 'kept'>
 }
 
 export const isDraft = (version: TableVersion): version is DraftVersion => 'added' in version;
+
+/** Whether what the version `number` did is part of this version: no later one built the table afresh, or undid it. */
+export function isInEffect(
+  { base_version, version, undone }: Pick<TableVersion, 'base_version' | 'version' | 'undone'>,
+  number: number,
+): boolean {
+  if (number < base_version || number > version) return false;
+  return !undone.some(([first, last]) => first <= number && number <= last);
+}
+
+/** The content of a version that leaves every row and file as it is. */
+export function unchangedContent({ table_name, columns, change_columns, comment }: TableVersion): VersionContent {
+  return { table_name, columns, change_columns, comment, retracted: [], revised: null, added: [], removed: [] };
+}
 
 /** The columns that a version's files of this role are read with. A quarantine's files have some more, of their own. */
 export function columnsOfRole(
@@ -43,12 +60,15 @@ export function draftVersion(previous: TableVersion | undefined, next: NewVersio
   const earlier = next.kind === 'replace' ? undefined : previous;
   const dataRowsIn = (files: readonly Pick<StagedFile, 'role' | 'rows'>[]) =>
     rowsIn(files.filter(({ role }) => role === 'data'));
-  const isMerge = next.kind === 'append' && next.removed.some(({ role }) => role === 'data');
+  const changesRows = next.revised !== null || next.removed.some(({ role }) => role === 'data');
+  const isMerge = next.kind === 'append' && changesRows;
+  const { rewindsTo } = next;
   return {
     ...next,
     kind: isMerge ? 'merge' : next.kind,
     version,
-    base_version: earlier?.base_version ?? version,
+    base_version: (rewindsTo ?? earlier)?.base_version ?? version,
+    undone: rewindsTo ? [...rewindsTo.undone, [rewindsTo.version + 1, version - 1]] : (earlier?.undone ?? []),
     total_rows:
       (earlier?.total_rows ?? dataRowsIn(next.kept ?? [])) + dataRowsIn(next.added) - dataRowsIn(next.removed),
     committed_at: previous?.committed_at ?? new Date(0),
@@ -59,7 +79,8 @@ export function draftVersion(previous: TableVersion | undefined, next: NewVersio
       added_in: version,
       removed_in: null,
       position: index + 1,
-      width: file.role === 'closed' ? 1 : columnsOfRole(next, file.role).length,
+      width: file.width ?? (file.role === 'closed' ? 1 : columnsOfRole(next, file.role).length),
+      erased_rows: 0,
       checked_at: null,
       damage: null,
       deleted: false,

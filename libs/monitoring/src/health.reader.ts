@@ -1,8 +1,9 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { type Clock, shortName } from '@tidegate/core';
+import { type BackfillAdvice, backfillCommand, type Clock, shortName } from '@tidegate/core';
 import { Database, type Sql } from '@tidegate/database';
-import type { Dataset } from '@tidegate/definitions';
+import { type Dataset, replacesRows } from '@tidegate/definitions';
 import { arrivalsOf, type BatchVersion, lastBatchVersions } from '@tidegate/lake';
+import { backfillFor, isStale, readCheckpoints } from '@tidegate/pipelines';
 import { DefinitionStore } from '@tidegate/revisions';
 import { CLOCK } from '@tidegate/runtime';
 import { type Arrival, WEEKS_REMEMBERED } from './arrival.js';
@@ -26,6 +27,10 @@ export interface TableHealth {
   expected_min: number | null;
   expected_max: number | null;
   next_rows: number | null;
+  /** Whether the table has rows that REPLACE WHERE made from input which has since been changed or taken out. */
+  is_stale: boolean;
+  /** The command that makes those rows again. */
+  backfill_command: string | null;
 }
 
 /** How many days of a table's history `days` gives. */
@@ -50,15 +55,34 @@ export class HealthReader {
     const chosen = [...datasets.values()].filter(({ pipeline }) => pipelines?.includes(pipeline) ?? true);
     const tables = chosen.map(({ table }) => table);
     const arrivals = await this.arrivals(this.database, tables);
-    return chosen.map((dataset) => this.judge(dataset, arrivals.get(dataset.table)));
+    const backfills = await this.backfillsFor(this.database, chosen);
+    return chosen.map((dataset) => this.judge(dataset, backfills.get(dataset.table), arrivals.get(dataset.table)));
   }
 
   async of(dataset: Dataset, sql: Sql = this.database): Promise<TableHealth> {
     const arrivals = await this.arrivals(sql, [dataset.table]);
-    return this.judge(dataset, arrivals.get(dataset.table));
+    const backfills = await this.backfillsFor(sql, [dataset]);
+    return this.judge(dataset, backfills.get(dataset.table), arrivals.get(dataset.table));
   }
 
-  private judge({ table, pipeline, kind }: Dataset, arrivals: Arrival[] = []): TableHealth {
+  /** By table, the backfill that mends it, for those of these datasets that have stale rows. */
+  private async backfillsFor(sql: Sql, datasets: readonly Dataset[]): Promise<Map<string, BackfillAdvice | undefined>> {
+    const replacing = datasets.filter(replacesRows);
+    if (replacing.length === 0) return new Map();
+    const definitions = await this.definitions.current(sql);
+    const checkpoints = await readCheckpoints(
+      sql,
+      replacing.map(({ table }) => table),
+    );
+    const staleOf = ({ table }: Dataset) => checkpoints.get(table)?.slices?.filter(isStale) ?? [];
+    return new Map(replacing.map((dataset) => [dataset.table, backfillFor(definitions, dataset, staleOf(dataset))]));
+  }
+
+  private judge(
+    { table, pipeline, kind }: Dataset,
+    backfill: BackfillAdvice | undefined,
+    arrivals: Arrival[] = [],
+  ): TableHealth {
     const { status, freshness, volume } = judgeHealth(
       arrivals,
       kind === 'materialized_view',
@@ -80,6 +104,8 @@ export class HealthReader {
       expected_min: volume?.min ?? null,
       expected_max: volume?.max ?? null,
       next_rows: volume?.next ?? null,
+      is_stale: backfill !== undefined,
+      backfill_command: backfill ? backfillCommand(backfill) : null,
     };
   }
 

@@ -3,5 +3,5 @@ export { HealthReader, type TableHealth } from './health.reader.js';
 export { MonitoringModule } from './monitoring.module.js';
 export { pullBackNotices, raiseNotice } from './notice.store.js';
 export { QualityMonitor } from './quality.monitor.js';
-export { pagesOfRuleResults, passRates, sampleLastFailedRows } from './result.store.js';
+export { pagesOfRuleResults, passRates, sampleLastFailedRows, renameInResults } from './result.store.js';
 export { type RuleTrend, summarize } from './rule.trend.js';

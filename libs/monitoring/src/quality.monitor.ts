@@ -55,7 +55,8 @@ export class QualityMonitor implements VerdictListener {
     const hasSubscriber = (wanted: NoticeEvent) => subscriptions.some(({ event }) => event === wanted);
 
     if (hasSubscriber('schema_changed')) await this.checkSchema(sql, context, report, sender('schema_changed'));
-    if (report.state !== 'SUCCESS') return;
+    // A backfill's summary tells of its warnings, and old dates say nothing about today's pass rates or health.
+    if (report.state !== 'SUCCESS' || context.isInBackfill) return;
     if (hasSubscriber('quality_warning')) await this.checkThresholds(sql, context, report, sender('quality_warning'));
     if (hasSubscriber('pass_rate_dropped'))
       await this.checkPassRates(sql, context, report, sender('pass_rate_dropped'));

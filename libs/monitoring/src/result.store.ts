@@ -1,4 +1,6 @@
-import { type MetricSample, type PagerFilter, pagesOf, type Row, type Sql } from '@tidegate/database';
+import type { Rename } from '@tidegate/core';
+import { type MetricSample, type PagerFilter, pagesOf, renameIn, type Row, type Sql } from '@tidegate/database';
+import { takesDeliveries } from '@tidegate/definitions';
 import type { FlowReport, RuleResult, UpdateContext } from '@tidegate/pipelines';
 import type { RuleResultEntity } from './entities/rule-result.entity.js';
 import { type DayTally, rated, type RuleTrend } from './rule.trend.js';
@@ -10,7 +12,8 @@ export async function saveResults(sql: Sql, context: UpdateContext, report: Flow
   const results = report.expectations.filter(({ status }) => status !== 'not_evaluated');
   if (results.length === 0) return;
   // A stream judges the rows of a batch that wasn't committed again, in its next.
-  if (context.revision.datasets.get(report.dataset)?.kind === 'streaming_table') {
+  const dataset = context.revision.datasets.get(report.dataset);
+  if (dataset && takesDeliveries(dataset)) {
     await sql.write(
       'UPDATE rule_results SET superseded = true WHERE dataset = $1 AND NOT committed AND NOT superseded',
       [report.dataset],
@@ -108,4 +111,9 @@ export function sampleLastFailedRows(
        LATERAL (SELECT failed FROM rule_results WHERE dataset = name AND rule = r.rule ORDER BY id DESC LIMIT 1) last`,
     [rules.map(({ table }) => table), rules.map(({ name }) => storedName(name))],
   );
+}
+
+export async function renameInResults(sql: Sql, rename: Rename): Promise<void> {
+  await renameIn(sql, rename, { table: 'rule_results', owner: 'dataset' });
+  await renameIn(sql, rename, { table: 'notices', owner: 'dataset' });
 }

@@ -1,19 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
-import { Injectable } from '@nestjs/common';
+import { Inject, Injectable } from '@nestjs/common';
 import { Database } from '@tidegate/database';
+import { ENGINE, type Engine } from '@tidegate/engine';
 import {
   filesOf,
   Lake,
-  type Operation,
+  operationBy,
   type Part,
   rowsIn,
   type StagedFile,
   stageFiles,
   type TableVersion,
+  unchangedContent,
   type WrittenFile,
 } from '@tidegate/lake';
-import { clusteringOf, VersionBuilder } from '@tidegate/pipelines';
+import { clusteringOf, rewriteFiles } from '@tidegate/pipelines';
 import { DefinitionStore } from '@tidegate/revisions';
 import { COMPACTED_PARTS, type Merge, planMerges } from './compaction.policy.js';
 import { OperationCommitter, type StagedChange, TableBusy } from './operation.committer.js';
@@ -23,16 +25,7 @@ import type { CompactOperation, OperationContext } from './operation.request.js'
 const WAIT_MS = 10_000;
 const PAUSE_MS = 50;
 
-const COMPACTION: Operation = {
-  kind: 'compact',
-  by: 'Tidegate',
-  reason: null,
-  where: null,
-  set: {},
-  rows: 0,
-  closed_path: null,
-  rules: [],
-};
+const COMPACTION = operationBy({ name: 'Tidegate' }, { kind: 'compact' });
 
 export interface CompactResult {
   files_merged: number;
@@ -48,7 +41,7 @@ export class Compactor {
     private readonly database: Database,
     private readonly definitions: DefinitionStore,
     private readonly lake: Lake,
-    private readonly builder: VersionBuilder,
+    @Inject(ENGINE) private readonly engine: Engine,
     private readonly committer: OperationCommitter,
   ) {}
 
@@ -71,7 +64,7 @@ export class Compactor {
       throw error;
     });
     const removed = merges.flatMap(({ old }) => old);
-    const content = { ...read, retracted: [], added, removed };
+    const content = { ...unchangedContent(read), added, removed };
     const resultAt = () => ({ files_merged: removed.length });
 
     const result = await this.commitInGap({ pipeline, read, content, operation: COMPACTION, resultAt }, context);
@@ -86,9 +79,12 @@ export class Compactor {
     paths: Record<Part, string>,
     context: OperationContext,
   ): Promise<StagedFile[]> {
+    const { database, lake, engine } = this;
     const written: WrittenFile[] = [];
     for (const merge of merges) {
-      const files = await this.builder.rewrite(read, merge, paths[merge.part], context);
+      const files = await rewriteFiles({ database, lake, engine, options: context }, read, merge, {
+        path: paths[merge.part],
+      });
       if (rowsIn(files) !== rowsIn(merge.old))
         throw new Error(`The files of ${read.table_name} don't have the rows that are on record`);
       written.push(...files);

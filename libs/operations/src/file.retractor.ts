@@ -1,16 +1,29 @@
 import path from 'node:path';
 import { Injectable } from '@nestjs/common';
-import { DataRoots, originOf } from '@tidegate/connectors';
+import { DataRoots } from '@tidegate/connectors';
 import { listed, required, shortName, suggest, TidegateError } from '@tidegate/core';
 import { Database } from '@tidegate/database';
-import { type Definitions, reachable, tablesRead } from '@tidegate/definitions';
+import { tablesDownstreamOf } from '@tidegate/definitions';
 import { type Actor, audit } from '@tidegate/events';
-import { rowsIn } from '@tidegate/lake';
-import { type Load, loadsOf, markRetracted, SourceLoader, tablesLoadingToo, VersionBuilder } from '@tidegate/pipelines';
+import { operationBy, rowsIn } from '@tidegate/lake';
+import {
+  type Load,
+  loadsOf,
+  markRetracted,
+  originOfLoad,
+  SourceLoader,
+  tablesLoadingToo,
+  VersionBuilder,
+} from '@tidegate/pipelines';
 import { TableFinder } from '@tidegate/queries';
 import { DefinitionStore } from '@tidegate/revisions';
 import { locate } from '@tidegate/storage';
-import type { OperationContext, RetractOperation, RetractRequest } from './operation.request.js';
+import {
+  type OperationContext,
+  requireReason,
+  type RetractOperation,
+  type RetractRequest,
+} from './operation.request.js';
 import { type Prepared, type Subject, TableOperator } from './table.operator.js';
 
 /** What a retraction took out or, in a dry run, would take out. */
@@ -45,8 +58,7 @@ export class FileRetractor {
 
   retract({ table, request, actor }: RetractOperation, context: OperationContext): Promise<RetractResult> {
     const isDryRun = request.dry_run ?? false;
-    if (!isDryRun && !actor.reason?.trim())
-      throw new TidegateError('invalid_request', 'A retraction needs a reason, which goes on record. Add one.');
+    if (!isDryRun) requireReason(actor, 'A retraction');
     return this.operator.operate({ kind: 'retract', table, isDryRun }, context, (subject) =>
       this.prepare(subject, request, actor, context.signal),
     );
@@ -62,7 +74,7 @@ export class FileRetractor {
     const loadsOfFile = this.findLoads(await loadsOf(this.database, previous), table, request.file);
     const loads = onlyLoadedIn(loadsOfFile, table, request.loaded_in);
     const file = required(loads[0], 'a load of the file').path;
-    const retracts = loads.map(({ version }) => ({ origin: originOf(table, version, file), path: file }));
+    const retracts = loads.map(originOfLoad);
     const addition = { ...previous, base: previous, files: [], quarantine: [], retracts };
     const options = { signal, paths, parameters: await this.finder.parameters(previous) };
     const content = request.dry_run ? undefined : (await this.builder.build(dataset, addition, options)).content;
@@ -85,16 +97,7 @@ export class FileRetractor {
       version: null,
     };
     if (!content) return { result };
-    const operation = {
-      kind: 'retract' as const,
-      by: actor.name,
-      reason: actor.reason ?? null,
-      where: null,
-      set: {},
-      rows: counts.rows,
-      closed_path: null,
-      rules: [],
-    };
+    const operation = operationBy(actor, { kind: 'retract', rows: counts.rows });
     return {
       result,
       change: {
@@ -137,13 +140,6 @@ export class FileRetractor {
     if (loads.length === 0) throw refusal(`has had ${match} retracted already.`);
     return loads;
   }
-}
-
-/** The tables that are built from any of these tables, directly or through others. */
-function tablesDownstreamOf({ datasets }: Definitions, tables: string[]): string[] {
-  const readersOf = (name: string) =>
-    [...datasets.values()].filter((dataset) => tablesRead(dataset).includes(name)).map((dataset) => dataset.table);
-  return [...reachable(tables, readersOf)];
 }
 
 /** The loads that made the wanted version, or all loads if no version is asked for. Throws if that leaves none. */

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { TidegateError } from '@tidegate/core';
-import type { Sql } from '@tidegate/database';
+import { type Rename, TidegateError } from '@tidegate/core';
+import { renameIn, type Sql } from '@tidegate/database';
 import { OperationKeyEntity } from './entities/operation-key.entity.js';
 
 /** A caller's Idempotency-Key, with what it was sent for. Each table has keys of its own. */
@@ -36,4 +36,8 @@ export async function saveKeyedAnswer(
   answer: object,
 ): Promise<void> {
   await sql.repository(OperationKeyEntity).insert({ table_name: table, key, request_hash: requestHash, answer });
+}
+
+export function renameInOperationKeys(sql: Sql, rename: Rename): Promise<void> {
+  return renameIn(sql, rename, { table: 'operation_keys', owner: 'table_name' });
 }

@@ -88,3 +88,10 @@ export async function deleteRequest(sql: Sql, id: string): Promise<void> {
 export function deleteAbandonedRequests(sql: Sql): Promise<void> {
   return sql.write("DELETE FROM operation_requests WHERE lease_expires_at < now() - interval '1 hour'");
 }
+
+/** The time before which no operation that is still under way has written a file. */
+export async function startOfOperationsUnderWay(sql: Sql): Promise<Date> {
+  const text =
+    'SELECT coalesce(min(created_at), now()) AS at FROM operation_requests WHERE answer IS NULL AND wanted_until > now()';
+  return (await sql.one<{ at: Date }>(text)).at;
+}

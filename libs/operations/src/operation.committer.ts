@@ -20,6 +20,8 @@ export interface StagedChange<Result> {
   read: TableVersion;
   content: VersionContent;
   operation: Operation;
+  /** For a rewind: the version that it goes back to. */
+  rewindsTo?: TableVersion;
   /** The operation's answer, given the number of the version that it makes. */
   resultAt: (version: number) => Result;
   /** Writes the records that go with the version, such as the entry of the audit log. */
@@ -32,6 +34,9 @@ export class TableBusy extends Error {
     super(`The table is busy: ${why}`);
   }
 }
+
+/** Streams and gates pass over the versions of these operations. */
+const changesNoRow = ({ kind }: Operation) => kind === 'compact' || kind === 'purge';
 
 /** Commits an operation's version only between two updates, so that nothing is done twice and no update is undone. */
 @Injectable()
@@ -58,9 +63,10 @@ export class OperationCommitter {
         const draft = draftVersion(previous, {
           ...change.content,
           // A compaction leaves the table's description as the last update gave it.
-          comment: operation.kind === 'compact' ? previous.comment : change.content.comment,
-          kind: operation.kind === 'compact' ? 'compact' : 'append',
-          built_from: previous.built_from,
+          comment: changesNoRow(operation) ? previous.comment : change.content.comment,
+          kind: changesNoRow(operation) ? 'compact' : 'append',
+          built_from: (change.rewindsTo ?? previous).built_from,
+          rewindsTo: change.rewindsTo,
           full_refresh: false,
           attempt_id: null,
           operation,

@@ -8,11 +8,14 @@ import { OperationQueue, poolsOfWorker } from '@tidegate/queue';
 import { liveWorkers, MAX_LOST_WORKERS, WORKER_LOST } from '@tidegate/runs';
 import { REPORTER, SETTINGS } from '@tidegate/runtime';
 import type { CompactResult } from './compactor.js';
+import type { CorrectResult } from './corrections/row.corrector.js';
+import type { EraseResult } from './erasures/row.eraser.js';
 import type { RetractResult } from './file.retractor.js';
 import { deleteRequest, insertRequest, keepWanting, offerAgain, statusOfRequest } from './operation-request.store.js';
 import type { OperationAnswer, OperationRequest } from './operation.request.js';
 import { OperationRunner } from './operation.runner.js';
 import type { CloseResult } from './quarantine.closer.js';
+import type { RewindResult } from './rewinds/table.rewinder.js';
 
 /** How long the workers have to claim an operation. */
 const OFFER_SECONDS = 5;
@@ -24,6 +27,9 @@ interface Results {
   replay: CloseResult;
   discard: CloseResult;
   retract: RetractResult;
+  correct: CorrectResult;
+  rewind: RewindResult;
+  erase: EraseResult;
   compact: CompactResult;
 }
 

@@ -1,6 +1,7 @@
-import type { ErrorDetails } from '@tidegate/core';
+import { type ErrorDetails, TidegateError } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import type { Actor } from '@tidegate/events';
+import type { ErasedValues } from '@tidegate/pipelines';
 import type { RowFilter } from '@tidegate/queries';
 
 /** Which of a quarantine's open rows to replay or discard, and how. */
@@ -19,23 +20,53 @@ export interface RetractRequest {
   dry_run?: boolean;
 }
 
-export interface CloseOperation {
-  kind: 'replay' | 'discard';
-  /** The table's name, as a person wrote it. */
-  table: string;
-  request: CloseRequest;
-  actor: Actor;
+export interface CloseOperation extends Asked<'replay' | 'discard', CloseRequest> {
   /** A request that repeats the key of a committed one changes nothing, and gets that one's answer. */
   idempotencyKey?: string;
 }
 
-export interface RetractOperation {
-  kind: 'retract';
-  /** The table's name, as a person wrote it. */
+export interface CorrectRequest {
+  where: string;
+  /** By column, an expression over the row that replaces its value. */
+  set?: Record<string, string>;
+  delete?: boolean;
+  force?: boolean;
+  dry_run?: boolean;
+  /** The number of rows that the sender saw change. With any other number, nothing is changed. */
+  if_selected?: number;
+}
+
+export interface RewindRequest {
+  version?: number;
+  /** A moment, in ISO 8601. */
+  as_of?: string;
+  force?: boolean;
+  dry_run?: boolean;
+  /** The newest version that the sender saw. If the table has another by now, nothing is changed. */
+  if_version?: number;
+}
+
+/** An erasure once its values have been hashed. The values themselves are never stored, not even for a moment. */
+export interface HashedEraseRequest {
+  values: ErasedValues;
+  /** The paths of the files whose statistics show that they have none of the values. */
+  ruled_out: string[];
+  force?: boolean;
+  dry_run?: boolean;
+}
+
+/** An operation that a person asks for. `table` is the name as they wrote it. */
+interface Asked<Kind extends string, Request> {
+  kind: Kind;
   table: string;
-  request: RetractRequest;
+  request: Request;
   actor: Actor;
 }
+
+export type RetractOperation = Asked<'retract', RetractRequest>;
+export type CorrectOperation = Asked<'correct', CorrectRequest>;
+export type RewindOperation = Asked<'rewind', RewindRequest>;
+export type EraseOperation = Asked<'erase', HashedEraseRequest>;
 
 export interface CompactOperation {
   kind: 'compact';
@@ -43,7 +74,8 @@ export interface CompactOperation {
 }
 
 /** An operation, as a control plane hands it to a worker. It is stored as it is, for as long as it is waited on. */
-export type OperationRequest = CloseOperation | RetractOperation | CompactOperation;
+export type OperationRequest =
+  CloseOperation | RetractOperation | CorrectOperation | RewindOperation | EraseOperation | CompactOperation;
 
 /** How an operation ended. An error that is none of Tidegate's own has only been logged, by the process that met it. */
 export type OperationAnswer =
@@ -66,4 +98,10 @@ export class OperationWithdrawn extends Error {
   constructor() {
     super('The operation is no longer with this process');
   }
+}
+
+/** Throws unless the actor has said why. `what` starts the message, as in "A correction". */
+export function requireReason({ reason }: Actor, what: string): string {
+  if (reason?.trim()) return reason;
+  throw new TidegateError('invalid_request', `${what} needs a reason, which goes on record. Add one.`);
 }

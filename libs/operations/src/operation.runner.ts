@@ -11,6 +11,8 @@ import { Database } from '@tidegate/database';
 import { WORKER_NAME } from '@tidegate/runs';
 import { LOG, type Log, REPORTER, SETTINGS } from '@tidegate/runtime';
 import { Compactor } from './compactor.js';
+import { RowCorrector } from './corrections/row.corrector.js';
+import { RowEraser } from './erasures/row.eraser.js';
 import { FileRetractor } from './file.retractor.js';
 import {
   answerRequest,
@@ -26,6 +28,7 @@ import {
   OperationWithdrawn,
 } from './operation.request.js';
 import { QuarantineCloser } from './quarantine.closer.js';
+import { TableRewinder } from './rewinds/table.rewinder.js';
 
 /** A claim's lease is renewed at least this often. That is also how soon a worker learns that the caller has gone. */
 const RENEW_EVERY_MS = 1000;
@@ -41,6 +44,9 @@ export class OperationRunner {
     private readonly database: Database,
     private readonly closer: QuarantineCloser,
     private readonly retractor: FileRetractor,
+    private readonly corrector: RowCorrector,
+    private readonly rewinder: TableRewinder,
+    private readonly eraser: RowEraser,
     private readonly compactor: Compactor,
     @Inject(SETTINGS) private readonly settings: Settings,
     @Inject(REPORTER) private readonly report: ErrorReporter,
@@ -112,6 +118,12 @@ export class OperationRunner {
         return this.closer.close(request, context);
       case 'retract':
         return this.retractor.retract(request, context);
+      case 'correct':
+        return this.corrector.correct(request, context);
+      case 'rewind':
+        return this.rewinder.rewind(request, context);
+      case 'erase':
+        return this.eraser.erase(request, context);
       case 'compact':
         return this.compactor.compact(request, context);
     }

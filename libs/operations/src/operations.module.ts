@@ -7,14 +7,18 @@ import { QueriesModule } from '@tidegate/queries';
 import { QueueModule } from '@tidegate/queue';
 import { RevisionsModule } from '@tidegate/revisions';
 import { Compactor } from './compactor.js';
+import { RowCorrector } from './corrections/row.corrector.js';
+import { RowEraser } from './erasures/row.eraser.js';
+import { ValueHasher } from './erasures/value.hasher.js';
 import { FileRetractor } from './file.retractor.js';
 import { OperationCommitter } from './operation.committer.js';
 import { OperationDispatcher } from './operation.dispatcher.js';
 import { OperationRunner } from './operation.runner.js';
 import { QuarantineCloser } from './quarantine.closer.js';
+import { TableRewinder } from './rewinds/table.rewinder.js';
 import { TableOperator } from './table.operator.js';
 
-/** The changes that are made to a table outside a run: replay, discard, retract and compact. */
+/** The changes that are made to a table outside a run: replay, discard, retract, correct, rewind, erase and compact. */
 @Module({
   imports: [DatabaseModule, RevisionsModule, QueueModule, LakeModule, TaskEngineModule, PipelinesModule, QueriesModule],
   providers: [
@@ -24,8 +28,12 @@ import { TableOperator } from './table.operator.js';
     OperationDispatcher,
     OperationRunner,
     QuarantineCloser,
+    RowCorrector,
+    RowEraser,
     TableOperator,
+    TableRewinder,
+    ValueHasher,
   ],
-  exports: [Compactor, OperationDispatcher, OperationRunner],
+  exports: [Compactor, OperationCommitter, OperationDispatcher, OperationRunner, ValueHasher],
 })
 export class OperationsModule {}

@@ -1,18 +1,18 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { requireAsSeen, shortName, TidegateError } from '@tidegate/core';
 import { Database } from '@tidegate/database';
-import type { Dataset } from '@tidegate/definitions';
-import { type Engine, ENGINE, type Rows, SAMPLE_ROWS } from '@tidegate/engine';
+import { type Dataset, QUARANTINE_COLUMNS } from '@tidegate/definitions';
+import { ENGINE, type Engine, type Rows, SAMPLE_ROWS } from '@tidegate/engine';
 import { type Actor, audit } from '@tidegate/events';
 import { Lake, type Operation, stageFiles } from '@tidegate/lake';
-import { VersionBuilder } from '@tidegate/pipelines';
+import { judgedPartOf, traceWith, VersionBuilder } from '@tidegate/pipelines';
 import { filtered, requireRule, TableFinder } from '@tidegate/queries';
 import { DefinitionStore } from '@tidegate/revisions';
 import type { Rule } from '@tidegate/rules';
-import { judgesEachRowAlone } from '@tidegate/sql';
+import { findColumn, judgesEachRowAlone } from '@tidegate/sql';
 import { findKeyedAnswer, type OperationKey, operationKey, saveKeyedAnswer } from './operation-key.store.js';
-import type { CloseOperation, CloseRequest, OperationContext } from './operation.request.js';
-import { editedColumns } from './replay.edits.js';
+import { type CloseOperation, type CloseRequest, type OperationContext, requireReason } from './operation.request.js';
+import { editedColumns } from './row.edits.js';
 import { type Prepared, type Subject, TableOperator } from './table.operator.js';
 
 type Kind = CloseOperation['kind'];
@@ -53,8 +53,7 @@ export class QuarantineCloser {
   ): Promise<CloseResult> {
     const { signal } = context;
     const isDryRun = request.dry_run ?? false;
-    if (kind === 'discard' && !isDryRun && !actor.reason?.trim())
-      throw new TidegateError('invalid_request', 'A discard needs a reason, which goes on record. Add one.');
+    if (kind === 'discard' && !isDryRun) requireReason(actor, 'A discard');
     const operate = (prepare: (subject: Subject) => Promise<Prepared<CloseResult>>) =>
       this.operator.operate({ kind, table, isDryRun }, context, prepare);
     if (idempotencyKey === undefined || isDryRun)
@@ -126,18 +125,23 @@ export class QuarantineCloser {
     const columns = previous.change_columns ?? previous.columns;
     const target = previous.change_columns ? paths.changes : paths.data;
     const isReplay = kind === 'replay';
-    const sql = 'SELECT _row_id FROM quarantine(t) {where} ORDER BY _quarantined_at, _row_id';
+    // A replayed row keeps its origin and its parent, and is otherwise a new row.
+    const trace = traceWith('t', { id: 'NULL', replaces: 'NULL' });
+    const sql = `SELECT _row_id, ${trace} FROM quarantine(t) t {where} ORDER BY _quarantined_at, _row_id`;
     const { parsed, select, values } = filtered(sql, { ...request, status: 'open' });
-    if (isReplay) select.items.unshift(...editedColumns(columns, request.set ?? {}));
+    const quarantined = columns.filter(({ name }) => !findColumn(QUARANTINE_COLUMNS, name));
+    if (isReplay) select.items.unshift(...editedColumns(quarantined, request.set ?? {}));
     const rules = isReplay ? dataset.expectations.flatMap(forReplay) : [];
     const output = { data: isReplay ? target : undefined, keptIds: paths.closed };
     const needsStoredRows = !rules.every(judgesEachRowAlone);
-    const storedPart = previous.change_columns ? 'changes' : 'data';
+
     const batch = {
       ...(await this.finder.read(parsed, previous, { values, traced: true, signal })),
       expectations: rules,
       columns,
-      existing: needsStoredRows ? await this.lake.tables.data(this.database, previous, storedPart) : undefined,
+      existing: needsStoredRows
+        ? await this.lake.tables.data(this.database, previous, judgedPartOf(previous))
+        : undefined,
       output: request.dry_run ? {} : output,
       isComparedWithExisting: true,
       streaming: true,

@@ -2,16 +2,34 @@ export { VERDICT_LISTENER, type VerdictListener } from './batches/flow.runner.js
 export { DeployGuard, refuseUngatedPaths } from './deploying/deploy.guard.js';
 export { tablesLoadingToo } from './fitness/twin.files.js';
 export { PipelinesModule, READERS } from './pipelines.module.js';
-export { hasNewClauses } from './planning/checkpoint.policy.js';
+export {
+  hasNewClauses,
+  cursorFilesOf,
+  type Checkpoint,
+  type Slice,
+  type Stream,
+} from './planning/checkpoint.policy.js';
 export { ConditionEvaluator } from './reading/condition.evaluator.js';
-export { asInput, queryOver, quoted } from './reading/data.query.js';
+export { asInput, queryOver, quoted, traceWith, selectOf, queryAsInput } from './reading/data.query.js';
 export { InputLoader, type RecordFilter, SYSTEM_RECORDS, type SystemRecords } from './reading/input.loader.js';
 export { LakeQuery } from './reading/lake.query.js';
 export { ReadGuard } from './reading/read.guard.js';
 export { type Probed, SchemaProber, TABLE_EFFECTS } from './reading/schema.prober.js';
 export { SourceLoader } from './reading/source.loader.js';
 export { ViewVerifier } from './refresh/view.verifier.js';
-export { filesLoadedBetween, type Load, loadsOf, markRetracted, readCheckpoints } from './stores/checkpoint.store.js';
+export {
+  filesLoadedBetween,
+  type Load,
+  loadsOf,
+  markRetracted,
+  readCheckpoints,
+  originOfLoad,
+  pastCursorFiles,
+  deletePastCheckpoints,
+  retractedFiles,
+  checkpointBefore,
+  saveCheckpoint,
+} from './stores/checkpoint.store.js';
 export {
   abandonFlows,
   flowsOfAttempts,
@@ -20,6 +38,7 @@ export {
   pagesOfLineage,
   pagesOfNullCounts,
   reportsOfDataset,
+  forgetRowsInReports,
 } from './stores/flow.store.js';
 export { clearStops, FLOW_STOPPED, loadStops, type Stop } from './stores/stop.store.js';
 export { saveWaiver } from './stores/waiver.store.js';
@@ -42,4 +61,42 @@ export { describeBreach } from './verdicts/verdict.messages.js';
 export { isRunWaiver, type Waiver } from './verdicts/waiver.js';
 export { clusteringOf } from './writing/file.clusterer.js';
 export { writeRows } from './writing/rows.writer.js';
-export { VersionBuilder } from './writing/version.builder.js';
+export { VersionBuilder, type Origin } from './writing/version.builder.js';
+export { rewriteFiles, removeRows, type Removal, rowsLeft } from './writing/row.remover.js';
+export { type ErasedValues, hasErasedValue, hashOfValue } from './erasures/erased.values.js';
+export {
+  judgedPartOf,
+  readPicked,
+  originsOf,
+  type PickedRows,
+  pickRows,
+  pickEverywhere,
+  NO_PICKED_ROWS,
+  type RowTest,
+  pickAmong,
+} from './writing/row.picker.js';
+export { type ChangeTools } from './reading/changed.rows.js';
+export {
+  openErasures,
+  type Erasure,
+  newErasureId,
+  insertErasure,
+  erasuresOf,
+  notePurged,
+  finishErasure,
+  renameInErasures,
+  listErasures,
+  findErasure,
+} from './erasures/erasure.store.js';
+export { withRealPaths } from './reading/real.paths.js';
+export { rejectedAmong } from './fitness/mended.loads.js';
+export { isAbove } from './verdicts/rule.policy.js';
+export { loadsWithoutParents, madeFrom, idsOnlyIn, mayHaveUnknownParents } from './planning/revised.rows.js';
+export { distinct } from './planning/batch.plan.js';
+export { type QueryTools, KeySet, storeRows } from './reading/key.set.js';
+export { contentKey } from './rejections/rejection.js';
+export { spansOfLoads, type LoadSpan, isWithin } from './fitness/rejected.store.js';
+export { newestAmong, Lineage } from './fitness/lineage.js';
+export { isStale, backfillFor, describeStale } from './slices/slice.policy.js';
+export { sumOf } from './verdicts/batch.counts.js';
+export { renameInPipelines, renameInlineFlow } from './stores/rename.store.js';

@@ -1,5 +1,6 @@
 import { required } from '@tidegate/core';
 import { graphOf, type Task } from '@tidegate/definitions';
+import type { Actor } from '@tidegate/events';
 import { abandonFlows, failureOf, VALIDATION_FAILED } from '@tidegate/pipelines';
 import { retryDelay } from './policies/retry.policy.js';
 import { advanceAfterSuccess, advanceRun, endRun } from './run.advancer.js';
@@ -11,9 +12,9 @@ import {
   createAttempts,
   errorCodesSoFar,
   loadAttempts,
+  lockUnfinishedAttempt,
   nextInLine,
   recordEnd,
-  lockUnfinishedAttempt,
 } from './stores/attempt.store.js';
 import { flowsUnder } from './stores/run-family.store.js';
 import type { RunRow } from './stores/run.store.js';
@@ -98,3 +99,6 @@ async function recordResult(step: Step, attempt: AttemptRow, given: AttemptResul
   if (attempt.kind === 'job') step.affectsOthers = true;
   return result;
 }
+
+/** The note of a run or a backfill that a person has canceled. */
+export const canceledBy = ({ name, reason }: Actor) => `Canceled by ${name}${reason ? `: ${reason}` : '.'}`;

@@ -127,6 +127,12 @@ async function startChildRun(step: Step, { attempt, run, task: { work } }: Claim
       full_refresh: run.options.full_refresh === true && !run.options.repair,
       force: run.options.force,
     },
-    parent: { attemptId: attempt.id, runDate: run.parameters[RUN_DATE], repair: run.options.repair },
+    parent: {
+      attemptId: attempt.id,
+      runDate: run.parameters[RUN_DATE],
+      repair: run.options.repair,
+      of_past_date: run.options.of_past_date,
+    },
+    backfillId: run.backfill_id,
   });
 }

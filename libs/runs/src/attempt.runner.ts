@@ -5,8 +5,9 @@ import { Database, type Sql } from '@tidegate/database';
 import { graphOf, reachable } from '@tidegate/definitions';
 import { AttemptEnded, ConditionEvaluator, type UpdateContext, UpdateRunner } from '@tidegate/pipelines';
 import { DefinitionStore } from '@tidegate/revisions';
-import { type Log, LOG, REPORTER } from '@tidegate/runtime';
+import { LOG, type Log, REPORTER } from '@tidegate/runtime';
 import { type AttemptFilter, AttemptLifecycle, type Claim } from './attempt.lifecycle.js';
+import { isInOpenBackfill } from './backfills/backfill.store.js';
 import { CommandRunner } from './command.runner.js';
 import { WORKER_STOPPED } from './policies/retry.policy.js';
 import { jobOf } from './run.request.js';
@@ -204,6 +205,8 @@ export class AttemptRunner {
       runId: run.id,
       job: run.job,
       isContinuous: run.trigger === 'continuous',
+      isOfPastDate: run.options.of_past_date === true || run.backfill_id !== null,
+      isInBackfill: await isInOpenBackfill(this.database, run),
       task: attempt.task,
       attemptId: attempt.id,
       repair: attempt.repair,

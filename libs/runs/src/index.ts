@@ -47,8 +47,18 @@ export {
   type RunFilter,
   type RunRecord,
 } from './stores/run-search.store.js';
-export { activeRunIds, countOldRuns, deleteOldRuns, pullBackRunTimes } from './stores/run-upkeep.store.js';
+export {
+  activeRunIds,
+  countOldRuns,
+  deleteOldRuns,
+  pullBackRunTimes,
+  forgetRowsInErrors,
+  activeRuns,
+} from './stores/run-upkeep.store.js';
 export { findRunOfSlot, releaseFutureSlots, type RunRow } from './stores/run.store.js';
 export { loadTasks } from './stores/task.store.js';
 export { liveWorkers, type WorkerView } from './stores/worker.store.js';
 export { WORKER_NAME, WorkerHeartbeat } from './worker.heartbeat.js';
+export { BackfillLauncher, type BackfillRequest, type BackfillPlan } from './backfills/backfill.launcher.js';
+export { listBackfills, findBackfill } from './backfills/backfill.store.js';
+export { viewOfBackfill, type BackfillView, type BackfillDate } from './backfills/backfill.view.js';

@@ -1,6 +1,6 @@
 import type { Sql } from '@tidegate/database';
 import type { Definitions, Task } from '@tidegate/definitions';
-import { tablesToRefresh } from './run.request.js';
+import { type RunRequest, tablesToRefresh } from './run.request.js';
 import { familyOf } from './stores/run-family.store.js';
 import { tablesRefreshedOrOvertaken } from './stores/run-search.store.js';
 import type { RunRow } from './stores/run.store.js';
@@ -15,11 +15,11 @@ export async function planRefresh(
   sql: Sql,
   definitions: Definitions,
   { run, tasks }: { run: RunRow; tasks: readonly Task[] },
-  asked: boolean | readonly string[] | undefined,
+  { full_refresh: asked, cascade }: Pick<RunRequest, 'full_refresh' | 'cascade'>,
 ): Promise<string[]> {
   const pipelines = new Set(pipelinesRunBy(definitions, tasks));
   const datasets = [...pipelines].flatMap((name) => definitions.pipelines.get(name)?.datasets ?? []);
-  if (typeof asked === 'object') return tablesToRefresh(datasets, asked);
+  if (typeof asked === 'object') return tablesToRefresh(definitions, datasets, asked, cascade);
   const refreshable = datasets.filter(({ protectedBy }) => !protectedBy).map(({ table }) => table);
   if (asked !== undefined) return asked ? refreshable : [];
 

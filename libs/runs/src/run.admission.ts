@@ -27,12 +27,14 @@ export interface NewRun {
    * The job task that starts the run, if one does. Such a run is never skipped for a full queue. It has its parent's
    * run date, and refreshes what its parent's repair does.
    */
-  parent?: { attemptId: string; runDate: string | undefined; repair: RunOptions['repair'] };
+  parent?: { attemptId: string; runDate: string | undefined } & Pick<RunOptions, 'repair' | 'of_past_date'>;
+  /** The backfill that the run is part of. Such a run is never skipped either. */
+  backfillId?: string | null;
   idempotency?: { key: string; hash: string };
 }
 
 /** A random id that is short enough to type, and has none of the letters that look like digits. */
-function newRunId(): string {
+export function newRunId(): string {
   const alphabet = '0123456789abcdefghjkmnpqrstvwxyz';
   return Array.from({ length: 12 }, () => alphabet.charAt(randomInt(alphabet.length))).join('');
 }
@@ -51,14 +53,17 @@ export async function countWaitingRuns(sql: Sql, job: Job): Promise<number> {
 /** Records a run. It starts, waits for the job's other runs or, where there is no room to wait, is SKIPPED. */
 export async function createRun(step: Step, revision: Revision, job: Job, run: NewRun): Promise<RunRow> {
   const { sql, now } = step;
-  const { request = {}, scheduledFor, parent, idempotency } = run;
-  const options = { ...optionsOf(revision, job, request), repair: parent?.repair };
-  const parameters = {
-    ...parametersOf(job, request),
-    [RUN_DATE]: parent?.runDate ?? dateIn(job.timezone, scheduledFor ?? now),
+  const { request = {}, scheduledFor, parent, idempotency, backfillId = null } = run;
+  const ownDate = dateIn(job.timezone, scheduledFor ?? now);
+  const isOfPastDate = request.run_date !== undefined && request.run_date < ownDate;
+  const options = {
+    ...optionsOf(revision, job, request),
+    repair: parent?.repair,
+    of_past_date: isOfPastDate || parent?.of_past_date,
   };
+  const parameters = { ...parametersOf(job, request), [RUN_DATE]: parent?.runDate ?? request.run_date ?? ownDate };
   const waitingRuns = await countWaitingRuns(sql, job);
-  const hasRoom = waitingRuns <= job.maxQueuedRuns || parent !== undefined;
+  const hasRoom = waitingRuns <= job.maxQueuedRuns || parent !== undefined || backfillId !== null;
   const row = await insertRun(sql, {
     id: newRunId(),
     job: job.name,
@@ -68,7 +73,8 @@ export async function createRun(step: Step, revision: Revision, job: Job, run: N
     parameters,
     options,
     revision: revision.number,
-    repair_until: parent ? null : repairWindow(job, scheduledFor, now),
+    backfill_id: backfillId,
+    repair_until: parent || isOfPastDate || backfillId !== null ? null : repairWindow(job, scheduledFor, now),
     parent_attempt: parent?.attemptId ?? null,
     idempotency_key: idempotency?.key ?? null,
     request_hash: idempotency?.hash ?? null,

@@ -34,7 +34,8 @@ export async function advanceAfterSuccess(step: Step, lockedRun: RunRow, key: st
   const dependents = graphOf(job).dependents.get(key) ?? [];
   const [near, , hasOtherAttempts] = await Promise.all([
     dependents.length > 0 ? loadUnblocked(sql, lockedRun.id, dependents) : [],
-    markMended(sql, lockedRun.job, key),
+    // A backfill's success doesn't mend what failed tonight.
+    lockedRun.backfill_id === null ? markMended(sql, lockedRun.job, key) : undefined,
     hasLiveAttempts(sql, lockedRun.id),
   ]);
   const ready = readiedAmong(near);

@@ -3,6 +3,7 @@ import type { Sql } from '@tidegate/database';
 import { reachable } from '@tidegate/definitions';
 import type { Alert } from '@tidegate/events';
 import { brokenRules, FLOW_STOPPED, violationOf } from '@tidegate/pipelines';
+import { isInOpenBackfill } from './backfills/backfill.store.js';
 import { endOfOutput } from './command.output.js';
 import { JobAlerter, type Symptom } from './job.alerter.js';
 import { failedValidation } from './policies/task.policy.js';
@@ -38,6 +39,7 @@ export async function alertOnTasks(
   tasks: readonly TaskRow[],
   ended: readonly string[],
 ): Promise<void> {
+  if (ended.length > 0 && (await isInOpenBackfill(step.sql, run))) return;
   for (const task of tasks.filter(({ key }) => ended.includes(key))) {
     const outbox = await alerterOf(step, run.job);
     if (!hasFailed(task) || wasAlertedBefore(task)) continue;
@@ -62,11 +64,12 @@ function failureVerbOf(task: TaskRow): string {
 
 /** Queues the alerts for a run that has ended: its success and perhaps the job's recovery, or its failure. */
 export async function alertOnRun(step: Step, run: RunRow, tasks: readonly TaskRow[]): Promise<void> {
+  if (await isInOpenBackfill(step.sql, run)) return;
   const outbox = await alerterOf(step, run.job);
   if (run.state === 'SUCCESS') {
     await outbox.send({ ...aboutRun(run), event: 'run_succeeded', summary: `${run.job} succeeded` });
     const ran = tasks.filter(({ state }) => state === 'SUCCESS').map(({ key }) => key);
-    const whole = run.options.only ? undefined : { position: run.position, ran };
+    const whole = run.options.only || run.options.of_past_date ? undefined : { position: run.position, ran };
     await outbox.sendRecovery({ ...aboutRun(run), summary: `${run.job} has recovered` }, whole);
   }
   if (run.state !== 'FAILED') return;

@@ -5,6 +5,8 @@ import { AttemptQueue } from '@tidegate/queue';
 import { DefinitionStore } from '@tidegate/revisions';
 import { CLOCK, REPORTER } from '@tidegate/runtime';
 import { endAttempt, stopRun } from './attempt.ending.js';
+import { advanceBackfill } from './backfills/backfill.advancer.js';
+import { idleBackfills } from './backfills/backfill.store.js';
 import { admitRuns } from './run.admission.js';
 import type { Step } from './step.js';
 import { type AttemptRow, lockUnfinishedAttempt } from './stores/attempt.store.js';
@@ -64,7 +66,7 @@ export class RunCoordinator {
 
   /**
    * Applies the end of a run or a job task to other runs: ends job tasks, cancels orphaned runs, and starts runs that
-   * waited. Each gets a transaction of its own, so no two runs are locked in opposite orders.
+   * waited and the next dates of backfills. Each gets a transaction of its own, so no two runs are locked in opposite orders.
    */
   async settle(): Promise<void> {
     const { database } = this;
@@ -83,6 +85,11 @@ export class RunCoordinator {
 
     const waiting = await jobsWithWaitingRuns(database);
     await this.forEach(waiting, 'starting a run that waited', (job) => this.step((step) => admitRuns(step, job)));
+
+    // A backfill's next date comes last, so that it queues behind the runs that were waiting.
+    await this.forEach(await idleBackfills(database), 'going on with a backfill', (id) =>
+      this.step((step) => advanceBackfill(step, id)),
+    );
   }
 }
 

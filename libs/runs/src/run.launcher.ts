@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import { TidegateError } from '@tidegate/core';
 import { type Actor, audit } from '@tidegate/events';
-import { stopRun } from './attempt.ending.js';
+import { canceledBy, stopRun } from './attempt.ending.js';
+import { viewsLeftBehind } from './backfills/backfill.launcher.js';
 import { createRun, lockJob } from './run.admission.js';
 import { RunCoordinator } from './run.coordinator.js';
 import { type RepairPlan, type RepairRequest, repairRun } from './run.repair.js';
@@ -43,6 +44,14 @@ export class RunLauncher {
     });
   }
 
+  /** The materialized views that a run for this date would take back to it, from a later one. */
+  viewsLeftBehind(jobName: string, date: string): Promise<string[]> {
+    return this.coordinator.step(async (step) => {
+      const revision = await step.definitions.current(step.sql);
+      return viewsLeftBehind(step, revision, jobOf(revision, jobName), date);
+    });
+  }
+
   repair(runId: string, request: RepairRequest, actor: Actor): Promise<RepairPlan> {
     return this.coordinator.step((step) => repairRun(step, runId, request, actor));
   }
@@ -56,7 +65,7 @@ export class RunLauncher {
       const run = await lockRun(step.sql, runId);
       if (run.state === 'CANCELED') return;
       if (run.ended_at) throw new TidegateError('run_finished', `The run ${runId} has already ended, as ${run.state}.`);
-      await stopRun(step, run, 'CANCELED', `Canceled by ${actor.name}${actor.reason ? `: ${actor.reason}` : '.'}`);
+      await stopRun(step, run, 'CANCELED', canceledBy(actor));
       const tasks = await loadTasks(step.sql, [runId]);
       await audit(step.sql, actor, 'run.cancel', runId, { job: run.job }, pipelinesOf(tasks));
     });

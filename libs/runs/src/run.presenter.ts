@@ -67,6 +67,7 @@ export function viewOfRun(run: RunRow, details: RunDetails, withValues: boolean)
     repairs: run.repairs,
     repair_until: iso(run.repair_until),
     outer_run: details.outerRuns.get(run.id) ?? null,
+    backfill_id: run.backfill_id,
     waivers: details.waivers.get(run.id) ?? [],
     ...timesOf(run),
     tasks: taskViews,

@@ -19,6 +19,7 @@ export interface RepairRequest {
   tasks?: string[];
   waive?: WaiverRequest[];
   full_refresh?: boolean | string[];
+  cascade?: boolean;
   force?: boolean;
   dry_run?: boolean;
   /** The number of repairs that the caller has seen. The request is refused if the run has another number. */
@@ -59,7 +60,7 @@ export async function repairRun(step: Step, runId: string, request: RepairReques
   }
   const chosen = job.tasks.filter(({ key }) => keys.includes(key));
   const refresh = {
-    full_refresh: await planRefresh(sql, revision, { run, tasks: chosen }, request.full_refresh),
+    full_refresh: await planRefresh(sql, revision, { run, tasks: chosen }, request),
     force: request.force ?? false,
   };
   const plan = {

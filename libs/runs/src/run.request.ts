@@ -1,12 +1,23 @@
 import { findTable, shortName, suggest, TidegateError } from '@tidegate/core';
-import { type Dataset, type Definitions, type Job, type Task, whyNeverRefreshed } from '@tidegate/definitions';
+import {
+  type Dataset,
+  type Definitions,
+  type Job,
+  streamsDownstream,
+  type Task,
+  whyNeverRefreshed,
+} from '@tidegate/definitions';
 import type { RunOptions } from './entities/run.entity.js';
 import { requireTasks } from './policies/repair.policy.js';
 
 export interface RunRequest {
   parameters?: Record<string, string>;
+  /** The run's `:run_date`. By default it is the day of its slot, or today. */
+  run_date?: string;
   only?: string[];
   full_refresh?: boolean | string[];
+  /** Whether the full refresh takes in the job's streams downstream of the named tables. */
+  cascade?: boolean;
   force?: boolean;
 }
 
@@ -36,20 +47,25 @@ export function parametersOf(job: Job, { parameters = {} }: RunRequest): Record<
 
 /** Checks the tasks and tables that a request names, and returns the options to store with the run. */
 export function optionsOf(definitions: Definitions, job: Job, request: RunRequest): RunOptions {
-  const { only, full_refresh = [], force = false } = request;
+  const { only, full_refresh = [], cascade, force = false } = request;
   requireTasks(job, only ?? []);
   const datasets = pipelinesOf(job.tasks, only).flatMap((name) => definitions.pipelines.get(name)?.datasets ?? []);
   return {
     only: only ?? null,
-    full_refresh: full_refresh === true || tablesToRefresh(datasets, full_refresh || []),
+    full_refresh: full_refresh === true || tablesToRefresh(definitions, datasets, full_refresh || [], cascade),
     force,
   };
 }
 
 /** The full names of the tables that a request names for a full refresh. `datasets` are those that the run writes. */
-export function tablesToRefresh(datasets: readonly Dataset[], names: readonly string[]): string[] {
+export function tablesToRefresh(
+  definitions: Definitions,
+  datasets: readonly Dataset[],
+  names: readonly string[],
+  cascade = false,
+): string[] {
   const tables = datasets.map(({ table }) => table);
-  return names.map((written) => {
+  const named = names.map((written) => {
     const table = findTable(written, tables);
     const dataset = datasets.find((each) => each.table === table);
     if (dataset?.protectedBy) throw new TidegateError('refresh_not_allowed', whyNeverRefreshed(dataset));
@@ -59,4 +75,6 @@ export function tablesToRefresh(datasets: readonly Dataset[], names: readonly st
       `This run writes no table "${written}". ${suggest(written, tables.map(shortName))}`,
     );
   });
+  const downstream = cascade ? streamsDownstream(definitions, named).filter((table) => tables.includes(table)) : [];
+  return [...new Set([...named, ...downstream])];
 }

@@ -74,6 +74,8 @@ export interface RunView extends Timed {
   repairs: number;
   /** The outermost run above this one. Null unless a `job` task started this run. */
   outer_run: OuterRun | null;
+  /** The backfill that the run is part of. */
+  backfill_id: string | null;
   /** The waivers that this run's repairs gave, oldest first. */
   waivers: WaiverNote[];
   tasks: TaskView[];

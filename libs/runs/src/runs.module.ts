@@ -5,6 +5,7 @@ import { QueueModule } from '@tidegate/queue';
 import { RevisionsModule } from '@tidegate/revisions';
 import { AttemptLifecycle } from './attempt.lifecycle.js';
 import { AttemptRunner } from './attempt.runner.js';
+import { BackfillLauncher } from './backfills/backfill.launcher.js';
 import { CommandRunner } from './command.runner.js';
 import { Reconciler } from './reconciler.js';
 import { RunCoordinator } from './run.coordinator.js';
@@ -14,7 +15,16 @@ import { RunReader } from './run.reader.js';
 /** Runs, their tasks and their attempts: how they start, move on, are repaired and end. */
 @Module({
   imports: [DatabaseModule, RevisionsModule, QueueModule, PipelinesModule],
-  providers: [AttemptLifecycle, AttemptRunner, CommandRunner, Reconciler, RunCoordinator, RunLauncher, RunReader],
-  exports: [AttemptRunner, RunCoordinator, RunLauncher, RunReader],
+  providers: [
+    AttemptLifecycle,
+    AttemptRunner,
+    BackfillLauncher,
+    CommandRunner,
+    Reconciler,
+    RunCoordinator,
+    RunLauncher,
+    RunReader,
+  ],
+  exports: [AttemptRunner, BackfillLauncher, RunCoordinator, RunLauncher, RunReader],
 })
 export class RunsModule {}

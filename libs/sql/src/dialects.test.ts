@@ -7,7 +7,7 @@ import { parseQuery, parseSchema } from './syntax/fragment.parser.js';
 import { parseConstraint } from './syntax/rule.parser.js';
 import { combineFlows } from './translation/flow.combiner.js';
 import { translateQuery } from './translation/query.translator.js';
-import { ORIGIN, type Sources } from './translation/relation.js';
+import { type Sources, TRACE } from './translation/relation.js';
 import { translateRule } from './translation/rule.translator.js';
 import type { SqlDialect } from './translation/sql.dialect.js';
 
@@ -16,7 +16,7 @@ const columns = parseSchema('n INT, s STRING, d DATE, a ARRAY<INT>, p STRUCT<x: 
 const sources: Sources = ({ stream }) => ({
   sql: 'T',
   columns,
-  hidden: stream ? [ORIGIN] : [],
+  hidden: stream ? [TRACE] : [],
   open: false,
   streaming: stream,
 });
@@ -41,7 +41,7 @@ describe.each(ENGINES)('translation for %s', (engine) => {
   });
 
   it("hands on the origin of a stream's rows", () => {
-    expect(translate('SELECT n FROM STREAM t', dialect)).toMatchObject({ streaming: true, hidden: [ORIGIN] });
+    expect(translate('SELECT n FROM STREAM t', dialect)).toMatchObject({ streaming: true, hidden: [TRACE] });
   });
 
   it('marks the columns that depend on the clock', () => {

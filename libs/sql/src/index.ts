@@ -93,14 +93,15 @@ export {
 } from './syntax/rule.ast.js';
 export { parseConstraint } from './syntax/rule.parser.js';
 export { noteBounds } from './syntax/source.bounds.js';
-export type {
-  Cdc,
-  ColumnChoice,
-  ColumnSpec,
-  DatasetStatement,
-  FlowStatement,
-  Ignored,
-  RefreshPolicy,
+export {
+  type Cdc,
+  type ColumnChoice,
+  type ColumnSpec,
+  type DatasetStatement,
+  type FlowStatement,
+  type Ignored,
+  type RefreshPolicy,
+  type Predicate,
 } from './syntax/statement.ast.js';
 export type { SqlFunction } from './syntax/sql.function.js';
 export { parseFunctions, parseStatements } from './syntax/statement.parser.js';
@@ -108,8 +109,8 @@ export { positionalName, positionalNames } from './translation/column.names.js';
 export { combineFlows, type DatasetTarget } from './translation/flow.combiner.js';
 export { FUNCTION_FAMILIES } from './translation/function.registry.js';
 export { translateQuery } from './translation/query.translator.js';
-export { ORIGIN, type Relation } from './translation/relation.js';
+export { type Relation, TRACE, TRACE_FIELDS } from './translation/relation.js';
 export { Resolution, type ResolvedSelect, type SelectOutput, type UsingColumn } from './translation/resolution.js';
-export { translateRule } from './translation/rule.translator.js';
+export { rowTranslator, translateRule } from './translation/rule.translator.js';
 export type { SqlDialect, TypeLookup } from './translation/sql.dialect.js';
 export { findRole, type TypedSql, type Value } from './translation/value.js';

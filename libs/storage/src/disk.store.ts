@@ -1,5 +1,18 @@
 import { randomUUID } from 'node:crypto';
-import { type FileHandle, link, mkdir, open, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
+import {
+  type FileHandle,
+  link,
+  mkdir,
+  open,
+  readdir,
+  readFile,
+  rename,
+  rm,
+  stat,
+  utimes,
+  writeFile,
+} from 'node:fs/promises';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
 import { namingFullDisk, systemCodeOf, unlessMissing } from '@tidegate/core';
@@ -99,6 +112,20 @@ export class DiskStore implements FileStore {
   create(location: string, content: string): Promise<boolean> {
     const created = this.throughDraft(location, content, (draft) => linkIfAbsent(draft, location));
     return namingFullDisk(location, created);
+  }
+
+  /** The lake's files never change, so a hard link serves as a copy. It gets a new time, or upkeep would take it for an old orphan. */
+  async copy(from: string, to: string): Promise<void> {
+    await this.prepare(path.dirname(to));
+    await this.remove(to);
+    try {
+      await link(from, to);
+      await utimes(to, new Date(), new Date());
+    } catch (error) {
+      if (![...NO_LINK_CODES, 'EXDEV', 'EMLINK'].includes(systemCodeOf(error) ?? '')) throw error;
+      await this.write(to, createReadStream(from));
+    }
+    await this.flush(to);
   }
 
   async prepare(folder: string): Promise<void> {

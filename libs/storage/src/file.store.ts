@@ -25,6 +25,8 @@ export interface FileStore {
   write(location: string, content: string | Readable, signal?: AbortSignal): Promise<void>;
   /** Writes as `write` does, unless the file exists. Then it changes nothing, and resolves to false. */
   create(location: string, content: string): Promise<boolean>;
+  /** Gives a file's content a second location, without reading it where the store can. It is durable when this returns. */
+  copy(from: string, to: string): Promise<void>;
   /** Lets another program, such as the engine, write into the folder. */
   prepare(folder: string): Promise<void>;
   /** Makes durable what another program has written, if it has. */

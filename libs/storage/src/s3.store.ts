@@ -3,13 +3,16 @@ import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import * as s3 from '@aws-sdk/client-s3';
 import { Upload } from '@aws-sdk/lib-storage';
-import { messageOf, TidegateError, type S3Settings } from '@tidegate/core';
+import { messageOf, required, type S3Settings, TidegateError } from '@tidegate/core';
 import { AccessDenied } from './access.denied.js';
 import type { FileStore, StoredFile } from './file.store.js';
 import { S3Clients } from './s3.clients.js';
 
 /** The size of each part of an upload. An upload has at most 10,000 parts, so this allows a file of 160 GB. */
 const PART_BYTES = 16 * 1024 * 1024;
+
+/** S3 copies no larger object in one request. */
+const MAX_COPY_BYTES = 5 * 1000 ** 3;
 
 function addressOf(location: string): { Bucket: string; Key: string } {
   const [Bucket = '', ...key] = location.slice('s3://'.length).split('/');
@@ -140,6 +143,18 @@ export class S3Store implements FileStore {
     if (await this.stat(location)) return false;
     await this.write(location, Body);
     return true;
+  }
+
+  async copy(from: string, to: string): Promise<void> {
+    const { size } = required(await this.stat(from), from);
+    if (size > MAX_COPY_BYTES) return this.write(to, required(await this.read(from), from));
+    const { Bucket, Key } = addressOf(from);
+    const CopySource = [Bucket, ...Key.split('/')].map(encodeURIComponent).join('/');
+    try {
+      await this.clientFor(to).send(new s3.CopyObjectCommand({ ...addressOf(to), CopySource }));
+    } catch (cause) {
+      throw failure(to, cause);
+    }
   }
 
   // S3 has no folders, and what it has taken is durable.

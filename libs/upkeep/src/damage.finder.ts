@@ -81,7 +81,7 @@ async function requiredFilesOf(sql: Sql, table: string): Promise<CatalogFile[]> 
 }
 
 /** The files in a table's folder, by their paths from there. */
-async function listTable(folder: LakeFolder, table: string): Promise<Map<string, StoredFile>> {
+export async function listTable(folder: LakeFolder, table: string): Promise<Map<string, StoredFile>> {
   const listing = new Map<string, StoredFile>();
   for await (const file of folder.store.list(folder.tableFolder(table)))
     listing.set(folder.relativePath(table, file.location), file);

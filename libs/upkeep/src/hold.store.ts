@@ -1,5 +1,5 @@
-import { shortName, TidegateError } from '@tidegate/core';
-import type { Database, Sql } from '@tidegate/database';
+import { type Rename, shortName, TidegateError } from '@tidegate/core';
+import { type Database, renameIn, type Sql } from '@tidegate/database';
 import { type Actor, audit } from '@tidegate/events';
 import { expiryOfVersions } from '@tidegate/lake';
 import { HoldEntity } from './entities/hold.entity.js';
@@ -66,4 +66,8 @@ export function releaseHold(database: Database, id: number, actor: Actor): Promi
     await audit(sql, actor, 'table.release', hold.table, { hold: id, version: hold.version });
     return hold;
   });
+}
+
+export function renameInHolds(sql: Sql, rename: Rename): Promise<void> {
+  return renameIn(sql, rename, { table: 'holds', names: ['table_name'], documents: ['keeps'] });
 }

@@ -5,3 +5,7 @@ export { addHold, type AuditHold, listHolds, releaseHold } from './hold.store.js
 export { LakeVerifier, PROBLEM_CODES, type Verification } from './lake.verifier.js';
 export { UpkeepModule } from './upkeep.module.js';
 export { Upkeep, type UpkeepReport } from './upkeep.js';
+export { TableRenamer } from './names/table.renamer.js';
+export { ErasureKeeper, type ErasureView } from './erasures/erasure.keeper.js';
+export { TableDropper, type DropResult } from './names/table.dropper.js';
+export { ERASURE_WAITS } from './erasures/erasure.waits.js';

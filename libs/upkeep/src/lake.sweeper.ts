@@ -13,6 +13,7 @@ import {
   removedFilesOf,
   unexpiredVersions,
 } from '@tidegate/lake';
+import { pastCursorFiles } from '@tidegate/pipelines';
 import { statesOfAttempts } from '@tidegate/runs';
 import type { StoredFile } from '@tidegate/storage';
 import pMap from 'p-map';
@@ -104,7 +105,7 @@ async function chooseFiles(
   const attemptIds = batchPaths.flatMap((path) => readBatchPath(path)?.attemptId ?? []);
   const attemptStates = await statesOfAttempts(sql, attemptIds);
   const isDeleted = await deletionOfPaths(sql, table, batchPaths);
-  const cursors = await cursorFiles(sql, table);
+  const cursors = new Set([...(await cursorFiles(sql, table)), ...(await pastCursorFiles(sql, table))]);
 
   const { unneeded, expiring } = planExpiry(await unexpiredVersions(sql, table), await removedFilesOf(sql, table), {
     since: keepVersionsSince,
@@ -121,7 +122,7 @@ async function chooseFiles(
     const batch = readBatchPath(path);
     const isOld = modifiedMs < orphansBefore.getTime();
     if (!batch) return isOld && LOG_DRAFT.test(path);
-    if (cursors.includes(path) || (!isOld && batch.role !== 'work')) return false;
+    if (cursors.has(path) || (!isOld && batch.role !== 'work')) return false;
     // A waiver knows the rejected rows by these hashes, for as long as their run can be repaired.
     if (batch.role === 'rejected') return !attemptStates.has(batch.attemptId);
     return attemptStates.get(batch.attemptId) !== 'RUNNING';

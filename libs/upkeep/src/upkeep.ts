@@ -2,12 +2,14 @@ import { Inject, Injectable } from '@nestjs/common';
 import { type Clock, type ErrorReporter, type Settings, TidegateError, toFailure } from '@tidegate/core';
 import { Database, noteDuty } from '@tidegate/database';
 import { type Actor, audit } from '@tidegate/events';
-import { findLakeTable, Lake } from '@tidegate/lake';
+import { findLakeTable, Lake, namesWithLeftFolders, removeLeftFolder } from '@tidegate/lake';
 import { Compactor, OperationDispatcher } from '@tidegate/operations';
+import { deletePastCheckpoints, openErasures } from '@tidegate/pipelines';
 import { DefinitionStore } from '@tidegate/revisions';
 import { CLOCK, Duty, REPORTER, SETTINGS } from '@tidegate/runtime';
 import { describeDamage, findDamage } from './damage.finder.js';
 import { DeltaCheckpointer } from './delta.checkpointer.js';
+import { ErasureKeeper } from './erasures/erasure.keeper.js';
 import { type Pruned, pruneHistory } from './history.pruner.js';
 import { LakeScrubber } from './lake.scrubber.js';
 import { LakeSweeper, type Swept } from './lake.sweeper.js';
@@ -24,6 +26,8 @@ export interface UpkeepReport extends Swept, Pruned {
   /** The entries of Delta logs that had been lost, and were written again. */
   log_entries_restored: number;
   checkpoints_written: number;
+  /** The erasures whose last copies were removed. A dry run leaves this out. */
+  erasures_done?: number;
   /** Names the files that are damaged or gone, and says what mends that. Null where there are none. */
   damage: string | null;
   /** One table that fails holds up no other. */
@@ -42,6 +46,7 @@ export class Upkeep {
     private readonly compactor: Compactor,
     private readonly operations: OperationDispatcher,
     private readonly checkpointer: DeltaCheckpointer,
+    private readonly erasures: ErasureKeeper,
     @Inject(SETTINGS) private readonly settings: Settings,
     @Inject(CLOCK) private readonly clock: Clock,
     @Inject(REPORTER) private readonly report: ErrorReporter,
@@ -70,7 +75,13 @@ export class Upkeep {
     );
 
     // Removal comes first, since on a full disk the other steps can't write.
-    const tables = await this.lake.folder.tables();
+    const retired = await namesWithLeftFolders(database);
+    if (!isDryRun) {
+      await this.forEachTable(retired, report, signal, (name) => removeLeftFolder(database, this.lake.folder, name));
+      await deletePastCheckpoints(database, daysAgo(settings.keepVersionsDays));
+      await this.advanceErasures(report, signal);
+    }
+    const tables = (await this.lake.folder.tables()).filter((name) => !retired.includes(name));
     const ages = { keepVersionsSince: daysAgo(settings.keepVersionsDays), orphansBefore: daysAgo(1) };
     await this.forEachTable(tables, report, signal, async (table) => {
       const swept = await this.sweeper.sweep(table, { ...ages, inUse: used.get(table) ?? new Set(), isDryRun }, signal);
@@ -109,6 +120,15 @@ export class Upkeep {
         this.report(`keeping up ${table}`, error);
         failures.push({ table, message: toFailure(error).message });
       }
+    }
+  }
+
+  private async advanceErasures(report: UpkeepReport, signal: AbortSignal): Promise<void> {
+    report.erasures_done = 0;
+    for (const erasure of await openErasures(this.database)) {
+      await this.forEachTable([erasure.table_name], report, signal, async () => {
+        if (await this.erasures.advance(erasure, signal)) report.erasures_done = (report.erasures_done ?? 0) + 1;
+      });
     }
   }
 

@@ -1,7 +1,7 @@
 import type { Sql } from '@tidegate/database';
 import { readableUpdates, updatesNamedBy, updatesWithIds } from '@tidegate/gates';
 import { allTables } from '@tidegate/lake';
-import { readCheckpoints } from '@tidegate/pipelines';
+import { cursorFilesOf, readCheckpoints } from '@tidegate/pipelines';
 import { activeRunIds } from '@tidegate/runs';
 
 /** By table, the versions that a pass holds, that an update may yet read, or that a stream has come to. */
@@ -30,6 +30,5 @@ export async function versionsInUse(sql: Sql, pipelines: readonly string[]): Pro
 
 /** The files of hashes that the table's streams of a database go on from. They belong to its checkpoint, not to a version. */
 export async function cursorFiles(sql: Sql, table: string): Promise<string[]> {
-  const { streams = {} } = (await readCheckpoints(sql, [table])).get(table) ?? {};
-  return Object.values(streams).flatMap(({ cursor }) => cursor?.seen ?? []);
+  return cursorFilesOf((await readCheckpoints(sql, [table])).get(table));
 }

@@ -39,6 +39,7 @@ export const alertSchema = z
     blocked_tasks: z.array(z.string()),
     repair_command: optionalText,
     outer_run: outerRunSchema.optional(),
+    backfill: z.object({ id: z.string(), dates: count, failed_dates: z.array(z.string()) }).optional(),
     rows: z.array(rowsSchema.extend({ dataset: z.string() })).optional(),
     output: z.string().optional().describe('The end of what a failed command printed.'),
   })

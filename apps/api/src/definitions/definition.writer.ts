@@ -1,10 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import type { Identity } from '@tidegate/access';
-import type { Problem } from '@tidegate/core';
+import { type Problem, type Rename, required } from '@tidegate/core';
 import { type Definition, type Definitions, Findings } from '@tidegate/definitions';
 import { audit } from '@tidegate/events';
 import { DeployGuard, SchemaProber } from '@tidegate/pipelines';
 import { type Change, DefinitionStore } from '@tidegate/revisions';
+import { TableRenamer } from '@tidegate/upkeep';
 import type { Applied, ChangeQuery } from './definitions.schemas.js';
 
 /** How long a dry run may take to read the sources' columns. */
@@ -17,6 +18,7 @@ export class DefinitionWriter {
     private readonly store: DefinitionStore,
     private readonly prober: SchemaProber,
     private readonly guard: DeployGuard,
+    private readonly renamer: TableRenamer,
   ) {}
 
   put(definition: Definition, how: ChangeQuery, caller: Identity, onLinked?: Change['onLinked']): Promise<Applied> {
@@ -34,7 +36,17 @@ export class DefinitionWriter {
    * Makes a change, and refuses one that loses something unless it is forced. A dry run only warns of such losses. It also
    * reads the sources' columns, which a real deploy doesn't wait for.
    */
-  async apply(
+  apply(
+    change: Change,
+    action: string,
+    subject: string,
+    how: ChangeQuery & { any_target?: boolean },
+    caller: Identity,
+  ): Promise<Applied> {
+    return this.renamer.untilRenamed(() => this.applyOnce(change, action, subject, how, caller));
+  }
+
+  private async applyOnce(
     change: Change,
     action: string,
     subject: string,
@@ -45,7 +57,8 @@ export class DefinitionWriter {
     // The store's callback fills these in. `linked` gets the definitions before and after the change.
     const linked: Definitions[] = [];
     const losses: Problem[] = [];
-    const pathWarnings: Problem[] = [];
+    const warnings: Problem[] = [];
+    const renames: Rename[] = [];
     const deployed = await this.store.apply({
       ...change,
       actor,
@@ -53,31 +66,38 @@ export class DefinitionWriter {
       onLinked: async (before, after, sql) => {
         await change.onLinked?.(before, after, sql);
         linked.push(before, after);
-        pathWarnings.push(...(await this.guard.checkPaths(before, after)));
+        const renaming = await this.renamer.plan(sql, before, after);
+        renames.push(...renaming.renames);
+        warnings.push(...renaming.warnings, ...(await this.guard.checkPaths(before, after)));
         if (!any_target) losses.push(...(await this.guard.findOtherTarget(sql, before, change)));
-        losses.push(...(await this.guard.findLosses(sql, before, after)));
+        losses.push(...(await this.guard.findLosses(sql, before, after, renames)));
         if (!force && !dry_run) refuse(losses);
       },
-      onMade: (sql, { revision, added, changed, removed }) => {
+      onMade: async (sql, { revision, added, changed, removed }) => {
+        const [before, after] = linked;
+        for (const rename of renames)
+          await this.renamer.rename(sql, rename, {
+            before: required(before, 'definitions'),
+            after: required(after, 'definitions'),
+            revision,
+            actor,
+          });
+
         const pipelines = [...added, ...changed, ...removed].flatMap((key) => /^pipeline (.+)/.exec(key)?.[1] ?? []);
         const changes = { revision, added, changed, removed };
         const forced = losses.map(({ code, message }) => ({ code, message }));
         const details = forced.length > 0 ? { ...changes, forced } : changes;
-        return audit(sql, actor, action, subject, details, pipelines);
+        await audit(sql, actor, action, subject, details, pipelines);
       },
     });
     const lossWarnings = force ? losses : losses.map(withWayToForce);
-    deployed.warnings.push(...pathWarnings, ...lossWarnings);
+    deployed.warnings.push(...warnings, ...lossWarnings);
     const [before, after] = linked;
-    if (!dry_run || !after) return { ...deployed, tables: [] };
+    if (!dry_run) await this.renamer.tidyUp(renames);
+    if (!dry_run || !after) return { ...deployed, renamed: renames, tables: [] };
     const pipelines = change.put.filter(({ kind }) => kind === 'pipeline').map((pipeline) => pipeline.name);
-    const { warnings, tables, views } = await this.prober.probe(
-      before,
-      after,
-      pipelines,
-      AbortSignal.timeout(PROBE_MS),
-    );
-    return { ...deployed, warnings: [...deployed.warnings, ...warnings], tables, views };
+    const probed = await this.prober.probe(before, after, pipelines, AbortSignal.timeout(PROBE_MS), renames);
+    return { ...deployed, ...probed, renamed: renames, warnings: [...deployed.warnings, ...probed.warnings] };
   }
 }
 

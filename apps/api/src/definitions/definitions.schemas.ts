@@ -1,3 +1,4 @@
+import type { Rename } from '@tidegate/core';
 import {
   destinationFields,
   jobSchema,
@@ -60,6 +61,9 @@ export const deployedSchema = z
     added: z.array(z.string()),
     changed: z.array(z.string()),
     removed: z.array(z.string()),
+    renamed: z
+      .array(z.object({ from: z.string(), to: z.string() }))
+      .describe('The tables that `renamed_from` gave a new name.'),
     warnings: z.array(problemSchema),
     advice: z.array(problemSchema),
     tables: z
@@ -106,4 +110,4 @@ export const jobViewSchema = z
 export const destinationViewSchema = destinationFields.extend(owned).meta({ id: 'Destination' });
 
 /** The answer to a change of definitions. Only a dry run fills in `tables`. */
-export type Applied = Deployed & Pick<Probed, 'tables'> & Partial<Pick<Probed, 'views'>>;
+export type Applied = Deployed & Pick<Probed, 'tables'> & Partial<Pick<Probed, 'views'>> & { renamed: Rename[] };

@@ -72,3 +72,11 @@ export type Search = z.output<typeof searchSchema>;
 
 /** A type as a client gets it from JSON, with strings in place of dates. */
 export type Served<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: Served<T[Key]> } : T;
+
+/** A day of the calendar. */
+export const dateSchema = z.iso
+  .date('must be a date that exists, written as 2026-01-31')
+  .refine((date) => date >= '1900', 'must be in 1900 or later');
+
+/** The query of a request without a body, which can be a dry run. */
+export const dryRunQuerySchema = reasonSchema.extend({ dry_run: z.stringbool().optional() });

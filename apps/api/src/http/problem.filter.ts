@@ -35,6 +35,8 @@ const CODES_BY_STATUS: Readonly<Record<number, readonly string[]>> = {
     'rule_not_found',
     'table_not_found',
     'hold_not_found',
+    'backfill_not_found',
+    'erasure_not_found',
   ],
   409: [
     'changed_meanwhile',
@@ -45,6 +47,7 @@ const CODES_BY_STATUS: Readonly<Record<number, readonly string[]>> = {
     'nothing_to_repair',
     'repair_blocked',
     'pipeline_busy',
+    'table_in_use',
   ],
   429: ['too_many_requests', 'too_many_sign_ins'],
   500: ['storage_failed', 'file_damaged', 'worker_lost'],

@@ -1,4 +1,5 @@
 import type { Evidence } from '@tidegate/evidence';
+import { OPERATIONS_BY_PEOPLE } from '@tidegate/lake';
 import { z } from 'zod';
 import { count, optionalText, time } from '../http/common.schemas.js';
 import { replayRulesSchema } from '../quarantine/quarantine.schemas.js';
@@ -7,7 +8,7 @@ import { flowInputSchema, ruleResultSchema, waiversSchema } from '../runs/runs.s
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|UTC|[+-]\d\d:?\d\d)?)?$/;
 
 /** A point in time. As in SQL, a time without an offset is in UTC, and a day without a time means the day's start. */
-const momentSchema = z.string().transform((text, context) => {
+export const momentSchema = z.string().transform((text, context) => {
   const [, day = '', clock = '00:00', zone = 'Z'] = ISO_TIME.exec(text) ?? [];
   const moment = new Date(`${day}T${clock}${zone.replace('UTC', 'Z')}`);
   if (z.iso.date().safeParse(day).success && !Number.isNaN(moment.getTime())) return moment;
@@ -30,6 +31,7 @@ const batchSchema = z.object({
   rows_in: count,
   rows_written: count,
   rows_dropped: count,
+  rows_erased: count,
   rules: z.array(ruleResultSchema),
   inputs: z.array(flowInputSchema.extend({ held_by: optionalText })),
   files: z.array(z.object({ path: z.string(), size: count, sha256: z.string() })),
@@ -50,6 +52,12 @@ const tableEvidenceSchema = z.object({
     in_quarantine: count,
     adds_up: z.boolean(),
     retracted_from_quarantine: count,
+    corrected: count,
+    taken_out: count,
+    taken_out_of_quarantine: count,
+    erased: count,
+    erased_from_quarantine: count,
+    kept_out_as_erased: count,
     change_events: count.nullable(),
   }),
   batches: z.array(batchSchema),
@@ -58,7 +66,10 @@ const tableEvidenceSchema = z.object({
     z.object({
       version: count,
       at: time,
-      kind: z.enum(['replay', 'discard', 'retract']),
+      kind: z.enum(OPERATIONS_BY_PEOPLE),
+      to_version: count.optional(),
+      erasure: count.optional(),
+      renamed_from: z.string().optional(),
       by: z.string(),
       reason: optionalText,
       where: optionalText,

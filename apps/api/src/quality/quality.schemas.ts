@@ -20,6 +20,8 @@ export const healthSchema = z
     row_count: count.nullable(),
     expected_rows: count.nullable(),
     next_rows: count.nullable(),
+    is_stale: z.boolean().describe('Whether REPLACE WHERE made some of its rows from input that has changed since.'),
+    backfill_command: z.string().nullable().describe('The command that makes those rows again.'),
     expected_min: count.nullable(),
     expected_max: count.nullable(),
   })

@@ -1,13 +1,16 @@
 import { nameSchema, valuesSchema } from '@tidegate/definitions';
 import { RUN_STATES } from '@tidegate/runs';
 import { z } from 'zod';
-import { pageSchema, reasonSchema } from '../http/common.schemas.js';
+import { dateSchema, pageSchema, reasonSchema } from '../http/common.schemas.js';
 
 /** A list of names. A single name stands for a list of one. */
 const namesSchema = z.union([z.array(z.string()), z.string().transform((name) => [name])], 'must be a list of names');
 
+const cascadeSchema = z.boolean().optional().describe("Also rebuild the job's streams downstream of those tables.");
+
 export const runRequestSchema = reasonSchema.extend({
   parameters: valuesSchema.optional(),
+  run_date: dateSchema.optional().describe("The run's :run_date. By default it is today, in the job's time zone."),
   only: namesSchema
     .refine((keys) => keys.length > 0, 'must name a task. Leave it out to run them all')
     .optional()
@@ -16,6 +19,7 @@ export const runRequestSchema = reasonSchema.extend({
     .union([z.boolean(), namesSchema], 'must be true, or a list of tables')
     .optional()
     .describe('Rebuild these tables from all their input, or with true, every table that the run writes.'),
+  cascade: cascadeSchema,
   force: z.boolean().optional().describe('Refresh in full even though files that were once loaded are gone.'),
 });
 
@@ -33,6 +37,7 @@ export const repairRequestSchema = reasonSchema.extend({
     .describe(
       'The tables to rebuild, or true for all that the repair writes. By default: those that the run was to rebuild, unless it has, or a later run has written them.',
     ),
+  cascade: cascadeSchema,
   force: z
     .boolean()
     .optional()

@@ -1,6 +1,7 @@
 import { Body, Controller, Get, Headers, Param, Post, Query, Res } from '@nestjs/common';
 import { ApiHeader } from '@nestjs/swagger';
 import type { Identity } from '@tidegate/access';
+import { describeLeftBehind } from '@tidegate/core';
 import { Database, type PageRequest } from '@tidegate/database';
 import { eventsOfRun } from '@tidegate/events';
 import { DefinitionStore } from '@tidegate/revisions';
@@ -38,6 +39,11 @@ export class RunsController {
     @Res({ passthrough: true }) response: Response,
   ) {
     if (request.force && !request.full_refresh) addWarning(response, 'force has no effect without a full refresh.');
+    if (request.cascade && !request.full_refresh) addWarning(response, 'cascade has no effect without a full refresh.');
+    const views =
+      request.run_date === undefined || request.only ? [] : await this.launcher.viewsLeftBehind(job, request.run_date);
+    if (request.run_date !== undefined && views.length > 0)
+      addWarning(response, describeLeftBehind(views, request.run_date));
     const key = header ? checked(lookupSchema, header, 'Idempotency-Key') : undefined;
     const id = await this.launcher.start(job, request, { name: caller.name, reason }, key);
     return this.getRun(id, caller);

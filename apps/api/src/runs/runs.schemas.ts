@@ -51,6 +51,10 @@ export const failureSchema = z
       .object({ table: z.string(), file: z.string(), loaded_in: count.optional() })
       .optional()
       .describe('The retraction that mends it.'),
+    backfill: z
+      .object({ job: optionalText, from: z.string(), to: z.string(), parameters: z.record(z.string(), z.string()) })
+      .optional()
+      .describe('The backfill that mends it.'),
     repair_runs: z.array(z.string()).optional().describe('The earlier runs whose rejections stand in the way.'),
   })
   .meta({ id: 'Failure' });
@@ -89,6 +93,8 @@ const flowSchema = z
     rows_in: count,
     rows_written: count,
     rows_dropped: count,
+    rows_replacing: count.describe('How many of rows_in took the place of rows that were changed upstream.'),
+    rows_erased: count.describe('The rows that were left out because they were erased. They are not among rows_in.'),
     rows_rescued: count,
     rescued_example: z.string().nullable(),
     waivers: waiversSchema,
@@ -183,6 +189,7 @@ export const runViewSchema = z
     full_refresh: z.union([z.array(z.string()), z.literal(true)]),
     repairs: count,
     outer_run: outerRunSchema.nullable(),
+    backfill_id: optionalText,
     waivers: waiversSchema.describe('The waivers that its repairs gave.'),
     ...times,
     tasks: z.array(taskSchema),

@@ -14,6 +14,7 @@ export const upkeepSchema = z
     files_checked: count.optional().describe('The files that were compared with their checksums. Not in a dry run.'),
     log_entries_restored: count.describe('The entries of Delta logs that had been lost, and were written again.'),
     checkpoints_written: count,
+    erasures_done: count.optional().describe('The erasures whose last copies were removed. Not in a dry run.'),
     versions_expired: count,
     files_removed: count,
     bytes_removed: count,

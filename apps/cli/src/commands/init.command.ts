@@ -1,10 +1,9 @@
 import { existsSync } from 'node:fs';
 import { cp } from 'node:fs/promises';
 import path from 'node:path';
-import { TidegateError, packageFile } from '@tidegate/core';
+import { packageFile, quoteArgument, TidegateError } from '@tidegate/core';
 import { bankNight, deliver } from '../../../../examples/bank.data.js';
 import type { Context } from '../context.js';
-import { quoteArgument } from '../output/text.js';
 
 /** What `init` copies from the example project. */
 const COPIED = ['tidegate.yml', 'pipelines'];

@@ -47,8 +47,9 @@ export async function connectDeployed(context: Context, needs?: Needs): Promise<
   const project = (await isEmbedded(context.settings)) ? await loadProject(context) : undefined;
   const client = context.connect(needs);
   if (!project) return client;
-  const { changed, removed, warnings } = await project.send(client);
+  const { changed, removed, renamed, warnings } = await project.send(client);
   if (changed.length + removed.length > 0) context.say(`Deployed the changes to ${listed([...changed, ...removed])}.`);
+  for (const { from, to } of renamed) context.say(`Renamed ${shortName(from)} to ${shortName(to)}.`);
   sayWarnings(context, warnings);
   return client;
 }
@@ -68,6 +69,7 @@ async function tryDeploy(context: Context, { definitions, send, checkedLocally }
     added,
     changed: [],
     removed: [],
+    renamed: [],
     warnings: [...checkedLocally.warnings, ...warnings],
     advice: checkedLocally.advice,
     tables,
@@ -121,11 +123,13 @@ export async function deploy(
   context.print(answer, () => formatDeploy(name, answer, options.dryRun ?? false));
 }
 
-function formatDeploy(name: string, { revision, added, changed, removed, tables }: Applied, isDryRun: boolean): string {
+function formatDeploy(name: string, answer: Applied, isDryRun: boolean): string {
+  const { revision, added, changed, removed, renamed, tables } = answer;
   const changes = [
     ...added.map((what) => `  added ${what}`),
     ...changed.map((what) => `  changed ${what}`),
     ...removed.map((what) => `  removed ${what}`),
+    ...renamed.map(({ from, to }) => `  renamed table ${shortName(from)} to ${shortName(to)}`),
   ];
   const title = isDryRun
     ? `Nothing was deployed. In ${name}, this would be:`

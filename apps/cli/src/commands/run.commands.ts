@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
-import { DATABASE_LOST, listed, shortName, TidegateError } from '@tidegate/core';
+import { BACKFILL_PREFIX, DATABASE_LOST, listed, shortName, TidegateError } from '@tidegate/core';
 import type { Page } from '@tidegate/database';
 import type { RepairPlan, RunPage, RunRequest, RunView, TaskLog } from '@tidegate/runs';
 import type { ApiClient } from '../client/api.client.js';
@@ -9,6 +9,7 @@ import { ProgressPrinter } from '../output/progress.printer.js';
 import { formatRunList } from '../output/run-list.formatter.js';
 import { formatRun } from '../output/run.formatter.js';
 import { printable } from '../output/text.js';
+import { cancelBackfill, repairBackfill } from './backfill.commands.js';
 import { connectDeployed } from './project.commands.js';
 
 /** A run that is followed is polled often at first, since many end quickly, and then less and less often. */
@@ -17,6 +18,8 @@ const SLOWEST_POLL_MS = 500;
 const POLL_SLOWDOWN = 1.2;
 
 interface RunOptions {
+  date?: string;
+  cascade?: boolean;
   only?: string[];
   param?: Record<string, string>;
   fullRefresh?: true | string[];
@@ -25,6 +28,7 @@ interface RunOptions {
 }
 
 interface RepairOptions {
+  cascade?: boolean;
   task?: string[];
   waive?: string[];
   rows?: string;
@@ -38,8 +42,10 @@ export async function run(context: Context, job: string, options: RunOptions): P
   const client = await connectDeployed(context, { worker: true, allowCommands: options.allowCommands });
   const request: RunRequest = {
     parameters: options.param,
+    run_date: options.date,
     only: options.only,
     full_refresh: options.fullRefresh,
+    cascade: options.cascade,
     force: options.force,
   };
   const headers = { 'idempotency-key': randomUUID() };
@@ -48,17 +54,16 @@ export async function run(context: Context, job: string, options: RunOptions): P
   await follow(context, client, started);
 }
 
-export async function repair(
-  context: Context,
-  id: string,
-  { task, waive, rows, fullRefresh, force, dryRun, allowCommands }: RepairOptions,
-): Promise<void> {
+export async function repair(context: Context, id: string, options: RepairOptions): Promise<void> {
+  if (id.startsWith(BACKFILL_PREFIX)) return repairBackfill(context, id, options);
+  const { task, waive, rows, fullRefresh, cascade, force, dryRun, allowCommands } = options;
   requireCompleteWaiver(context, { waive, rows });
   const client = dryRun ? context.connect() : await connectDeployed(context, { worker: true, allowCommands });
   const body = {
     tasks: task,
     waive: waive?.map((rule) => ({ rule, rows })),
     full_refresh: fullRefresh,
+    cascade,
     force,
     ...context.why,
   };
@@ -92,6 +97,7 @@ function formatRepairPlan({ tasks, full_refresh, waivers }: RepairPlan): string 
 }
 
 export async function cancel(context: Context, id: string): Promise<void> {
+  if (id.startsWith(BACKFILL_PREFIX)) return cancelBackfill(context, id);
   const view = await context.connect().call<RunView>('POST', ['runs', id, 'cancel'], { body: context.why });
   context.print(
     view,

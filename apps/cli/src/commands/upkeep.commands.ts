@@ -80,6 +80,7 @@ function formatUpkeep(report: UpkeepReport): string {
   const history = `${counted(report.runs_removed, 'old run')} and ${counted(report.events_removed, 'event')}`;
   lines.push(`${removed} ${files}, with the rows of ${counted(report.versions_expired, 'old version')}.`);
   lines.push(`${removed} ${history}. Quarantines and evidence stay.`);
+  if (report.erasures_done) lines.push(`Finished ${counted(report.erasures_done, 'erasure')}.`);
   if (report.files_checked) lines.push(`Checked ${counted(report.files_checked, 'file')} for damage.`);
   if (report.log_entries_restored > 0)
     lines.push(`Wrote ${counted(report.log_entries_restored, 'lost file')} of Delta logs again.`);
@@ -139,6 +140,7 @@ export async function restore(context: Context, file: string): Promise<void> {
     restored,
     ({ made_at, tables, runs, lake }) =>
       `Restored ${counted(tables, 'table')} and ${counted(runs, 'run')}, as of ${formatTime(made_at)} UTC, into ${database} and ${lake}.\n` +
-      'A server on it fires the same schedules and alerts as the original, so stop that one first.',
+      'A server on it fires the same schedules and alerts as the original, so stop that one first.\n' +
+      'Erasures that were made after the backup are not in it. Make them again.',
   );
 }

@@ -1,6 +1,6 @@
-import { type Failure, shortName } from '@tidegate/core';
+import { backfillCommand, type Failure, quoteArgument, shortName } from '@tidegate/core';
 import type { RunView, TaskView } from '@tidegate/runs';
-import { formatTime, printable, quoteArgument } from './text.js';
+import { formatTime, printable } from './text.js';
 
 /** The codes of failures that a repair meets again, unless the change that caused them is undone. */
 const LASTING_FAILURES = ['needs_full_refresh', 'input_unfit'];
@@ -30,6 +30,13 @@ export function nextStepSection(run: RunView, failed: readonly TaskView[], comma
   const earlierRuns = new Set(failures.flatMap(({ repair_runs = [] }) => repair_runs));
   if (earlierRuns.size > 0)
     return ['First repair the runs that failed before:', ...[...earlierRuns].map((id) => `  ${command} repair ${id}`)];
+
+  const [backfill] = failures.flatMap((failure) => failure.backfill ?? []);
+  if (backfill)
+    return [
+      'Make the stale dates again:',
+      printable(`  ${backfillCommand(backfill).replace('tidegate', () => command)}`),
+    ];
 
   const [retract] = failures.flatMap((failure) => failure.retract ?? []);
   if (retract) {

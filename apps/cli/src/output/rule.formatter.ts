@@ -38,6 +38,12 @@ export function formatHealth(health: TableHealth): string[] {
   const lines = [
     status === 'learning' ? 'It is learning its rhythm, which takes about two weeks.' : `It is ${status}.`,
   ];
+  if (health.backfill_command)
+    lines.unshift(
+      printable(
+        `Some of its dates are stale, since their input has changed. To make them again: ${health.backfill_command}`,
+      ),
+    );
   if (next_update_at) {
     lines.push(
       `Its next update is expected at ${formatTime(next_update_at)} UTC, and is late after ${formatTime(late_after)}.`,

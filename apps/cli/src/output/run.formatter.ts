@@ -120,6 +120,7 @@ function flowLines(flow: FlowReport, kind: TaskView['kind']): string[] {
     const amount = rows_read > 0 ? `, from ${counted(rows_read, 'row')}` : '';
     notes.unshift(`Refresh: ${technique}${amount}. ${reason}`);
   }
+  if (flow.rows_erased > 0) notes.push(`Left out ${counted(flow.rows_erased, 'row')} with an erased value.`);
   if (flow.rows_rescued > 0) {
     const ending = flow.rescued_example ? `, such as ${flow.rescued_example.slice(0, 300)}` : '.';
     notes.push(

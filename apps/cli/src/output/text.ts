@@ -13,11 +13,6 @@ export function printable(text: string): string {
   return text.replace(/\p{Cc}/gu, (char) => names[char] ?? `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`);
 }
 
-/** Quotes text for a shell, if it needs that. */
-export function quoteArgument(text: string): string {
-  return /^[\w./@:=+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
-
 export const formatCount = (count: number) => count.toLocaleString('en-US');
 
 /** A percentage with up to two decimals. Only an exact 0 or 100 is shown as 0% or 100%. */

@@ -10,6 +10,7 @@ import { MailRecipients1798275000000 } from './1798275000000-mail-recipients.js'
 import { Rejections1798276000000 } from './1798276000000-rejections.js';
 import { FileCatalog1798500000000 } from './1798500000000-file-catalog.js';
 import { ExportMarks1798510000000 } from './1798510000000-export-marks.js';
+import { ThePast1798800000000 } from './1798800000000-the-past.js';
 
 /** A released migration is never edited. A change to the schema is a new one, at the end. */
 export const MIGRATIONS = [
@@ -25,4 +26,5 @@ export const MIGRATIONS = [
   Rejections1798276000000,
   FileCatalog1798500000000,
   ExportMarks1798510000000,
+  ThePast1798800000000,
 ];

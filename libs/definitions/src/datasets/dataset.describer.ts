@@ -11,7 +11,7 @@ import {
   translateRule,
   typeName,
 } from '@tidegate/sql';
-import { type Dataset, QUARANTINE_COLUMNS } from '../definitions.js';
+import { type Dataset, QUARANTINE_COLUMNS, replacesRows } from '../definitions.js';
 import { describeRefresh } from '../refresh/refresh.describer.js';
 import { currentRows } from './change.queries.js';
 import { requireSparkCanRead } from './cluster.linker.js';
@@ -78,12 +78,21 @@ export function describeView(
   return { columns: namesAndTypes(stored.columns), judged, open };
 }
 
-/** A materialized view reads no stream. Each flow of a streaming table reads one, unless it runs only once. */
-function requireFittingFlow({ table, kind, at }: Dataset, flow: Flow, readsStream: boolean | undefined): void {
+/** A materialized view reads no stream. Each flow of a streaming table reads one, unless it runs only once or replaces rows. */
+function requireFittingFlow(dataset: Dataset, flow: Flow, readsStream: boolean | undefined): void {
+  const { table, kind, at } = dataset;
   const name = shortName(table);
   if (kind === 'materialized_view') {
     if (!readsStream) return;
     throw invalidSql(`The materialized view ${name} reads a STREAM. Remove STREAM, or make it a STREAMING TABLE.`, at);
+  }
+  if (replacesRows(dataset) && !flow.once) {
+    if (!flow.replaceWhere) {
+      const message = `${name} has a flow with REPLACE WHERE, which would take out what its other flows append. Give each flow a REPLACE WHERE, or a table of its own.`;
+      throw invalidSql(message, flow.query.at);
+    }
+    if (!readsStream) return;
+    throw invalidSql('A flow with REPLACE WHERE computes its rows afresh each time. Remove STREAM.', flow.query.at);
   }
   if (readsStream || flow.once) return;
   if (flow.name) {

@@ -28,8 +28,8 @@ import {
   bindQuery,
   type BoundQuery,
   connectionOf,
-  datasetQuery,
   type DatasetQuery,
+  datasetQuery,
   type Input,
   isOutside,
   throughView,
@@ -39,7 +39,7 @@ import { checkTableRead, checkViewRead } from './read.checks.js';
 import { markProtected } from './refresh.protection.js';
 import { keepAggregateAsView } from './stream.aggregate.js';
 import { SYSTEM_TABLES } from './system.tables.js';
-import { allowsFullRefresh, ignoredProperties, keepsRejected } from './table.properties.js';
+import { allowsFullRefresh, ignoredProperties, keepsRejected, renamedFrom } from './table.properties.js';
 
 const tableSources = ({ body }: DeclaredFlow) => body.sources.filter((source) => source.kind === 'table');
 
@@ -134,10 +134,11 @@ export class DatasetLinker {
 
     const cdc = cdcOf(dataset.flows);
     const expectations = this.catalog.rulesOf(statement).map((rule) => (cdc ? sparingDeletes(rule, cdc) : rule));
-    const flows = dataset.flows.map(({ name: flow, once, body }) => {
+    const flows = dataset.flows.map(({ name: flow, once, body, replaceWhere }) => {
       const parsed = inlined ? withColumnNames(body, statement) : body;
       const bound = bindQuery(parsed, (source) => this.target(source, reads.get(source)), { flow });
-      return { ...bound, name: flow, once };
+      const parameters = [...bound.parameters, ...(replaceWhere?.parameters ?? [])];
+      return { ...bound, parameters, name: flow, once, replaceWhere: replaceWhere?.condition };
     });
     this.warnOfIgnored(dataset);
     const declared = inlined ? [] : statement.columns;
@@ -161,6 +162,7 @@ export class DatasetLinker {
       tags: statement.expectations.flatMap((each) => ('tags' in each ? each.tags : [])),
       keepsRejected: keepsRejected(statement),
       allowsFullRefresh: allowsFullRefresh(statement),
+      renamedFrom: renamedFrom(statement, name),
       comment: statement.comment,
       fingerprint: fingerprintOf([dataset], [{ table: name, expectations, query }], this.reads),
       at: statement.at,

@@ -16,6 +16,7 @@ import {
   type ParsedQuery,
   parseFunctions,
   parseStatements,
+  type Predicate,
   type SqlFunction,
 } from '@tidegate/sql';
 import type { Findings } from '../findings.js';
@@ -27,6 +28,7 @@ export interface DeclaredFlow {
   once: boolean;
   body: ParsedQuery;
   cdc: Cdc | undefined;
+  replaceWhere?: Predicate;
   namespace: Namespace;
   normalized: string;
 }
@@ -155,7 +157,7 @@ export class DatasetRegistry {
   }
 
   private addFlow(
-    { name, target, once, body, cdc, normalized, at }: FlowStatement,
+    { name, target, once, body, cdc, replaceWhere, normalized, at }: FlowStatement,
     pipeline: string,
     namespace: Namespace,
   ): void {
@@ -186,6 +188,6 @@ export class DatasetRegistry {
         `The flows into ${shortName(table)} differ in ${clause}, which is not supported. Make their columns alike in views.`,
       );
     }
-    dataset.flows.push({ name, once, body, cdc, namespace, normalized });
+    dataset.flows.push({ name, once, body, cdc, replaceWhere, namespace, normalized });
   }
 }

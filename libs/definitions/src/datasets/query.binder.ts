@@ -12,7 +12,7 @@ import {
   type Bound,
   combineFlows,
   type DatasetTarget,
-  ORIGIN,
+  type Expression,
   type ParameterUse,
   type ParsedQuery,
   type Query,
@@ -22,6 +22,7 @@ import {
   type SqlDialect,
   type SystemSource,
   type TableSource,
+  TRACE,
   translateQuery,
 } from '@tidegate/sql';
 import { type SystemTable, systemTableOf } from './system.tables.js';
@@ -31,7 +32,7 @@ interface Reading {
   stream: boolean;
   /** The named flow that reads the input. Each flow has its own place in a stream. */
   flow?: string;
-  /** Whether the input's rows bring their origins along although it is no stream. */
+  /** Whether the query can name the column `_tidegate_trace` of an input that is no stream. Only Tidegate's own queries can. */
   traced?: boolean;
   /** The views that the input is read through, innermost first. */
   views?: { name: string; pipeline: string }[];
@@ -101,6 +102,8 @@ export interface BoundQuery {
 export interface Flow extends BoundQuery {
   name: string;
   once: boolean;
+  /** The predicate of REPLACE WHERE: the rows that each batch replaces, and the only ones that it may write. */
+  replaceWhere?: Expression;
 }
 
 /** All the queries that fill a table, as one. */
@@ -161,10 +164,10 @@ export function datasetQuery(flows: Flow[], target: DatasetTarget, more: readonl
   };
 }
 
-/** Whether an input's rows bring their origins along. */
-export const hasOrigins = ({ stream, traced }: Input) => stream || traced === true;
+/** Whether an input's rows bring their traces along. */
+export const hasTraces = ({ stream, traced }: Input) => stream || traced === true;
 
-/** Translates a query for an engine. `relationOf` gives an input's rows: its columns, its hidden ones and then, if it `hasOrigins`, its origin. */
+/** Translates a query for an engine. `relationOf` gives an input's rows: its columns, its hidden ones and then, if it `hasTraces`, its trace. */
 export function translateBound(
   bound: BoundQuery | DatasetQuery,
   relationOf: (input: Input) => Omit<Relation, 'streaming'>,
@@ -172,18 +175,24 @@ export function translateBound(
   resolution?: Resolution,
 ): Relation {
   if ('flows' in bound) {
-    const flows = bound.flows.map((flow) => translateBound(flow, relationOf, dialect, resolution));
+    const flows = bound.flows.map((flow) => ({
+      ...translateBound(flow, relationOf, dialect, resolution),
+      where: flow.replaceWhere,
+    }));
     return combineFlows(flows, bound.target, dialect);
   }
-  return translateQuery(
+  const relation = translateQuery(
     bound.query,
     (source) => {
       const binding = required(bound.bindings.get(source), 'a binding for each source');
       if (binding.kind === 'view') return { view: binding.query };
-      const { hidden = [], ...relation } = relationOf(binding);
-      return { ...relation, hidden: hasOrigins(binding) ? [...hidden, ORIGIN] : hidden, streaming: binding.stream };
+      const { hidden = [], ...rows } = relationOf(binding);
+      return { ...rows, hidden: hasTraces(binding) ? [...hidden, TRACE] : hidden, streaming: binding.stream };
     },
     dialect,
     resolution,
   );
+  // One of Tidegate's own queries says what its rows' traces are by selecting that column last.
+  const selectsTrace = relation.columns.at(-1)?.name === TRACE.name && bound.inputs.some(({ traced }) => traced);
+  return selectsTrace ? { ...relation, columns: relation.columns.slice(0, -1), hidden: [TRACE] } : relation;
 }

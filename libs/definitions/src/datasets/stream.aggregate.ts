@@ -5,7 +5,7 @@ import type { Findings } from '../findings.js';
 import type { DeclaredDataset } from './dataset.registry.js';
 
 const onlyGrows = ({ statement, flows }: DeclaredDataset) =>
-  statement.kind === 'streaming_table' && !flows.some(({ cdc }) => cdc);
+  statement.kind === 'streaming_table' && !flows.some(({ cdc, replaceWhere }) => cdc ?? replaceWhere);
 
 /**
  * Makes a materialized view, in place, of a streaming table that aggregates the stream of a table. The aggregate of all

@@ -54,7 +54,8 @@ export const SYSTEM_TABLES = {
   table_health: table(
     `${DATASET}, status STRING, is_late BOOLEAN, is_incomplete BOOLEAN,
      updated_at TIMESTAMP, next_update_at TIMESTAMP, late_after TIMESTAMP, day_start TIMESTAMP,
-     row_count BIGINT, expected_rows BIGINT, expected_min BIGINT, expected_max BIGINT, next_rows BIGINT`,
+     row_count BIGINT, expected_rows BIGINT, expected_min BIGINT, expected_max BIGINT, next_rows BIGINT,
+     is_stale BOOLEAN, backfill_command STRING`,
     [],
     ['pipeline'],
   ),

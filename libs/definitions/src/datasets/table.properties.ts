@@ -1,8 +1,9 @@
-import { listed, TidegateError } from '@tidegate/core';
+import { listed, qualify, TidegateError } from '@tidegate/core';
 import type { DatasetStatement, Ignored } from '@tidegate/sql';
 
 const QUARANTINE = 'quarantine';
 const RESET_ALLOWED = 'pipelines.reset.allowed';
+const RENAMED_FROM = 'renamed_from';
 
 /** False where the dataset's properties forbid keeping rejected rows, in quarantine or as a sample. */
 export function keepsRejected(statement: DatasetStatement): boolean {
@@ -19,16 +20,27 @@ export function allowsFullRefresh(statement: DatasetStatement): boolean {
   return findProperty(statement, RESET_ALLOWED)?.value.trim().toLowerCase() !== 'false';
 }
 
+/** The full name that the dataset's table had before. A name without a schema is in that of `table`. */
+export function renamedFrom(statement: DatasetStatement, table: string): string | undefined {
+  const property = findProperty(statement, RENAMED_FROM);
+  if (!property) return undefined;
+  const [catalog = '', schema = ''] = table.split('.');
+  const former = qualify(property.value.trim().split('.'), { catalog, schema }, property.at);
+  if (former !== table) return former;
+  const message = `'${RENAMED_FROM}' is the table's own name. Give the name that it had before.`;
+  throw new TidegateError('invalid_option', message, { at: property.at });
+}
+
 /** The dataset's properties that do nothing. All of a view's do, where it is not stored. */
 export function ignoredProperties(statement: DatasetStatement, isStored: boolean): Ignored[] {
   const ignored: Ignored[] = [];
-  const known = [QUARANTINE, RESET_ALLOWED];
+  const known = [QUARANTINE, RESET_ALLOWED, RENAMED_FROM];
   const effective = isStored ? known.map((name) => findProperty(statement, name)) : [];
   const others = statement.properties.filter((property) => !effective.includes(property));
   if (others[0]) {
     const names = listed(others.map(({ name }) => `'${name}'`));
     const reason = isStored
-      ? `Only '${QUARANTINE}' and '${RESET_ALLOWED}' have one, each where it is given last.`
+      ? `Only '${QUARANTINE}', '${RESET_ALLOWED}' and '${RENAMED_FROM}' have one, each where it is given last.`
       : 'A view without rules is not stored.';
     const subject = others.length > 1 ? `The properties ${names} have` : `The property ${names} has`;
     ignored.push({ message: `${subject} no effect. ${reason}`, at: others[0].at });

@@ -2,7 +2,7 @@ import { mayOverlap } from '@tidegate/connectors';
 import { listed, type Place, required, shortName } from '@tidegate/core';
 import { canFail } from '@tidegate/sql';
 import { fileSourceOf } from '../datasets/query.binder.js';
-import { type Dataset, type Definitions, type Pipeline, tablesRead } from '../definitions.js';
+import { type Dataset, type Definitions, type Pipeline, tablesRead, takesDeliveries } from '../definitions.js';
 import type { Findings } from '../findings.js';
 import { findPath } from '../graph.js';
 import type { GateGraph } from './gate.graph.js';
@@ -140,9 +140,7 @@ export class GateChecker {
   private warnOfEarlyJoins(reader: Pipeline): void {
     const { datasets, pipelines } = this.definitions;
     const upstream = withAncestors(this.definitions, reader.inputs.keys(), (table) => reader.unchecked.has(table));
-    const streams = [...upstream]
-      .flatMap((table) => datasets.get(table) ?? [])
-      .filter(({ kind }) => kind === 'streaming_table');
+    const streams = [...upstream].flatMap((table) => datasets.get(table) ?? []).filter(takesDeliveries);
     for (const gate of reader.behind) {
       const strict = pipelines.get(gate)?.datasets.filter(hasFailRule) ?? [];
       const judged = strict.filter(({ kind }) => kind === 'materialized_view').flatMap(tablesRead);

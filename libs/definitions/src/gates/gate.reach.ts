@@ -3,7 +3,7 @@ import { shortName } from '@tidegate/core';
 import { canFail } from '@tidegate/sql';
 import { isMadeOfTotals } from '../datasets/aggregation.js';
 import { type Input, isOutside } from '../datasets/query.binder.js';
-import { type Dataset, type Definitions, type Pipeline, tablesRead } from '../definitions.js';
+import { type Dataset, type Definitions, type Pipeline, tablesRead, takesDeliveries } from '../definitions.js';
 import { reachable } from '../graph.js';
 import { mayBeSameSource } from './source.identity.js';
 
@@ -77,8 +77,8 @@ export function readsAround(
 }
 
 /** The inputs that a dataset's rows come from. A streaming table only looks up the inputs that aren't streams. */
-const rowSources = ({ kind, query }: Dataset) =>
-  query.inputs.filter(({ stream }) => stream || kind !== 'streaming_table');
+const rowSources = (dataset: Dataset) =>
+  dataset.query.inputs.filter(({ stream }) => stream || !takesDeliveries(dataset));
 
 function datasetsAmong({ datasets }: GateDefinitions, inputs: readonly Input[]): Dataset[] {
   return inputs.flatMap((input) => (input.kind === 'table' ? (datasets.get(input.table) ?? []) : []));
@@ -87,4 +87,11 @@ function datasetsAmong({ datasets }: GateDefinitions, inputs: readonly Input[]):
 /** The end of a sentence that says how a reader can read a table without a gate's pass. */
 export function howToOptOut({ name, exported }: Pick<Pipeline, 'name' | 'exported'>, table: string): string {
   return exported ? 'set unchecked: true on the export' : `list ${shortName(table)} under "unchecked" for ${name}`;
+}
+
+/** The tables that are built from any of these tables, directly or through others. */
+export function tablesDownstreamOf({ datasets }: Pick<Definitions, 'datasets'>, tables: readonly string[]): string[] {
+  const readersOf = (name: string) =>
+    [...datasets.values()].filter((dataset) => tablesRead(dataset).includes(name)).map((dataset) => dataset.table);
+  return [...reachable(tables, readersOf)];
 }

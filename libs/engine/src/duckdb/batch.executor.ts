@@ -2,9 +2,10 @@ import { required } from '@tidegate/core';
 import { canFail } from '@tidegate/sql';
 import type { Batch, BatchPiece, BatchResult } from '../engine.js';
 import { withoutBatchRules } from '../judging/empty.batch.js';
+import { withoutErasedExample } from '../judging/erased.rows.js';
 import { writeBatch } from './batch.writer.js';
-import { withoutIndexedMisses } from './key.index.js';
 import type { DuckDbSession } from './duckdb.session.js';
+import { withoutIndexedMisses } from './key.index.js';
 import { translateRead } from './read.translator.js';
 import { countRescued } from './rescued.counter.js';
 
@@ -16,7 +17,7 @@ export async function executeBatch(session: DuckDbSession, whole: Batch): Promis
   const hasRows = async () => (await session.firstRow(`SELECT true FROM (${relation.sql}) LIMIT 1`)).length > 0;
   const writeWithoutBatchRules = async (error: unknown) => write(await withoutBatchRules(batch, hasRows, error));
   const { rescued, ...result } = await write(batch).catch(writeWithoutBatchRules);
-  return { ...result, rescued: rescued ?? (await countRescued(session, batch, inputSql)) };
+  return withoutErasedExample({ ...result, rescued: rescued ?? (await countRescued(session, batch, inputSql)) });
 }
 
 /** As `BatchEngine.runPieces`. The batch has no waivers, and one delivery. */
@@ -42,6 +43,7 @@ function sumOf(earlier: BatchResult, later: BatchResult): BatchResult {
   return {
     rowsIn,
     rowsDropped: earlier.rowsDropped + later.rowsDropped,
+    rowsErased: earlier.rowsErased + later.rowsErased,
     violations,
     waived: [],
     deliveries: [{ rowsIn, violations, waived: [] }],

@@ -1,12 +1,14 @@
 import { quarantineColumns } from '@tidegate/definitions';
 import { rowsIn } from '@tidegate/lake';
-import { type Column, ORIGIN, quoteName, quoteText, type Relation, type SqlDialect } from '@tidegate/sql';
+import { type Column, quoteName, quoteText, type Relation, type SqlDialect } from '@tidegate/sql';
 import type { Batch, BatchResult } from '../engine.js';
-import { judgingSql, type JudgingSql } from '../judging/batch.judge.js';
+import { type JudgingSql, judgingSql } from '../judging/batch.judge.js';
 import { readCounts, testsToCount } from '../judging/deliveries.js';
+import { erasedCountSql } from '../judging/erased.rows.js';
 import { isTraced } from '../judging/rule.evaluator.js';
 import { sampleQuery } from '../judging/sample.query.js';
 import { outputOf, storedValues } from '../judging/stored.values.js';
+import { STORED_TRACE } from '../trace.columns.js';
 import { itemsOf, toRows } from './cell.converter.js';
 import type { DuckDbSession } from './duckdb.session.js';
 import { duckdbJudgingContext } from './duckdb.translation.js';
@@ -61,7 +63,8 @@ class BatchWriter {
     this.judging = judgingSql(batch, relation, context);
     this.stored = storedValues(batch, relation, context, this.judging.failedRules);
     this.traced = isTraced(relation);
-    this.isDirect = batch.expectations.length === 0 && batch.output.data !== undefined && !batch.output.keptIds;
+    this.isDirect =
+      batch.expectations.length === 0 && batch.output.data !== undefined && !batch.output.keptIds && !batch.isErased;
     const materialized = this.isDirect ? 'NOT MATERIALIZED' : 'MATERIALIZED';
     this.steps = this.judging.steps.map(({ name, sql }) => `${name} AS ${materialized} (${sql})`);
   }
@@ -79,6 +82,7 @@ class BatchWriter {
     const rescuedName = rescuedColumnName(this.batch, this.relation);
     return {
       rowsDropped: 0,
+      rowsErased: 0,
       violations: [],
       waived: [],
       deliveries: [],
@@ -102,6 +106,7 @@ class BatchWriter {
 
     const results = [
       'count(*)',
+      erasedCountSql(batch),
       countWhere(judging.isDropped),
       rescuedColumn ? rescuedAggregates(rescuedColumn) : 'NULL, NULL',
       hasStrictRules ? this.sampleSql(sample.values, sample.limit) : 'NULL',
@@ -113,10 +118,11 @@ class BatchWriter {
     ];
     const row = await this.session.firstRow(`WITH ${this.steps.join(', ')} SELECT ${results.join(', ')} FROM judged`);
     // The two values that are skipped describe the files of fingerprints and of ids, which the result doesn't list.
-    const [total, rowsDropped, rescuedRows, example, offending, data, quarantine, , , ...counts] = row;
+    const [total, rowsErased, rowsDropped, rescuedRows, example, offending, data, quarantine, , , ...counts] = row;
     return {
       rowsIn: Number(total),
       rowsDropped: Number(rowsDropped),
+      rowsErased: Number(rowsErased),
       ...readCounts(batch, counts.map(Number)),
       offending: sample.toSample(toRows(sample.columns, itemsOf(offending).map(itemsOf))),
       rescued: rescuedColumn ? toRescued(rescuedRows, example) : undefined,
@@ -128,7 +134,7 @@ class BatchWriter {
   /** Adds a step that writes a query's rows to `path`, if there is one. Returns SQL for the file's statistics, or NULL. */
   private addFile(step: string, query: string, path: string | undefined): string {
     if (!path) return 'NULL';
-    const options = `FORMAT parquet, ROW_GROUP_SIZE ${rowGroupSize(this.batch.columns)}, RETURN_STATS, WRITE_EMPTY_FILE false, USE_TMP_FILE false`;
+    const options = `FORMAT parquet, ROW_GROUP_SIZE ${rowGroupSize(this.batch.columns)}, RETURN_STATS, WRITE_EMPTY_FILE ${this.batch.writesEmptyFile ?? false}, USE_TMP_FILE false`;
     this.steps.push(`${step} AS (COPY (${query}) TO ${quoteText(path)} (${options}))`);
     return `(SELECT to_json(list({path: filename, rows: count, bytes: file_size_bytes, columns: column_statistics})) FROM ${step})`;
   }
@@ -138,9 +144,8 @@ class BatchWriter {
     const items = columns.map(
       ({ name, type }, index) => `${toStored(values[index] ?? 'NULL', type)} AS ${quoteName(name)}`,
     );
-    const origin = this.traced ? `, CAST(origin AS BIGINT) AS ${ORIGIN.name}` : '';
-    return `SELECT ${items.join(', ')}
-     ${origin} FROM judged WHERE ${where}`;
+    if (this.traced) items.push(...STORED_TRACE.map(({ name, field }) => `trace.${field} AS ${name}`));
+    return `SELECT ${items.join(', ')} FROM judged WHERE ${where}`;
   }
 
   /** SQL for a list of offending rows. It takes turns between the sets of broken rules, so that a rare one isn't crowded out. */

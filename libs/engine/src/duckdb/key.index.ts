@@ -1,4 +1,4 @@
-import type { DataFile, TableData } from '@tidegate/lake';
+import { type DataFile, someOfGroup, type TableData } from '@tidegate/lake';
 import {
   type Column,
   duckdbCast,
@@ -66,9 +66,7 @@ export async function withoutIndexedMisses(
     missesByRule.push(await filesWithoutHashes(session, indexes, hashesSql(staged, relation.columns, rule, dialect)));
   }
   const isNeeded = (path: string) => missesByRule.some((misses) => !misses.has(path));
-  const groups = existing.groups
-    .map((group) => ({ ...group, paths: group.paths.filter(isNeeded) }))
-    .filter(({ paths }) => paths.length > 0);
+  const groups = existing.groups.map((group) => someOfGroup(group, isNeeded)).filter(({ paths }) => paths.length > 0);
   return { batch: { ...batch, existing: { ...existing, groups } }, relation: { ...relation, sql: staged } };
 }
 

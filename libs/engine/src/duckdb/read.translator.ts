@@ -1,7 +1,7 @@
 import { required } from '@tidegate/core';
-import { hasOrigins, type Input, translateBound } from '@tidegate/definitions';
+import { hasTraces, type Input, translateBound } from '@tidegate/definitions';
 import { type Relation, type SqlDialect, translateRule } from '@tidegate/sql';
-import { type Batch, dataOf, type Read, shapeOf } from '../engine.js';
+import { type Batch, dataOf, type Read, shapeOf, traceModeOf } from '../engine.js';
 import type { DuckDbSession } from './duckdb.session.js';
 import { withDialect } from './duckdb.translation.js';
 import { filesSql } from './files/files.reader.js';
@@ -23,8 +23,8 @@ export async function translateRead(
 ): Promise<Translation> {
   const inputSql = new Map<Input, string>();
   for (const [input, data] of read.inputs) {
-    if (data.kind === 'table') inputSql.set(input, tableSql(data, hasOrigins(input)));
-    else if (data.kind === 'files') inputSql.set(input, await filesSql(session, data, hasOrigins(input)));
+    if (data.kind === 'table') inputSql.set(input, tableSql(data, traceModeOf(input)));
+    else if (data.kind === 'files') inputSql.set(input, await filesSql(session, data, hasTraces(input)));
     else if (data.kind === 'query') inputSql.set(input, (await translateRead(session, data.read)).relation.sql);
     else inputSql.set(input, await recordsSql(session, data));
   }

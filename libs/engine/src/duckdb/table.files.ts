@@ -1,18 +1,21 @@
 import type { Closure, TableData } from '@tidegate/lake';
 import {
+  BIGINT,
   type Column,
   containsKind,
   type DataType,
+  duckdbCast,
   duckdbType,
-  ORIGIN,
   positionalName,
   positionalNames,
   quoteName,
   quoteText,
   TIMESTAMP,
-  duckdbCast,
+  TRACE,
+  TRACE_FIELDS,
 } from '@tidegate/sql';
 import { type InputData, shapeOf } from '../engine.js';
+import { traceColumnName, type TraceMode, traceOfRow, type TraceSql } from '../trace.columns.js';
 
 /** Escapes a path. DuckDB takes each path for a glob, so `a[1].csv` would otherwise read `a1.csv`. */
 export const escapeGlob = (path: string) => path.replace(/[*?[]/g, '[$&]');
@@ -42,23 +45,47 @@ function fromStored(sql: string, type: DataType): string {
   return containsKind(type, 'timestamp') ? duckdbCast(sql, type) : sql;
 }
 
-const ORIGIN_NAME = quoteName(ORIGIN.name);
+const ORIGIN_NAME = traceColumnName('origin');
 const originList = (origins: readonly string[]) => `(${origins.map(BigInt).join(', ')})`;
 
-/** The query that reads a table's files, or its quarantine's. With `isTraced`, each row's origin comes last. */
-export function tableSql(data: Extract<InputData, { kind: 'table' }>, isTraced = false): string {
+/** From one SQL value for each file of a scan, SQL for the value of the row's file. */
+export function byFile(values: readonly string[]): string {
+  return values.length > 1 ? `[${values.join(', ')}][CAST(file_index AS BIGINT) + 1]` : values.join();
+}
+
+/** SQL for a row's trace. */
+export function traceStruct(fields: TraceSql): string {
+  const values = TRACE_FIELDS.map(
+    ({ name, type }) => `${quoteText(name)}: ${duckdbCast(fields[name] ?? 'NULL', type)}`,
+  );
+  return `{${values.join(', ')}}`;
+}
+
+/** A file's column of one of these names would hide the one of DuckDB's own, so it is read under another. */
+const scannedName = (name: string) => quoteName(/^file_(?:index|row_number)$/i.test(name) ? `_tidegate_${name}` : name);
+
+/** The query that reads a table's files, or its quarantine's. With a `mode`, each row's trace comes last. */
+export function tableSql(data: Extract<InputData, { kind: 'table' }>, mode?: TraceMode): string {
   const { columns } = shapeOf(data);
-  const selects = data.groups.map(({ width, traced, paths }) => {
+  const isTraced = mode !== undefined;
+  const selects = data.groups.map((group) => {
+    const { width, traced, paths, firstIds } = group;
     const addedLater = data.columns.slice(width);
     const values = columns.map((column) =>
-      addedLater.includes(column) ? duckdbCast('NULL', column.type) : fromStored(quoteName(column.name), column.type),
+      addedLater.includes(column) ? duckdbCast('NULL', column.type) : fromStored(scannedName(column.name), column.type),
     );
-    if (isTraced) values.push(traced ? ORIGIN_NAME : duckdbCast('NULL', ORIGIN.type));
+    if (mode) {
+      const firstId = byFile(firstIds.map((id) => duckdbCast(id ?? 'NULL', BIGINT)));
+      values.push(traceStruct(traceOfRow(group, { firstId, position: 'file_row_number' }, { ...data, mode })));
+    }
     const leavesOutOrigins = traced && data.without.length > 0;
     const where = leavesOutOrigins ? `WHERE (${ORIGIN_NAME} IN ${originList(data.without)}) IS NOT TRUE` : '';
-    return `SELECT ${values.join(', ')} FROM read_parquet(${pathList(paths)}, ${NO_PARTITIONS}) ${where}`;
+    const names = columns.filter((column) => !addedLater.includes(column)).map(({ name }) => name);
+    const isRenamed = names.some((name) => scannedName(name) !== quoteName(name));
+    const alias = isRenamed ? `AS f(${names.map(scannedName).join(', ')})` : '';
+    return `SELECT ${values.join(', ')} FROM read_parquet(${pathList(paths)}, ${NO_PARTITIONS}) ${alias} ${where}`;
   });
-  const allColumns = isTraced ? [...columns, ORIGIN] : columns;
+  const allColumns = isTraced ? [...columns, TRACE] : columns;
   const rows = selects.length > 0 ? selects.join(' UNION ALL ') : emptySql(allColumns);
   return data.quarantine ? withClosures(rows, columns, data.closures, isTraced) : rows;
 }

@@ -1,4 +1,5 @@
 import { required } from '@tidegate/core';
+import type { Expectation } from '@tidegate/sql';
 
 /**
  * A part of a stream's batch that is judged by itself, so that the other rows can't count in its favour. A row belongs
@@ -6,6 +7,8 @@ import { required } from '@tidegate/core';
  */
 export interface DeliveryRows {
   origins: readonly string[];
+  /** Set for the delivery of the rows that replace changed ones, whatever their origins. It comes first. */
+  isOfReplacements?: boolean;
   /** Rules on `stream` that every row of the delivery breaks, once the delivery has grown past this many rows. */
   brokenAbove?: { rows: number; rules: readonly string[] };
 }
@@ -29,30 +32,34 @@ export function isDivided({ deliveries = [] }: DividedBatch): boolean {
   return deliveries.length > 1 || deliveries.some(({ brokenAbove }) => brokenAbove);
 }
 
-/** SQL for the index of a row's delivery. `origin` is the SQL for the row's origin, where rows have one. */
-export function deliverySql({ deliveries = [] }: DividedBatch, origin: string | undefined): string {
+/** SQL for the index of a row's delivery. `trace` is the SQL for the row's trace, where rows have one. */
+export function deliverySql({ deliveries = [] }: DividedBatch, trace: string | undefined): string {
   const last = Math.max(deliveries.length - 1, 0);
-  const cases = deliveries.slice(0, last).flatMap(({ origins }, index) => {
-    if (origin === undefined || origins.length === 0) return [];
-    return `WHEN ${origin} IN (${origins.map(BigInt).join(', ')}) THEN ${index}`;
+  const cases = deliveries.slice(0, last).flatMap(({ origins, isOfReplacements }, index) => {
+    if (trace === undefined) return [];
+    if (isOfReplacements) return `WHEN ${trace}.replaces THEN ${index}`;
+    if (origins.length === 0) return [];
+    return `WHEN ${trace}.origin IN (${origins.map(BigInt).join(', ')}) THEN ${index}`;
   });
   return cases.length > 0 ? `CASE ${cases.join(' ')} ELSE ${last} END` : String(last);
 }
 
 /**
  * The test of a rule that reads `stream`, where `stream` is the row's own delivery. `testOver` gives the rule's test
- * for a `stream` of those rows of `input` that meet a condition.
+ * for a `stream` of those rows of `input` that meet a condition. Replacements are no typical batch: a rule on the whole
+ * batch doesn't judge them, and for a rule on each row, `stream` has the table's rows too.
  */
 export function testByDelivery(
   { deliveries = [] }: DividedBatch,
-  rule: string,
-  testOver: (condition: string) => string,
+  rule: Pick<Expectation, 'name' | 'test'>,
+  testOver: (condition: string, withExisting: boolean) => string,
 ): string {
-  const cases = deliveries.map(({ brokenAbove }, index) => {
+  const cases = deliveries.map(({ brokenAbove, isOfReplacements = false }, index) => {
+    if (isOfReplacements && rule.test.kind === 'batch') return `WHEN ${index} THEN true`;
     const size = `(SELECT count(*) FROM input WHERE delivery = ${index})`;
     // Engines run the subqueries of a delivery without rows too, where a share of no rows would divide by zero.
-    const test = testOver(`delivery = ${index} OR ${size} = 0`);
-    const bound = brokenAbove?.rules.includes(rule) ? ` AND ${size} <= ${brokenAbove.rows}` : '';
+    const test = testOver(`delivery = ${index} OR ${size} = 0`, isOfReplacements);
+    const bound = brokenAbove?.rules.includes(rule.name) ? ` AND ${size} <= ${brokenAbove.rows}` : '';
     return `WHEN ${index} THEN ${test}${bound}`;
   });
   return `CASE r.delivery ${cases.join(' ')} END`;

@@ -1,20 +1,21 @@
 import {
   type Expectation,
   findColumn,
-  ORIGIN,
   positionalName,
   positionalNames,
   type Relation,
   type SqlDialect,
+  TRACE,
   translateRule,
 } from '@tidegate/sql';
 import type { Batch } from '../engine.js';
 import { deliverySql, isDivided, testByDelivery } from './deliveries.js';
+import { withoutErased } from './erased.rows.js';
 import type { JudgingContext, Step } from './judging.context.js';
 import { allOf, type JudgedRule, judgedRules, readsBatch } from './rule.columns.js';
 
-/** Whether the rows have an origin. They are then judged together with a column `origin`. */
-export const isTraced = ({ hidden }: Relation) => hidden?.includes(ORIGIN) ?? false;
+/** Whether the rows have a trace. They are then judged together with a column `trace`. */
+export const isTraced = ({ hidden }: Relation) => hidden?.includes(TRACE) ?? false;
 
 interface TranslatedRule extends JudgedRule {
   /** The SQL of the keys of UNIQUE, or else of the rule's one test. */
@@ -38,13 +39,17 @@ export function evaluateRules(
   }));
   const plain = rules.filter(({ test }) => test.kind !== 'unique');
   const tests = plain.map(({ values, passed }) => `, ${values.join()} AS ${passed}`).join('');
-  const names = positionalNames(relation.columns.length) + (isTraced(relation) ? ', origin' : '');
-  const rows = `(${relation.sql}) AS r(${names})`;
-  if (!needsWholeBatch(batch)) return { steps: [], sql: `SELECT r.*${tests} FROM ${rows}` };
+  const names = positionalNames(relation.columns.length) + (isTraced(relation) ? ', trace' : '');
+  const offered = withoutErased(batch, relation, names, dialect);
+  const rows = `(${offered.sql}) AS r(${names})`;
+  if (!needsWholeBatch(batch)) return { steps: offered.steps, sql: `SELECT r.*${tests} FROM ${rows}` };
 
-  const origin = isTraced(relation) ? 'r.origin' : undefined;
-  const delivery = isDivided(batch) ? `, ${deliverySql(batch, origin)} AS delivery` : '';
-  const steps = [{ name: 'input', sql: `SELECT r.*, ${dialect.rowPosition} AS place${delivery} FROM ${rows}` }];
+  const trace = isTraced(relation) ? 'r.trace' : undefined;
+  const delivery = isDivided(batch) ? `, ${deliverySql(batch, trace)} AS delivery` : '';
+  const steps = [
+    ...offered.steps,
+    { name: 'input', sql: `SELECT r.*, ${dialect.rowPosition} AS place${delivery} FROM ${rows}` },
+  ];
   let tested = `SELECT r.*${tests} FROM input AS r`;
   if (dialect.sortRunsInputTwice) {
     steps.push({ name: 'tested', sql: tested });
@@ -66,13 +71,15 @@ function translateForBatch(
   existing: string,
   dialect: SqlDialect,
 ): string[] {
-  const translateOver = (rows: string) => {
+  const translateOver = (rows: string, withExisting = batch.isComparedWithExisting) => {
     let stream = `SELECT ${positionalNames(relation.columns.length)} FROM ${rows}`;
-    if (batch.isComparedWithExisting) stream += ` UNION ALL SELECT * FROM ${existing}`;
+    if (withExisting) stream += ` UNION ALL SELECT * FROM ${existing}`;
     return translateRule(rule, relation, 'r', dialect, stream);
   };
   if (!readsBatch(rule) || !isDivided(batch)) return translateOver('input');
-  return [testByDelivery(batch, rule.name, (condition) => translateOver(`input WHERE ${condition}`).join())];
+  const testOver = (condition: string, withExisting: boolean) =>
+    translateOver(`input WHERE ${condition}`, withExisting).join();
+  return [testByDelivery(batch, rule, testOver)];
 }
 
 /**

@@ -2,7 +2,6 @@ import { required } from '@tidegate/core';
 import { quarantineColumns } from '@tidegate/definitions';
 import {
   type Column,
-  ORIGIN,
   parseSchema,
   positionalName,
   type Relation,
@@ -11,12 +10,14 @@ import {
   type SqlDialect,
 } from '@tidegate/sql';
 import type { Batch, BatchResult, Rows } from '../engine.js';
-import { judgingSql, type JudgingSql } from '../judging/batch.judge.js';
+import { type JudgingSql, judgingSql } from '../judging/batch.judge.js';
 import { readCounts, testsToCount } from '../judging/deliveries.js';
+import { erasedCountSql } from '../judging/erased.rows.js';
 import type { JudgingContext } from '../judging/judging.context.js';
 import { isTraced } from '../judging/rule.evaluator.js';
 import { sampleQuery } from '../judging/sample.query.js';
 import { storedValues } from '../judging/stored.values.js';
+import { STORED_TRACE } from '../trace.columns.js';
 import { fetchRows } from './spark.cells.js';
 import { writeFiles, writeOneFile } from './spark.output.js';
 import type { SparkSession } from './spark.session.js';
@@ -74,6 +75,7 @@ export async function writeOnSpark(
   return {
     rowsIn: counts.total,
     rowsDropped: counts.dropped,
+    rowsErased: batch.isErased ? Number((await session.rows([erasedCountSql(batch)], ''))[0]?.[0]) : 0,
     data,
     quarantine: quarantine.map((file) => ({ ...file, null_counts: {}, ranges: {} })),
     ...readCounts(batch, counts.byTest),
@@ -112,7 +114,7 @@ function storedRows(columns: Column[], values: string[], where: string, traced: 
   const items = columns.map(
     ({ name, type }, index) => `${sparkCast(values[index] ?? 'NULL', type)} AS ${sparkName(name)}`,
   );
-  if (traced) items.push(`${sparkCast('origin', ORIGIN.type)} AS ${ORIGIN.name}`);
+  if (traced) items.push(...STORED_TRACE.map(({ name, field }) => `trace.${field} AS ${name}`));
   return `SELECT ${items.join(', ')} FROM (SELECT * FROM judged WHERE ${where} ORDER BY position)`;
 }
 

@@ -1,6 +1,6 @@
 import type { Discovery, FilesData, Scratch } from '@tidegate/connectors';
 import { type Place, required, TidegateError } from '@tidegate/core';
-import { hasOrigins, type Input, inputName, translateBound } from '@tidegate/definitions';
+import { type Input, inputName, translateBound } from '@tidegate/definitions';
 import type { TableData } from '@tidegate/lake';
 import {
   type DataType,
@@ -21,8 +21,10 @@ import {
   type QueryResult,
   type Read,
   shapeOf,
+  traceModeOf,
 } from '../engine.js';
 import { withoutBatchRules } from '../judging/empty.batch.js';
+import { withoutErasedExample } from '../judging/erased.rows.js';
 import { askingTypes } from '../type.asker.js';
 import { discoverOnSpark, fileRows } from './files/files.reader.js';
 import { writeOnSpark } from './spark.batch.js';
@@ -79,7 +81,7 @@ export class SparkEngine implements BatchEngine {
     const result = await write(batch).catch(async (error: unknown) =>
       write(await withoutBatchRules(batch, hasRows, error)),
     );
-    return { ...result, rescued };
+    return withoutErasedExample({ ...result, rescued });
   }
 
   async query(read: Read, limit: number): Promise<QueryResult> {
@@ -116,7 +118,7 @@ export class SparkEngine implements BatchEngine {
     for (const [input, data] of read.inputs) {
       // UNIQUE keeps the first of two rows, here or in a table that streams from this one.
       const how = {
-        isTraced: hasOrigins(input),
+        mode: traceModeOf(input),
         isOrdered: input.stream || rules.some(({ test }) => test.kind === 'unique'),
       };
       if (data.kind === 'records' || data.kind === 'query')

@@ -1,12 +1,46 @@
 import { required, TidegateError } from '@tidegate/core';
 import { CLOSURE_COLUMNS } from '@tidegate/definitions';
 import type { Closure, TableData } from '@tidegate/lake';
-import { type Column, ORIGIN, positionalName, sparkCast, sparkName, sparkText, STRING, TIMESTAMP } from '@tidegate/sql';
+import {
+  BIGINT,
+  type Column,
+  positionalName,
+  sparkCast,
+  sparkName,
+  sparkText,
+  STRING,
+  TIMESTAMP,
+  TRACE,
+  TRACE_FIELDS,
+} from '@tidegate/sql';
 import { type InputData, type OriginCount, shapeOf } from '../engine.js';
+import { STORED_TRACE, traceColumnName, type TraceMode, traceOfRow, type TraceSql } from '../trace.columns.js';
 import { SAME_PATHS } from './spark.errors.js';
 import { LOCATION, PLACE_IN_FILE, type SparkSession } from './spark.session.js';
 
 const ROW_ID: Column = { name: '_row_id', type: STRING };
+const ORIGIN_NAME = traceColumnName('origin');
+
+/** Spark's reader of Parquet fills a column of this name with each row's position in its file. A view has no `_metadata`. */
+const ROW_INDEX: Column = { name: '_tmp_metadata_row_index', type: BIGINT };
+
+/** SQL for a row's trace. */
+export function traceOnSpark(fields: TraceSql): string {
+  const values = TRACE_FIELDS.map(({ name, type }) => `'${name}', ${sparkCast(fields[name] ?? 'NULL', type)}`);
+  return `named_struct(${values.join(', ')})`;
+}
+
+/** SQL for the trace of a row whose file has the index `_tidegate_file` among all the files of the data. */
+function traceByFile(data: TableData, mode: TraceMode): string {
+  const ids = data.groups.flatMap(({ firstIds }) => firstIds.map((id) => sparkCast(id ?? 'NULL', BIGINT)));
+  const place = { firstId: `array(${ids.join(', ')})[_tidegate_file]`, position: ROW_INDEX.name };
+  let filesSoFar = 0;
+  const cases = data.groups.map((group) => {
+    filesSoFar += group.paths.length;
+    return `WHEN _tidegate_file < ${filesSoFar} THEN ${traceOnSpark(traceOfRow(group, place, { ...data, mode }))}`;
+  });
+  return `CASE ${cases.join(' ')} END`;
+}
 
 /** A query with these columns and no rows. */
 export const noRows = (columns: readonly Column[]) =>
@@ -22,7 +56,7 @@ async function viewOf(
 ): Promise<string | undefined> {
   const paths = groups.flatMap((group) => group.paths);
   if (paths.length === 0) return undefined;
-  const view = await session.view('parquet', paths, [...columns, ORIGIN]);
+  const view = await session.view('parquet', paths, [...columns, ...STORED_TRACE, ROW_INDEX]);
   if (paths.length === 1) return view;
   // Spark skips one of several files that it doesn't find, so the rows are counted. That reads only the footers.
   const [[found] = []] = await session.rows(['count(*)'], `FROM ${view}`);
@@ -42,26 +76,26 @@ function fileIndex(paths: readonly string[]): string {
 export async function tableRows(
   session: SparkSession,
   data: Extract<InputData, { kind: 'table' }>,
-  { isTraced = false, isOrdered = false } = {},
+  { mode, isOrdered = false }: { mode?: TraceMode; isOrdered?: boolean } = {},
 ): Promise<string> {
   const { columns, hidden = [] } = shapeOf(data);
   const view = await viewOf(session, data, columns);
-  const origin = isTraced ? [ORIGIN] : [];
-  if (!view) return noRows([...columns, ...hidden, ...origin]);
+  const trace = mode ? [TRACE] : [];
+  if (!view) return noRows([...columns, ...hidden, ...trace]);
 
   const closed = data.quarantine ? await closedRows(session, data.closures) : undefined;
   const values = columns.map(({ name }) =>
     closed && name === '_status' ? "coalesce(closed.status, 'open')" : `t.${sparkName(name)}`,
   );
   if (closed) values.push('closed.at', 'closed.by', 'closed.reason', 'closed.edit');
-  if (isTraced) values.push(`t.${ORIGIN.name}`);
+  if (mode) values.push(traceByFile(data, mode));
   const items = values.map((sql, index) => `${sql} AS ${positionalName(index)}`);
 
   const paths = data.groups.flatMap((group) => group.paths);
-  const sortColumns = isOrdered ? `, ${fileIndex(paths)} AS _tidegate_file, ${PLACE_IN_FILE}` : '';
-  const clauses = [`SELECT ${items.join(', ')} FROM (SELECT *${sortColumns} FROM ${view}) t`];
+  const placeColumns = isOrdered || mode ? `, ${fileIndex(paths)} AS _tidegate_file, ${PLACE_IN_FILE}` : '';
+  const clauses = [`SELECT ${items.join(', ')} FROM (SELECT *${placeColumns} FROM ${view}) t`];
   if (closed) clauses.push(`LEFT JOIN (${closed}) closed ON closed._row_id = t._row_id`);
-  if (data.without.length > 0) clauses.push(`WHERE (t.${ORIGIN.name} IN ${originList(data.without)}) IS NOT TRUE`);
+  if (data.without.length > 0) clauses.push(`WHERE (t.${ORIGIN_NAME} IN ${originList(data.without)}) IS NOT TRUE`);
   if (isOrdered) clauses.push('ORDER BY t._tidegate_file, t._tidegate_part, t._tidegate_line');
   return clauses.join(' ');
 }
@@ -89,8 +123,8 @@ export async function originCounts(
   if (!view) return [];
   const open = hasClosures ? `ANTI JOIN (${await closedRows(session, data.closures)}) USING (_row_id)` : '';
   const rows = await session.rows(
-    [`CAST(${ORIGIN.name} AS string)`, 'file', 'count(*)'],
-    `FROM (SELECT *, ${LOCATION} AS file FROM ${view}) ${open} WHERE ${ORIGIN.name} IN ${originList(origins)} GROUP BY ${ORIGIN.name}, file`,
+    [`CAST(${ORIGIN_NAME} AS string)`, 'file', 'count(*)'],
+    `FROM (SELECT *, ${LOCATION} AS file FROM ${view}) ${open} WHERE ${ORIGIN_NAME} IN ${originList(origins)} GROUP BY ${ORIGIN_NAME}, file`,
   );
   return rows.map(([origin, file, count]) => ({ origin: String(origin), file: String(file), rows: Number(count) }));
 }

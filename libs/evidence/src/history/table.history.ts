@@ -5,8 +5,8 @@ import { type FileTotals, fileTotalsOf, type TableVersion, versionsBefore } from
 /** One entry in the history of a table. */
 export interface VersionSummary extends Pick<TableVersion, 'version' | 'committed_at' | 'total_rows'> {
   /**
-   * What made the version: `append`, `merge`, `replace` or `full_refresh` by a run, an operator's `replay`, `discard`
-   * or `retract`, or `compact`.
+   * What made the version: `append`, `merge`, `replace` or `full_refresh` by a run, or the kind of an
+   * operation, such as `correct` or `compact`.
    */
   change: string;
   /** The rows of the files that the version added and removed. Rows that were only written again count in both. */

@@ -38,6 +38,21 @@ export class TableFileEntity {
   @Column('boolean')
   traced!: boolean;
 
+  @Column('text')
+  row_ids!: RowIds;
+
+  /** The id of the file's first row, where that has none stored. The next rows count up from it. It is a BIGINT, as text. */
+  @Column('text')
+  first_row_id!: string;
+
+  /** For a copy that a rewind made: the version that added the original. */
+  @Column('integer', { nullable: true })
+  copied_from!: number | null;
+
+  /** The rows that erasures have taken out of the file since it was added. `rows` no longer counts them. */
+  @Column('bigint')
+  erased_rows!: number;
+
   @Column('bigint')
   rows!: number;
 
@@ -88,6 +103,14 @@ export class TableFileEntity {
  * - `keys`: for a UNIQUE rule, the hashes of the keys in one data file.
  */
 export type FileRole = 'data' | 'quarantine' | 'changes' | 'closed' | 'state' | 'keys';
+
+/**
+ * How a file's rows are known to the streams that read them:
+ * - `stored`: the file has each row's whole trace, in which a row that was written again has kept its id.
+ * - `by_position`: the file has no ids, so each row is known by its place.
+ * - `lost`: the file was written again before rows had ids, so its rows go on under other ids.
+ */
+export type RowIds = 'stored' | 'by_position' | 'lost';
 
 /** How a file differs from its record: it is gone, it has another size or other content, or the disk refuses to read it. */
 export type Damage = 'missing' | 'size' | 'checksum' | 'unreadable';

@@ -1,6 +1,6 @@
 import type { Column } from '@tidegate/sql';
 import { Column as TableColumn, Entity, PrimaryColumn } from 'typeorm';
-import type { Operation, Retraction } from '../table.operation.js';
+import type { Operation, Retraction, RevisedRows } from '../table.operation.js';
 
 /** One version of a table. Its files are rows of the catalog, `TableFileEntity`. */
 @Entity('table_versions')
@@ -14,7 +14,7 @@ export class TableVersionEntity {
   @TableColumn('text')
   kind!: VersionKind;
 
-  /** The last version, up to this one, that built the table afresh. */
+  /** The last version, among those that this one goes on from, that built the table afresh. */
   @TableColumn('integer')
   base_version!: number;
 
@@ -32,6 +32,14 @@ export class TableVersionEntity {
   /** The loads of source files whose rows this version took out. */
   @TableColumn('json')
   retracted!: Retraction[];
+
+  /** Set where the version took out or replaced single rows, which streams must then follow row by row. */
+  @TableColumn('json', { nullable: true })
+  revised!: RevisedRows | null;
+
+  /** The first and last number of each span of versions, after `base_version`, that rewinds have undone. */
+  @TableColumn('json')
+  undone!: [first: number, last: number][];
 
   @TableColumn('bigint')
   total_rows!: number;

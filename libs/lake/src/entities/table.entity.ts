@@ -25,4 +25,8 @@ export class TableEntity {
   /** The newest version that the Delta log has a checkpoint of, or 0. */
   @Column('integer')
   checkpoint_version!: number;
+
+  /** A dropped table has no files, and a name that no SQL can spell. It stays for the evidence of what was built from it. */
+  @Column('boolean')
+  dropped!: boolean;
 }

@@ -6,7 +6,7 @@ import { type DraftVersion, filesAsOf, type TableVersion } from '../table.versio
 
 /** The columns of a `CatalogFile`. */
 export const FILE_FIELDS = `table_name, path, role, added_in, removed_in, position, rewritten, width, traced, rows, bytes,
-  sha256, index_of, modified_ms, checked_at, damage, deleted`;
+  sha256, index_of, modified_ms, checked_at, damage, deleted, row_ids, first_row_id, copied_from, erased_rows`;
 
 const IN_ORDER = 'ORDER BY added_in, position';
 
@@ -42,8 +42,8 @@ export async function recordFiles(
   for (const file of added) {
     await sql.write(
       `INSERT INTO table_files (table_name, path, role, added_in, position, rewritten, width, traced, rows, bytes, sha256,
-         modified_ms, null_counts, ranges, index_of)
-       VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
+         modified_ms, null_counts, ranges, index_of, row_ids, first_row_id, copied_from)
+       VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)`,
       [
         table_name,
         file.path,
@@ -58,8 +58,11 @@ export async function recordFiles(
         file.sha256,
         file.modified_ms,
         JSON.stringify(file.null_counts),
-        JSON.stringify(file.ranges),
+        file.ranges && JSON.stringify(file.ranges),
         file.index_of && JSON.stringify(file.index_of),
+        file.row_ids,
+        file.first_row_id,
+        file.copied_from,
       ],
     );
   }

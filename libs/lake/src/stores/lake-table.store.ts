@@ -7,10 +7,10 @@ export type LakeTable = Row<TableEntity>;
 
 /** Joins each table `t` to `v`, the last of its versions that changed its rows. */
 const FROM_LAST_CHANGE =
-  'FROM lake_tables t JOIN table_versions v ON (v.table_name, v.version) = (t.name, t.changed_version)';
+  'FROM lake_tables t JOIN table_versions v ON (v.table_name, v.version) = (t.name, t.changed_version) AND NOT t.dropped';
 
 export function allTables(sql: Sql): Promise<LakeTable[]> {
-  return sql.repository(TableEntity).find({ order: { name: 'ASC' } });
+  return sql.repository(TableEntity).find({ where: { dropped: false }, order: { name: 'ASC' } });
 }
 
 export function findLakeTable(sql: Sql, name: string): Promise<LakeTable | null> {
@@ -32,7 +32,7 @@ export function advanceTable(sql: Sql, { table_name, version, kind }: DraftVersi
 
 /** The tables that have versions which their Delta logs lack. */
 export function unpublishedTables(sql: Sql): Promise<LakeTable[]> {
-  return sql.rows('SELECT * FROM lake_tables WHERE published_version < version');
+  return sql.rows('SELECT * FROM lake_tables WHERE published_version < version AND NOT dropped');
 }
 
 export function notePublished(sql: Sql, name: string, version: number): Promise<void> {
@@ -76,5 +76,5 @@ export function sampleTableTimes(sql: Sql): Promise<MetricSample[]> {
 }
 
 export function sampleDeltaLag(sql: Sql): Promise<MetricSample[]> {
-  return sql.rows('SELECT coalesce(sum(version - published_version), 0) AS value FROM lake_tables');
+  return sql.rows('SELECT coalesce(sum(version - published_version), 0) AS value FROM lake_tables WHERE NOT dropped');
 }

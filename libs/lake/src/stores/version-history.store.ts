@@ -1,40 +1,48 @@
 import { required } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import type { FileRole } from '../entities/table-file.entity.js';
+import type { RevisedRows } from '../table.operation.js';
 import type { TableVersion } from '../table.version.js';
-import { filesTouchedBetween } from './catalog.store.js';
+import { filesOf, filesTouchedBetween } from './catalog.store.js';
 
-/** Joins each table `t` to `v`, each of its versions since it was last built afresh. */
+/** Joins each table `t` to `v`, each of its versions that is in effect in the newest. */
 const FROM_CURRENT_VERSIONS = `FROM lake_tables t
-  JOIN table_versions newest ON newest.table_name = t.name AND newest.version = t.version
-  JOIN table_versions v ON v.table_name = t.name AND v.version >= newest.base_version`;
+  JOIN table_versions newest ON newest.table_name = t.name AND newest.version = t.version AND NOT t.dropped
+  JOIN table_versions v ON v.table_name = t.name AND v.version >= newest.base_version AND NOT EXISTS (
+    SELECT FROM json_array_elements(newest.undone) AS span WHERE v.version BETWEEN (span ->> 0)::integer AND (span ->> 1)::integer)`;
 
 export interface QuarantineSummary {
   table: string;
   open: number;
-  /** The rows that were replayed, discarded or retracted. */
+  /** The rows that were replayed, discarded or taken out. */
   closed: number;
   last_dropped_at: Date;
 }
 
 /** The tables that have dropped rows, those with the most open ones first. It reads no file. */
 export function quarantineSummaries(sql: Sql): Promise<QuarantineSummary[]> {
-  const rowsAdded = (role: FileRole) => `(SELECT coalesce(sum(rows), 0) FROM table_files f
+  const rowsAdded = (role: FileRole) => `(SELECT coalesce(sum(rows + erased_rows), 0) FROM table_files f
     WHERE (f.table_name, f.added_in, f.role) = (v.table_name, v.version, '${role}') AND NOT rewritten)`;
   const rowsRetracted = `(SELECT coalesce(sum((each ->> 'quarantined')::bigint), 0) FROM json_array_elements(v.retracted) AS each)`;
+  const rowsRevised = (count: keyof RevisedRows) => `coalesce((v.revised ->> '${count}')::bigint, 0)`;
+  const rowsTakenOut = `${rowsRevised('taken_out_of_quarantine')} + ${rowsRevised('erased_from_quarantine')}`;
   return sql.rows(
     `SELECT "table", (sum(dropped) - sum(closed))::bigint AS open, sum(closed)::bigint AS closed,
        max(committed_at) FILTER (WHERE dropped > 0) AS last_dropped_at
      FROM (
        SELECT t.name AS "table", v.committed_at, ${rowsAdded('quarantine')} AS dropped,
-         ${rowsRetracted} + ${rowsAdded('closed')} AS closed
+         ${rowsRetracted} + ${rowsTakenOut} + ${rowsAdded('closed')} AS closed
        ${FROM_CURRENT_VERSIONS}) parts
      GROUP BY 1 HAVING sum(dropped) > 0 ORDER BY 2 DESC, 1`,
   );
 }
 
-/** By table, the rows that were replayed since the table was last built afresh. Tables with none are left out. */
-export async function replayedRows(sql: Sql, tables: readonly string[]): Promise<Map<string, number>> {
+/** By table, the rows of the replays or corrections that are in effect. Tables with none are left out. */
+export async function rowsChangedBy(
+  sql: Sql,
+  kind: 'replay' | 'correct',
+  tables: readonly string[],
+): Promise<Map<string, number>> {
   const operations = await sql.rows<Pick<TableVersion, 'table_name' | 'operation'>>(
     `SELECT v.table_name, v.operation ${FROM_CURRENT_VERSIONS}
      WHERE t.name = ANY ($1) AND v.attempt_id IS NULL ORDER BY v.table_name`,
@@ -42,12 +50,12 @@ export async function replayedRows(sql: Sql, tables: readonly string[]): Promise
   );
   const rows = new Map<string, number>();
   for (const { table_name, operation } of operations) {
-    if (operation?.kind === 'replay') rows.set(table_name, (rows.get(table_name) ?? 0) + operation.rows);
+    if (operation?.kind === kind) rows.set(table_name, (rows.get(table_name) ?? 0) + operation.rows);
   }
   return rows;
 }
 
-/** The replays, discards and retractions that these tables have ever had. */
+/** The operations by people that these tables have ever had. */
 export async function countOperationsByPeople(sql: Sql, tables: readonly string[]): Promise<number> {
   const { count } = await sql.one<{ count: number }>(
     "SELECT count(*) FROM table_versions WHERE table_name = ANY ($1) AND attempt_id IS NULL AND kind <> 'compact'",
@@ -109,7 +117,7 @@ export function arrivalsOf(
   );
 }
 
-/** The rows in the files that one version added and removed. */
+/** The rows in the files that one version added and removed, as they were before any erasure. */
 export interface FileTotals {
   /** The table's rows that are new in the version. */
   fresh: number;
@@ -134,7 +142,8 @@ export async function fileTotalsOf(
   const first = ordered.at(0);
   const last = ordered.at(-1);
   const files = first && last ? await filesTouchedBetween(sql, first.table_name, first.version - 1, last.version) : [];
-  for (const { role, rows, rewritten, added_in, removed_in } of files) {
+  for (const { role, rewritten, added_in, removed_in, ...counts } of files) {
+    const rows = counts.rows + counts.erased_rows;
     const ofRemoval = removed_in === null ? undefined : totals.get(removed_in);
     if (ofRemoval && role === 'data') ofRemoval.removed += rows;
     const ofAddition = totals.get(added_in);
@@ -144,4 +153,17 @@ export async function fileTotalsOf(
     if (role === 'changes' && !rewritten) ofAddition.events += rows;
   }
   return ({ version }) => required(totals.get(version), `the totals of version ${version}`);
+}
+
+/** The rows that erasures have taken out of a version's own files since it was made. For AUTO CDC, `kept` are events. */
+export async function rowsPurgedFrom(sql: Sql, version: TableVersion): Promise<{ kept: number; quarantined: number }> {
+  const files = await filesOf(sql, version, [version.change_columns ? 'changes' : 'data', 'quarantine']);
+  const purged = { kept: 0, quarantined: 0 };
+  for (const { role, erased_rows } of files) purged[role === 'quarantine' ? 'quarantined' : 'kept'] += erased_rows;
+  return purged;
+}
+
+/** Each pair of tables of which the second has ever been built from the first. */
+export function everyRead(sql: Sql): Promise<{ parent: string; child: string }[]> {
+  return sql.rows('SELECT DISTINCT json_object_keys(built_from) AS parent, table_name AS child FROM table_versions');
 }

@@ -3,7 +3,7 @@ import type { Sql } from '@tidegate/database';
 import { Any, Between, In } from 'typeorm';
 import { TableVersionEntity } from '../entities/table-version.entity.js';
 import type { Retraction } from '../table.operation.js';
-import type { DraftVersion, TableVersion } from '../table.version.js';
+import { type DraftVersion, isInEffect, type TableVersion } from '../table.version.js';
 
 /** Records a version, with a time that is `now`, or the time of the version before if that is later. */
 export function insertVersion(sql: Sql, draft: DraftVersion, now: Date): Promise<void> {
@@ -11,8 +11,8 @@ export function insertVersion(sql: Sql, draft: DraftVersion, now: Date): Promise
   const keepsEarlierTime = draft.committed_at > now && !isFarAhead(draft.committed_at, now);
   return sql.write(
     `INSERT INTO table_versions (table_name, version, kind, base_version, total_rows, full_refresh, attempt_id,
-       committed_at, columns, comment, built_from, retracted, change_columns, operation)
-     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
+       committed_at, columns, comment, built_from, retracted, change_columns, operation, revised, undone)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`,
     [
       draft.table_name,
       draft.version,
@@ -28,6 +28,8 @@ export function insertVersion(sql: Sql, draft: DraftVersion, now: Date): Promise
       JSON.stringify(draft.retracted),
       draft.change_columns && JSON.stringify(draft.change_columns),
       draft.operation && JSON.stringify(draft.operation),
+      draft.revised && JSON.stringify(draft.revised),
+      JSON.stringify(draft.undone),
     ],
   );
 }
@@ -41,12 +43,10 @@ export function versionsBetween(sql: Sql, table: string, first: number, last: nu
   ]);
 }
 
-/** A version and those before it, back to the one that built the table afresh, oldest first. */
-export function versionsSinceRebuild(
-  sql: Sql,
-  { table_name, base_version, version }: TableVersion,
-): Promise<TableVersion[]> {
-  return versionsBetween(sql, table_name, base_version, version);
+/** A version and those before it that are in effect, back to the one that built the table afresh, oldest first. */
+export async function versionsSinceRebuild(sql: Sql, last: TableVersion): Promise<TableVersion[]> {
+  const versions = await versionsBetween(sql, last.table_name, last.base_version, last.version);
+  return versions.filter(({ version }) => isInEffect(last, version));
 }
 
 export function versionsNumbered(sql: Sql, table: string, numbers: readonly number[]): Promise<TableVersion[]> {
@@ -66,15 +66,17 @@ export async function retractionsBetween(sql: Sql, table: string, first: number,
   return versions.flatMap(({ retracted }) => retracted);
 }
 
-/** The versions after this one that built the table afresh, or that took out a load. */
-export function versionsThatRemoveLoads(
-  sql: Sql,
-  table: string,
-  after: number,
-): Promise<Pick<TableVersion, 'version' | 'base_version' | 'retracted'>[]> {
+export type RemovingVersion = Pick<
+  TableVersion,
+  'version' | 'base_version' | 'undone' | 'retracted' | 'revised' | 'full_refresh'
+>;
+
+/** The versions after this one that built the table afresh, or that took out a load or single rows. */
+export function versionsThatRemoveRows(sql: Sql, table: string, after: number): Promise<RemovingVersion[]> {
   return sql.rows(
-    `SELECT version, base_version, retracted FROM table_versions
-     WHERE table_name = $1 AND version > $2 AND (base_version = version OR retracted::text <> '[]') ORDER BY version`,
+    `SELECT version, base_version, undone, retracted, revised, full_refresh FROM table_versions
+     WHERE table_name = $1 AND version > $2 AND (base_version = version OR retracted::text <> '[]' OR revised IS NOT NULL)
+     ORDER BY version`,
     [table, after],
   );
 }

@@ -1,16 +1,20 @@
 import { required } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import type { Dataset } from '@tidegate/definitions';
+import { type Dataset, takesDeliveries } from '@tidegate/definitions';
 import type { Batch, BatchResult } from '@tidegate/engine';
 import type { Lake } from '@tidegate/lake';
+import type { Rule } from '@tidegate/rules';
 import { RUN_DATE } from '@tidegate/sql';
 import { locate } from '@tidegate/storage';
+import { hasReplacements } from '../planning/batch.plan.js';
 import type { KeptRows } from '../refresh/refresh.rows.js';
-import { type Delivery, rowsOf } from '../rejections/delivery.policy.js';
+import { type Delivery, readsBatch, rowsOf } from '../rejections/delivery.policy.js';
 import { hasBroken } from '../rejections/rejection.js';
 import { rowsTakenIn } from '../stores/flow.store.js';
 import type { CountedDelivery } from '../verdicts/batch.counts.js';
 import { isRunWaiver, type WaiverInForce } from '../verdicts/waiver.js';
+import { judgedPartOf } from '../writing/row.picker.js';
+import { rowsLeft } from '../writing/row.remover.js';
 import { inputsOfPieces } from './piece.policy.js';
 import type { PlannedBatch } from './planned.batch.js';
 
@@ -20,6 +24,7 @@ export type CountedBatch = Omit<BatchResult, 'deliveries'> & { deliveries: Count
 const NO_ROWS: BatchResult = {
   rowsIn: 0,
   rowsDropped: 0,
+  rowsErased: 0,
   violations: [],
   waived: [],
   deliveries: [],
@@ -50,8 +55,8 @@ export class BatchCounter {
     const kept = this.batch.rows?.kept;
     const result = kept ? withKeptRows(written, kept) : written;
     const counted = deliveries.map((delivery, index) => {
-      // A batch without rules has only its totals, which go to the first delivery.
-      const fallback = index === 0 ? result : NO_ROWS;
+      // A batch without rules has only its totals, which go to the last delivery.
+      const fallback = index === deliveries.length - 1 ? result : NO_ROWS;
       const { rowsIn, violations, waived } = result.deliveries[index] ?? fallback;
       return { ...delivery, rowsIn, violations, waived };
     });
@@ -61,10 +66,11 @@ export class BatchCounter {
   /** The number of rows that AT LEAST goes by, or undefined where AT LEAST is not to be judged. */
   async rowsOfRun(rowsIn: number): Promise<number | undefined> {
     const { context, dataset, plan } = this.batch;
-    // A continuous update starts when any dataset has input, so it is no fault that this one has none.
+    // A continuous update starts when any dataset has input, and a run of a past date expects none to arrive.
     if (context.isContinuous && !plan.hasWork) return undefined;
+    if (context.isOfPastDate && takesDeliveries(dataset) && rowsIn === 0) return undefined;
     const hasAtLeast = dataset.expectations.some(({ test }) => test.kind === 'at_least');
-    if (plan.kind !== 'append' || !hasAtLeast) return rowsIn;
+    if (plan.kind !== 'append' || !hasAtLeast || !takesDeliveries(dataset)) return rowsIn;
     return rowsIn + (await rowsTakenIn(this.database, dataset.table, context.runId));
   }
 
@@ -81,7 +87,8 @@ export class BatchCounter {
       existing,
       keyIndexes: this.batch.keyIndexes,
       output,
-      streaming: dataset.kind === 'streaming_table',
+      streaming: takesDeliveries(dataset),
+      isErased: this.batch.isErased,
       waivers: this.rowWaivers.map((waiver) => ({
         ...waiver.note,
         deliveries: waiver.deliveries && indexesOfRuns(deliveries, waiver.deliveries),
@@ -130,13 +137,15 @@ export class BatchCounter {
     };
   }
 
-  /** The rows that stay in the table, where a UNIQUE rule must compare the new rows with them. */
+  /** The rows that stay in the table, where a rule must compare the new rows with them. */
   private async existingRows(): Promise<Batch['existing']> {
-    const { dataset, plan, rows } = this.batch;
-    if (!dataset.expectations.some(({ test }) => test.kind === 'unique')) return undefined;
+    const { dataset, plan, rows, removal } = this.batch;
+    const compares = (rule: Rule) => rule.test.kind === 'unique' || (readsBatch(rule) && hasReplacements(plan));
+    if (!dataset.expectations.some(compares)) return undefined;
     if (plan.kind !== 'append' || !plan.previous) return rows?.kept?.data;
-    const data = await this.lake.tables.data(this.database, plan.previous);
-    return { ...data, without: plan.retracts.map(({ origin }) => origin) };
+    const base = { ...plan.previous, columns: plan.columns, change_columns: plan.change_columns };
+    const data = await rowsLeft({ database: this.database, lake: this.lake }, base, judgedPartOf(base), removal);
+    return { ...data, without: [...data.without, ...plan.retracts.map(({ origin }) => origin)] };
   }
 }
 
@@ -154,11 +163,11 @@ function rulesBrokenBefore({ expectations }: Dataset, { earlier }: Delivery): st
   return expectations.filter((rule) => hasBroken(earlier, rule)).map(({ name }) => name);
 }
 
-/** The places in a batch of the deliveries that these runs brought. */
+/** The places in a batch of the deliveries that these runs brought, and of the replacements, which no run brought. */
 function indexesOfRuns(deliveries: readonly Delivery[], runs: readonly { run_id: string }[]): number[] {
   const indexes: number[] = [];
-  for (const [index, { earlier }] of deliveries.entries()) {
-    if (runs.some(({ run_id }) => run_id === earlier?.run_id)) indexes.push(index);
+  for (const [index, { earlier, replacesAmong }] of deliveries.entries()) {
+    if (replacesAmong !== undefined || runs.some(({ run_id }) => run_id === earlier?.run_id)) indexes.push(index);
   }
   return indexes;
 }

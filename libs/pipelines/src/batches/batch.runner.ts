@@ -1,8 +1,10 @@
 import { FILES_AT_ONCE } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
+import { takesDeliveries } from '@tidegate/definitions';
 import type { BatchResult } from '@tidegate/engine';
 import type { Lake } from '@tidegate/lake';
 import pMap from 'p-map';
+import { hasReplacements } from '../planning/batch.plan.js';
 import { mayHavePaths, readContents } from '../rejections/batch.contents.js';
 import {
   afterFailedDate,
@@ -18,12 +20,13 @@ import {
   type Delivery,
   divideBatch,
   type JudgedDelivery,
+  replacementsAmong,
   WHOLE_BATCH,
   withdrawnFiles,
 } from '../rejections/delivery.policy.js';
 import type { FileContent, JudgedRun, Rejection } from '../rejections/rejection.js';
 import type { RunFamily } from '../updates/update.context.js';
-import type { CountedDelivery } from '../verdicts/batch.counts.js';
+import { type CountedDelivery, replacingRowsIn } from '../verdicts/batch.counts.js';
 import { brokenRules, emptyReport, type FlowReport } from '../verdicts/flow.report.js';
 import { judgeBatch, type Verdict } from '../verdicts/verdict.policy.js';
 import { isRunWaiver, type WaiverInForce } from '../verdicts/waiver.js';
@@ -58,13 +61,13 @@ export class BatchRunner {
   }
 
   run(): Promise<JudgedBatch> {
-    return this.batch.dataset.kind === 'streaming_table' ? this.runStreamingTable() : this.runView();
+    return takesDeliveries(this.batch.dataset) ? this.runStreamingTable() : this.runView();
   }
 
   /** The rejections on record that this batch must answer. */
   async rejectionsToAnswer(): Promise<Rejection[]> {
     const { context, dataset, plan, onRecord } = this.batch;
-    if (dataset.kind !== 'streaming_table') return this.dateDependence === 'none' ? [] : [...onRecord];
+    if (!takesDeliveries(dataset)) return this.dateDependence === 'none' ? [] : [...onRecord];
 
     const withdrawnPaths = onRecord
       .filter(({ state }) => state === 'withdrawn')
@@ -72,9 +75,9 @@ export class BatchRunner {
       .map(({ path }) => path);
     const subject = { dataset, plan, definitions: context.revision };
     const mayBeBack = await mayHavePaths(this.database, subject, withdrawnPaths);
-    const isBuiltAfresh = plan.kind === 'replace' || !plan.previous;
+    const readsAgain = plan.kind === 'replace' || !plan.previous || plan.last?.is_rewound === true;
     return onRecord.filter(({ state }) => {
-      if (state === 'waived') return isBuiltAfresh;
+      if (state === 'waived') return readsAgain;
       if (state === 'withdrawn') return mayBeBack;
       return true;
     });
@@ -83,6 +86,8 @@ export class BatchRunner {
   private async runStreamingTable(): Promise<JudgedBatch> {
     const due = await this.rejectionsToAnswer();
     const deliveries = due.length > 0 ? await this.divide(due) : [WHOLE_BATCH];
+    const { plan } = this.batch;
+    if (hasReplacements(plan)) deliveries.unshift(replacementsAmong(plan.previous?.total_rows ?? 0));
     const own = await this.counter.count(deliveries, this.counter.runDate);
     const verdict = await this.judge(own);
     if (verdict.report.state === 'FAILED')
@@ -126,10 +131,9 @@ export class BatchRunner {
     const dates = new Set(rejections.map(({ run_date }) => run_date));
     for (const date of dates) {
       const counted = await this.counter.count(own.deliveries, date);
-      const deliveries =
-        dataset.kind === 'streaming_table'
-          ? deliveriesOfDate(date, counted, own, this.counter.rowWaivers)
-          : counted.deliveries;
+      const deliveries = takesDeliveries(dataset)
+        ? deliveriesOfDate(date, counted, own, this.counter.rowWaivers)
+        : counted.deliveries;
       const { report } = await this.judge({ ...counted, deliveries });
       if (!report.error) continue;
       const runs = rejections.filter(({ run_date }) => run_date === date).map(({ run_id }) => run_id);
@@ -144,7 +148,7 @@ export class BatchRunner {
     const runWaivers = waivers.filter(({ note, runId }) => isRunWaiver(dataset, note) && runId === context.runId);
     const verdict = judgeBatch(dataset, {
       ...counted,
-      rowsOfRun: await this.counter.rowsOfRun(counted.rowsIn),
+      rowsOfRun: await this.counter.rowsOfRun(counted.rowsIn - replacingRowsIn(counted.deliveries)),
       waivers: this.counter.rowWaivers,
       runWaivers: runWaivers.map(({ note }) => note),
     });
@@ -174,7 +178,7 @@ export class BatchRunner {
   private async withFiles({ deliveries }: Verdict, due: readonly Rejection[]): Promise<JudgedDelivery[]> {
     if (due.length > 0) return deliveries;
     const [whole] = await this.divide([]);
-    return deliveries.map((delivery) => ({ ...delivery, ...whole }));
+    return deliveries.map((delivery) => (delivery.replacesAmong === undefined ? { ...delivery, ...whole } : delivery));
   }
 
   private async afterFailedBatch(verdict: Verdict, due: readonly Rejection[]): Promise<Rejection[]> {

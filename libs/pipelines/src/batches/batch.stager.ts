@@ -1,11 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Injectable } from '@nestjs/common';
-import { type ListedFile, type LoadedFile, notesOn, someNames } from '@tidegate/connectors';
-import { counted, FILES_AT_ONCE, required, TidegateError } from '@tidegate/core';
+import { type LoadedFile, notesOn } from '@tidegate/connectors';
+import { FILES_AT_ONCE, required, TidegateError } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import type { Dataset } from '@tidegate/definitions';
-import { draftVersion, type DraftVersion, filesOf, Lake, rowsIn } from '@tidegate/lake';
+import { type DraftVersion, filesOf, Lake } from '@tidegate/lake';
 import pMap from 'p-map';
+import { erasedRowsOfBatch } from '../erasures/erased.values.js';
+import { erasuresOf } from '../erasures/erasure.store.js';
 import { Lineage } from '../fitness/lineage.js';
 import { retractedBeside } from '../fitness/twin.files.js';
 import type { BatchPlan, Versions } from '../planning/batch.plan.js';
@@ -19,8 +21,10 @@ import type { UpdateContext } from '../updates/update.context.js';
 import type { FlowReport } from '../verdicts/flow.report.js';
 import { isRunWaiver } from '../verdicts/waiver.js';
 import { KeyIndexes } from '../writing/key.indexes.js';
+import { BatchRemoval } from './batch.removal.js';
 import { BatchRunner, type JudgedBatch } from './batch.runner.js';
 import { type BatchRuntime, BatchRuntimeFactory } from './batch.runtime.js';
+import { writeVersion } from './batch.version.js';
 import { notesOnMissedShortcuts } from './engine.notes.js';
 import type { PlannedBatch } from './planned.batch.js';
 import { describeChanges } from './schema.notes.js';
@@ -75,10 +79,11 @@ export class BatchStager {
   ): Promise<StagedBatch> {
     const { database, lake } = this;
     const { loader } = runtime;
-    const [waivers, onRecord, retracted] = await Promise.all([
+    const [waivers, onRecord, retracted, erasures] = await Promise.all([
       waiversInForce(database, dataset, context.parameters),
       loadRejections(database, dataset.table),
       retractedBeside(database, context.revision, dataset),
+      erasuresOf(database, dataset.table),
     ]);
     const signature = await signatureOf(dataset, context.parameters, versions, { waivers, retracted }, loader.sources);
     const mayReuseVerdict =
@@ -95,8 +100,20 @@ export class BatchStager {
     const planning = { ...options, skipsNoFiles: onRecord.length > 0 };
     const plan = await new BatchPlanner(database, lake, loader, context, dataset, planning).build(versions, retracted);
     plan.checkpoint.signature = signature;
+    const isErased = await erasedRowsOfBatch(runtime.engine, { dataset, plan, context }, erasures, options);
     const lineage = new Lineage(database, versions.drafts);
-    return this.runPlanned({ context, dataset, plan, versions, lineage, waivers, onRecord, runtime, options });
+    return this.runPlanned({
+      context,
+      dataset,
+      plan,
+      versions,
+      lineage,
+      waivers,
+      onRecord,
+      isErased,
+      runtime,
+      options,
+    });
   }
 
   /** Whether a view's newest version can be read. One that can't is computed again, although its inputs are unchanged. */
@@ -114,7 +131,13 @@ export class BatchStager {
     const isRefresh = dataset.kind === 'materialized_view' && plan.hasWork;
     const refreshed = isRefresh ? await new ViewRefresher(this.database, this.lake, batch).refresh() : undefined;
     const indexes = await KeyIndexes.load(this.database, this.lake, batch);
-    const runner = new BatchRunner(this.database, this.lake, { ...batch, keyIndexes: indexes?.forLookup() });
+    const tools = { database: this.database, lake: this.lake, engine: batch.runtime.engine, options: batch.options };
+    const takenOut = await BatchRemoval.stage(tools, batch);
+    const runner = new BatchRunner(this.database, this.lake, {
+      ...batch,
+      keyIndexes: indexes?.forLookup(),
+      removal: takenOut?.removal,
+    });
     const judged = refreshed?.judged ?? (await runner.run());
     const report = withPlan({ ...judged.report, refresh: refreshed?.report ?? null }, plan);
     const rejections = isDeepStrictEqual(judged.rejections, onRecord) ? undefined : judged.rejections;
@@ -127,56 +150,12 @@ export class BatchStager {
       return staged;
     }
 
-    const { version, sources, notes } = await this.writeVersion({ ...batch, rows: refreshed?.rows }, judged, indexes);
+    const { version, sources, notes } = await writeVersion(folder, { ...batch, rows: refreshed?.rows }, judged, {
+      indexes,
+      takenOut,
+    });
     const allNotes = [...report.notes, ...notes, ...notesOnMissedShortcuts(batch)];
     return { ...staged, report: { ...report, notes: allNotes }, written: { version, sources } };
-  }
-
-  /** Makes the draft version of a batch that has passed, and hashes the source files that it loads. */
-  private async writeVersion(
-    { context, dataset, plan, rows, runtime, options }: PlannedBatch,
-    judged: JudgedBatch,
-    indexes: KeyIndexes | undefined,
-  ) {
-    const { folder } = this.lake;
-    for (const { cursor } of Object.values(plan.checkpoint.streams)) {
-      if (cursor) await folder.flush([folder.absolutePath(dataset.table, cursor.seen)]);
-    }
-
-    const seal = async (file: FromSource<ListedFile>) => {
-      const sealed = await runtime.loader.sources.ledger.seal(file);
-      return { ...sealed, source: file.source };
-    };
-    const base = plan.kind === 'append' ? plan.previous : undefined;
-    const addition = {
-      ...plan,
-      base,
-      files: judged.data,
-      quarantine: judged.quarantine,
-      states: rows?.states?.written,
-    };
-    const paths = folder.batchPaths(dataset.table, context.attemptId);
-    // The source files are hashed while the disk syncs. If one of the two fails, the other must not outlive the batch.
-    const hashing = pMap(plan.files, seal, { concurrency: FILES_AT_ONCE });
-    const building = runtime.builder.build(dataset, addition, { ...options, paths });
-    await Promise.allSettled([hashing, building]);
-    const [sources, { content, notes }] = await Promise.all([hashing, building]);
-
-    const version = draftVersion(plan.previous, {
-      ...(indexes ? await indexes.update(content) : content),
-      kept: [...(rows?.kept?.files ?? []), ...(rows?.states?.kept ?? [])],
-      kind: plan.kind,
-      built_from: plan.checkpoint.reads,
-      full_refresh: plan.isFullRefresh,
-      attempt_id: context.attemptId,
-      operation: null,
-    });
-    const takenOut = content.retracted.filter(({ rows }) => rows > 0);
-    if (takenOut.length > 0) {
-      const amount = counted(rowsIn(takenOut), dataset.cdc ? 'event' : 'row');
-      notes.push(`Took out ${amount} that came from ${someNames(takenOut)}.`);
-    }
-    return { version, sources, notes };
   }
 }
 

@@ -8,7 +8,7 @@ import { canFail } from '@tidegate/sql';
 import { Lineage } from '../fitness/lineage.js';
 import { notePassedInputs, noteRejectedInputs } from '../fitness/rejected.inputs.js';
 import type { Versions } from '../planning/batch.plan.js';
-import type { Checkpoint } from '../planning/checkpoint.policy.js';
+import { cursorFilesOf } from '../planning/checkpoint.policy.js';
 import { saveRejections } from '../rejections/rejection.store.js';
 import { markRetracted, saveCheckpoint, saveLoadedFiles, saveTouchedFiles } from '../stores/checkpoint.store.js';
 import { recordVerdict, startFlow } from '../stores/flow.store.js';
@@ -81,7 +81,7 @@ export class FlowRunner {
         }
       },
     });
-    for (const batch of batches) await this.dropOldHashes(batch);
+    for (const batch of batches) await this.dropUnusedHashes(batch);
   }
 
   /** Gives up batches that have passed. Their counts stay on record. */
@@ -98,8 +98,8 @@ export class FlowRunner {
   async discard({ attemptId }: UpdateContext, batches: readonly Pick<StagedBatch, 'dataset'>[]): Promise<void> {
     const { folder } = this.lake;
     for (const { dataset } of batches) {
-      const { data, rewritten, changes, quarantine, clustered, state } = folder.batchPaths(dataset.table, attemptId);
-      const paths = [data, rewritten, changes, quarantine, clustered, state];
+      const { fingerprints: _kept, ...written } = folder.batchPaths(dataset.table, attemptId);
+      const paths = Object.values(written);
       for (const [index, input] of dataset.query.inputs.entries()) {
         if (writesStateFile(input)) paths.push(folder.seenPath(dataset.table, attemptId, index));
       }
@@ -107,17 +107,12 @@ export class FlowRunner {
     }
   }
 
-  /**
-   * A stream from a database keeps a file with hashes of the rows it has seen. Only the stored checkpoint's file is
-   * needed.
-   */
-  private async dropOldHashes({ dataset, plan, written }: StagedBatch): Promise<void> {
+  /** A stream from a database keeps a file with hashes of the rows it has seen. A batch without a version needs none. */
+  private async dropUnusedHashes({ dataset, plan, written }: StagedBatch): Promise<void> {
+    if (written || !plan) return;
     const { folder } = this.lake;
-    const filesOf = (checkpoint: Checkpoint | undefined) =>
-      Object.values(checkpoint?.streams ?? {}).flatMap(({ cursor }) => cursor?.seen ?? []);
-    const stored = written ? plan?.checkpoint : plan?.last;
-    const obsolete = written ? plan?.last : plan?.checkpoint;
-    const unused = filesOf(obsolete).filter((file) => !filesOf(stored).includes(file));
+    const stored = cursorFilesOf(plan.last);
+    const unused = cursorFilesOf(plan.checkpoint).filter((file) => !stored.includes(file));
     await folder.discard(unused.map((file) => folder.absolutePath(dataset.table, file)));
   }
 
@@ -125,7 +120,7 @@ export class FlowRunner {
     const { dataset, plan, written, report, rejections } = batch;
     if (plan?.previous) await saveTouchedFiles(sql, plan.previous, plan.touched);
     if (plan && written) {
-      await saveCheckpoint(sql, dataset.table, plan.checkpoint);
+      await saveCheckpoint(sql, dataset.table, written.version.version, plan.checkpoint);
       await markRetracted(sql, dataset.table, plan.retractedBeside);
       await saveLoadedFiles(sql, dataset.table, written.version.version, written.sources);
     }

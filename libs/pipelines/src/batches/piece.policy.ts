@@ -1,6 +1,7 @@
 import { piecesWithin } from '@tidegate/connectors';
 import { isRowWise } from '@tidegate/definitions';
 import { type Batch, type InputData, type Read, shapeOf } from '@tidegate/engine';
+import { someOfGroup } from '@tidegate/lake';
 import { judgesEachRowAlone } from '@tidegate/sql';
 
 // A large batch is run a piece at a time, where that changes nothing. Each piece fits in memory, and makes a file of a
@@ -39,8 +40,8 @@ function split(data: InputData): InputData[] {
   const pieces: InputData[] = [];
   for (const group of data.groups) {
     for (let start = 0; start < group.paths.length; start += filesPerPiece) {
-      const paths = group.paths.slice(start, start + filesPerPiece);
-      pieces.push({ ...data, groups: [{ ...group, paths }], rows: Math.round(paths.length * rowsPerFile) });
+      const piece = someOfGroup(group, (_, index) => start <= index && index < start + filesPerPiece);
+      pieces.push({ ...data, groups: [piece], rows: Math.round(piece.paths.length * rowsPerFile) });
     }
   }
   return pieces;

@@ -1,5 +1,6 @@
 import type { Dataset } from '@tidegate/definitions';
 import type { KeyIndex } from '@tidegate/engine';
+import type { Expression } from '@tidegate/sql';
 import type { Lineage } from '../fitness/lineage.js';
 import type { BatchPlan, Versions } from '../planning/batch.plan.js';
 import type { LoadOptions } from '../reading/input.loader.js';
@@ -7,6 +8,7 @@ import type { RefreshRows } from '../refresh/refresh.rows.js';
 import type { Rejection } from '../rejections/rejection.js';
 import type { UpdateContext } from '../updates/update.context.js';
 import type { WaiverInForce } from '../verdicts/waiver.js';
+import type { Removal } from '../writing/row.remover.js';
 import type { BatchRuntime } from './batch.runtime.js';
 
 /** One planned batch, with all that its verdict depends on. */
@@ -19,6 +21,10 @@ export interface PlannedBatch {
   rows?: RefreshRows;
   /** The indexes to look the batch's keys up in, for UNIQUE. */
   keyIndexes?: readonly KeyIndex[];
+  /** The single rows that the batch takes out, which UNIQUE no longer counts. */
+  removal?: Removal;
+  /** True for the rows that were erased from the table, and that must stay out. */
+  isErased?: Expression;
   lineage: Lineage;
   waivers: readonly WaiverInForce[];
   /** All the rejections that are on record against the dataset. */

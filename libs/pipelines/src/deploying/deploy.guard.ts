@@ -1,18 +1,21 @@
 import { Injectable } from '@nestjs/common';
 import { someNames, type SourceComparison } from '@tidegate/connectors';
-import { counted, listed, type Problem, shortName } from '@tidegate/core';
+import { counted, listed, type Problem, type Rename, shortName } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import {
   type Dataset,
   type Definitions,
   fileSourceOf,
   Findings,
+  inputName,
   tablesRead,
+  takesDeliveries,
   UngatedInputs,
 } from '@tidegate/definitions';
 import { hasAnyUpdate } from '@tidegate/gates';
-import { replayedRows, TableStore } from '@tidegate/lake';
+import { rowsChangedBy, TableStore } from '@tidegate/lake';
 import { type Change, type Revision, targetOf } from '@tidegate/revisions';
+import { erasuresOf } from '../erasures/erasure.store.js';
 import { withRealPaths } from '../reading/real.paths.js';
 import { SourceLoader } from '../reading/source.loader.js';
 import { dateDependenceOf } from '../rejections/date.policy.js';
@@ -44,6 +47,9 @@ export async function refuseUngatedPaths(sources: SourceLoader, after: Definitio
   return findings.warnings;
 }
 
+const howToRename = ({ table }: Dataset) =>
+  `To keep the table under its new name, give it TBLPROPERTIES ('renamed_from' = '${shortName(table)}').`;
+
 /** Finds the changes of definitions that would lose a rejection, loaded rows or the protection of a gate. */
 @Injectable()
 export class DeployGuard {
@@ -61,18 +67,21 @@ export class DeployGuard {
   }
 
   /** Lists what the change would lose. Each loss stops the deploy, unless the deploy is forced. */
-  async findLosses(sql: Sql, before: Revision, after: Definitions): Promise<Problem[]> {
+  async findLosses(sql: Sql, before: Revision, after: Definitions, renames: readonly Rename[]): Promise<Problem[]> {
     const losses: Problem[] = [];
     const newDatasets = [...after.datasets.values()].filter(({ table }) => !before.datasets.has(table));
     for (const dataset of before.datasets.values()) {
-      if (after.datasets.get(dataset.table)?.kind === dataset.kind) continue;
+      const renamedTo = renames.find(({ from }) => from === dataset.table)?.to;
+      if (after.datasets.get(renamedTo ?? dataset.table)?.kind === dataset.kind) continue;
       losses.push(...(await this.droppedRejections(sql, before, dataset)));
-      if (dataset.kind !== 'streaming_table' || after.datasets.has(dataset.table)) continue;
+      if (renamedTo !== undefined || after.datasets.has(dataset.table)) continue;
+      losses.push(...(await this.droppedErasures(sql, dataset, newDatasets)));
+      if (dataset.kind !== 'streaming_table') continue;
       losses.push(...(await this.droppedFiles(sql, dataset, newDatasets)));
       losses.push(...(await this.droppedReplays(sql, dataset, newDatasets)));
     }
 
-    for (const { subject, pipeline, gates } of findDroppedGates(before, after)) {
+    for (const { subject, pipeline, gates } of findDroppedGates(before, after, renames)) {
       const hasRun = await hasAnyUpdate(sql, [pipeline, ...gates]);
       if (!hasRun) continue;
       const name = subject === pipeline ? `The ${subject}` : shortName(subject);
@@ -105,7 +114,7 @@ export class DeployGuard {
   }
 
   private async droppedRejections(sql: Sql, before: Definitions, dataset: Dataset): Promise<Problem[]> {
-    if (dataset.kind !== 'streaming_table' && dateDependenceOf(before, dataset) === 'none') return [];
+    if (!takesDeliveries(dataset) && dateDependenceOf(before, dataset) === 'none') return [];
     const matters = ({ state, rules }: Rejection) => {
       if (state === 'rejected') return true;
       // A new table rejects again what a waiver sent to quarantine, unless enough good rows can dilute it.
@@ -148,20 +157,35 @@ export class DeployGuard {
     if (gone.length === 0) return [];
     const message =
       `${shortName(successor.table)} would take the place of ${shortName(dataset.table)} without the rows of ${counted(gone.length, 'file')} ` +
-      `that ${shortName(dataset.table)} loaded and that can no longer be found: ${someNames(gone)}. Put the files back, or keep the old name.`;
+      `that ${shortName(dataset.table)} loaded and that can no longer be found: ${someNames(gone)}. Put the files back. ${howToRename(dataset)}`;
     return [{ code: 'drops_loaded_files', message, ...successor.at }];
   }
 
-  /** A new table that reads the same tables lacks the rows that were replayed into the old one. */
+  /** A new table that reads the same tables lacks the replays and corrections of the old one. */
   private async droppedReplays(sql: Sql, dataset: Dataset, newDatasets: readonly Dataset[]): Promise<Problem[]> {
     const sources = tablesRead(dataset).join();
     const successor = newDatasets.find((other) => other.kind === dataset.kind && tablesRead(other).join() === sources);
     if (!successor) return [];
-    const replayed = await replayedRows(sql, [dataset.table]);
-    const rows = replayed.get(dataset.table);
-    if (!rows) return [];
-    const message = `${shortName(successor.table)} would take the place of ${shortName(dataset.table)} without the ${counted(rows, 'row')} replayed into that. Keep the old name.`;
-    return [{ code: 'drops_loaded_files', message, ...successor.at }];
+    const problems: Problem[] = [];
+    for (const [kind, done] of [
+      ['replay', 'replayed into'],
+      ['correct', 'corrected in'],
+    ] as const) {
+      const rows = (await rowsChangedBy(sql, kind, [dataset.table])).get(dataset.table);
+      if (!rows) continue;
+      const message = `${shortName(successor.table)} would take the place of ${shortName(dataset.table)} without the ${counted(rows, 'row')} ${done} that. ${howToRename(dataset)}`;
+      problems.push({ code: 'drops_loaded_files', message, ...successor.at });
+    }
+    return problems;
+  }
+
+  /** Erased values stay out of the table that they were erased from, and not of a new one that reads the same input. */
+  private async droppedErasures(sql: Sql, dataset: Dataset, newDatasets: readonly Dataset[]): Promise<Problem[]> {
+    const inputs = dataset.query.inputs.map(inputName);
+    const successor = newDatasets.find(({ query }) => query.inputs.some((input) => inputs.includes(inputName(input))));
+    if (!successor || (await erasuresOf(sql, dataset.table)).length === 0) return [];
+    const message = `${shortName(successor.table)} would take the place of ${shortName(dataset.table)}, and load again the rows that were erased from that. ${howToRename(dataset)}`;
+    return [{ code: 'drops_erasure', message, ...successor.at }];
   }
 
   private async loadedPaths(sql: Sql, { table }: Dataset): Promise<string[]> {

@@ -1,3 +1,4 @@
+import type { Rename } from '@tidegate/core';
 import type { Dataset, Definitions, Pipeline } from '@tidegate/definitions';
 import { canFail } from '@tidegate/sql';
 
@@ -28,11 +29,11 @@ const hasRuleThatCanFail = ({ expectations }: Dataset) => expectations.some(canF
  * Finds what a change takes out from behind a gate. A gate is known by its rules, so it may be renamed, or its datasets
  * moved, as long as its readers stay behind them. To edit a gate's rules so that they can't fail drops no gate.
  */
-export function findDroppedGates(before: Definitions, after: Definitions): DroppedGates[] {
+export function findDroppedGates(before: Definitions, after: Definitions, renames: readonly Rename[]): DroppedGates[] {
   const subjectsAfter = subjectsOf(after);
   const dropped: DroppedGates[] = [];
   for (const [subject, oldPipeline] of subjectsOf(before)) {
-    const newPipeline = subjectsAfter.get(subject);
+    const newPipeline = subjectsAfter.get(renames.find(({ from }) => from === subject)?.to ?? subject);
     if (!oldPipeline || !newPipeline) continue;
     const protectors = new Set([newPipeline.name, ...newPipeline.behind]);
     const hasNewGate = [...newPipeline.behind].some((gate) => !oldPipeline.behind.has(gate));

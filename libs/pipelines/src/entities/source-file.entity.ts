@@ -28,4 +28,8 @@ export class SourceFileEntity {
 
   @Column('boolean')
   retracted!: boolean;
+
+  /** The name that the table had at the load, where it has been renamed since. The load's origin is made of that. */
+  @Column('text', { nullable: true })
+  loaded_as!: string | null;
 }

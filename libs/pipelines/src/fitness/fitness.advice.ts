@@ -1,4 +1,4 @@
-import { type ErrorDetails, listed, shortName, TidegateError } from '@tidegate/core';
+import { backfillCommand, type ErrorDetails, listed, shortName, TidegateError } from '@tidegate/core';
 import {
   fileSourceOf,
   howToOptOut,
@@ -29,7 +29,7 @@ export function inputUnfit(reading: Reading, input: string, taint: Taint): Tideg
 
 /** A stream that joined a file itself keeps what it made of it, just as one that joined a table does. */
 function batchesThatKeepRows({ revision }: Reading, { source, keptIn }: Taint): JoiningBatch[] {
-  const isJoinedFile = source.cause.kind !== 'rejected_version' && source.cause.load.isWhole;
+  const isJoinedFile = 'load' in source.cause && source.cause.load.isWhole;
   const isStream = revision.datasets.get(source.table)?.kind === 'streaming_table';
   return isJoinedFile && isStream ? [{ table: source.table, version: source.from }, ...keptIn] : keptIn;
 }
@@ -38,6 +38,8 @@ function describeTaint(input: string, { source }: Taint, keptIn: readonly Joinin
   const { cause } = source;
   const tableWithRows = keptIn[0]?.table ?? source.table;
   const subject = tableWithRows === input ? 'it' : `it is built from ${shortName(tableWithRows)}, which`;
+  if (cause.kind === 'stale_slice')
+    return `${subject} has rows of dates whose input has since been changed or taken out`;
   if (cause.kind === 'rejected_version') {
     const rejected = `version ${cause.version} of ${shortName(source.table)}, which ${shortName(cause.by)} rejected`;
     return keptIn.length > 0 ? `${subject} has rows that were made from ${rejected}` : `it was built from ${rejected}`;
@@ -101,7 +103,11 @@ function adviseCatchingUp(reading: Reading, taint: Taint): Remedy {
   const run = howToRun(revision, gates);
   const { cause, table, from, until } = taint.source;
   const isOutOfFirstTable = until < Infinity;
-  if (cause.kind === 'rejected_version' || isOutOfFirstTable) return { text: run, gates };
+  if (cause.kind === 'stale_slice' && cause.backfill) {
+    const { backfill } = cause;
+    return { text: `To make those rows again: ${backfillCommand(backfill)}.`, backfill, gates };
+  }
+  if (!('load' in cause) || isOutOfFirstTable) return { text: run, gates };
 
   const file = cause.load.path;
   if (cause.load.isWhole) return { text: `Mend or remove ${file}, unless it is retracted. Then ${run}`, gates };

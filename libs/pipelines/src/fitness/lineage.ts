@@ -5,7 +5,7 @@ import { readCheckpoints } from '../stores/checkpoint.store.js';
 /** A version of a table, with what it takes to follow its lineage. */
 export type TableState = Pick<
   TableVersion,
-  'table_name' | 'version' | 'base_version' | 'built_from' | 'total_rows' | 'kind'
+  'table_name' | 'version' | 'base_version' | 'undone' | 'built_from' | 'total_rows' | 'kind'
 >;
 
 /** How a table depends on the tables that it has read. */
@@ -68,7 +68,8 @@ export class Lineage {
     const streams = Object.values(checkpoint?.streams ?? {}).filter(({ version }) => version !== undefined);
     const parents = {
       isStream,
-      followed: isStream ? streams.map(({ source }) => source) : Object.keys(checkpoint?.reads ?? {}),
+      followed:
+        isStream && !checkpoint.slices ? streams.map(({ source }) => source) : Object.keys(checkpoint?.reads ?? {}),
       joined: checkpoint?.joined ?? [],
     };
     this.parents.set(table, parents);

@@ -2,7 +2,7 @@ import { required } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import type { Pipeline } from '@tidegate/definitions';
 import type { BatchEngine } from '@tidegate/engine';
-import { rowsIn, type TableData } from '@tidegate/lake';
+import { dataOfFiles, type TableData } from '@tidegate/lake';
 import { asInput, comparableValues, queryOver } from '../reading/data.query.js';
 import type { LoadOptions } from '../reading/input.loader.js';
 import { writeRows } from '../writing/rows.writer.js';
@@ -34,6 +34,5 @@ export async function rowsStillThere(
   const read = queryOver(sql, { added: asInput(added), current_rows: asInput(current) });
   const path = await engine.newWorkPath(options.scratch);
   const data = await writeRows(engine, read, { columns, path }, options);
-  const groups = data.map((file) => ({ width: columns.length, traced: false, paths: [file.path] }));
-  return { ...added, groups, rows: rowsIn(data) };
+  return dataOfFiles(columns, data);
 }

@@ -5,6 +5,7 @@ import type { BatchPlan } from '../planning/batch.plan.js';
 import { contentKey, type FileContent } from '../rejections/rejection.js';
 import type { FlowReport } from '../verdicts/flow.report.js';
 import { Lineage, newestAmong } from './lineage.js';
+import { originsMendedIn } from './mended.loads.js';
 import {
   answerRejectedVersion,
   forgetRejectedFiles,
@@ -58,7 +59,8 @@ export async function notePassedInputs(
   for (const { name, version } of report.inputs) {
     if (version !== null) versionsRead[name] = version;
   }
-  const passed = newestAmong(await new Lineage(sql).followedBy(versionsRead));
+  const lineage = await new Lineage(sql).followedBy(versionsRead);
+  const passed = newestAmong(lineage);
   for (const rejected of ownVersions) {
     const { table_name: table, version, dataset } = rejected;
     const passedVersion = passed.get(table);
@@ -76,8 +78,11 @@ export async function notePassedInputs(
     }
   }
 
-  const hasPassed = (span: LoadSpan) =>
-    span.table === report.dataset ? span.until === Infinity : isWithin(span, passed.get(span.table) ?? -1);
+  const mended = await originsMendedIn(sql, lineage);
+  const hasPassed = (span: LoadSpan) => {
+    if (span.table === report.dataset) return span.until === Infinity;
+    return isWithin(span, passed.get(span.table) ?? -1) && !mended.has(span.origin);
+  };
   const spans = await spansOfLoads(sql, ownFiles);
   const passedContents = new Set(spans.filter(hasPassed).map(contentKey));
   const passedFiles = ownFiles.filter((file) => passedContents.has(contentKey(file)));

@@ -1,11 +1,11 @@
-import { originOf } from '@tidegate/connectors';
 import type { Row, Sql } from '@tidegate/database';
-import { type TableVersion, versionsThatRemoveLoads } from '@tidegate/lake';
+import { isInEffect, type RemovingVersion, versionsThatRemoveRows } from '@tidegate/lake';
 import { MoreThan } from 'typeorm';
 import type { RejectedFileEntity } from '../entities/rejected-file.entity.js';
 import { RejectedVersionEntity } from '../entities/rejected-version.entity.js';
 import { withReadMode } from '../planning/checkpoint.policy.js';
 import type { FileContent } from '../rejections/rejection.js';
+import { LOADED_AS, type LoadName, originOfLoad } from '../stores/checkpoint.store.js';
 import type { TableState } from './lineage.js';
 
 export type RejectedVersion = Row<RejectedVersionEntity>;
@@ -99,29 +99,44 @@ export interface LoadSpan extends Span, FileContent {
   source: string;
   /** Whether the file is read in every batch, and not once by a stream. */
   isWhole: boolean;
+  origin: string;
 }
 
 /** Finds every load of these files' contents, by any table, each with the versions that have its rows. */
 export async function spansOfLoads(sql: Sql, files: readonly FileContent[]): Promise<LoadSpan[]> {
   if (files.length === 0) return [];
-  const loads = await sql.rows<Omit<LoadSpan, 'until' | 'isWhole'>>(
-    `SELECT table_name AS "table", version AS "from", source, path, sha256 FROM source_files
+  const loads = await sql.rows<Pick<LoadSpan, 'table' | 'source' | 'sha256'> & LoadName>(
+    `SELECT table_name AS "table", version, source, path, sha256, ${LOADED_AS} FROM source_files
      WHERE sha256 = ANY ($1) ORDER BY version`,
     [[...new Set(files.map(({ sha256 }) => sha256))]],
   );
-  const removalsByTable = new Map<string, Pick<TableVersion, 'version' | 'base_version' | 'retracted'>[]>();
+  const removalsByTable = new Map<string, RemovingVersion[]>();
   const spans: LoadSpan[] = [];
   for (const load of loads) {
     // Loads come oldest first, so the removals after a table's first load serve for its later ones too.
-    const removals = removalsByTable.get(load.table) ?? (await versionsThatRemoveLoads(sql, load.table, load.from));
+    const removals = removalsByTable.get(load.table) ?? (await versionsThatRemoveRows(sql, load.table, load.version));
     removalsByTable.set(load.table, removals);
-    const origin = originOf(load.table, load.from, load.path);
-    const removal = removals.find(({ version, base_version, retracted }) => {
-      if (version <= load.from) return false;
-      const isBuiltAfresh = base_version === version;
-      return isBuiltAfresh || retracted.some((each) => each.origin === origin);
-    });
-    spans.push({ ...withReadMode(load), until: removal?.version ?? Infinity });
+
+    const { origin } = originOfLoad(load);
+    for (const versions of versionsWithLoad(load.version, origin, removals))
+      spans.push({ ...withReadMode(load), origin, ...versions });
+  }
+  return spans;
+}
+
+/** The versions that have a load's rows. A rewind can take them out, and another can bring them back. */
+function versionsWithLoad(
+  loadedIn: number,
+  origin: string,
+  removals: readonly RemovingVersion[],
+): Omit<Span, 'table'>[] {
+  let current = { from: loadedIn, until: Infinity };
+  const spans = [current];
+  for (const removal of removals.filter(({ version }) => version > loadedIn)) {
+    const isRetracted = removal.retracted.some((each) => each.origin === origin);
+    if (isRetracted || !isInEffect(removal, loadedIn)) current.until = Math.min(current.until, removal.version);
+    else if (current.until < Infinity) spans.push((current = { from: removal.version, until: Infinity }));
+    if (isRetracted) break;
   }
   return spans;
 }

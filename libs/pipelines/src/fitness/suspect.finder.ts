@@ -1,10 +1,14 @@
+import { required } from '@tidegate/core';
+import { replacesRows } from '@tidegate/definitions';
 import type { Reading } from '@tidegate/gates';
 import { netChange, type TableVersion } from '@tidegate/lake';
 import { canFail, findColumn, sameType } from '@tidegate/sql';
 import { asInput, comparableValues, queryOver } from '../reading/data.query.js';
-import { retractedFiles } from '../stores/checkpoint.store.js';
+import { backfillFor, isStale } from '../slices/slice.policy.js';
+import { readCheckpoints, retractedFiles } from '../stores/checkpoint.store.js';
 import type { FitnessTools } from './fitness.tools.js';
 import { type Lineage, newestAmong } from './lineage.js';
+import { originsMendedIn } from './mended.loads.js';
 import {
   forgetRejectedVersion,
   isWithin,
@@ -18,7 +22,7 @@ import {
 import type { Cause, Suspect } from './suspect.js';
 import { isSameFile } from './twin.files.js';
 
-type FileCauseKind = Exclude<Cause['kind'], 'rejected_version'>;
+type FileCauseKind = Exclude<Cause['kind'], 'rejected_version' | 'stale_slice'>;
 
 /** Gives a function that does the work at its first call, and returns the same promise at later ones. */
 function once<T>(work: () => Promise<T>): () => Promise<T> {
@@ -62,7 +66,28 @@ export class SuspectFinder {
       ...retracted.flatMap((file) => suspectsOf('retracted_file', { ...file, dataset: file.table })),
       ...rejected.flatMap((file) => suspectsOf('rejected_file', file)),
       ...versions.map((each) => this.suspectOfVersion(each)),
+      ...(await this.staleSlices()),
     ];
+  }
+
+  /** The versions of tables with REPLACE WHERE that have rows of input which has been changed since. */
+  private async staleSlices(): Promise<Suspect[]> {
+    const tables = [...this.reading.revision.datasets.values()].filter(replacesRows).map(({ table }) => table);
+    if (tables.length === 0) return [];
+    const suspects: Suspect[] = [];
+    for (const [table, { slices = [] }] of await readCheckpoints(this.tools.database, tables)) {
+      const backfill = backfillFor(
+        this.reading.revision,
+        required(this.reading.revision.datasets.get(table), table),
+        slices.filter(isStale),
+        this.reading.job,
+      );
+      for (const { from, until = Infinity } of slices.flatMap(({ stale }) => stale ?? [])) {
+        const cause = { kind: 'stale_slice', backfill } as const;
+        suspects.push({ table, from, until, taintsJoins: false, isUnfit: () => Promise.resolve(true), cause });
+      }
+    }
+    return suspects;
   }
 
   private suspectOfVersion(rejected: RejectedVersion): Suspect {
@@ -106,8 +131,12 @@ export class SuspectFinder {
   private async hasPassedWithout(file: RejectedFile, loads: readonly LoadSpan[]): Promise<boolean> {
     const ofDataset = await this.passedVersionsOf(file.dataset);
     if (ofDataset.length === 0) return false;
-    const passed = newestAmong(await this.lineage.followedBy(Object.fromEntries(ofDataset)));
-    const passedLoads = loads.filter((load) => isWithin(load, passed.get(load.table) ?? -1));
+    const lineage = await this.lineage.followedBy(Object.fromEntries(ofDataset));
+    const passed = newestAmong(lineage);
+    const mended = await originsMendedIn(this.tools.database, lineage);
+    const passedLoads = loads.filter(
+      (load) => isWithin(load, passed.get(load.table) ?? -1) && !mended.has(load.origin),
+    );
     for (const load of passedLoads) {
       if (await isSameFile(this.tools.sources, load, file)) return false;
     }

@@ -1,8 +1,10 @@
+import type { BackfillAdvice } from '@tidegate/core';
 import type { LoadSpan, Span } from './rejected.store.js';
 
 /** Why some versions are suspect. `by` is the dataset that rejected them, or that the file was retracted from. */
 export type Cause =
   | { kind: 'rejected_version'; by: string; version: number }
+  | { kind: 'stale_slice'; backfill: BackfillAdvice | undefined }
   | { kind: 'rejected_file' | 'retracted_file'; by: string; load: LoadSpan };
 
 /** Versions of one table that may have rows which a gate's readers must not get. */

@@ -1,6 +1,7 @@
 import type { Sql } from '@tidegate/database';
-import { filesTouchedBetween, versionsThatRead } from '@tidegate/lake';
+import { filesTouchedBetween, isInEffect, versionsThatRead } from '@tidegate/lake';
 import type { Lineage, TableState } from './lineage.js';
+import { originsMendedIn } from './mended.loads.js';
 import { isWithin } from './rejected.store.js';
 import type { Suspect, Taint } from './suspect.js';
 
@@ -37,37 +38,45 @@ export class TaintFinder {
     // Joined rows come last and override the other taints, because the refresh that they need mends those as well.
     const states = await this.lineage.statesOf(table, versions);
     await this.addFollowed(table, states, isJoined, taints);
-    await this.addOwn(table, versions, isJoined, taints);
+    await this.addOwn(table, states, isJoined, taints);
     await this.addJoined(table, states, taints);
     return taints;
   }
 
   /** Adds the versions that are themselves suspect, and prove to be unfit. */
-  private async addOwn(table: string, versions: readonly number[], isJoined: boolean, taints: Taints) {
+  private async addOwn(table: string, states: readonly TableState[], isJoined: boolean, taints: Taints) {
     const suspects = this.suspects.filter((each) => each.table === table && (each.taintsJoins || !isJoined));
     for (const source of suspects) {
-      const within = versions.filter((version) => isWithin(source, version) && !taints.has(version));
+      const within = states.filter(({ version }) => isWithin(source, version) && !taints.has(version));
       if (within.length === 0 || !(await source.isUnfit())) continue;
-      for (const version of within) taints.set(version, { source, path: [table], keptIn: [] });
+      for (const state of within) {
+        if (!(await this.hasMended(state, source))) taints.set(state.version, { source, path: [table], keptIn: [] });
+      }
     }
+  }
+
+  /** Whether a person has changed, in this version, the rows of the rejected file that makes a source suspect. */
+  private async hasMended(state: TableState, { cause }: Suspect): Promise<boolean> {
+    return cause.kind === 'rejected_file' && (await originsMendedIn(this.sql, [state])).has(cause.load.origin);
   }
 
   /** Adds the versions that follow a tainted version of another table. */
   private async addFollowed(table: string, states: readonly TableState[], isJoined: boolean, taints: Taints) {
-    const readsByParent = new Map<string, { version: number; read: number }[]>();
+    const readsByParent = new Map<string, { state: TableState; read: number }[]>();
     for (const state of states) {
       for (const [parent, read] of await this.lineage.followedVersions(state)) {
         const reads = readsByParent.get(parent) ?? [];
-        reads.push({ version: state.version, read });
+        reads.push({ state, read });
         readsByParent.set(parent, reads);
       }
     }
     for (const [parent, reads] of readsByParent) {
       const versionsRead = [...new Set(reads.map(({ read }) => read))];
       const upstream = await this.findAmong(parent, versionsRead, isJoined);
-      for (const { version, read } of reads) {
+      for (const { state, read } of reads) {
         const taint = upstream.get(read);
-        if (taint) taints.set(version, { ...taint, path: [...taint.path, table] });
+        if (!taint || (await this.hasMended(state, taint.source))) continue;
+        taints.set(state.version, { ...taint, path: [...taint.path, table] });
       }
     }
   }
@@ -86,8 +95,10 @@ export class TaintFinder {
         const span = { table, from: batch.version, until: await this.versionWithout(table, batch.version) };
         const path = [...taint.path, table];
         const keptIn = [...taint.keptIn, { table, version: batch.version }];
-        for (const { version } of states) {
-          if (isWithin(span, version)) taints.set(version, { ...taint, path, keptIn });
+        for (const state of states) {
+          // A rewind can have brought back rows that had left.
+          const mayHaveRows = isWithin(span, state.version) || state.undone.some(([, last]) => last >= span.until);
+          if (mayHaveRows && isInEffect(state, batch.version)) taints.set(state.version, { ...taint, path, keptIn });
         }
       }
     }

@@ -3,12 +3,15 @@ import type { Database } from '@tidegate/database';
 import type { Dataset, DatasetQuery, Input } from '@tidegate/definitions';
 import type { InputData } from '@tidegate/engine';
 import type { Lake, TableVersion } from '@tidegate/lake';
+import type { ChangeTools } from '../reading/changed.rows.js';
 import type { InputLoader, LoadOptions } from '../reading/input.loader.js';
 import type { FromSource, Load, RetractedFile } from '../stores/checkpoint.store.js';
 import type { UpdateContext } from '../updates/update.context.js';
 import type { BatchInput } from '../verdicts/flow.report.js';
+import type { RowTest } from '../writing/row.picker.js';
 import type { Origin } from '../writing/version.builder.js';
 import type { Checkpoint, StoredColumns } from './checkpoint.policy.js';
+import type { SourceRevision } from './revised.rows.js';
 
 /** The version to read of each table. */
 export interface Versions {
@@ -35,6 +38,12 @@ export interface Reading {
   touched: ListedFile[];
   /** The origins whose rows the batch takes out of the table. */
   retracts: Origin[];
+  /** The single rows that have left the tables which the batch streams. */
+  revisions: SourceRevision[];
+  /** The streams that follow their tables' changes, each with the version that it reads. */
+  followed: Map<Input, TableVersion>;
+  /** Picks the single rows that the batch takes out of the table. */
+  takesOut?: RowTest;
   schemaChanges: SchemaChange[];
   /** The tables that rows are made from without following their changes, as in a join. */
   joined: string[];
@@ -86,6 +95,8 @@ export function emptyReading(): Reading {
     files: [],
     touched: [],
     retracts: [],
+    revisions: [],
+    followed: new Map(),
     schemaChanges: [],
     joined: [],
   };
@@ -100,9 +111,21 @@ export function mergeReadings(first: Reading, second: Reading): Reading {
     files: distinct([...first.files, ...second.files]),
     touched: distinct([...first.touched, ...second.touched]),
     retracts: distinct([...first.retracts, ...second.retracts]),
+    revisions: [...first.revisions, ...second.revisions],
+    followed: new Map([...first.followed, ...second.followed]),
     schemaChanges: distinct([...first.schemaChanges, ...second.schemaChanges]),
     joined: distinct([...first.joined, ...second.joined]),
   };
+}
+
+/** Whether some of a batch's rows take the place of changed ones. */
+export function hasReplacements({ inputs }: Reading): boolean {
+  return [...inputs.values()].some((data) => data.kind === 'table' && data.hasReplacements);
+}
+
+/** The tools for Tidegate's own queries, on the engine of the batch that is being planned. */
+export function changeToolsOf({ database, lake, loader, options }: PlanningTools): ChangeTools {
+  return { database, lake, engine: loader.engine, options };
 }
 
 /** Leaves out each item that is equal, as JSON, to an earlier one. */

@@ -6,13 +6,15 @@ import {
   fileSourceOf,
   type Flow,
   type Input,
+  replacesRows,
   whyNeverRefreshed,
 } from '@tidegate/definitions';
 import { dataOf, shapeOf } from '@tidegate/engine';
-import type { Lake } from '@tidegate/lake';
+import { claimName, type Lake } from '@tidegate/lake';
 import { canFail } from '@tidegate/sql';
 import { loadsAmong } from '../fitness/twin.files.js';
 import type { InputLoader, LoadOptions } from '../reading/input.loader.js';
+import { planSlices } from '../slices/slice.planner.js';
 import { loadsOf, readCheckpoints, type RetractedFile, wasRefreshedIn } from '../stores/checkpoint.store.js';
 import type { UpdateContext } from '../updates/update.context.js';
 import { AutoCdcPlanner } from './auto-cdc.planner.js';
@@ -28,10 +30,10 @@ import {
 import {
   carriedOver,
   type Checkpoint,
-  withoutNewNtz,
   pendingFlows,
   queryOfFlows,
   requireContinuity,
+  withoutNewNtz,
 } from './checkpoint.policy.js';
 import type { DatasetPlanner } from './dataset.planner.js';
 import { FlowReader } from './flow.reader.js';
@@ -75,7 +77,7 @@ export class BatchPlanner {
 
     const isForced = start.isFullRefresh && context.fullRefresh.force;
     const files = { dataset, last: start.last, loads: start.loads, listings: reader.outside.listings };
-    if (start.isFullRefresh && !isForced) await refuseLossByRefresh(database, context.revision, files);
+    if (start.isFullRefresh && !isForced) await refuseLossByRefresh(database, context, files);
     await planner.complete(reading, checkpoint);
 
     const plan: BatchPlan = {
@@ -97,7 +99,8 @@ export class BatchPlanner {
       return plan;
     }
     await this.planColumns(plan, planner);
-    plan.hasWork ||= !planner.resumed || plan.recomputes || plan.retracts.length > 0;
+    if (replacesRows(dataset)) await planSlices(tools, dataset, plan, versions);
+    plan.hasWork ||= !planner.resumed || plan.recomputes || plan.retracts.length > 0 || plan.revisions.length > 0;
     if (plan.hasWork && !isForced) refuseVanishedFiles(files);
     return plan;
   }
@@ -116,6 +119,7 @@ export class BatchPlanner {
       lake.tables.newest(database, dataset.table),
       readCheckpoints(database, [dataset.table]),
     ]);
+    if (!previous) await claimName(database, lake.folder, dataset.table, context.revision.number);
     const last = checkpoints.get(dataset.table);
     const isFullRefresh = await this.isFullRefresh();
     if (last && !isFullRefresh) requireContinuity(dataset, last, context.parameters);

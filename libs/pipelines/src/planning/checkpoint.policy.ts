@@ -9,6 +9,7 @@ import {
   type Input,
   inputName,
   isOutside,
+  replacesRows,
   whyNeverRefreshed,
 } from '@tidegate/definitions';
 import type { TableVersion } from '@tidegate/lake';
@@ -16,11 +17,11 @@ import {
   type Column,
   containsKind,
   findColumn,
+  ntzAsStored,
+  ntzAsTimestamp,
   RUN_DATE,
   sameType,
   typeName,
-  ntzAsStored,
-  ntzAsTimestamp,
 } from '@tidegate/sql';
 import type { ViewBasis } from '../refresh/view.basis.js';
 
@@ -49,6 +50,18 @@ export interface Checkpoint {
   basis?: ViewBasis;
   /** For a streaming table: whether it has a UNIQUE rule whose keys are indexed. */
   has_key_indexes?: boolean;
+  /** For REPLACE WHERE: the slices that the table has, such as one for each date. */
+  slices?: Slice[];
+  /** Set from a rewind until the table's next batch. */
+  is_rewound?: boolean;
+}
+
+/** The rows that one batch of REPLACE WHERE wrote, and that a batch with the same predicate replaces. */
+export interface Slice {
+  /** The values of all the parameters that the batch used, `run_date` included. */
+  parameters: Record<string, string>;
+  /** The table's versions in which the slice last had rows of input that has been changed since. `until` mended it. */
+  stale?: { from: number; until?: number };
 }
 
 /** How far one flow has read one source. */
@@ -106,11 +119,12 @@ export function parametersOf(dataset: Dataset, values: ParameterValues): Record<
 
 /** A batch's checkpoint, before the batch has read anything. */
 export function carriedOver(dataset: Dataset, resumed: Checkpoint | undefined, values: ParameterValues): Checkpoint {
-  const { streams = {}, columns = {}, done = [], joined = [] } = structuredClone(resumed) ?? {};
+  const { streams = {}, columns = {}, done = [], joined = [], slices } = structuredClone(resumed) ?? {};
   return {
     kind: dataset.kind,
     reads: {},
     joined,
+    slices,
     streams,
     columns,
     done,
@@ -152,7 +166,7 @@ export function requireContinuity(dataset: Dataset, checkpoint: Checkpoint, para
   if (dataset.kind !== 'streaming_table') return;
   requireEventsJudged(dataset, checkpoint);
   requireSameStreams(dataset, checkpoint);
-  requireSameParameters(dataset, checkpoint, parameters);
+  if (!replacesRows(dataset)) requireSameParameters(dataset, checkpoint, parameters);
 }
 
 function requireSameKind(dataset: Dataset, checkpoint: Checkpoint): void {
@@ -250,4 +264,9 @@ export function withoutNewNtz(shape: DatasetShape, existing: StoredColumns | und
   // The events of AUTO CDC are in no Delta log, so each of their columns only stays as it is.
   const judged = existing.change_columns ? ntzAsStored(shape.judged, existing.change_columns) : kept(shape.judged);
   return { ...shape, columns: kept(shape.columns), judged };
+}
+
+/** The files of hashes that a checkpoint's streams of a database go on from, by their paths from the table's folder. */
+export function cursorFilesOf(checkpoint: Checkpoint | undefined): string[] {
+  return Object.values(checkpoint?.streams ?? {}).flatMap(({ cursor }) => cursor?.seen ?? []);
 }

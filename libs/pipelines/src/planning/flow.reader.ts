@@ -29,7 +29,7 @@ export class FlowReader {
 
   /** Undefined where an input has yet to show its columns. `checkpoint` is then only partly updated, and of no use. */
   async read(flow: Flow, checkpoint: Checkpoint): Promise<Reading | undefined> {
-    let reading: Reading = { ...emptyReading(), hasWork: flow.once };
+    let reading: Reading = { ...emptyReading(), hasWork: flow.once || flow.replaceWhere !== undefined };
     if (flow.once) checkpoint.done.push(flow.name);
     for (const input of flow.inputs) {
       if (input.stream) checkpoint.streams[streamKey(input)] ??= streamOf(input);
@@ -64,11 +64,11 @@ export class FlowReader {
     const latest = this.versions.drafts.get(table) ?? (await lake.tables.version(database, table, latestNumber));
     const version = await loader.version(input, latest, options);
     const after = stream ? this.resumed?.streams[streamKey(input)]?.version : undefined;
-    const { data, retracts } = await this.rowsOf(input, after, version);
+    const { data, retracts, revision } = await this.rowsOf(input, after, version);
 
     checkpoint.reads[table] = latestNumber;
     if (stream) checkpoint.streams[streamKey(input)] = { ...streamOf(input), version: latestNumber };
-    const followsChanges = stream && !flow.once && !canChangeRows(input, version);
+    const followsChanges = flow.replaceWhere !== undefined || (stream && !flow.once && !canChangeRows(input, version));
     return {
       ...emptyReading(),
       hasWork: stream && data.rows > 0,
@@ -77,6 +77,8 @@ export class FlowReader {
         { kind: quarantine ? 'quarantine' : 'table', name: table, version: version.version, after: after ?? null },
       ],
       retracts,
+      revisions: revision && revision.gone.rows > 0 ? [revision] : [],
+      followed: stream && followsChanges ? new Map([[input, version]]) : new Map(),
       joined: followsChanges ? [] : [table],
     };
   }

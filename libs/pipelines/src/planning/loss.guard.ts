@@ -1,9 +1,11 @@
 import { type ListedFile, someNames } from '@tidegate/connectors';
 import { counted, listed, shortName, TidegateError } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
-import { type Dataset, type Definitions, fileSourceOf, inputName, streamsDownstream } from '@tidegate/definitions';
-import { replayedRows } from '@tidegate/lake';
+import { type Dataset, fileSourceOf, inputName, replacesRows, streamsDownstream } from '@tidegate/definitions';
+import { rowsChangedBy } from '@tidegate/lake';
+import { isSameSlice, sliceOf } from '../slices/slice.policy.js';
 import type { Load } from '../stores/checkpoint.store.js';
+import type { UpdateContext } from '../updates/update.context.js';
 import { type Checkpoint, readKey } from './checkpoint.policy.js';
 
 // These functions stop a batch that would lose rows, unless a forced full refresh says that the loss is meant.
@@ -17,15 +19,23 @@ export interface FilesThenAndNow {
   listings: ReadonlyMap<string, readonly ListedFile[]>;
 }
 
-/** A full refresh can't make again the rows of files that are gone, nor those that were replayed, here or downstream. */
-export async function refuseLossByRefresh(sql: Sql, definitions: Definitions, files: FilesThenAndNow): Promise<void> {
+/**
+ * A full refresh can't make again the rows of files that are gone, nor the other slices of REPLACE WHERE. Nor does it
+ * keep replays and corrections, here or downstream.
+ */
+export async function refuseLossByRefresh(sql: Sql, context: UpdateContext, files: FilesThenAndNow): Promise<void> {
   const { dataset, last, loads, listings } = files;
   const present = new Set([...listings.values()].flat().map(({ path }) => path));
-  const kept = last?.kind === 'streaming_table' ? loads.filter(({ retracted }) => !retracted) : [];
+  const kept = last?.kind === 'streaming_table' && !last.slices ? loads.filter(({ retracted }) => !retracted) : [];
   const goneFiles = kept.filter(({ path }) => !present.has(path));
   const goneCount = new Set(goneFiles.map(({ path }) => path)).size;
-  const downstream = dataset.kind === 'streaming_table' ? streamsDownstream(definitions, [dataset.table]) : [];
-  const replayed = await replayedRows(sql, [dataset.table, ...downstream]);
+  const downstream = dataset.kind === 'streaming_table' ? streamsDownstream(context.revision, [dataset.table]) : [];
+  const replayed = await rowsChangedBy(sql, 'replay', [dataset.table, ...downstream]);
+  const corrected = await rowsChangedBy(sql, 'correct', [dataset.table, ...downstream]);
+  const own = sliceOf(dataset, context.parameters);
+  const otherSlices = replacesRows(dataset)
+    ? (last?.slices ?? []).filter((slice) => !isSameSlice(dataset, slice, own))
+    : [];
 
   const losses: string[] = [];
   if (goneFiles.length > 0) {
@@ -41,8 +51,24 @@ export async function refuseLossByRefresh(sql: Sql, definitions: Definitions, fi
         'To go ahead, add --force, and then replay the rows that are in quarantine again.',
     );
   }
+  if (corrected.size > 0) {
+    const corrections = [...corrected].map(([table, rows]) => `${counted(rows, 'row')} of ${shortName(table)}`);
+    losses.push(
+      `A full refresh would undo the correction of ${listed(corrections)}. To go ahead, add --force, and then correct them again.`,
+    );
+  }
+  if (otherSlices.length > 0) {
+    losses.push(
+      `A full refresh would keep only what this run writes, and lose the rows of ${counted(otherSlices.length, 'other run')}. ` +
+        'To make those again, use a backfill. To go without them, add --force.',
+    );
+  }
   if (losses.length === 0) return;
-  const code = goneFiles.length > 0 ? 'source_files_missing' : 'replays_would_be_undone';
+
+  let code = 'dates_would_be_lost';
+  if (corrected.size > 0) code = 'corrections_would_be_undone';
+  if (replayed.size > 0) code = 'replays_would_be_undone';
+  if (goneFiles.length > 0) code = 'source_files_missing';
   throw new TidegateError(code, losses.join(' '), { fullRefresh: [dataset.table], needsForce: true });
 }
 

@@ -2,7 +2,6 @@ import {
   type BatchFacts,
   connectorOf,
   type ListedFile,
-  originOf,
   type SourceKind,
   type SourcePlanner,
   type StateFile,
@@ -11,6 +10,7 @@ import { required } from '@tidegate/core';
 import type { OutsideInput } from '@tidegate/definitions';
 import { listedAmong } from '../fitness/twin.files.js';
 import { sourceAsInput } from '../reading/data.query.js';
+import { originOfLoad } from '../stores/checkpoint.store.js';
 import { type BatchStart, emptyReading, type PlanningTools, type Reading } from './batch.plan.js';
 import { type Checkpoint, needsFullRefresh, readKey } from './checkpoint.policy.js';
 
@@ -45,7 +45,6 @@ export class OutsideReader {
 
     if (planned.columns) checkpoint.columns[key] = planned.columns;
     if (planned.cursor) required(checkpoint.streams[key], 'a stream').cursor = planned.cursor;
-    const { table } = this.start.dataset;
     const { toLoad = [], touched = [], replaced = [] } = planned.files ?? {};
     return {
       ...emptyReading(),
@@ -53,7 +52,7 @@ export class OutsideReader {
       inputs: new Map([[input, sourceAsInput(planned.data)]]),
       files: toLoad.map((file) => ({ ...file, source: key, isWhole: !input.stream })),
       touched,
-      retracts: replaced.map(({ version, path }) => ({ origin: originOf(table, version, path), path })),
+      retracts: replaced.map(originOfLoad),
       schemaChanges: planned.schemaChanges ?? [],
     };
   }

@@ -1,10 +1,21 @@
-import { originOf } from '@tidegate/connectors';
+import { counted } from '@tidegate/core';
 import type { DatasetShape } from '@tidegate/definitions';
-import type { TableVersion } from '@tidegate/lake';
+import { dataOf } from '@tidegate/engine';
+import { type TableVersion, withMoreRows } from '@tidegate/lake';
+import { asInput } from '../reading/data.query.js';
+import { originOfLoad } from '../stores/checkpoint.store.js';
 import type { Origin } from '../writing/version.builder.js';
-import { type BatchPlan, type BatchStart, distinct, type PlanningTools, type Reading } from './batch.plan.js';
+import {
+  type BatchPlan,
+  type BatchStart,
+  changeToolsOf,
+  distinct,
+  type PlanningTools,
+  type Reading,
+} from './batch.plan.js';
 import { type Checkpoint, evolveColumns, type StoredColumns } from './checkpoint.policy.js';
 import type { DatasetPlanner } from './dataset.planner.js';
+import { loadsWithoutParents, madeFrom, withWholeLoads } from './revised.rows.js';
 
 /** A streaming table goes on from its checkpoint and keeps its rows and columns, unless it is refreshed in full. */
 export class StreamingTablePlanner implements DatasetPlanner {
@@ -25,6 +36,7 @@ export class StreamingTablePlanner implements DatasetPlanner {
   async complete(reading: Reading, checkpoint: Checkpoint): Promise<void> {
     checkpoint.joined = distinct([...(checkpoint.joined ?? []), ...reading.joined]);
     if (this.resumed) reading.retracts = distinct([...this.originsRetractedBeside(), ...reading.retracts]);
+    await this.followRevisions(reading);
     const hasSeveralStreams = Object.keys(checkpoint.streams).length > 1;
     if (hasSeveralStreams) await this.leaveOutRetracted(reading);
   }
@@ -34,8 +46,28 @@ export class StreamingTablePlanner implements DatasetPlanner {
   }
 
   private originsRetractedBeside(): Origin[] {
-    const { dataset, retractedBeside } = this.start;
-    return retractedBeside.map(({ version, path }) => ({ origin: originOf(dataset.table, version, path), path }));
+    return this.start.retractedBeside.map(originOfLoad);
+  }
+
+  /** Has the batch take out what the table made of rows that have left its sources. */
+  private async followRevisions(reading: Reading): Promise<void> {
+    const [first, ...others] = reading.revisions.map(({ gone }) => gone);
+    if (!first || !this.base) return;
+    const tools = changeToolsOf(this.tools);
+    const gone = others.reduce(withMoreRows, first);
+    const origins = await loadsWithoutParents(tools, this.base, gone);
+    reading.takesOut = await madeFrom(tools, gone, origins);
+    if (origins.rows === 0) return;
+
+    this.tools.notes.add(
+      `It read ${counted(origins.rows, 'load')} again whole, since their rows are from before rows had ids.`,
+    );
+    for (const [input, version] of reading.followed) {
+      const added = dataOf(reading.inputs, input);
+      if (added.kind !== 'table') continue;
+      const source = await tools.lake.tables.data(tools.database, version);
+      reading.inputs.set(input, asInput(await withWholeLoads(tools, { added, source, origins })));
+    }
   }
 
   /** Where a file's rows come by two streams, one can bring its retraction while the other still brings its rows. */

@@ -3,7 +3,7 @@ import { shortName } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import { dataOfFiles, type Lake, netChange, type TableData, type TableVersion } from '@tidegate/lake';
 import { containsKind } from '@tidegate/sql';
-import { asInput, namesOf, queryAsInput, queryOver, quoted } from './data.query.js';
+import { asInput, comparableValues, namesOf, queryAsInput, queryOver, quoted } from './data.query.js';
 import { type QueryTools, writeToScratch } from './key.set.js';
 
 /** The rows that a version has gained and lost since an earlier one. A changed row is in both. */
@@ -62,4 +62,13 @@ async function exceptAll(tools: QueryTools, rows: TableData, except: TableData):
   const sql = `SELECT ${namesOf(columns)} FROM (SELECT *${texts} FROM a EXCEPT ALL SELECT *${texts} FROM b)`;
   const difference = queryAsInput(queryOver(sql, { a: asInput(rows), b: asInput(except) }));
   return dataOfFiles(columns, await writeToScratch(tools, difference));
+}
+
+/** Whether two sets of rows with the same columns are equal, in any order. */
+export async function haveSameRows({ engine, options }: QueryTools, a: TableData, b: TableData): Promise<boolean> {
+  if (a.rows !== b.rows || a.rows === 0) return a.rows === b.rows;
+  const values = comparableValues('t', a.columns).join(', ');
+  const sql = `SELECT 1 FROM (SELECT ${values} FROM a t EXCEPT ALL SELECT ${values} FROM b t) LIMIT 1`;
+  const { rows } = await engine.query(queryOver(sql, { a: asInput(a), b: asInput(b) }), 1, options);
+  return rows.length === 0;
 }

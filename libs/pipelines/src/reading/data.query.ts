@@ -1,19 +1,33 @@
 import type { SourceData } from '@tidegate/connectors';
 import { required } from '@tidegate/core';
 import { bindQuery, inputName, translateBound } from '@tidegate/definitions';
-import { dataOf, type InputData, type QueryData, type Read, shapeOf } from '@tidegate/engine';
+import { dataOf, type InputData, type QueryData, type Read, shapeOf, type TraceSql } from '@tidegate/engine';
 import { dataOfFiles, type TableData } from '@tidegate/lake';
-import { type Column, containsKind, type Expression, parseQuery } from '@tidegate/sql';
+import {
+  type Column,
+  containsKind,
+  type Expression,
+  parseQuery,
+  type Select,
+  TRACE,
+  TRACE_FIELDS,
+  typeName,
+} from '@tidegate/sql';
 
 interface HowToRead {
-  /** Whether the query can name the column `_tidegate_origin`, and hands it on. */
+  /** Whether the query can name the column `_tidegate_trace`. If it selects that last, its rows are stored with it. */
   traced?: boolean;
   parameters?: Read['parameters'];
+  /** A condition that takes the place of the query's own WHERE. A person's text is parsed by itself, and comes in here. */
+  where?: Expression;
 }
 
 /** One of Tidegate's own queries, over data that is at hand. `tables` gives the data for each name in the SQL. */
 export function queryOver(sql: string, tables: Record<string, InputData>, how: HowToRead = {}): Read {
-  const query = bindQuery(parseQuery(sql), ({ parts }) => parts.join('.'), { traced: how.traced });
+  const parsed = parseQuery(sql);
+  const { body } = parsed.query;
+  if (how.where && body.kind === 'select') body.where = how.where;
+  const query = bindQuery(parsed, ({ parts }) => parts.join('.'), { traced: how.traced });
   const inputs = query.inputs.map(
     (input) => [input, required(tables[inputName(input)], 'data for each table')] as const,
   );
@@ -43,12 +57,15 @@ export function withColumns(
   parameters: Read['parameters'],
 ): QueryData {
   const read = queryOver('SELECT * FROM t', { t: rows }, { parameters });
-  const { query } = read;
-  if ('query' in query && query.query.body.kind === 'select') {
-    for (const [alias, expression] of Object.entries(added))
-      query.query.body.items.push({ kind: 'expression', expression, alias });
-  }
+  for (const [alias, expression] of Object.entries(added))
+    selectOf(read).items.push({ kind: 'expression', expression, alias });
   return queryAsInput(read);
+}
+
+/** The SELECT of one of Tidegate's own queries, for a caller that adds items to it. */
+export function selectOf({ query }: Read): Select {
+  if ('query' in query && query.query.body.kind === 'select') return query.query.body;
+  throw new Error('Expected a plain SELECT');
 }
 
 /** The names of some columns, as a list in Spark's SQL. */
@@ -69,4 +86,13 @@ export function comparableValues(alias: string, columns: readonly Column[]): str
     const column = `${alias}.${quoted(name)}`;
     return containsKind(type, 'map') ? `to_json(${column})` : column;
   });
+}
+
+/** A select item that gives the rows of `alias` their own traces, with these fields set to other SQL. */
+export function traceWith(alias: string, changes: TraceSql = {}): string {
+  const fields = TRACE_FIELDS.map(({ name, type }) => {
+    const value = changes[name] ?? `${alias}.${TRACE.name}.${name}`;
+    return `'${name}', CAST(${value} AS ${typeName(type)})`;
+  });
+  return `named_struct(${fields.join(', ')}) AS ${TRACE.name}`;
 }

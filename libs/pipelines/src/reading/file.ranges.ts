@@ -1,8 +1,8 @@
 import { Readable } from 'node:stream';
 import { applyKey, columnNamed, type InputKey, keepsOrder } from '@tidegate/definitions';
-import type { InputData, QueryData, Read } from '@tidegate/engine';
+import { type InputData, type QueryData, type Read, traceColumnName } from '@tidegate/engine';
 import { type FileWithStatistics, hasRange } from '@tidegate/lake';
-import { type Column, ORIGIN, parseSchema } from '@tidegate/sql';
+import { type Column, parseSchema } from '@tidegate/sql';
 import { withColumns } from './data.query.js';
 
 const RANGES = parseSchema('position INT, min STRING, max STRING');
@@ -35,7 +35,7 @@ export function nullsIn({ null_counts }: FileWithStatistics, { name }: Column): 
 
 /** Whether a file can have rows of these origins. One that keeps no origins has none. */
 export function mayHaveOrigins({ traced, ranges }: FileWithStatistics, origins: readonly string[]): boolean {
-  const range = ranges?.[ORIGIN.name];
+  const range = ranges?.[traceColumnName('origin')];
   if (!traced || !range) return traced;
   return origins.map(BigInt).some((origin) => origin >= BigInt(range.min) && origin <= BigInt(range.max));
 }

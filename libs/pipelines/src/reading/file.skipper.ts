@@ -6,11 +6,23 @@ import {
   columnsOfRole,
   filesWithStatisticsOf,
   type FileWithStatistics,
+  type Part,
   type TableData,
   type TableStore,
   type TableVersion,
 } from '@tidegate/lake';
-import { type Bound, type Column, type DataType, findColumn, isDatetime, isNumeric, isRepeatable } from '@tidegate/sql';
+import {
+  type Bound,
+  type Column,
+  type DataType,
+  type Expression,
+  findColumn,
+  isDatetime,
+  isNumeric,
+  isRepeatable,
+  noteBounds,
+  parseQuery,
+} from '@tidegate/sql';
 import { queryOver, withColumns } from './data.query.js';
 import { hasKeyRange, keyRangesOf, nullsIn } from './file.ranges.js';
 
@@ -36,15 +48,32 @@ export async function dataWithinBounds(
   { bounds, quarantine }: TableInput,
   version: TableVersion,
 ): Promise<TableData> {
-  const { database, tables, engine, options } = tools;
   const part = quarantine ? 'quarantine' : 'data';
+  const skipped = await filesOutsideBounds(tools, bounds, version, part);
+  return tools.tables.data(tools.database, version, part, skipped);
+}
+
+/** What a condition over one row of a table asks of its columns. */
+export function boundsOf(condition: Expression): Bound[] {
+  const { query, sources } = parseQuery('SELECT * FROM t');
+  if (query.body.kind === 'select') noteBounds({ ...query.body, where: condition });
+  return sources.flatMap((source) => (source.kind === 'table' ? source.bounds : []));
+}
+
+/** The files of one part of a version in which no row can be within these bounds. */
+export async function filesOutsideBounds(
+  tools: SkippingTools,
+  bounds: readonly Bound[],
+  version: TableVersion,
+  part: Part,
+): Promise<FileWithStatistics[]> {
+  const { database, engine, options } = tools;
   // On a cluster, the questions below would take longer than its own look at each file's footer.
-  if (bounds.length === 0 || !engine.takesShortcuts || options.skipsNoFiles)
-    return tables.data(database, version, part);
+  if (bounds.length === 0 || !engine.takesShortcuts || options.skipsNoFiles) return [];
 
   // In a quarantine, Tidegate's own columns take the place of a table's of the same name.
   const columns = columnsOfRole(version, part).filter(
-    ({ name }) => !quarantine || !findColumn(QUARANTINE_COLUMNS, name),
+    ({ name }) => part !== 'quarantine' || !findColumn(QUARANTINE_COLUMNS, name),
   );
   const files = await filesWithStatisticsOf(database, version, part);
   const skipped = new Set<FileWithStatistics>();
@@ -56,7 +85,7 @@ export async function dataWithinBounds(
     if (!column || left.length < 2) continue;
     for (const file of await filesOutside(tools, left, column, bound)) skipped.add(file);
   }
-  return tables.data(database, version, part, [...skipped]);
+  return [...skipped];
 }
 
 async function filesOutside(

@@ -1,10 +1,11 @@
 import { applyKey, columnNamed, type InputKey } from '@tidegate/definitions';
-import type { BatchEngine, InputData, QueryData } from '@tidegate/engine';
-import { type DataFile, dataOfFiles, type FileWithStatistics, rowsIn } from '@tidegate/lake';
+import type { BatchEngine, InputData, QueryData, Read } from '@tidegate/engine';
+import { type DataFile, dataOfFiles, type FileWithStatistics, rowsIn, type TableData } from '@tidegate/lake';
 import { writeRows } from '../writing/rows.writer.js';
 import { asInput, queryAsInput, queryOver, unionOf, withColumns } from './data.query.js';
 import { hasKeyRange, keyRangesOf, nullsIn } from './file.ranges.js';
 import type { LoadOptions } from './input.loader.js';
+
 /** The column in which rows carry their key while they are looked up. */
 const KEY = '_tidegate_key';
 
@@ -34,6 +35,12 @@ export async function writeToScratch(
 ): Promise<DataFile[]> {
   const path = await engine.newWorkPath(options.scratch);
   return writeRows(engine, read, { columns, path }, options);
+}
+
+/** Runs a query into a file that lasts until the batch ends, and gives that as a table. */
+export async function storeRows(tools: QueryTools, read: Read): Promise<TableData> {
+  const query = queryAsInput(read);
+  return dataOfFiles(query.columns, await writeToScratch(tools, query));
 }
 
 /** Some values of a key, such as the days that have new rows. It finds the rows that have them, and the files that can. */

@@ -1,7 +1,7 @@
 import { Inject, Injectable, Optional } from '@nestjs/common';
 import { connectorOf, type Shape } from '@tidegate/connectors';
-import { type Problem, shortName, TidegateError } from '@tidegate/core';
-import { Database } from '@tidegate/database';
+import { type Problem, type Rename, shortName, TidegateError } from '@tidegate/core';
+import { Database, withNewName } from '@tidegate/database';
 import {
   type Dataset,
   type DatasetShape,
@@ -24,10 +24,10 @@ import {
   evolveColumns,
   FullRefreshNeeded,
   hasNewClauses,
-  withoutNewNtz,
   queryOfFlows,
   readKey,
   requireContinuity,
+  withoutNewNtz,
 } from '../planning/checkpoint.policy.js';
 import { loadsOf, readCheckpoints } from '../stores/checkpoint.store.js';
 import { SourceLoader, type SourceOptions } from './source.loader.js';
@@ -80,6 +80,7 @@ export class SchemaProber {
     after: Definitions,
     pipelines: readonly string[],
     signal: AbortSignal,
+    renames: readonly Rename[] = [],
   ): Promise<Probed> {
     const options = { signal, scratch: this.engine.newScratch(), connections: after.connections };
     const probing: Probing = { options, findings: new Findings(), shapes: new Map() };
@@ -87,7 +88,7 @@ export class SchemaProber {
     const views: RefreshDescription[] = [];
     try {
       for (const dataset of after.datasets.values()) {
-        const stored = await this.storedOf(dataset);
+        const stored = await this.storedOf(dataset, renames);
         const toProbe = pipelines.includes(dataset.pipeline) ? dataset.query.inputs.filter(isOutside) : [];
         const sourceShapes = await this.probeSources(toProbe, stored, probing);
         const shape = await this.describe(dataset, stored, sourceShapes, probing);
@@ -105,7 +106,9 @@ export class SchemaProber {
     return { warnings: probing.findings.warnings, tables: effects, views };
   }
 
-  private async storedOf({ table }: Dataset): Promise<StoredTable | undefined> {
+  /** What is on record about a dataset's table, as it will be once these renames are made. */
+  private async storedOf(dataset: Dataset, renames: readonly Rename[]): Promise<StoredTable | undefined> {
+    const table = renames.find(({ to }) => to === dataset.table)?.from ?? dataset.table;
     const { database, tables } = this;
     if (!database || !tables) return undefined;
     const version = await tables.newest(database, table);
@@ -113,7 +116,11 @@ export class SchemaProber {
     const checkpoint = checkpoints.get(table);
     if (!version || !checkpoint) return undefined;
     const loads = await loadsOf(database, version);
-    return { version, checkpoint, loadedPaths: new Set(loads.map(({ path }) => path)) };
+    return {
+      version,
+      checkpoint: renames.reduce(withNewName, checkpoint),
+      loadedPaths: new Set(loads.map(({ path }) => path)),
+    };
   }
 
   /** The shapes of those sources that tell more than their options do. */

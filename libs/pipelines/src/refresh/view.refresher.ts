@@ -39,6 +39,8 @@ export class ViewRefresher {
     const { dataset, plan, runtime, options } = this.batch;
     const basis = basisOf(dataset, plan.inputs, options.parameters);
     plan.checkpoint.basis = basis;
+    // Partial results are worked out before the erased rows are left out, and so would have them.
+    if (this.batch.isErased) return this.runQuery('Rows were erased from it, so it takes no shortcuts.');
     const analysis = analyzeView(dataset, (input) => shapeOf(dataOf(plan.inputs, input)));
     if (typeof analysis === 'string') return this.runQuery(analysis);
 
@@ -61,6 +63,7 @@ export class ViewRefresher {
     const { plan, onRecord } = this.batch;
     if (!plan.previous) return 'This is its first refresh.';
     if (plan.isFullRefresh) return 'A full refresh was asked for.';
+    if (plan.last?.is_rewound) return 'It was rewound.';
     if (plan.checkpoint.signature === undefined) return 'A parameter stands for the time of the run.';
     if (onRecord.length > 0) return 'It is judged again for a date on which it failed.';
     return whyNewBasis(plan.last?.basis, basis);

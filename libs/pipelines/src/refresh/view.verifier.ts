@@ -5,6 +5,7 @@ import { type Dataset, type Input, mayDependOnOrder, whyNotReproducible } from '
 import { ENGINE, type Engine, type InputData, type Read } from '@tidegate/engine';
 import { Lake } from '@tidegate/lake';
 import { type Column, isClockWord, isFloating, isNested } from '@tidegate/sql';
+import { erasuresOf } from '../erasures/erasure.store.js';
 import type { Checkpoint } from '../planning/checkpoint.policy.js';
 import { asInput, queryAsInput, queryOver, quoted, unionOf } from '../reading/data.query.js';
 import { lastCommittedBatch } from '../stores/flow.store.js';
@@ -43,10 +44,11 @@ export class ViewVerifier {
     const { tables } = this.lake;
     const obstacle = whyNotReproducible(dataset);
     if (obstacle) return notCompared(obstacle);
+    if ((await erasuresOf(database, dataset.table)).length > 0) return notCompared('Rows were erased from it.');
     const last = await lastCommittedBatch(database, dataset.table);
     const basis = last?.checkpoint.basis;
     if (!last || basis?.definition !== definitionHashOf(dataset))
-      return notCompared('It has not been refreshed since it was changed, or since Tidegate was upgraded.');
+      return notCompared('It has not been refreshed since it was changed or rewound, or since Tidegate was upgraded.');
     if (Object.values(basis.parameters).some(isClockWord))
       return notCompared('A parameter stood for the time of the run.');
 

@@ -8,7 +8,7 @@ import type { BatchRuntime } from '../batches/batch.runtime.js';
 import { Lineage, newestAmong } from '../fitness/lineage.js';
 import type { BatchPlan } from '../planning/batch.plan.js';
 import { queryOver } from '../reading/data.query.js';
-import { everyLoadOf, filesLoadedByOtherRuns, newestLoadsOfPaths } from '../stores/checkpoint.store.js';
+import { everyLoadOf, filesLoadedByOtherRuns, newestLoadsOfPaths, originOfLoad } from '../stores/checkpoint.store.js';
 import type { RunFamily } from '../updates/update.context.js';
 import type { BatchContents } from './delivery.policy.js';
 import { contentKey } from './rejection.js';
@@ -51,12 +51,14 @@ export async function readContents(
   };
 }
 
-/** The origins of the rows that a batch streams from other tables. Null stands for rows that have none. */
+/** The origins of the new rows that a batch streams from other tables. Null stands for rows that have none. */
 async function originsOfStreamedRows(engine: BatchEngine, plan: BatchPlan, options: CallOptions) {
   const origins = new Set<string | null>();
   for (const [input, data] of plan.inputs) {
     if (!hasStreamedRows(input, data)) continue;
-    const read = queryOver('SELECT DISTINCT string(_tidegate_origin) FROM t', { t: data }, { traced: true });
+    const isNew = data.hasReplacements ? '_tidegate_trace.replaces IS NOT TRUE' : 'true';
+    const sql = `SELECT DISTINCT string(_tidegate_trace.origin) FROM t WHERE ${isNew}`;
+    const read = queryOver(sql, { t: data }, { traced: true });
     const { rows } = await engine.query(read, data.rows, options);
     for (const [origin] of rows) origins.add(typeof origin === 'string' ? origin : null);
   }
@@ -67,7 +69,7 @@ async function originsOfStreamedRows(engine: BatchEngine, plan: BatchPlan, optio
 async function loadsWithOrigins(sql: Sql, tables: readonly string[], origins: ReadonlySet<string | null>) {
   const loads = await everyLoadOf(sql, tables);
   return loads
-    .map(({ table_name, version, path, sha256 }) => ({ path, sha256, origin: originOf(table_name, version, path) }))
+    .map((load) => ({ ...originOfLoad(load), sha256: load.sha256 }))
     .filter(({ origin }) => origins.has(origin));
 }
 

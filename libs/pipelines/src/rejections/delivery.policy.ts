@@ -29,6 +29,8 @@ export interface Delivery {
   isOwn: boolean;
   /** The delivery's files. With null, the delivery is all the rows that the others don't take, whether old or new. */
   files: BatchFile[] | null;
+  /** Set for the rows that replace changed ones: the number of rows that the table had, which is what they are a share of. */
+  replacesAmong?: number;
 }
 
 /** A delivery with its verdict. */
@@ -42,6 +44,14 @@ export interface JudgedDelivery extends Delivery, DeliveryCounts {
 
 /** The one delivery of a batch that is not divided. */
 export const WHOLE_BATCH: Delivery = { earlier: undefined, isOwn: true, files: null };
+
+/** The rows of a batch that replace changed ones, in a table of so many rows. They come before the other deliveries. */
+export const replacementsAmong = (rows: number): Delivery => ({
+  earlier: undefined,
+  isOwn: true,
+  files: [],
+  replacesAmong: rows,
+});
 
 /**
  * Splits a batch into the deliveries that are on record, and the rest, which comes last.
@@ -109,7 +119,11 @@ export function rowsInFavour({ earlier, isOwn, files }: Delivery, rowsIn: number
 }
 
 /** The delivery as the engine takes it. `brokenRules` are the names of the rules that it broke before. */
-export function rowsOf({ earlier, isOwn, files }: Delivery, brokenRules: readonly string[]): DeliveryRows {
+export function rowsOf(
+  { earlier, isOwn, files, replacesAmong }: Delivery,
+  brokenRules: readonly string[],
+): DeliveryRows {
+  if (replacesAmong !== undefined) return { origins: [], isOfReplacements: true };
   if (files) return { origins: files.map(({ origin }) => origin) };
   const hasOnlyOwnRows = isOwn && earlier?.rows === earlier?.rows_seen;
   if (!earlier || hasOnlyOwnRows || brokenRules.length === 0) return { origins: [] };
@@ -131,7 +145,7 @@ export function afterFailure(
     const rejection = toRejection(delivery, state, broken, judgedRun);
     if (earlier?.state === 'rejected' && keepsVerdict(earlier)) {
       after.push({ ...earlier, files: rejection.files, rows_seen: Math.max(earlier.rows_seen, rowsIn) });
-    } else if (rowsIn > 0 && (rejection.files || state === 'rejected')) {
+    } else if (rowsIn > 0 && (rejection.files?.length || state === 'rejected')) {
       addWithinLimit(after, rejection);
     }
   }

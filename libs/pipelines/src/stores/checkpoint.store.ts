@@ -1,11 +1,14 @@
-import type { ListedFile, LoadedFile } from '@tidegate/connectors';
+import { type ListedFile, type LoadedFile, originOf } from '@tidegate/connectors';
 import { isAmong, type Row, type Sql } from '@tidegate/database';
-import { type TableVersion, wasRefreshedBy } from '@tidegate/lake';
+import { isInEffect, retractionsBetween, type TableVersion, wasRefreshedBy } from '@tidegate/lake';
+import { LessThan } from 'typeorm';
 import type { CheckpointEntity } from '../entities/checkpoint.entity.js';
+import { PastCheckpointEntity } from '../entities/past-checkpoint.entity.js';
 import { SourceFileEntity } from '../entities/source-file.entity.js';
-import { type Checkpoint, withReadMode } from '../planning/checkpoint.policy.js';
+import { type Checkpoint, cursorFilesOf, withReadMode } from '../planning/checkpoint.policy.js';
 import type { FileContent } from '../rejections/rejection.js';
 import type { UpdateContext } from '../updates/update.context.js';
+import type { Origin } from '../writing/version.builder.js';
 
 /** A file, under the key of the `read_files` call that found it. */
 export type FromSource<File> = File & { source: string };
@@ -18,24 +21,70 @@ export async function readCheckpoints(sql: Sql, tables: readonly string[]): Prom
   return new Map(rows.map((row) => [row.table_name, row.checkpoint]));
 }
 
-export async function saveCheckpoint(sql: Sql, table: string, checkpoint: Checkpoint): Promise<void> {
+/** Stores the checkpoint of a new version. A streaming table's last one is kept, for a rewind. */
+export async function saveCheckpoint(sql: Sql, table: string, version: number, checkpoint: Checkpoint): Promise<void> {
   await sql.write(
-    'INSERT INTO checkpoints (table_name, checkpoint) VALUES ($1, $2) ON CONFLICT (table_name) DO UPDATE SET checkpoint = $2',
-    [table, JSON.stringify(checkpoint)],
+    `WITH past AS (
+       INSERT INTO past_checkpoints (table_name, version, checkpoint, replaced_at)
+       SELECT table_name, $3, checkpoint, now() FROM checkpoints WHERE table_name = $1 AND $4)
+     INSERT INTO checkpoints (table_name, checkpoint) VALUES ($1, $2) ON CONFLICT (table_name) DO UPDATE SET checkpoint = $2`,
+    [table, JSON.stringify(checkpoint), version, checkpoint.kind === 'streaming_table'],
   );
 }
 
-/** One time that a table loaded a file. */
-export type Load = FromSource<LoadedFile> & { version: number; retracted: boolean; isWhole: boolean };
+/** The checkpoint that a streaming table had until this version, if it is still kept. */
+export async function checkpointBefore(sql: Sql, table: string, version: number): Promise<Checkpoint | undefined> {
+  return (await sql.repository(PastCheckpointEntity).findOneBy({ table_name: table, version }))?.checkpoint;
+}
 
-/** The table's loads since this version's base, and all of its loads that were ever retracted, oldest first. */
-export async function loadsOf(sql: Sql, { table_name, base_version }: TableVersion): Promise<Load[]> {
-  const loads = await sql.rows<Omit<Load, 'isWhole'>>(
-    `SELECT source, path, size, modified_ms AS "modifiedMs", sha256, version, retracted FROM source_files
-     WHERE table_name = $1 AND (version >= $2 OR retracted) ORDER BY version`,
-    [table_name, base_version],
+/** The files of hashes that a table's past checkpoints need. */
+export async function pastCursorFiles(sql: Sql, table: string): Promise<string[]> {
+  const rows = await sql.rows<Pick<PastCheckpointEntity, 'checkpoint'>>(
+    `SELECT checkpoint FROM past_checkpoints WHERE table_name = $1 AND strpos(checkpoint::text, '"seen"') > 0`,
+    [table],
   );
-  return loads.map(withReadMode);
+  return rows.flatMap(({ checkpoint }) => cursorFilesOf(checkpoint));
+}
+
+export async function deletePastCheckpoints(sql: Sql, before: Date): Promise<void> {
+  await sql.repository(PastCheckpointEntity).delete({ replaced_at: LessThan(before) });
+}
+
+/** One time that a table loaded a file. */
+export type Load = FromSource<LoadedFile> & LoadName & { retracted: boolean; isWhole: boolean };
+
+/** What a load's origin is made of. */
+export interface LoadName {
+  /** The name that the table had then. */
+  loadedAs: string;
+  version: number;
+  path: string;
+}
+
+/** Selects the field `loadedAs` of a row of `source_files`. */
+export const LOADED_AS = 'coalesce(loaded_as, table_name) AS "loadedAs"';
+
+export function originOfLoad({ loadedAs, version, path }: LoadName): Origin {
+  return { origin: originOf(loadedAs, version, path), path };
+}
+
+/** The loads that are in effect in this version, and all of the table's loads that were ever retracted, oldest first. */
+export async function loadsOf(sql: Sql, table: TableVersion): Promise<Load[]> {
+  const { table_name, base_version, version, undone } = table;
+  const loads = await sql.rows<Omit<Load, 'isWhole'>>(
+    `SELECT source, path, size, modified_ms AS "modifiedMs", sha256, version, retracted, ${LOADED_AS} FROM source_files
+     WHERE table_name = $1 AND (version BETWEEN $2 AND $3 OR retracted) ORDER BY version`,
+    [table_name, base_version, version],
+  );
+  if (undone.length === 0) return loads.map(withReadMode);
+
+  // The rows of a file that changed stay out after a rewind, so such a file is read as a new one.
+  const swapped = new Set(
+    (await retractionsBetween(sql, table_name, base_version, version)).map(({ origin }) => origin),
+  );
+  const isLoaded = (load: LoadName) =>
+    isInEffect(table, load.version) && !(swapped.size > 0 && swapped.has(originOfLoad(load).origin));
+  return loads.filter((load) => load.retracted || isLoaded(load)).map(withReadMode);
 }
 
 /** A file that a person took out of a table, and that the table has not loaded again. */
@@ -118,12 +167,9 @@ export function filesLoadedByOtherRuns(
 }
 
 /** Each time that one of these tables has ever loaded a file. */
-export function everyLoadOf(
-  sql: Sql,
-  tables: readonly string[],
-): Promise<Pick<SourceFileEntity, 'table_name' | 'version' | 'path' | 'sha256'>[]> {
+export function everyLoadOf(sql: Sql, tables: readonly string[]): Promise<(LoadName & FileContent)[]> {
   return sql.rows(
-    'SELECT DISTINCT table_name, version, path, sha256 FROM source_files WHERE table_name = ANY ($1) ORDER BY path, version',
+    `SELECT DISTINCT ${LOADED_AS}, version, path, sha256 FROM source_files WHERE table_name = ANY ($1) ORDER BY path, version`,
     [tables],
   );
 }

@@ -7,7 +7,7 @@ import { FlowEntity } from '../entities/flow.entity.js';
 import type { Checkpoint } from '../planning/checkpoint.policy.js';
 import type { FileContent } from '../rejections/rejection.js';
 import { eventSubject, type UpdateContext } from '../updates/update.context.js';
-import { type FlowReport, showFlow } from '../verdicts/flow.report.js';
+import { type FlowReport, showFlow, type StoredFlowReport } from '../verdicts/flow.report.js';
 
 export async function queueFlows(sql: Sql, attemptId: string, reports: readonly FlowReport[]): Promise<void> {
   await sql.write(
@@ -46,13 +46,13 @@ export async function recordVerdict(sql: Sql, context: UpdateContext, report: Fl
   return true;
 }
 
-/** The number of rows that came into the dataset's successful batches in this run. */
+/** The number of new rows that came into the dataset's successful batches in this run. */
 export async function rowsTakenIn(sql: Sql, dataset: string, runId: string): Promise<number> {
-  const rows = await sql.rows<{ report: FlowReport }>(
+  const rows = await sql.rows<{ report: StoredFlowReport }>(
     "SELECT report FROM flows JOIN updates USING (attempt_id) WHERE run_id = $1 AND dataset = $2 AND state = 'SUCCESS'",
     [runId, dataset],
   );
-  return rows.reduce((sum, { report }) => sum + report.rows_in, 0);
+  return rows.reduce((sum, { report }) => sum + report.rows_in - (report.rows_replacing ?? 0), 0);
 }
 
 /** Closes the batches that an ended attempt left unfinished. */
@@ -150,4 +150,22 @@ export async function lastReportsBetween(sql: Sql, table: string, after: number,
     [table, after, last],
   );
   return rows.map(({ report }) => report);
+}
+
+/**
+ * Takes the values of rows out of the reports of a table's batches, and of the exports of it. It returns the attempts
+ * whose reports had any, with their jobs.
+ */
+export async function forgetRowsInReports(sql: Sql, table: string): Promise<{ attempt_id: string; job: string }[]> {
+  const flows = await sql.rows<Pick<FlowEntity, 'attempt_id' | 'dataset' | 'report'> & { job: string }>(
+    `SELECT attempt_id, dataset, report, job FROM flows JOIN updates USING (attempt_id)
+     WHERE (dataset = $1 OR (strpos(dataset, ':') > 0 AND strpos(report::text, $2) > 0))
+       AND report::text ~ '"offending_rows":\\{|"rescued_example":"|"without_values":'`,
+    [table, JSON.stringify(table)],
+  );
+  for (const { attempt_id, dataset, report } of flows) {
+    const text = JSON.stringify(showFlow(report, false));
+    await sql.write('UPDATE flows SET report = $3 WHERE attempt_id = $1 AND dataset = $2', [attempt_id, dataset, text]);
+  }
+  return flows;
 }

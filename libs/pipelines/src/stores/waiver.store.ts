@@ -1,5 +1,5 @@
 import type { Sql } from '@tidegate/database';
-import type { Dataset } from '@tidegate/definitions';
+import { type Dataset, takesDeliveries } from '@tidegate/definitions';
 import { canFail } from '@tidegate/sql';
 import { WaiverEntity } from '../entities/waiver.entity.js';
 import { parametersOf } from '../planning/checkpoint.policy.js';
@@ -18,7 +18,7 @@ export async function waiversInForce(
   dataset: Dataset,
   parameters: Readonly<Record<string, string>>,
 ): Promise<WaiverInForce[]> {
-  const { table, kind, expectations } = dataset;
+  const { table, expectations } = dataset;
   const usedParameters = Object.entries(parametersOf(dataset, parameters));
   const rules = expectations.filter(canFail);
   if (rules.length === 0) return [];
@@ -27,7 +27,7 @@ export async function waiversInForce(
      WHERE table_name = $1 AND ($2 OR NOT EXISTS (SELECT FROM updates later WHERE later.id > u.id AND later.attempt_id = (
        SELECT attempt_id FROM table_versions WHERE table_name = $1 AND attempt_id IS NOT NULL ORDER BY version DESC LIMIT 1)))
      ORDER BY w.id DESC`,
-    [table, kind === 'materialized_view'],
+    [table, !takesDeliveries(dataset)],
   );
   return rows
     .map(({ attempt_id, run_id, waiver }) => ({ ...waiver, attemptId: attempt_id, runId: run_id }))

@@ -11,6 +11,10 @@ export interface UpdateContext {
    * repairs.
    */
   isContinuous: boolean;
+  /** Whether the run was asked for with a date that is over, or is part of a backfill. No new input is then expected. */
+  isOfPastDate: boolean;
+  /** Whether the run is part of a backfill, whose alerts come as one summary. */
+  isInBackfill: boolean;
   task: string;
   attemptId: string;
   /** The number of the repair, which is 0 in the run itself. */

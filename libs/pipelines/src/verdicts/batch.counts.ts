@@ -9,6 +9,7 @@ export type CountedDelivery = Delivery & DeliveryCounts;
 
 /** All that was counted of a batch. Its verdict follows from this and from its dataset's rules. */
 export interface BatchCounts extends Pick<BatchResult, 'rowsDropped' | 'offending' | 'rescued'> {
+  rowsErased?: number;
   /** The parts of the batch. Each is judged by itself. */
   deliveries: readonly CountedDelivery[];
   /** The rows that the run takes in with this batch and earlier ones. Where this is undefined, AT LEAST is not judged. */
@@ -26,3 +27,8 @@ export interface DeliveryResults {
 }
 
 export const sumOf = (numbers: readonly number[]) => numbers.reduce((total, each) => total + each, 0);
+
+/** How many of a batch's rows replace changed ones. */
+export function replacingRowsIn(deliveries: readonly CountedDelivery[]): number {
+  return deliveries.find(({ replacesAmong }) => replacesAmong !== undefined)?.rowsIn ?? 0;
+}

@@ -66,6 +66,10 @@ export interface FlowReport {
   rows_in: number;
   rows_written: number;
   rows_dropped: number;
+  /** How many of `rows_in` took the place of rows that were changed upstream. */
+  rows_replacing: number;
+  /** The rows that were left out because they were erased. They are not among `rows_in`. */
+  rows_erased: number;
   rows_rescued: number;
   rescued_example: string | null;
   files_read: number;
@@ -86,8 +90,9 @@ export interface FlowReport {
   notes: string[];
 }
 
-/** The reports of format 1 have no `refresh`. */
-type StoredFlowReport = Omit<FlowReport, 'refresh'> & Partial<Pick<FlowReport, 'refresh'>>;
+/** The reports of earlier formats lack these fields. */
+type LaterField = 'refresh' | 'rows_replacing' | 'rows_erased';
+export type StoredFlowReport = Omit<FlowReport, LaterField> & Partial<Pick<FlowReport, LaterField>>;
 
 /** The result of a rule that has not been evaluated. */
 export function emptyResult(rule: Rule): RuleResult {
@@ -124,6 +129,8 @@ export function emptyReport(
     rows_in: 0,
     rows_written: 0,
     rows_dropped: 0,
+    rows_replacing: 0,
+    rows_erased: 0,
     rows_rescued: 0,
     rescued_example: null,
     files_read: 0,
@@ -146,7 +153,8 @@ export function brokenRules({ expectations }: FlowReport): RuleResult[] {
 
 /** The report as it is served: with the values of rows, or with none. */
 export function showFlow(stored: StoredFlowReport, withValues: boolean): FlowReport {
-  const report = { ...stored, refresh: stored.refresh ?? null };
+  const { refresh = null, rows_replacing = 0, rows_erased = 0 } = stored;
+  const report = { ...stored, refresh, rows_replacing, rows_erased };
   const error = report.error && showFailure(report.error, withValues);
   if (!withValues) return { ...report, error, offending_rows: null, rescued_example: null };
   // A stored sample can be as large as those of several rules together. Earlier releases stored it without any bound.

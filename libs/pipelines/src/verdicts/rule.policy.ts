@@ -1,10 +1,16 @@
-import type { Dataset } from '@tidegate/definitions';
+import { type Dataset, takesDeliveries } from '@tidegate/definitions';
 import type { WaiverNote } from '@tidegate/gates';
 import type { Rule } from '@tidegate/rules';
 import type { Threshold } from '@tidegate/sql';
 import { rowsInFavour } from '../rejections/delivery.policy.js';
 import { hasBroken } from '../rejections/rejection.js';
-import { type BatchCounts, type CountedDelivery, type DeliveryResults, sumOf } from './batch.counts.js';
+import {
+  type BatchCounts,
+  type CountedDelivery,
+  type DeliveryResults,
+  replacingRowsIn,
+  sumOf,
+} from './batch.counts.js';
 import { emptyResult, type RuleResult } from './flow.report.js';
 import type { Waiver } from './waiver.js';
 
@@ -31,7 +37,7 @@ export function judgeDelivery(dataset: Dataset, delivery: CountedDelivery, count
 
 function judgeAtLeast(rule: Rule, least: number, delivery: CountedDelivery, counts: BatchCounts): RuleResult {
   const result = emptyResult(rule);
-  if (counts.rowsOfRun === undefined) return result;
+  if (counts.rowsOfRun === undefined || delivery.replacesAmong !== undefined) return result;
   if (rowsForAtLeast(rule, delivery, counts) >= least) return { ...result, status: 'passed', passed: 1 };
   const isWaived = counts.runWaivers.some((note) => note.rule === rule.name);
   if (isWaived) return { ...result, status: 'waived', failed: 1, waived: 1 };
@@ -44,7 +50,7 @@ export function rowsForAtLeast(rule: Rule, delivery: CountedDelivery, counts: Ba
   if (delivery.rowsIn === 0 || !hasBroken(delivery.earlier, rule)) return rowsOfRun;
   const ownRows = rowsInFavour(delivery, delivery.rowsIn);
   if (!delivery.isOwn) return ownRows;
-  const committedByRun = rowsOfRun - sumOf(deliveries.map(({ rowsIn }) => rowsIn));
+  const committedByRun = rowsOfRun - sumOf(deliveries.map(({ rowsIn }) => rowsIn)) + replacingRowsIn(deliveries);
   return ownRows + committedByRun;
 }
 
@@ -93,7 +99,8 @@ function waiversThatApply(rule: Rule, delivery: CountedDelivery, waivers: readon
  */
 function rowsForShare(dataset: Dataset, rule: Rule, delivery: CountedDelivery, applied: readonly Waiver[]): number {
   const { rowsIn } = delivery;
-  if (dataset.kind !== 'streaming_table' || delivery.files) return rowsIn;
+  if (delivery.replacesAmong !== undefined) return Math.max(rowsIn, delivery.replacesAmong);
+  if (!takesDeliveries(dataset) || delivery.files) return rowsIn;
   if (applied.length > 0) return rowsIn - Math.max(...applied.map((waiver) => waiver.rowsIn));
   if (hasBroken(delivery.earlier, rule)) return rowsInFavour(delivery, rowsIn);
   return rowsIn;

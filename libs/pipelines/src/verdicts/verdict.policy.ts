@@ -4,7 +4,13 @@ import { type Rows, SAMPLE_ROWS } from '@tidegate/engine';
 import type { WaiverNote } from '@tidegate/gates';
 import type { Rule } from '@tidegate/rules';
 import type { JudgedDelivery } from '../rejections/delivery.policy.js';
-import { type BatchCounts, type CountedDelivery, type DeliveryResults, sumOf } from './batch.counts.js';
+import {
+  type BatchCounts,
+  type CountedDelivery,
+  type DeliveryResults,
+  replacingRowsIn,
+  sumOf,
+} from './batch.counts.js';
 import {
   brokenRules,
   emptyReport,
@@ -49,6 +55,8 @@ export function judgeBatch(dataset: Dataset, counts: BatchCounts): Verdict {
     rows_in: rowsIn,
     rows_written: rowsIn - counts.rowsDropped,
     rows_dropped: counts.rowsDropped,
+    rows_replacing: replacingRowsIn(counts.deliveries),
+    rows_erased: counts.rowsErased ?? 0,
     rows_rescued: counts.rescued.rows,
     rescued_example: counts.rescued.example,
     expectations,

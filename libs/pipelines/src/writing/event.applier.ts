@@ -26,6 +26,7 @@ import { type Cdc, type Column, findColumn, isRepeatable, sameType, someExpressi
 import { asInput, queryAsInput, queryOver, quoted } from '../reading/data.query.js';
 import { KeySet, type QueryTools, writeToScratch } from '../reading/key.set.js';
 import { checkEvents } from './event.checker.js';
+import { type Removal, rowsLeft } from './row.remover.js';
 
 /** A batch of change events, with the version that it is applied to. */
 export interface EventAddition {
@@ -35,6 +36,8 @@ export interface EventAddition {
   fresh: TableData;
   /** The loads whose events are being taken out. */
   retracted: readonly Retraction[];
+  /** The single events that are being taken out. */
+  removal: Removal | undefined;
   /** Whether all rows are to be made again, although no event touches them. */
   recomputes: boolean;
   /** What the events were made from. */
@@ -73,7 +76,7 @@ export class EventApplier {
 
   async apply(): Promise<AppliedEvents> {
     const { dataset, cdc, tools } = this;
-    const { base, fresh, retracted, recomputes, sources } = this.addition;
+    const { base, fresh, retracted, removal, recomputes, sources } = this.addition;
     const query = required(changeQuery(dataset, fresh.columns), `the query that makes the rows of ${dataset.table}`);
     const none = asInput(dataOfFiles(fresh.columns, []));
     const touched = base && (await this.touchedKeys(base));
@@ -85,7 +88,7 @@ export class EventApplier {
       { cdc, findings, fresh: asInput(fresh), sources },
       tools.options,
     );
-    const isMerge = touchesEarlierRows || retracted.length > 0 || recomputes;
+    const isMerge = touchesEarlierRows || retracted.length > 0 || removal?.events !== undefined || recomputes;
     if (!base || !isMerge) return { rows: this.overEvents(query, isMerge ? earlier : none), removed: [], notes };
 
     const rows = this.overEvents(query, earlier);
@@ -96,7 +99,8 @@ export class EventApplier {
   /** Undefined where all of the table must be made again. Of several KEYS, it takes the one that has the most values. */
   private async touchedKeys(base: TableVersion): Promise<TouchedKeys | undefined> {
     const { cdc, tools } = this;
-    const { fresh, columns } = this.addition;
+    const { fresh, columns, removal } = this.addition;
+    const events = removal?.events ? [fresh, removal.events] : [fresh];
     if (!tools.engine.takesShortcuts || this.mayChangeOtherKeys(base)) return undefined;
 
     let best: TouchedKeys | undefined;
@@ -105,7 +109,10 @@ export class EventApplier {
       const stored = findColumn(columns, name);
       if (!column || !stored || !isKeyType(column.type) || !sameType(column.type, stored.type)) continue;
       const by = { column, key: IDENTITY };
-      const keys = await KeySet.of([{ ...by, rows: asInput(fresh) }], tools);
+      const keys = await KeySet.of(
+        events.map((rows) => ({ ...by, rows: asInput(rows) })),
+        tools,
+      );
       if (keys.size > (best?.keys.size ?? -1)) best = { keys, by };
     }
     return best;
@@ -126,13 +133,20 @@ export class EventApplier {
 
   /** The stored events that still count: all, or those of the touched keys. */
   private async earlierEvents(base: TableVersion, touched: TouchedKeys | undefined): Promise<InputData> {
-    const { database } = this;
-    const { tables } = this.lake;
+    const { database, lake } = this;
+    const { fresh, retracted, removal } = this.addition;
     const all = await filesWithStatisticsOf(database, base, 'changes');
-    const files = touched ? await touched.keys.filesThatMayHave(all, touched.by) : all;
-    const without = [...(await tables.retractionsOf(database, base)), ...this.addition.retracted];
-    const stored = await tables.dataOf(database, base, 'changes', files, { without });
-    const events = asInput({ ...stored, columns: this.addition.fresh.columns });
+    const needed = new Set(touched ? await touched.keys.filesThatMayHave(all, touched.by) : all);
+    const skipped = all.filter((file) => !needed.has(file));
+    const stored = await rowsLeft(
+      { database, lake },
+      { ...base, change_columns: fresh.columns },
+      'changes',
+      removal,
+      skipped,
+    );
+    stored.without.push(...retracted.map(({ origin }) => origin));
+    const events = asInput(stored);
     if (!touched) return events;
     // The checks and the query read these several times.
     const ofKeys = touched.keys.among({ ...touched.by, rows: events });

@@ -1,6 +1,6 @@
 import type { Dataset } from '@tidegate/definitions';
 import { type DataFile, dataOfFiles, type TableData } from '@tidegate/lake';
-import { type Column, findColumn, isNested } from '@tidegate/sql';
+import { type Column, findColumn, isNested, TRACE } from '@tidegate/sql';
 import { locate } from '@tidegate/storage';
 import { asInput, namesOf, queryAsInput, queryOver, quoted } from '../reading/data.query.js';
 import { type QueryTools, writeToScratch } from '../reading/key.set.js';
@@ -40,7 +40,8 @@ export async function writeClustered(
 ): Promise<DataFile[]> {
   const { columns } = rows;
   const how = { traced: rows.groups.some(({ traced }) => traced) };
-  const numbering = `SELECT *, bigint(row_number() OVER (ORDER BY ${keys.map(quoted).join(', ')})) AS ${ROW} FROM t ORDER BY ${ROW}`;
+  const trace = how.traced ? `, ${TRACE.name}` : '';
+  const numbering = `SELECT *, bigint(row_number() OVER (ORDER BY ${keys.map(quoted).join(', ')})) AS ${ROW}${trace} FROM t ORDER BY ${ROW}`;
   const numbered = queryAsInput(queryOver(numbering, { t: asInput(rows) }, how));
   const sorted = asInput(dataOfFiles(numbered.columns, await writeToScratch(tools, numbered)));
 
@@ -48,7 +49,7 @@ export async function writeClustered(
   const files: DataFile[] = [];
   for (let done = 0; done < rows.rows; done += size) {
     const piece = queryOver(
-      `SELECT ${namesOf(columns)} FROM t WHERE ${ROW} > ${done} AND ${ROW} <= ${done + size}`,
+      `SELECT ${namesOf(columns)}${trace} FROM t WHERE ${ROW} > ${done} AND ${ROW} <= ${done + size}`,
       { t: sorted },
       how,
     );

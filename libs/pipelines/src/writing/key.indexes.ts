@@ -16,6 +16,7 @@ import { isRepeatable, someExpression, treeText } from '@tidegate/sql';
 import { locate } from '@tidegate/storage';
 import pMap from 'p-map';
 import type { PlannedBatch } from '../batches/planned.batch.js';
+
 /** To read the keys of a smaller file costs little more than to open its index. */
 const MIN_INDEXED_ROWS = 50_000;
 
@@ -121,8 +122,8 @@ export class KeyIndexes {
     rule: Rule,
     to: string,
   ) {
-    const group = { width: file.width, traced: false, paths: [this.lake.folder.absolutePath(table_name, file.path)] };
-    const rows = { ...dataOfFiles(columns, []), groups: [group], rows: file.rows };
+    const path = this.lake.folder.absolutePath(table_name, file.path);
+    const rows = { ...dataOfFiles(columns.slice(0, file.width), [{ path, rows: file.rows }]), columns };
     return this.indexer.write(rows, rule, to, this.batch.options);
   }
 }

@@ -1,7 +1,7 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { counted, shortName, TidegateError } from '@tidegate/core';
 import { Database } from '@tidegate/database';
-import { type Dataset, quarantineColumns } from '@tidegate/definitions';
+import type { Dataset } from '@tidegate/definitions';
 import { type BatchEngine, type CallOptions, ENGINE, type OriginCount, type Read } from '@tidegate/engine';
 import {
   type BatchPaths,
@@ -12,6 +12,7 @@ import {
   filesOf,
   filesWithStatisticsOf,
   Lake,
+  NOTHING_REVISED,
   type Part,
   type Retraction,
   rowsIn,
@@ -28,6 +29,7 @@ import { mayHaveOrigins } from '../reading/file.ranges.js';
 import type { QueryTools } from '../reading/key.set.js';
 import { EventApplier } from './event.applier.js';
 import { clusteringOf, writeClustered } from './file.clusterer.js';
+import { type Removal, rewriteFiles } from './row.remover.js';
 import { writeRows } from './rows.writer.js';
 
 /** One load of a source file: the origin that its rows carry, and the file's path. */
@@ -44,6 +46,8 @@ export interface Addition extends StoredColumns {
   states?: WrittenFile[];
   /** The loads whose rows are to be taken out. */
   retracts: readonly Origin[];
+  /** The single rows that are taken out of `base`, with the files that were written again without them. */
+  removal?: Removal;
   /** Whether the rows of AUTO CDC are to be made again, although no event touches them. */
   recomputes?: boolean;
   /** What the rows were made from, where a query made them. */
@@ -69,7 +73,7 @@ const withRole = (files: readonly DataFile[], role: FileRole, rewritten = false)
   files.map((file) => ({ ...file, role, rewritten }));
 
 /**
- * Makes the files of a version from rows that have been judged: it takes out what is retracted, and applies change
+ * Makes the files of a version from rows that have been judged: it takes out what is retracted or removed, and applies change
  * events.
  */
 @Injectable()
@@ -94,7 +98,13 @@ export class VersionBuilder {
       : this.appendRows(dataset, addition, found, tools);
     const { added, removed, notes } = await changing.finally(() => scratch.remove());
 
-    const files = [...added, ...withRole(addition.quarantine, 'quarantine'), ...(addition.states ?? [])];
+    const { removal } = addition;
+    const files = [
+      ...(removal?.added ?? []),
+      ...added,
+      ...withRole(addition.quarantine, 'quarantine'),
+      ...(addition.states ?? []),
+    ];
     if (change_columns) files.push(...withRole(addition.files, 'changes'));
     const content = {
       table_name: dataset.table,
@@ -102,8 +112,11 @@ export class VersionBuilder {
       columns,
       change_columns,
       retracted,
+      revised: removal
+        ? { ...NOTHING_REVISED, taken_out: removal.rows, taken_out_of_quarantine: removal.quarantined }
+        : null,
       added: await stageFiles(this.lake.folder, dataset.table, files),
-      removed,
+      removed: [...(removal?.removed ?? []), ...removed],
     };
     return { content, notes };
   }
@@ -141,34 +154,12 @@ export class VersionBuilder {
   }
 
   /**
-   * Writes some files of one role again, as one, less the rows of the loads `without`. Their checksums are checked first,
-   * since damage in them would otherwise go into a new file with a valid checksum.
-   */
-  async rewrite(
-    version: TableVersion,
-    files: { part: Part; old: readonly CatalogFile[]; without?: readonly Pick<Origin, 'origin'>[] },
-    path: string,
-    options: CallOptions,
-  ): Promise<WrittenFile[]> {
-    const { part, old, without } = files;
-    const data = await this.lake.tables.dataOf(this.database, version, part, old, { without, depth: 'checksum' });
-    const isQuarantine = part === 'quarantine';
-    const read = queryOver(
-      'SELECT * FROM t',
-      { t: asInput(data, isQuarantine) },
-      { traced: old.some(({ traced }) => traced) },
-    );
-    const columns = isQuarantine ? quarantineColumns(data.columns) : data.columns;
-    return withRole(await writeRows(this.engine, read, { columns, path }, options), part, true);
-  }
-
-  /**
    * Readers of the Delta log know nothing of origins, so the files that hold retracted rows are written again without
    * them.
    */
   private async appendRows(
     dataset: Dataset,
-    { base, columns, files }: Addition,
+    { base, columns, files, removal }: Addition,
     retractedRows: readonly OriginCount[],
     tools: BuildTools,
   ): Promise<DataChange> {
@@ -178,9 +169,14 @@ export class VersionBuilder {
     if (!base || retractedRows.length === 0) return { added: fresh, removed: [], notes: [] };
 
     const touched = new Set(retractedRows.map(({ file }) => this.lake.folder.relativePath(dataset.table, file)));
+    // A file that lost single rows has been written again already, without the retracted ones too.
+    for (const { path } of removal?.removed ?? []) touched.delete(path);
     const old = (await filesOf(this.database, base, ['data'])).filter(({ path }) => touched.has(path));
     const rewrite = { part: 'data', old, without: retractedRows } as const;
-    const kept = await this.rewrite({ ...base, columns }, rewrite, options.paths.rewritten, options);
+    const { database, lake } = this;
+    const kept = await rewriteFiles({ ...tools, database, lake }, { ...base, columns }, rewrite, {
+      path: options.paths.rewritten,
+    });
     return { added: [...kept, ...fresh], removed: old, notes: [] };
   }
 
@@ -201,6 +197,7 @@ export class VersionBuilder {
       columns,
       fresh,
       retracted,
+      removal: addition.removal,
       recomputes,
       sources,
     });

@@ -18,7 +18,7 @@ export class RunEntity {
   state!: RunState;
 
   @Column('text')
-  trigger!: 'manual' | 'schedule' | 'files' | 'job' | 'continuous';
+  trigger!: 'manual' | 'schedule' | 'files' | 'job' | 'continuous' | 'backfill';
 
   @Column('text')
   started_by!: string;
@@ -67,6 +67,10 @@ export class RunEntity {
   @Column('uuid', { nullable: true })
   parent_attempt!: string | null;
 
+  /** The backfill that the run is a date of, or that the run above it is. */
+  @Column('text', { nullable: true })
+  backfill_id!: string | null;
+
   @Column('timestamptz')
   created_at!: Date;
 
@@ -91,6 +95,8 @@ export interface RunOptions {
   /** The tables to refresh in full, or true for every table that the run writes. */
   full_refresh: string[] | true;
   force: boolean;
+  /** Set where the run was asked for with a date that is over. It says nothing of tonight, so it settles no deadline or incident. */
+  of_past_date?: true;
   /** What the run's last repair refreshes. It takes the place of the run's own `full_refresh` and `force`. */
   repair?: { full_refresh: string[]; force: boolean };
 }

@@ -3,6 +3,7 @@ import { type Page, type PageRequest, type Sql, toPage } from '@tidegate/databas
 import { waiverEventsOf } from '@tidegate/events';
 import type { WaiverNote } from '@tidegate/gates';
 import type { RunState, TaskState } from '../run.states.js';
+import { IS_WHOLE_JOB } from './run-search.store.js';
 import type { RunRow } from './run.store.js';
 
 /** A run without its attempts and counts, which is all that a list of many needs. */
@@ -69,7 +70,7 @@ const STANDS_FAILED = `CASE
 export function unresolvedFailures(sql: Sql, jobs: readonly string[]): Promise<FailedRun[]> {
   return sql.rows(
     `SELECT ${FIELDS}, task, error FROM unnest($1::text[]) AS j(name),
-       LATERAL (SELECT * FROM runs r WHERE job = name AND ((state = 'SUCCESS' AND options ->> 'only' IS NULL) OR ${STANDS_FAILED})
+       LATERAL (SELECT * FROM runs r WHERE job = name AND ((state = 'SUCCESS' AND ${IS_WHOLE_JOB}) OR ${STANDS_FAILED})
                 ORDER BY position DESC LIMIT 1) r
        LEFT JOIN LATERAL (
          SELECT a.task, a.error FROM tasks t JOIN attempts a ON a.run_id = t.run_id AND a.task = t.key

@@ -19,8 +19,8 @@ export interface RunFilter extends PageRequest {
   state?: RunState;
 }
 
-/** Holds for a run that was asked to run all the tasks of its job. */
-const IS_WHOLE_JOB = "options ->> 'only' IS NULL";
+/** Holds for a run that was asked to run all the tasks of its job, and not for a date in the past. */
+export const IS_WHOLE_JOB = "options ->> 'only' IS NULL AND options ->> 'of_past_date' IS NULL AND backfill_id IS NULL";
 
 export function countRuns(sql: Sql): Promise<number> {
   return sql.repository(RunEntity).count();

@@ -1,4 +1,4 @@
-import { CLOCK_LEAP_MS } from '@tidegate/core';
+import { CLOCK_LEAP_MS, type Failure, showFailure } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import { deleteReadPins } from '@tidegate/gates';
 import { In, IsNull, MoreThan } from 'typeorm';
@@ -36,9 +36,12 @@ export async function deleteOldRuns(sql: Sql, before: Date, limit: number): Prom
   await sql.repository(RunEntity).delete({ id: In(ids) });
 }
 
+export function activeRuns(sql: Sql): Promise<RunRow[]> {
+  return sql.repository(RunEntity).findBy({ ended_at: IsNull() });
+}
+
 export async function activeRunIds(sql: Sql): Promise<string[]> {
-  const runs = await sql.repository(RunEntity).find({ select: { id: true }, where: { ended_at: IsNull() } });
-  return runs.map(({ id }) => id);
+  return (await activeRuns(sql)).map(({ id }) => id);
 }
 
 /** The latest time that the drift of the database's clock can explain. `$1` is that drift, in seconds. */
@@ -63,4 +66,19 @@ export async function pullBackRunTimes(sql: Sql, now: Date, latestPlausible: Dat
   await sql.repository(IncidentEntity).update({ alerted_at: MoreThan(latestPlausible) }, { alerted_at: now });
   await sql.repository(FileWatchEntity).update({ pending_since: MoreThan(latestPlausible) }, { pending_since: now });
   for (const statement of PULL_BACK_DATABASE_TIMES) await sql.write(statement, [CLOCK_LEAP_MS / 1000]);
+}
+
+/**
+ * Takes the values of rows out of the errors of these attempts, and of all that run no pipeline and so could have read any
+ * table. It returns the jobs of those that it changed.
+ */
+export async function forgetRowsInErrors(sql: Sql, attemptIds: readonly string[]): Promise<string[]> {
+  const attempts = await sql.rows<{ id: string; error: Failure; job: string }>(
+    `SELECT a.id, error, job FROM attempts a JOIN runs r ON r.id = a.run_id
+     WHERE (a.id = ANY ($1) OR pipeline IS NULL) AND strpos(error::text, '"without_values":') > 0`,
+    [attemptIds],
+  );
+  for (const { id, error } of attempts)
+    await sql.write('UPDATE attempts SET error = $2 WHERE id = $1', [id, JSON.stringify(showFailure(error, false))]);
+  return attempts.map(({ job }) => job);
 }

@@ -21,6 +21,7 @@ export type NewRunRow = Pick<
   | 'parent_attempt'
   | 'idempotency_key'
   | 'request_hash'
+  | 'backfill_id'
 >;
 
 const IS_OVERDUE = 'ended_at IS NULL AND timeout_at <= now()';
@@ -52,8 +53,8 @@ export function findRunOfSlot(sql: Sql, job: string, slot: Date): Promise<RunRow
 export async function insertRun(sql: Sql, run: NewRunRow): Promise<RunRow> {
   const row = await sql.one<RunRow>(
     `INSERT INTO runs (id, job, state, admitted, trigger, started_by, scheduled_for, parameters, options, revision,
-       repair_until, parent_attempt, idempotency_key, request_hash)
-     VALUES ($1, $2, 'QUEUED', false, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING *`,
+       repair_until, parent_attempt, idempotency_key, request_hash, backfill_id)
+     VALUES ($1, $2, 'QUEUED', false, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) RETURNING *`,
     [
       run.id,
       run.job,
@@ -67,6 +68,7 @@ export async function insertRun(sql: Sql, run: NewRunRow): Promise<RunRow> {
       run.parent_attempt,
       run.idempotency_key,
       run.request_hash,
+      run.backfill_id,
     ],
   );
   const details = { job: row.job, state: row.state };
@@ -103,9 +105,9 @@ export function startRepair(sql: Sql, run: Pick<RunRow, 'id' | 'revision' | 'par
   );
 }
 
-/** The runs of a job that have not ended, whether they run or wait. */
+/** The runs of a job that have not ended, whether they run or wait. A backfill's never keep another run out. */
 export async function countActiveRuns(sql: Sql, job: string): Promise<number> {
-  const text = 'SELECT count(*) FROM runs WHERE job = $1 AND ended_at IS NULL';
+  const text = 'SELECT count(*) FROM runs WHERE job = $1 AND ended_at IS NULL AND backfill_id IS NULL';
   return (await sql.one<{ count: number }>(text, [job])).count;
 }
 
@@ -134,10 +136,11 @@ export function admitRun(sql: Sql, id: string, timeoutMs: number | undefined): P
   ]);
 }
 
-/** Whether no run is under way, and none holds back an alert. */
+/** Whether no run or backfill is under way, and none holds back an alert. */
 export function areRunsAtRest(sql: Sql): Promise<boolean> {
   return sql.won(
-    'SELECT WHERE NOT EXISTS (SELECT FROM runs WHERE ended_at IS NULL) AND NOT EXISTS (SELECT FROM runs WHERE alerts_held)',
+    `SELECT WHERE NOT EXISTS (SELECT FROM runs WHERE ended_at IS NULL) AND NOT EXISTS (SELECT FROM runs WHERE alerts_held)
+       AND NOT EXISTS (SELECT FROM backfills WHERE ended_at IS NULL)`,
   );
 }
 

@@ -1,6 +1,6 @@
 import { invalidSql, syntaxError, unsupported } from '../sql.errors.js';
 import { QueryParser } from './query.parser.js';
-import type { Cdc, ColumnChoice, FlowStatement, StatementBase } from './statement.ast.js';
+import type { Cdc, ColumnChoice, FlowStatement, Predicate, StatementBase } from './statement.ast.js';
 import type { TokenCursor } from './token.cursor.js';
 
 const CLAUSES = [
@@ -40,21 +40,21 @@ export class FlowParser {
   inlineFlow(target: string[]): Omit<FlowStatement, keyof StatementBase> {
     const { cursor } = this;
     const { at } = cursor;
-    this.refuseReplacing();
-    const isCdc = cursor.expect('INSERT', 'AUTO CDC') !== 'INSERT';
+    const isCdc = !cursor.sees('REPLACE') && cursor.expect('INSERT', 'AUTO CDC') !== 'INSERT';
     const once = cursor.accept('ONCE') !== undefined;
     // Only a flow with a name can run once.
     const name = once ? target.join('.').toLowerCase() : '';
     return { kind: 'flow', name, target, once, at, ...this.source(isCdc, once) };
   }
 
-  private source(isCdc: boolean, once: boolean): Pick<FlowStatement, 'body' | 'cdc'> {
+  private source(isCdc: boolean, once: boolean): Pick<FlowStatement, 'body' | 'cdc' | 'replaceWhere'> {
     const { cursor } = this;
     if (!isCdc) {
-      this.refuseReplacing();
+      // REPLACE WHERE stands before BY NAME in one spelling, and after it in the other.
+      const early = this.replaceWhere(once);
       cursor.expect('BY NAME');
-      this.refuseReplacing();
-      return { body: new QueryParser(cursor).parsed(), cdc: undefined };
+      const replaceWhere = early ?? this.replaceWhere(once);
+      return { body: new QueryParser(cursor).parsed(), cdc: undefined, replaceWhere };
     }
     this.refuseSnapshot();
     cursor.expect('FROM');
@@ -73,12 +73,16 @@ export class FlowParser {
     return !isTableName && cursor.accept('ONCE') !== undefined;
   }
 
-  private refuseReplacing(): void {
+  private replaceWhere(once: boolean): Predicate | undefined {
     const { cursor } = this;
-    const form = ['REPLACE WHERE', 'REPLACE USING'].find((phrase) => cursor.sees(phrase));
-    if (!form) return;
-    const fix = 'Make the table a MATERIALIZED VIEW, or fill it with AUTO CDC INTO, which replaces rows by key.';
-    throw unsupported(cursor.at, `A flow with ${form}`, fix);
+    const { at } = cursor;
+    if (cursor.sees('REPLACE USING')) {
+      const fix = 'Use REPLACE WHERE, or fill the table with AUTO CDC INTO, which replaces rows by key.';
+      throw unsupported(at, 'A flow with REPLACE USING', fix);
+    }
+    if (!cursor.accept('REPLACE WHERE')) return undefined;
+    if (once) throw invalidSql(at, 'A flow that runs ONCE has nothing to replace. Remove ONCE, or REPLACE WHERE.');
+    return new QueryParser(cursor).predicate();
   }
 
   /** A table can be named `snapshot` too. Then a clause follows it, or the rest of its name. */

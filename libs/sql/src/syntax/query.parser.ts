@@ -22,6 +22,7 @@ import { tokenize } from './lexer.js';
 import { ReshapeParser } from './reshape.parser.js';
 import { sortByWindowStart, spellOutGroupingIds, spellOutTimeWindow } from './select.shorthands.js';
 import { noteBounds } from './source.bounds.js';
+import type { Predicate } from './statement.ast.js';
 import { TokenCursor } from './token.cursor.js';
 import { wholeNumberOf } from './whole.number.js';
 
@@ -99,6 +100,16 @@ export class QueryParser implements SubqueryParser {
       throw unsupported(outside.at, 'A table or a parameter, here,', "Use the row's own columns, and values.");
     }
     return expression;
+  }
+
+  /** Parses a condition over one row, which may use parameters, and reads no table. */
+  predicate(): Predicate {
+    const condition = this.expressions.expression();
+    const [source] = this.sources;
+    if (source) throw unsupported(source.at, 'A table in REPLACE WHERE', "Use the row's own columns, and parameters.");
+    if (someExpression(condition, (node) => node.kind === 'call' && /^(?:rand|uuid$)/.test(node.name)))
+      throw unsupported(condition.at, 'A random value in REPLACE WHERE', 'It must find the same rows each time.');
+    return { condition, parameters: this.expressions.parameters };
   }
 
   query(): Query {

@@ -1,6 +1,6 @@
 import type { Namespace, Place } from '@tidegate/core';
 import type { DataType } from '../data-type.js';
-import type { Expression, ParsedQuery } from './ast.js';
+import type { Expression, ParameterUse, ParsedQuery } from './ast.js';
 import type { Expectation, RuleGroup } from './rule.ast.js';
 
 export type Statement = DatasetStatement | FlowStatement;
@@ -53,7 +53,14 @@ export interface FlowStatement extends StatementBase {
   once: boolean;
   body: ParsedQuery;
   cdc: Cdc | undefined;
+  replaceWhere?: Predicate;
   at: Place;
+}
+
+/** The condition of REPLACE WHERE, over one row of the flow's table. */
+export interface Predicate {
+  condition: Expression;
+  parameters: ParameterUse[];
 }
 
 /** The named columns or, with `except`, all others. */

@@ -1,4 +1,4 @@
-import type { Place } from '@tidegate/core';
+import { type Place, required } from '@tidegate/core';
 import {
   type Column,
   type DataType,
@@ -15,7 +15,7 @@ import { invalidSql } from '../sql.errors.js';
 import type { Expression } from '../syntax/ast.js';
 import type { ColumnSpec } from '../syntax/statement.ast.js';
 import { positionalName, positionalNames } from './column.names.js';
-import { ORIGIN, type Relation, withColumnNames } from './relation.js';
+import { type Relation, TRACE, withColumnNames } from './relation.js';
 import { rowTranslator } from './rule.translator.js';
 import type { SqlDialect } from './sql.dialect.js';
 import { unify } from './type.coercion.js';
@@ -38,36 +38,49 @@ interface CombinedColumn extends Column {
   sqlByFlow: string[];
 }
 
+/** The rows of one flow. With `where`, only those count that meet it once they have the dataset's columns. */
+export interface FlowRows extends Relation {
+  where?: Expression;
+}
+
 /** Puts the rows of a dataset's flows together by column name, and into the declared columns. */
-export function combineFlows(flows: readonly Relation[], target: DatasetTarget, dialect = offlineDialect()): Relation {
+export function combineFlows(flows: readonly FlowRows[], target: DatasetTarget, dialect = offlineDialect()): Relation {
   const { declared, narrowestTypes, at } = target;
   for (const { columns } of flows) {
     const repeated = findRepeated(columns);
     if (repeated) throw invalidSql(at, `The query gives two columns named "${repeated.name}". Rename one with AS.`);
   }
   const [only] = flows;
-  if (only && flows.length === 1 && declared.length === 0 && !narrowestTypes) return only;
+  if (only && flows.length === 1 && declared.length === 0 && !narrowestTypes)
+    return filtered(only, only.where, dialect);
 
   const named = flows.map((flow) => matchToDeclared(flow, target));
   const columns = columnNames(named, target).map((name) => combineColumn(name, named, target, dialect));
-  const hasOrigin = flows.some(({ hidden }) => hidden?.includes(ORIGIN));
-  const selects = named.map((flow, index) => {
+  const hasTrace = flows.some(({ hidden }) => hidden?.includes(TRACE));
+  const parts = named.map((flow, index) => {
     const values = columns.map(({ sqlByFlow }) => sqlByFlow[index]);
-    if (hasOrigin) values.push(originSql(flow));
-    return `SELECT ${values.join(', ')} FROM ${fromItem(flow)}`;
+    if (hasTrace) values.push(traceSql(flow, dialect));
+    const rows: Relation = {
+      sql: `SELECT ${values.join(', ')} FROM ${fromItem(flow)}`,
+      columns: columns.map(({ name, type, drift }) => ({ name, type, drift })),
+      hidden: hasTrace ? [TRACE] : [],
+      open: declared.length === 0 && flows.some(({ open }) => open),
+      streaming: flows.some(({ streaming }) => streaming),
+    };
+    const whole = declared.some(({ generated }) => generated) ? withGenerated(rows, declared, dialect) : rows;
+    return filtered(whole, flows[index]?.where, dialect);
   });
-  const rows: Relation = {
-    sql: selects.join(' UNION ALL '),
-    columns: columns.map(({ name, type, drift }) => ({ name, type, drift })),
-    hidden: hasOrigin ? [ORIGIN] : [],
-    open: declared.length === 0 && flows.some(({ open }) => open),
-    streaming: flows.some(({ streaming }) => streaming),
-  };
-  return declared.some(({ generated }) => generated) ? withGenerated(rows, declared, dialect) : rows;
+  return { ...required(parts[0], 'a flow'), sql: parts.map(({ sql }) => sql).join(' UNION ALL ') };
 }
 
-function originSql({ columns, hidden }: Relation): string {
-  return hidden?.includes(ORIGIN) ? positionalName(columns.length) : 'CAST(NULL AS BIGINT)';
+function filtered(rows: Relation, where: Expression | undefined, dialect: SqlDialect): Relation {
+  if (!where) return rows;
+  const condition = rowTranslator(rows, 'r', dialect).rowCondition(where, 'REPLACE WHERE');
+  return { ...rows, sql: `SELECT * FROM ${fromItem(rows)} WHERE ${condition}` };
+}
+
+function traceSql({ columns, hidden }: Relation, dialect: SqlDialect): string {
+  return hidden?.includes(TRACE) ? positionalName(columns.length) : dialect.nullOf(TRACE.type);
 }
 
 function fromItem({ sql, columns, hidden = [] }: Relation): string {
@@ -157,7 +170,7 @@ function withGenerated(rows: Relation, declared: readonly ColumnSpec[], dialect:
     return { name, type, drift: value.drift, sql: dialect.castToColumn(value, type) };
   });
   const values = columns.map(({ sql }) => sql);
-  if (rows.hidden?.includes(ORIGIN)) values.push(`r.${positionalName(rows.columns.length)}`);
+  if (rows.hidden?.includes(TRACE)) values.push(`r.${positionalName(rows.columns.length)}`);
   const sql = `SELECT ${values.join(', ')} FROM ${fromItem(rows)}`;
   return { ...rows, sql, columns: columns.map(({ name, type, drift }) => ({ name, type, drift })) };
 }

@@ -20,7 +20,7 @@ import { positionalNames } from './column.names.js';
 import { ExpressionTranslator } from './expression.translator.js';
 import { type Rows, translateJoin } from './join.translator.js';
 import { type OrderNeed, orderNeedOf } from './order.need.js';
-import { ORIGIN, POSITION, type Relation, type Sources, withColumnNames } from './relation.js';
+import { POSITION, type Relation, type Sources, TRACE, withColumnNames } from './relation.js';
 import { pivotSelect, unpivotSelect } from './reshape.js';
 import type { Resolution } from './resolution.js';
 import { alignRows } from './row.alignment.js';
@@ -227,13 +227,13 @@ export class QueryTranslator {
       drift: drift === second.columns[index]?.drift ? drift : ('mixed' as const),
     }));
     const selects = sides.map((side, index) => {
-      const origin = streaming ? `, ${side.scope.origin ?? 'NULL'}` : '';
-      return `SELECT ${required(sql[index], 'a select list')}${origin} FROM ${side.sql}`;
+      const trace = streaming ? `, ${side.scope.trace ?? 'NULL'}` : '';
+      return `SELECT ${required(sql[index], 'a select list')}${trace} FROM ${side.sql}`;
     });
     return {
       sql: selects.join(` ${keyword} `),
       columns,
-      hidden: streaming ? [ORIGIN] : [],
+      hidden: streaming ? [TRACE] : [],
       open: false,
       streaming,
     };

@@ -1,13 +1,27 @@
 import { required } from '@tidegate/core';
-import { BIGINT, type Column } from '../data-type.js';
+import { BIGINT, BOOLEAN, type Column } from '../data-type.js';
 import type { Query, Source } from '../syntax/ast.js';
 import type { Drift } from './value.js';
 
 /**
- * Which load of which file a row came from. Each row of a streaming query comes from one row of one stream, so such a
- * query hands this hidden column on, and a file's rows can be found again in every table that they reach.
+ * Where a row came from. Each row of a streaming query comes from one row of one stream, so such a query hands this
+ * hidden column on. A file's rows, or those made from one row, can then be found in every table that they reach.
+ *
+ * - `origin`: the load of a source file.
+ * - `parent`: the `id` of the row, in another table, that this one was made from.
+ * - `id`: the row's own. It is NULL in a new row, which gets one from its place in its file.
+ * - `replaces`: whether the row stands in for one that was changed, and so is no part of a new delivery.
+ * - `file`: the first id of the file that the row was read from. This field alone is not stored.
  */
-export const ORIGIN: Column = { name: '_tidegate_origin', type: BIGINT };
+export const TRACE_FIELDS = [
+  { name: 'origin', type: BIGINT },
+  { name: 'parent', type: BIGINT },
+  { name: 'id', type: BIGINT },
+  { name: 'replaces', type: BOOLEAN },
+  { name: 'file', type: BIGINT },
+] as const satisfies Column[];
+
+export const TRACE: Column = { name: '_tidegate_trace', type: { kind: 'struct', fields: [...TRACE_FIELDS] } };
 
 /** A number that grows with the order of the rows, for aggregates such as `collect_list`. */
 export const POSITION: Column = { name: '_tidegate_position', type: BIGINT };

@@ -2,7 +2,7 @@ import { type Place, required, sameName, suggest, TidegateError } from '@tidegat
 import { type Column, type DataType, UNKNOWN } from '../data-type.js';
 import { invalidSql, unsupported } from '../sql.errors.js';
 import { positionalName } from './column.names.js';
-import { ORIGIN, POSITION, type Relation } from './relation.js';
+import { POSITION, type Relation, TRACE } from './relation.js';
 import type { Drift, Value } from './value.js';
 
 export interface ScopeColumn extends Column {
@@ -64,9 +64,9 @@ export class Scope {
     return this.open.length > 0;
   }
 
-  /** The SQL of the hidden origin column, if the rows have one. */
-  get origin(): string | undefined {
-    return this.columns.find(({ name, reach }) => name === ORIGIN.name && reach === 'named')?.sql;
+  /** The SQL of the hidden trace column, if the rows have one. */
+  get trace(): string | undefined {
+    return this.columns.find(({ name, reach }) => name === TRACE.name && reach === 'named')?.sql;
   }
 
   /** The SQL of the hidden position of each row, if the rows have one. */

@@ -9,7 +9,7 @@ import type { ExpressionTranslator } from './expression.translator.js';
 import { translateField } from './field.js';
 import { isGenerator } from './function.registry.js';
 import type { Rows } from './join.translator.js';
-import { ORIGIN, type Relation } from './relation.js';
+import { type Relation, TRACE } from './relation.js';
 import type { SelectOutput } from './resolution.js';
 import { keyList, type OrderKey, type SelectParts, writeSelect } from './select.writer.js';
 import { withoutExceptions } from './star.exceptions.js';
@@ -72,10 +72,10 @@ export class SelectTranslator {
       order,
     });
 
-    const { origin } = from.scope;
+    const trace = from.streaming ? from.scope.trace : undefined;
     const parts: SelectParts = {
       distinct: select.distinct,
-      values: origin ? [...selected, { sql: origin }] : selected,
+      values: trace ? [...selected, { sql: trace }] : selected,
       rowClauses: this.rowClauses(where, [...keys], sets, having),
       qualify: qualify && condition(qualify, 'QUALIFY'),
       order,
@@ -83,7 +83,7 @@ export class SelectTranslator {
     return {
       sql: writeSelect(parts, this.expressions.dialect),
       columns: outputs.map(({ name, value }) => ({ name, type: value.type, drift: value.drift })),
-      hidden: origin ? [ORIGIN] : [],
+      hidden: trace ? [TRACE] : [],
       open: this.open,
       streaming: from.streaming,
       isSorted: order.length > 0 || (from.isSorted && !isGrouped && !select.distinct),

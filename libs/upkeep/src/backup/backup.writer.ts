@@ -4,7 +4,7 @@ import { Inject, Injectable } from '@nestjs/common';
 import type { Scratch } from '@tidegate/connectors';
 import { type Clock, packageVersion, TidegateError } from '@tidegate/core';
 import { appliedMigrations, Database, dumpedTables, dumpRows, type Sql } from '@tidegate/database';
-import { type Engine, ENGINE } from '@tidegate/engine';
+import { ENGINE, type Engine } from '@tidegate/engine';
 import { type Actor, audit } from '@tidegate/events';
 import {
   allTables,
@@ -15,6 +15,7 @@ import {
   noteFileDamaged,
   readBatchPath,
 } from '@tidegate/lake';
+import { pastCursorFiles } from '@tidegate/pipelines';
 import { CLOCK } from '@tidegate/runtime';
 import { locate, Stores } from '@tidegate/storage';
 import { type Pack, pack } from 'tar-stream';
@@ -148,6 +149,8 @@ export class BackupWriter {
         for (const record of await keptFilesOf(sql, table))
           files.push({ name: nameInLake(table, record.path), isNeeded: record.is_required, record });
         for (const path of await cursorFiles(sql, table)) files.push({ name: nameInLake(table, path), isNeeded: true });
+        for (const path of await pastCursorFiles(sql, table))
+          files.push({ name: nameInLake(table, path), isNeeded: false });
       }
     });
     return { dumps, files: [...files, ...(await this.filesOfWaivers())] };

@@ -11,12 +11,12 @@ import {
   withoutPatterns,
 } from '@tidegate/connectors';
 import { required, TidegateError } from '@tidegate/core';
-import { type Column, duckdbCast, ORIGIN, positionalNames, quoteText, raise, STRING, typeName } from '@tidegate/sql';
+import { type Column, duckdbCast, positionalNames, quoteText, raise, STRING, TRACE, typeName } from '@tidegate/sql';
 import { shapeOf } from '../../engine.js';
 import { FORMAT_READERS } from '../../format.readers.js';
 import { explainError } from '../duckdb.errors.js';
 import type { DuckDbSession } from '../duckdb.session.js';
-import { emptySql } from '../table.files.js';
+import { byFile, emptySql, traceStruct } from '../table.files.js';
 import { type FileGroup, SPELLINGS } from './format.js';
 import { unmarkNumbers } from './json.values.js';
 import { ODD_SPELLING, profile } from './spelling.profiler.js';
@@ -106,7 +106,7 @@ function fromFolder(text: string, ownValue: string, { name, type }: Column, sour
   return `CASE WHEN ${text} = '' THEN NULL ELSE coalesce(${[...readings, ownValue, refusal].join(', ')}) END`;
 }
 
-/** The files' rows: their columns, the rescued data where there is such a column, `_metadata` and, if `isTraced`, their origin. */
+/** The files' rows: their columns, the rescued data where there is such a column, `_metadata` and, if `isTraced`, their trace. */
 export async function filesSql(session: DuckDbSession, data: FilesData, isTraced: boolean): Promise<string> {
   const pieces = piecesOf(data);
   if (pieces.length === 1) return pieceSql(session, data, isTraced);
@@ -122,7 +122,7 @@ export async function filesSql(session: DuckDbSession, data: FilesData, isTraced
 
 function allColumnsOf(data: FilesData, isTraced: boolean): Column[] {
   const { columns, hidden = [] } = shapeOf(data);
-  return isTraced ? [...columns, ...hidden, ORIGIN] : [...columns, ...hidden];
+  return isTraced ? [...columns, ...hidden, TRACE] : [...columns, ...hidden];
 }
 
 async function pieceSql(session: DuckDbSession, data: FilesData, isTraced: boolean): Promise<string> {
@@ -135,13 +135,11 @@ function groupSql(group: FileGroup, data: FilesData, isTraced: boolean): string 
   const items = columnValues(group, data);
   if (data.source.rescuedDataColumn) items.push(rescuedJson(group));
   items.push(metadataOf(group.files));
-  if (isTraced) items.push(byFile(group.files.map((file) => `CAST(${file.origin ?? 'NULL'} AS BIGINT)`)));
+  if (isTraced) {
+    const origin = byFile(group.files.map((file) => `CAST(${file.origin ?? 'NULL'} AS BIGINT)`));
+    items.push(traceStruct({ origin }));
+  }
   return `SELECT ${items.join(', ')} FROM ${group.from}`;
-}
-
-/** From one SQL value for each file of a scan, SQL for the value of the row's file. */
-function byFile(values: readonly string[]): string {
-  return values.length > 1 ? `[${values.join(', ')}][CAST(file_index AS BIGINT) + 1]` : values.join();
 }
 
 function filePathOf(files: readonly SourceFile[]): string {

@@ -9,13 +9,14 @@ import {
   withoutPatterns,
 } from '@tidegate/connectors';
 import { required, TidegateError } from '@tidegate/core';
-import { type Column, ORIGIN, positionalNames, sparkCast, sparkText, STRING, typeName } from '@tidegate/sql';
+import { type Column, positionalNames, sparkCast, sparkText, STRING, TRACE, typeName } from '@tidegate/sql';
 import { type BatchResult, shapeOf } from '../../engine.js';
 import { FORMAT_READERS } from '../../format.readers.js';
 import { boundRescued } from '../../judging/sample.js';
+import type { TraceMode } from '../../trace.columns.js';
 import { SAME_PATHS } from '../spark.errors.js';
 import type { SparkSession } from '../spark.session.js';
-import { noRows } from '../spark.tables.js';
+import { noRows, traceOnSpark } from '../spark.tables.js';
 import { beyondSpark, type Fault, type Scan } from './format.js';
 import { readOnSpark } from './text.values.js';
 
@@ -39,13 +40,13 @@ export function discoverOnSpark(session: SparkSession, data: FilesData): Promise
 export async function fileRows(
   session: SparkSession,
   data: FilesData,
-  { isTraced, isOrdered }: { isTraced: boolean; isOrdered: boolean },
+  { mode, isOrdered }: { mode: TraceMode | undefined; isOrdered: boolean },
   rescued: BatchResult['rescued'],
 ): Promise<string> {
   const { source } = data;
   const { columns, hidden = [] } = shapeOf(data);
   const all = [...columns, ...hidden];
-  if (isTraced) all.push(ORIGIN);
+  if (mode) all.push(TRACE);
   const selects: string[] = [];
   for (const scan of await readerOf(source).scans(session, data)) {
     const from = `${scan.from} JOIN ${factsOf(scan.files, data)} USING (location)`;
@@ -53,7 +54,7 @@ export async function fileRows(
     const items = columnValues(scan, data);
     if (source.rescuedDataColumn) items.push(rescuedJson(scan));
     items.push('metadata');
-    if (isTraced) items.push('origin');
+    if (mode) items.push(traceOnSpark({ origin: 'origin' }));
     items.push('ordinal', '_tidegate_part', '_tidegate_line');
     selects.push(`SELECT /*+ BROADCAST(facts) */ ${items.join(', ')} FROM ${from} WHERE ${scan.isRow}`);
   }

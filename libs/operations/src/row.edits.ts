@@ -1,5 +1,4 @@
 import { suggest, TidegateError } from '@tidegate/core';
-import { QUARANTINE_COLUMNS } from '@tidegate/definitions';
 import {
   type Column,
   type DataType,
@@ -14,9 +13,10 @@ import {
   STRING,
 } from '@tidegate/sql';
 
-/** The select list of a replay: each of the table's columns, or the expression that `set` gives in its place. */
-export function editedColumns(allColumns: readonly Column[], set: Readonly<Record<string, string>>): SelectItem[] {
-  const columns = allColumns.filter(({ name }) => !findColumn(QUARANTINE_COLUMNS, name));
+type ExpressionItem = Extract<SelectItem, { kind: 'expression' }>;
+
+/** The select list of a replay or a correction: each column, or the expression that `set` gives in its place. */
+export function editedColumns(columns: readonly Column[], set: Readonly<Record<string, string>>): ExpressionItem[] {
   const edits = Object.entries(set).map(([name, text]) => ({ name, expression: parseExpression(text, `set ${name}`) }));
   const unknown = edits.find(({ name }) => !findColumn(columns, name));
   if (unknown) {
@@ -26,7 +26,7 @@ export function editedColumns(allColumns: readonly Column[], set: Readonly<Recor
   }
   const repeated = findRepeated(edits);
   if (repeated) throw new TidegateError('invalid_request', `"${repeated.name}" is set twice. Remove one.`);
-  return columns.map(({ name, type }): SelectItem => {
+  return columns.map(({ name, type }): ExpressionItem => {
     const unedited: Expression = { kind: 'column', parts: [name], at: { file: 'set', line: 1, column: 1 } };
     const edit = findColumn(edits, name)?.expression;
     return { kind: 'expression', expression: edit ? castToColumn(edit, name, type) : unedited, alias: name };

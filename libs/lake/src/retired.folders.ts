@@ -1,0 +1,31 @@
+import { FILES_AT_ONCE, TidegateError } from '@tidegate/core';
+import { Database } from '@tidegate/database';
+import pMap from 'p-map';
+import { LakeFolder, readBatchPath } from './lake.folder.js';
+import { findRetiredName, takeLeftFolder } from './stores/retired-name.store.js';
+
+/** Removes what a renamed or dropped table has left in the lake under its old name. */
+export async function removeLeftFolder(database: Database, folder: LakeFolder, name: string): Promise<void> {
+  const location = folder.tableFolder(name);
+  const old: string[] = [];
+  for await (const file of folder.store.list(location)) old.push(file.location);
+  if (!(await findRetiredName(database, name))?.has_folder) return;
+  const batchFiles = old.filter((file) => readBatchPath(folder.relativePath(name, file)));
+  await pMap(batchFiles, (file) => folder.store.remove(file), { concurrency: FILES_AT_ONCE });
+  // A new table of that name waits for this transaction, so none of its files is removed.
+  await database.transaction(async (sql) => {
+    if (await takeLeftFolder(sql, name)) await folder.store.removeAll(location);
+  });
+}
+
+/** Makes a name ready for a new table. It throws for a run whose definitions still mean the table that had the name. */
+export async function claimName(database: Database, folder: LakeFolder, name: string, revision: number): Promise<void> {
+  const retired = await findRetiredName(database, name);
+  if (!retired) return;
+  if (revision < retired.revision)
+    throw new TidegateError(
+      'changed_meanwhile',
+      'It was renamed or dropped while this run was under way. Repair the run.',
+    );
+  if (retired.has_folder) await removeLeftFolder(database, folder, name);
+}

@@ -1,0 +1,155 @@
+import { Injectable } from '@nestjs/common';
+import { BACKFILL_PREFIX, describeLeftBehind, required, TidegateError } from '@tidegate/core';
+import { dateIn, type Job } from '@tidegate/definitions';
+import { type Actor, audit } from '@tidegate/events';
+import { readCheckpoints } from '@tidegate/pipelines';
+import type { Revision } from '@tidegate/revisions';
+import { RUN_DATE } from '@tidegate/sql';
+import { canceledBy, stopRun } from '../attempt.ending.js';
+import { newRunId } from '../run.admission.js';
+import { RunCoordinator } from '../run.coordinator.js';
+import { jobOf, parametersOf } from '../run.request.js';
+import type { Step } from '../step.js';
+import { lockRun } from '../stores/run.store.js';
+import { pipelinesRunBy } from '../task.pipelines.js';
+import { advanceBackfill, runsByDate } from './backfill.advancer.js';
+import { alertOnBackfill } from './backfill.alerts.js';
+import { datesOfBackfill, viewsOfOneDate } from './backfill.policy.js';
+import { endBackfill, insertBackfill, lockBackfill, reopenBackfill } from './backfill.store.js';
+
+export interface BackfillRequest {
+  from: string;
+  to: string;
+  parameters?: Record<string, string>;
+  force?: boolean;
+  dry_run?: boolean;
+}
+
+/** What a backfill would do. */
+export interface BackfillPlan {
+  job: string;
+  dates: string[];
+  /** The materialized views that it would leave showing its last date, which is older than the one that they show now. */
+  views_left_behind: string[];
+}
+
+/** What an operator can do to backfills. */
+@Injectable()
+export class BackfillLauncher {
+  constructor(private readonly coordinator: RunCoordinator) {}
+
+  plan(jobName: string, request: BackfillRequest): Promise<BackfillPlan> {
+    return this.coordinator.step((step) => planBackfill(step, jobName, request));
+  }
+
+  /** Starts a backfill, and returns its id. */
+  start(jobName: string, request: BackfillRequest, actor: Actor): Promise<string> {
+    return this.coordinator.step(async (step) => {
+      const { sql } = step;
+      const { dates, views_left_behind } = await planBackfill(step, jobName, request);
+      if (views_left_behind.length > 0 && !request.force) {
+        const message = `${describeLeftBehind(views_left_behind, required(dates.at(-1), 'a date'))} Nothing was started. End the backfill with today, or add --force.`;
+        throw new TidegateError('needs_force', message, { needsForce: true });
+      }
+      const id = BACKFILL_PREFIX + newRunId();
+      const { from, to, parameters = {} } = request;
+      await insertBackfill(sql, {
+        id,
+        job: jobName,
+        dates,
+        parameters,
+        started_by: actor.name,
+        reason: actor.reason ?? null,
+      });
+      await audit(sql, actor, 'backfill.start', id, {
+        job: jobName,
+        from,
+        to,
+        parameters,
+        dates: dates.length,
+        forced: views_left_behind,
+      });
+      await advanceBackfill(step, id);
+      return id;
+    });
+  }
+
+  /** Stops the run that is under way, and starts no further date. */
+  cancel(id: string, actor: Actor): Promise<void> {
+    return this.coordinator.step(async (step) => {
+      const { sql } = step;
+      const backfill = await lockBackfill(sql, id);
+      if (backfill.state === 'CANCELED') return;
+      if (backfill.ended_at)
+        throw new TidegateError('run_finished', `The backfill ${id} has already ended, as ${backfill.state}.`);
+      const note = canceledBy(actor);
+      const runs = await runsByDate(sql, id);
+      // Its summary is all that tells of the dates that have failed so far.
+      const failed = [...runs].filter(([, { state }]) => state === 'FAILED');
+      if (failed.length > 0)
+        await alertOnBackfill(
+          step,
+          { ...backfill, dates: [...runs].filter(([, run]) => run.ended_at).map(([date]) => date) },
+          runs,
+        );
+      for (const { id: runId } of [...runs.values()].filter(({ ended_at }) => !ended_at)) {
+        const run = await lockRun(sql, runId);
+        if (!run.ended_at) await stopRun(step, run, 'CANCELED', note);
+      }
+      await endBackfill(sql, id, 'CANCELED', note);
+      await audit(sql, actor, 'backfill.cancel', id, { job: backfill.job });
+    });
+  }
+
+  /** Takes up the dates that have not succeeded: it repairs their runs, and starts those that never had one. It returns them. */
+  repair(id: string, isDryRun: boolean, actor: Actor): Promise<string[]> {
+    return this.coordinator.step(async (step) => {
+      const { sql } = step;
+      const backfill = await lockBackfill(sql, id);
+      if (!backfill.ended_at)
+        throw new TidegateError(
+          'run_not_finished',
+          `The backfill ${id} is still ${backfill.state}. Repair it once it has ended.`,
+        );
+      const runs = await runsByDate(sql, id);
+      const dates =
+        backfill.state === 'SUCCESS' ? [] : backfill.dates.filter((date) => runs.get(date)?.state !== 'SUCCESS');
+      if (dates.length === 0)
+        throw new TidegateError(
+          'nothing_to_repair',
+          `Every date of the backfill ${id} has succeeded. To run them again, start another.`,
+        );
+      if (isDryRun) return dates;
+      await reopenBackfill(sql, id, dates);
+      await audit(sql, actor, 'backfill.repair', id, { job: backfill.job, dates });
+      await advanceBackfill(step, id);
+      return dates;
+    });
+  }
+}
+
+async function planBackfill(step: Step, jobName: string, request: BackfillRequest): Promise<BackfillPlan> {
+  const revision = await step.definitions.current(step.sql);
+  const job = jobOf(revision, jobName);
+  parametersOf(job, request);
+  const dates = datesOfBackfill(job, request, step.now);
+  return {
+    job: jobName,
+    dates,
+    views_left_behind: await viewsLeftBehind(step, revision, job, required(dates.at(-1), 'a date')),
+  };
+}
+
+/** The materialized views that a run of the job for this date would take back to it, from a later one. */
+export async function viewsLeftBehind(
+  { sql, now }: Step,
+  revision: Revision,
+  job: Job,
+  date: string,
+): Promise<string[]> {
+  const tables = viewsOfOneDate(revision, pipelinesRunBy(revision, job.tasks)).map(({ table }) => table);
+  const checkpoints = await readCheckpoints(sql, tables);
+  return tables.filter(
+    (table) => date < (checkpoints.get(table)?.basis?.parameters[RUN_DATE] ?? dateIn(job.timezone, now)),
+  );
+}

@@ -1,0 +1,140 @@
+import { Inject, Injectable } from '@nestjs/common';
+import type { ErrorReporter } from '@tidegate/core';
+import { Database, Sql } from '@tidegate/database';
+import type { Definitions } from '@tidegate/definitions';
+import { ENGINE, type Engine } from '@tidegate/engine';
+import { audit } from '@tidegate/events';
+import { Lake } from '@tidegate/lake';
+import { ErasureReach, TableBusy } from '@tidegate/operations';
+import { type Erasure, finishErasure, notePurged, openErasures } from '@tidegate/pipelines';
+import { DefinitionStore } from '@tidegate/revisions';
+import { REPORTER } from '@tidegate/runtime';
+import { CopyFinder } from './copy.finder.js';
+import { type ErasureWait, WaitFinder } from './erasure.waits.js';
+import { placesOutOfReach } from './out-of-reach.js';
+import { TablePurger } from './table.purger.js';
+
+/** An erasure as the API gives it. Once it is done, this is its receipt. It has no value and no hash. */
+export interface ErasureView {
+  id: number;
+  state: 'open' | 'done';
+  table: string;
+  column: string;
+  values: number;
+  version: number;
+  rows: number;
+  quarantined: number;
+  by: string;
+  reason: string;
+  created_at: Date;
+  done_at: Date | null;
+  /** The tables that have no copy left. */
+  purged: string[];
+  waiting_for: ErasureWait[];
+  /** The places that may still have the rows, and that Tidegate can't change. */
+  out_of_reach: string[];
+}
+
+/** Sees each erasure through: it purges every table that is ready, and says what the others wait for. */
+@Injectable()
+export class ErasureKeeper {
+  constructor(
+    private readonly database: Database,
+    private readonly definitions: DefinitionStore,
+    private readonly lake: Lake,
+    private readonly purger: TablePurger,
+    @Inject(ENGINE) private readonly engine: Engine,
+    @Inject(REPORTER) private readonly report: ErrorReporter,
+  ) {}
+
+  /** Advances every open erasure. One that meets an error stays open, and the next upkeep tells of that. */
+  async tryToAdvance(signal: AbortSignal): Promise<void> {
+    for (const erasure of await openErasures(this.database))
+      await this.advance(erasure, signal).catch((error: unknown) =>
+        this.report(`going on with the erasure ${erasure.id}`, error),
+      );
+  }
+
+  async outOfReach(table: string): Promise<string[]> {
+    return placesOutOfReach(await this.definitions.current(), table, this.lake.folder);
+  }
+
+  async view(erasure: Erasure): Promise<ErasureView> {
+    const { id, table_name: table, version, rows, quarantined, reason, created_at, done_at, purged } = erasure;
+    const definitions = await this.definitions.current();
+    return {
+      id,
+      state: done_at ? 'done' : 'open',
+      table,
+      column: erasure.column_name,
+      values: erasure.hashes.length,
+      version,
+      rows,
+      quarantined,
+      by: erasure.erased_by,
+      reason,
+      created_at,
+      done_at,
+      purged,
+      waiting_for: done_at ? [] : await this.waitsOf(erasure, definitions),
+      out_of_reach: await this.outOfReach(table),
+    };
+  }
+
+  private async waitsOf(erasure: Erasure, definitions: Definitions): Promise<ErasureWait[]> {
+    const reach = await ErasureReach.load(this.database, definitions, erasure);
+    const finder = await WaitFinder.load(this.database, definitions, reach);
+    const waits: ErasureWait[] = [];
+    for (const table of reach.tables.filter((each) => !erasure.purged.includes(each)))
+      waits.push(...(await finder.waitsOf(table)));
+    if (waits.length > 0) return waits;
+    const message = 'The next upkeep takes the rows out of the earlier versions. To do that now: tidegate upkeep';
+    return [{ kind: 'upkeep', table: erasure.table_name, message }];
+  }
+
+  /** Does all that can be done now for an open erasure, and says whether that has ended it. */
+  async advance(erasure: Erasure, signal: AbortSignal): Promise<boolean> {
+    const { database, lake, engine } = this;
+    const definitions = await this.definitions.current();
+    const reach = await ErasureReach.load(database, definitions, erasure);
+    const isFree = async (sql: Sql, table: string) => {
+      // Inside a transaction, only that may be asked.
+      const waits = await WaitFinder.load(sql, definitions, await ErasureReach.load(sql, definitions, erasure));
+      return (await waits.waitsOf(table)).length === 0;
+    };
+    const waits = await WaitFinder.load(database, definitions, reach);
+    const tools = { database, lake, engine, options: { signal, parameters: {}, scratch: engine.newScratch() } };
+    const finder = new CopyFinder(tools, erasure, reach);
+    const left = new Set(reach.tables.filter((table) => !erasure.purged.includes(table)));
+    try {
+      for (const table of [...left].reverse()) {
+        const isNeededDownstream = reach.tables
+          .slice(reach.tables.indexOf(table) + 1)
+          .some((child) => left.has(child) && reach.parentsOf(child).includes(table));
+        if (isNeededDownstream || (await waits.waitsOf(table)).length > 0) continue;
+        try {
+          await this.purger.purge(tools, { erasure, table, copies: await finder.copiesIn(table), definitions }, (sql) =>
+            isFree(sql, table),
+          );
+        } catch (error) {
+          if (error instanceof TableBusy) continue;
+          throw error;
+        }
+        await notePurged(database, erasure.id, table);
+        left.delete(table);
+      }
+    } finally {
+      await tools.options.scratch.remove();
+    }
+    if (left.size > 0) return false;
+    return database.transaction(async (sql) => {
+      const isFinished = await finishErasure(sql, erasure.id);
+      if (isFinished)
+        await audit(sql, { name: 'Tidegate' }, 'erasure.done', erasure.table_name, {
+          erasure: erasure.id,
+          tables: reach.tables,
+        });
+      return isFinished;
+    });
+  }
+}

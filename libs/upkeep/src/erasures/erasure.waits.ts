@@ -1,0 +1,109 @@
+import { shortName } from '@tidegate/core';
+import { Sql } from '@tidegate/database';
+import { type Definitions, tablesRead, whyNeverRefreshed } from '@tidegate/definitions';
+import { howToRun, readableUpdates, type UpdateRow } from '@tidegate/gates';
+import type { TableVersion } from '@tidegate/lake';
+import { ErasureReach } from '@tidegate/operations';
+import { backfillFor, describeStale, distinct, isStale } from '@tidegate/pipelines';
+import { activeRunIds } from '@tidegate/runs';
+import { type AuditHold, listHolds } from '../hold.store.js';
+
+export const ERASURE_WAITS = ['run', 'gate', 'hold', 'full_refresh', 'backfill', 'drop', 'upkeep'] as const;
+
+/** Something that must happen before a table can be rid of an erasure's rows. */
+export interface ErasureWait {
+  kind: (typeof ERASURE_WAITS)[number];
+  table: string;
+  /** Why, and what to do. */
+  message: string;
+}
+
+/** Finds what keeps each table that an erasure reaches from being purged. */
+export class WaitFinder {
+  private constructor(
+    private readonly definitions: Definitions,
+    private readonly reach: ErasureReach,
+    private readonly holds: readonly AuditHold[],
+    /** The updates whose versions may still be read. */
+    private readonly updates: readonly UpdateRow[],
+  ) {}
+
+  static async load(sql: Sql, definitions: Definitions, reach: ErasureReach): Promise<WaitFinder> {
+    const updates = await readableUpdates(sql, [...definitions.pipelines.keys()], await activeRunIds(sql));
+    return new WaitFinder(definitions, reach, await listHolds(sql), updates);
+  }
+
+  async waitsOf(table: string): Promise<ErasureWait[]> {
+    const newest = (await this.reach.recordOf(table)).versions.at(-1);
+    // A table without a version, and a dropped one, have no rows.
+    if (!newest || newest.expired) return [];
+    const ofNewest = await this.waitOfNewest(newest);
+    const waits = ofNewest ? [ofNewest] : await this.waitsOfReaders(table);
+    for (const { id, keeps } of this.holds) {
+      const kept = keeps.filter((each) => each.table === table && !each.expired).map(({ version }) => version);
+      const version = await this.firstUnclean(table, kept);
+      if (version === undefined) continue;
+      waits.push({
+        kind: 'hold',
+        table,
+        message: `The hold ${id} keeps version ${version} of ${shortName(table)}. To end it: tidegate hold --release ${id}`,
+      });
+    }
+    return waits;
+  }
+
+  private async waitOfNewest({ table_name: table, version }: TableVersion): Promise<ErasureWait | undefined> {
+    const { definitions, reach } = this;
+    const kind = (await reach.isClean(table, version)) ? undefined : await reach.whyUnclean(table, version);
+    if (!kind) return undefined;
+    const name = shortName(table);
+    const dataset = definitions.datasets.get(table);
+    if (!dataset)
+      return {
+        kind: 'drop',
+        table,
+        message: `${name} may have such rows, and no pipeline defines it any more. To remove it: tidegate drop ${name}`,
+      };
+
+    const stale = (await reach.recordOf(table)).checkpoint?.slices?.filter(isStale) ?? [];
+    const backfill = backfillFor(definitions, dataset, stale);
+    if (kind === 'backfill' && backfill) return { kind, table, message: `${name}: ${describeStale(backfill)}` };
+    if (kind !== 'full_refresh')
+      return { kind: 'run', table, message: `${name} has yet to follow. ${howToRun(definitions, [dataset.pipeline])}` };
+
+    const job = [...definitions.jobs.values()].find(({ tasks }) =>
+      tasks.some(({ pipeline }) => pipeline === dataset.pipeline),
+    );
+    const allow = dataset.protectedBy ? ` ${whyNeverRefreshed(dataset)} Take that out first.` : '';
+    const command = `tidegate run ${job?.name ?? 'JOB'} --full-refresh ${name} --cascade`;
+    return {
+      kind,
+      table,
+      message: `${name} may have joined or copied such rows, which only a full refresh takes out.${allow} To make it again: ${command}`,
+    };
+  }
+
+  /** A version that other pipelines are given stays as it is until they are given a clean one. */
+  private async waitsOfReaders(table: string): Promise<ErasureWait[]> {
+    const { definitions } = this;
+    const isReadByView = [...definitions.views.values()].some((query) => tablesRead({ query }).includes(table));
+    const isRead = isReadByView || [...definitions.pipelines.values()].some(({ inputs }) => inputs.has(table));
+    const waits: ErasureWait[] = [];
+    for (const { pipeline, outcome, inputs } of isRead ? this.updates : []) {
+      const passed = outcome?.pass?.holds[table]?.version;
+      const read = inputs.filter((input) => input.table === table).map(({ version }) => version);
+      const numbers = [passed, outcome?.versions[table], ...read].filter((number) => number !== undefined);
+      const version = await this.firstUnclean(table, numbers);
+      if (version === undefined) continue;
+      const isPassed = version === passed;
+      const use = `${isPassed ? 'The last pass' : 'An update'} of ${pipeline} still has version ${version} of ${shortName(table)}.`;
+      waits.push({ kind: isPassed ? 'gate' : 'run', table, message: `${use} ${howToRun(definitions, [pipeline])}` });
+    }
+    return distinct(waits);
+  }
+
+  private async firstUnclean(table: string, versions: readonly number[]): Promise<number | undefined> {
+    for (const version of versions) if (!(await this.reach.isClean(table, version))) return version;
+    return undefined;
+  }
+}

@@ -1,0 +1,31 @@
+import { connectorOf } from '@tidegate/connectors';
+import { listed } from '@tidegate/core';
+import { type Definitions, isOutside, tablesDownstreamOf, withAncestors } from '@tidegate/definitions';
+import { LakeFolder } from '@tidegate/lake';
+import { isS3 } from '@tidegate/storage';
+
+/** Names the places that may have copies of rows that were erased from a table, and that Tidegate can't change. */
+export function placesOutOfReach(definitions: Definitions, table: string, { root }: LakeFolder): string[] {
+  const upstream = [...withAncestors(definitions, [table])].flatMap((name) => definitions.datasets.get(name) ?? []);
+  const inputs = upstream.flatMap(({ query }) => query.inputs).filter(isOutside);
+  const sources = new Set(inputs.map((input) => connectorOf(input).describe(input.source)));
+  const reached = [table, ...tablesDownstreamOf(definitions, [table])];
+  const exports = [...definitions.pipelines.values()]
+    .flatMap(({ exported }) => exported ?? [])
+    .filter((each) => reached.includes(each.table));
+
+  const places = [`Source files and databases${sources.size > 0 ? `: ${listed(sources)}` : ''}.`];
+  const targets = exports.map(({ connection, to }) => `${connection}:${to}`);
+  if (targets.length > 0)
+    places.push(`Exports: ${listed(targets)}. The next export replaces their rows, but not what was made of those.`);
+  places.push(
+    'Files that were exported or copied from the lake, and answers of queries.',
+    'Backups that were made before the erasure was done. After restoring one from before it began, erase again.',
+    'Alerts that were sent with rows.',
+    'Text that people or programs wrote: reasons, SQL, parameters, and what command tasks printed.',
+    "The database's own free pages and write-ahead log, until it uses them again.",
+  );
+  if (isS3(root))
+    places.push("Old versions of the bucket's objects, if it keeps any, and the processes' caches until they restart.");
+  return places;
+}

@@ -57,6 +57,19 @@ export class Api {
     return this.finished(await this.ok('POST', `/runs/${id}/repair`, body));
   }
 
+  /** The backfill, once it has ended. */
+  backfillEnded({ id }) {
+    return eventually(async () => {
+      const backfill = await this.ok('GET', `/backfills/${id}`);
+      if (!backfill.ended_at) throw new Error(`Still waiting, at ${JSON.stringify(backfill)}`);
+      return backfill;
+    });
+  }
+
+  async backfill(job: string, body) {
+    return this.backfillEnded(await this.ok('POST', `/jobs/${job}/backfills`, body));
+  }
+
   async rows(sql: string) {
     return (await this.ok('POST', '/query', { sql })).rows;
   }

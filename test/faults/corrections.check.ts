@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { flowOf, outcomes } from '../support/api.js';
+import { flowOf, outcomes, taskOf } from '../support/api.js';
 import { usePastWorld } from '../support/past.world.js';
 import { BRONZE, GOLD, payments, silverWith } from '../support/people.example.js';
 
@@ -30,7 +30,7 @@ it('changes and deletes rows with no source file, and every reader follows with 
   expect(flowOf(await night(), 'gold').rows_in).toBe(1);
   for (const table of ['gold', 'latest', 'totals', 'daily']) expect(await amounts(table), table).toEqual([10, 22]);
   const { items } = await world.api.ok('GET', '/tables/silver/versions');
-  expect(items[0].operation).toMatchObject({ kind: 'correct', reason: 'Asked for' });
+  expect(items[0]).toMatchObject({ change: 'correct', reason: 'Asked for' });
 });
 
 it("judges the new rows by the table's rules, and frees a deleted row's key", async () => {
@@ -41,6 +41,25 @@ it("judges the new rows by the table's rules, and frees a deleted row's key", as
   deliver('2', '2,b,21,2026-01-01', '1,a,11,2026-01-01');
   await night();
   expect([await amounts('silver'), await amounts('quarantine(silver)')]).toEqual([[10, 21, 30], [11]]);
+});
+
+it('corrects other columns of a row that a newer rule would drop', async () => {
+  await firstNight();
+  await world.deploy(payments({ ingest: BRONZE + silverWith().replace('amount <> 0', 'amount > 15') }));
+  expect((await change('silver', 'correct', { where: 'id = 1', set: { email: "'z'" } })).changed).toBe(1);
+  expect((await refusal('silver', 'correct', { where: 'id = 1', set: { amount: '11' } })).code).toBe(
+    'correction_rejected',
+  );
+});
+
+it('adds only once where a request is sent twice with one key, and keeps no row for that', async () => {
+  await firstNight();
+  const request = { where: 'id = 1', set: { amount: 'amount + 1' }, reason: 'A fee' };
+  const send = async () =>
+    (await world.api.request('POST', '/tables/silver/correct', request, { 'idempotency-key': 'k' })).body;
+  const [first, second] = [await send(), await send()];
+  expect(second).toMatchObject({ changed: 1, version: first.version, before: { rows: [] } });
+  expect(await amounts('silver')).toEqual([11, 20, 30]);
 });
 
 it('gets no edit past a gate unseen', async () => {
@@ -54,6 +73,25 @@ it('gets no edit past a gate unseen', async () => {
   await change('silver', 'correct', { where: 'id = 1', set: { amount: '1' } });
   await night();
   expect(await amounts('gold')).toEqual([1, 20, 30]);
+});
+
+it.each([
+  ['correct', { where: 'id = 1', set: { amount: '-5' } }],
+  ['quarantine/replay', { set: { amount: '-5' } }],
+])('has a gate that judges by date judge an earlier date again after: %s', async (kind, edit) => {
+  const validate = `CREATE MATERIALIZED VIEW checks (CONSTRAINT ok EXPECT (low >= 0) ON VIOLATION FAIL UPDATE)
+    AS SELECT coalesce(min(amount), 0) AS low FROM silver WHERE day = :run_date;`;
+  deliver('0', '9,z,0,2026-01-01');
+  await firstNight(payments({ validate, publish: GOLD }));
+  await change('silver', kind, edit);
+  for (const run_date of ['2026-01-02', '2026-01-03']) {
+    const { error } = taskOf(await world.api.run('nightly', { run_date }), 'validate');
+    expect(error).toMatchObject({ code: 'validation_failed', message: expect.stringContaining('2026-01-01') });
+  }
+  expect(await amounts('gold')).toEqual([10, 20, 30]);
+  await change('silver', 'correct', { where: 'amount < 0', set: { amount: '5' } });
+  await night('2026-01-03');
+  expect(await amounts('gold')).toContain(5);
 });
 
 it("answers a stream's rejection when its bad row is corrected upstream", async () => {

@@ -11,6 +11,8 @@ const THREE_DAYS = { from: '2026-01-01', to: '2026-01-03' };
 const ROWS = ['1,a,10,2026-01-01', '2,a,20,2026-01-02', '3,a,30,2026-01-03'];
 const OF_DAY = `CREATE MATERIALIZED VIEW checks (CONSTRAINT ok EXPECT (low >= 0) ON VIOLATION FAIL UPDATE)
   AS SELECT coalesce(min(amount), 0) AS low FROM silver WHERE day = :run_date;`;
+const deployDaily = (rest: string) =>
+  world.deploy({ pipelines: { p: `${BRONZE} CREATE STREAMING TABLE daily ${rest}` }, jobs: { nightly: 'p' } });
 const statesOf = ({ runs }) => runs.map(({ state }) => state);
 
 it.each([
@@ -78,6 +80,57 @@ it("lets the night's own run in between its dates, and can be canceled and taken
   expect([repaired.state, await amounts('daily')]).toEqual(['SUCCESS', [10, 20, 30]]);
 });
 
+it('needs force for a full refresh that would lose what a window has left behind', async () => {
+  const deployFrom = (day: string) => deployDaily(`FLOW REPLACE WHERE day >= '${day}' BY NAME SELECT * FROM bronze`);
+  await deployFrom('2026-01-01');
+  deliver('1', ...ROWS);
+  await night();
+  await night('2026-01-01', { full_refresh: ['daily'] });
+  await deployFrom('2026-01-03');
+  expect(outcomes(await world.api.run('nightly', { full_refresh: ['daily'] })).p).toBe('dates_would_be_lost');
+  expect(await amounts('daily')).toEqual([10, 20, 30]);
+});
+
+it('advises a backfill up to the newest date where one date can replace the rows of later ones', async () => {
+  await deployDaily(
+    'FLOW REPLACE WHERE day >= date_sub(:run_date, 1) BY NAME SELECT * FROM bronze WHERE day <= :run_date',
+  );
+  deliver('1', ...ROWS);
+  await world.api.backfill('nightly', THREE_DAYS);
+  await change('bronze', 'correct', { where: 'id = 1', set: { amount: '11' } });
+  await night('2026-01-03');
+  expect((await world.api.ok('GET', '/tables/daily')).health).toMatchObject({
+    status: 'stale',
+    backfill_command: 'tidegate backfill nightly --from 2026-01-01 --to 2026-01-03',
+  });
+});
+
+it('has no row twice where a ONCE flow loads the history', async () => {
+  await deployDaily(`FLOW REPLACE WHERE day = :run_date BY NAME SELECT * FROM bronze;
+    CREATE FLOW history AS INSERT INTO ONCE daily BY NAME SELECT * FROM bronze`);
+  deliver('1', ...ROWS);
+  await night('2026-01-03');
+  expect(await amounts('daily')).toEqual([10, 20, 30]);
+});
+
+it("counts for the night's AT LEAST the rows that a backfill loaded ahead of it, and only once", async () => {
+  const p = BRONZE.replace('bronze', 'bronze (CONSTRAINT some EXPECT AT LEAST 1 ROWS ON VIOLATION FAIL UPDATE)');
+  await world.deploy({ pipelines: { p }, jobs: { nightly: 'p' } });
+  deliver('1', ...ROWS);
+  expect((await world.api.backfill('nightly', THREE_DAYS)).state).toBe('SUCCESS');
+  await world.api.runGreen('nightly');
+  expect((await world.api.run('nightly')).state).toBe('FAILED');
+});
+
+it('starts one backfill for one key', async () => {
+  await world.deploy(payments());
+  const start = async (dates) =>
+    (await world.api.request('POST', '/jobs/nightly/backfills', dates, { 'idempotency-key': 'k' })).body;
+  const first = await world.api.backfillEnded(await start(THREE_DAYS));
+  expect((await start(THREE_DAYS)).id).toBe(first.id);
+  expect((await start({ ...THREE_DAYS, to: '2026-01-02' })).code).toBe('idempotency_key_reused');
+});
+
 it('needs force where a materialized view would be left at an old date', async () => {
   const today = 'CREATE MATERIALIZED VIEW today AS SELECT * FROM silver WHERE day = :run_date;';
   await world.deploy(payments({ publish: today }));
@@ -87,6 +140,10 @@ it('needs force where a materialized view would be left at an old date', async (
   expect(body).toMatchObject({ code: 'needs_force', detail: expect.stringMatching(/today/) });
   await world.api.backfill('nightly', { ...THREE_DAYS, force: true });
   expect(await amounts('today')).toEqual([30]);
+
+  world.crashAt('before_commit', 'today');
+  const failed = await world.api.backfill('nightly', { from: '2026-01-02', to: '2026-01-03', force: true });
+  expect((await world.api.request('POST', `/backfills/${failed.id}/repair`, {})).body.code).toBe('needs_force');
 });
 
 it.each([

@@ -1,4 +1,6 @@
-import { expect, it } from 'vitest';
+import { TidegateError } from '@tidegate/core';
+import { TableRenamer } from '@tidegate/upkeep';
+import { expect, it, vi } from 'vitest';
 import { flowOf, outcomes } from '../support/api.js';
 import { changeThePast, ERASED } from '../support/past.story.js';
 import { usePastWorld } from '../support/past.world.js';
@@ -12,6 +14,7 @@ import {
   silverWith,
   TOTALS,
 } from '../support/people.example.js';
+import { loads } from '../support/projects.js';
 import { startReceiver } from '../support/receivers.js';
 import { backupEntriesWith, filesWith } from '../support/stored.bytes.js';
 
@@ -32,9 +35,11 @@ async function waitsOf({ id }) {
   return [...new Set(waiting_for.map(({ kind }) => kind))].sort();
 }
 
+const deliverFirst = () => deliver('1', '1,a,10,2026-01-01', `2,${ERASED},20,2026-01-01`, `3,${ERASED},0,2026-01-01`);
+
 async function firstNight(project = payments()) {
   await world.deploy(project);
-  deliver('1', '1,a,10,2026-01-01', `2,${ERASED},20,2026-01-01`, `3,${ERASED},0,2026-01-01`);
+  deliverFirst();
   await night();
 }
 
@@ -122,6 +127,138 @@ it('follows rows into a table without the column, and into a stream that joined 
   expect([await waitsOf(erasure), await copies()]).toEqual([[], []]);
 });
 
+it('goes back to a table that was purged, and then built from the last pass', async () => {
+  const project = payments({ publish: GOLD });
+  await world.deploy({ ...project, jobs: { ...project.jobs, check: 'ingest > validate' } });
+  deliverFirst();
+  await world.api.runGreen('check');
+  const erasure = await erase();
+  await world.api.runGreen('report');
+  await night();
+  expect([await waitsOf(erasure), await copies()]).toEqual([[], []]);
+});
+
+it.each([
+  ['is only in a quarantine', () => deliver('2', `4,${ERASED},0,2026-01-01`)],
+  [
+    'was retracted',
+    async () => {
+      deliver('2', `4,${ERASED},1,2026-01-01`);
+      await night();
+      await change('bronze', 'retract', { file: '2.csv' });
+    },
+  ],
+])('ends with no new input where the row %s', async (_, prepare) => {
+  await world.deploy(payments());
+  deliver('1', '1,a,10,2026-01-01');
+  await prepare();
+  await night();
+  const erasure = await erase();
+  await night();
+  expect([await waitsOf(erasure), await copies()]).toEqual([[], []]);
+});
+
+it('waits for a view that reads an earlier version AS OF', async () => {
+  const deployReading = (source: string) =>
+    world.deploy({
+      pipelines: { ingest: BRONZE, snap: `CREATE MATERIALIZED VIEW snap AS SELECT * FROM ${source}` },
+      jobs: { nightly: 'ingest > snap' },
+    });
+  await deployReading('bronze VERSION AS OF 0');
+  deliverFirst();
+  await night();
+  const erasure = await erase();
+  await night();
+  expect(await waitsOf(erasure)).toEqual(['run']);
+  await deployReading('bronze');
+  await night();
+  expect([await waitsOf(erasure), await copies()]).toEqual([[], []]);
+});
+
+it('waits for a stream that joined such rows only in a later batch', async () => {
+  const deployJoining = (source: string) => {
+    const ingest = `${BRONZE} ${loads('other', 'other')}
+      CREATE MATERIALIZED VIEW people AS SELECT DISTINCT ${source};
+      CREATE STREAMING TABLE joined AS SELECT o.id, p.email FROM STREAM(other) o CROSS JOIN people p;`;
+    return world.deploy({ pipelines: { ingest }, jobs: { nightly: 'ingest' } });
+  };
+  deliverFirst();
+  for (const [id, source] of ['string(id) AS email FROM other', 'email FROM bronze'].entries()) {
+    await deployJoining(source);
+    world.deliver(String(id), [[id, 1]], 'other');
+    await night();
+  }
+  const erasure = await erase();
+  await night();
+  expect(await waitsOf(erasure)).toEqual(['full_refresh']);
+});
+
+it.each([
+  ['SQL that has changed since', 'day = :run_date', 'backfill'],
+  ['a window that has moved on', 'day >= date_sub(current_date(), 9999)', 'full_refresh'],
+])('waits for the rows that REPLACE WHERE made with %s', async (_, predicate, wait) => {
+  const deployDaily = (where: string, filter: string) => {
+    const daily = `CREATE STREAMING TABLE daily FLOW REPLACE WHERE ${where} BY NAME SELECT * FROM bronze WHERE ${filter}`;
+    return world.deploy({ pipelines: { ingest: BRONZE + daily }, jobs: { nightly: 'ingest' } });
+  };
+  await deployDaily(predicate, 'true');
+  deliverFirst();
+  await night();
+  await deployDaily(predicate.replace('9999', '0'), 'amount = 10');
+  await night('2026-01-02');
+  const erasure = await erase();
+  await night('2026-01-03');
+  expect(await waitsOf(erasure)).toEqual([wait]);
+  await night('2026-01-01', wait === 'backfill' ? {} : { full_refresh: ['daily'], force: true });
+  expect([await waitsOf(erasure), await copies()]).toEqual([[], []]);
+});
+
+it('finds the sample of a dataset that never passed, and that nothing defines any more', async () => {
+  const never =
+    'CREATE MATERIALIZED VIEW never (CONSTRAINT small EXPECT (amount < 15) ON VIOLATION FAIL UPDATE) AS SELECT * FROM silver;';
+  await world.deploy(payments({ publish: GOLD + never }));
+  deliverFirst();
+  expect(outcomes(await world.api.run('nightly')).publish).toBe('validation_failed');
+  await world.deploy(payments({ publish: GOLD }));
+  const erasure = await erase();
+  await night();
+  expect([await waitsOf(erasure), await copies()]).toEqual([[], []]);
+});
+
+it('removes what a rename had copied before it failed', async () => {
+  await firstNight();
+  const renamer = world.server.get(TableRenamer);
+  const rename = renamer.rename.bind(renamer);
+  const spy = vi.spyOn(renamer, 'rename').mockImplementationOnce(rename);
+  spy.mockRejectedValueOnce(new TidegateError('pipeline_busy', 'A planned refusal'));
+  const sales = "CREATE STREAMING TABLE sales TBLPROPERTIES ('renamed_from' = 'gold') AS SELECT * FROM STREAM(silver);";
+  await expect(world.deploy(payments({ publish: sales }))).rejects.toThrow('A planned refusal');
+  spy.mockRestore();
+  expect(await copies()).toContainEqual(expect.stringContaining('sales'));
+  const erasure = await erase();
+  await night();
+  expect([await waitsOf(erasure), await copies()]).toEqual([[], []]);
+});
+
+it('needs force where a gate would stop seeing rows that its readers still get', async () => {
+  await firstNight(payments({ publish: GOLD.replace('silver', 'bronze') }));
+  for (const table of ['checks', 'silver'])
+    expect(await refusal(table, 'erase', { column: 'email', values: [ERASED] })).toMatchObject({
+      code: 'needs_force',
+      detail: expect.stringMatching(/publish still gets them from bronze/),
+    });
+});
+
+it('lets no edit bring a value back', async () => {
+  await firstNight();
+  deliver('2', '4,b,0,2026-01-01');
+  await night();
+  await erase('silver');
+  const edit = { where: 'true', set: { email: `'${ERASED}'`, amount: '1' } };
+  for (const kind of ['correct', 'quarantine/replay'])
+    expect((await refusal('silver', kind, edit)).detail).toMatch(/was erased/);
+});
+
 it('names the tables upstream and those with the same source in a dry run, which changes nothing', async () => {
   const twin = `CREATE STREAMING TABLE twin AS SELECT * FROM STREAM ${PAYMENT_FILES};`;
   await firstNight(payments({ ingest: BRONZE + silverWith() + LATEST + twin, publish: GOLD }));
@@ -133,6 +270,17 @@ it('names the tables upstream and those with the same source in a dry run, which
     same_source: ['main.default.twin'],
   });
   expect([(await world.api.ok('GET', '/erasures')).items, await amounts('silver')]).toEqual([[], [10, 20]]);
+});
+
+it('warns of values that no row has, and of rows of the same key or person that have another value', async () => {
+  await firstNight();
+  await change('bronze', 'correct', { where: 'id = 1', set: { id: '11' } });
+  const plan = await change('bronze', 'erase', { column: 'id', values: [2, 11, 99], dry_run: true });
+  expect([plan.values_not_found, ...plan.out_of_reach.slice(0, 2)]).toEqual([
+    1,
+    expect.stringMatching(/latest goes back to those, unless you also erase by email/),
+    expect.stringMatching(/also erase the old value/),
+  ]);
 });
 
 it("reads a value as its column's type, and refuses a wrong column or value", async () => {

@@ -69,6 +69,15 @@ describe('a pass vouches only for what agrees with what it judged', () => {
       expect((await world.api.repair(run, waive('silver.ok', 'accept'))).state).toBe('SUCCESS');
     });
 
+    test('are not shown by a plain view of the table before', async () => {
+      const publish = `${gold('silver')} CREATE VIEW around AS SELECT * FROM bronze;`;
+      await goodNight(world, withSilver(STRICT, { publish }));
+      expect((await world.api.repair(await badNight(world), waive('silver.ok', 'quarantine'))).state).toBe('SUCCESS');
+      expect((await world.api.request('POST', '/query', { sql: 'SELECT * FROM around' })).body.code).toBe(
+        'input_unfit',
+      );
+    });
+
     test.each(['true', 'false'])(
       'stop a later reader until they are retracted, with quarantine = %s',
       async (keeps) => {

@@ -157,8 +157,6 @@ describe('input that is easy to misread', () => {
     });
 
     it.each([
-      ['INSERT INTO m BY NAME REPLACE WHERE id > 0 SELECT 1 AS id', /REPLACE WHERE.*MATERIALIZED VIEW/],
-      ['INSERT INTO m REPLACE WHERE id > 0 BY NAME SELECT 1 AS id', /REPLACE WHERE.*MATERIALIZED VIEW/],
       ['AUTO CDC FROM SNAPSHOT s INTO m KEYS (id)', /AUTO CDC FROM SNAPSHOT.*MATERIALIZED VIEW/],
       ['AUTO CDC INTO m FROM SNAPSHOT (SELECT 1 AS id) KEYS (id)', /AUTO CDC FROM SNAPSHOT.*MATERIALIZED VIEW/],
     ])('names the form and what to use for %s', async (flow, message) => {

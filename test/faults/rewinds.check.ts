@@ -61,6 +61,21 @@ it('can itself be rewound', async () => {
   expect(await amounts('gold')).toEqual([10, 20, 30]);
 });
 
+it('brings back no file that was loaded again, and then retracted', async () => {
+  const first = await twoNights();
+  const second = { bronze: await versionOf('bronze'), silver: await versionOf('silver') };
+  await change('bronze', 'rewind', { version: first.bronze });
+  await night();
+  await change('bronze', 'retract', { file: '2.csv' });
+  await night();
+  for (const [table, version] of Object.entries(second)) {
+    await change(table, 'rewind', { version });
+    expect(await amounts(table), table).toEqual([10]);
+  }
+  await night();
+  expect(await amounts('gold')).toEqual([10]);
+});
+
 it('needs force to undo a correction, and where input is gone', async () => {
   const first = await twoNights();
   await change('silver', 'correct', { where: 'id = 1', set: { amount: '11' } });
@@ -76,6 +91,20 @@ it('needs force to undo a correction, and where input is gone', async () => {
   const { losses } = await change('bronze', 'rewind', { version: first.bronze, dry_run: true });
   expect(losses).toEqual([expect.stringMatching(/2\.csv/)]);
   expect((await refusal('bronze', 'rewind', { version: first.bronze })).code).toBe('needs_force');
+});
+
+it("goes back past its source's full refresh only once the source has", async () => {
+  const first = await twoNights();
+  await night('2026-01-01', { full_refresh: true });
+  expect((await refusal('silver', 'rewind', { version: first.silver, force: true })).detail).toMatch(
+    /Rewind bronze first/,
+  );
+  for (const table of ['bronze', 'silver']) await change(table, 'rewind', { version: first[table] });
+  await night('2026-01-01', { full_refresh: ['gold', 'latest'] });
+  expect([await amounts('silver'), await amounts('gold')]).toEqual([
+    [10, 20, 30],
+    [10, 20, 30],
+  ]);
 });
 
 it('takes AUTO CDC back with its events', async () => {

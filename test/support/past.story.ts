@@ -64,5 +64,15 @@ export async function changeThePast({ api, deploy, put }: Installation): Promise
     [10, 33, 50, 70],
     [10, 33, 50, 70],
   ]);
+  const { tables } = await api.ok('GET', '/tables/sales/evidence');
+  const evidenceOf = (name: string) => tables.find(({ table }) => table.endsWith(`.${name}`));
+  const deedsIn = (name: string) => evidenceOf(name).operations.map(({ kind }) => kind);
+  expect(['bronze', 'silver', 'sales'].map(deedsIn)).toEqual([
+    ['correct', 'erase', 'purge'],
+    ['rewind', 'purge'],
+    ['purge', 'rename'],
+  ]);
+  expect(evidenceOf('bronze').balance).toMatchObject({ corrected: 1, erased: 2, kept_out_as_erased: 1, in_table: 4 });
+  expect(tables.map(({ balance }) => balance.adds_up)).not.toContain(false);
   expect((await api.ok('POST', '/verify', {})).problems).toEqual([]);
 }

@@ -1,7 +1,13 @@
 import { spawn } from 'node:child_process';
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { CreateBucketCommand, paginateListObjectsV2, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import {
+  CreateBucketCommand,
+  GetObjectCommand,
+  paginateListObjectsV2,
+  PutObjectCommand,
+  S3Client,
+} from '@aws-sdk/client-s3';
 import { inject } from 'vitest';
 import { eventually } from './api.js';
 import { findProgram, freePort, stop } from './private.servers.js';
@@ -59,6 +65,10 @@ export async function startS3() {
       AWS_EC2_METADATA_DISABLED: 'true',
     },
     put,
+    async get(Key: string) {
+      const { Body } = await client.send(new GetObjectCommand({ Bucket: 'lake', Key }));
+      return Buffer.from(await Body!.transformToByteArray());
+    },
     async list(Prefix: string) {
       const objects: { Key?: string; ETag?: string; Size?: number }[] = [];
       for await (const { Contents = [] } of paginateListObjectsV2({ client }, { Bucket: 'lake', Prefix }))

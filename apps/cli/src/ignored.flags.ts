@@ -53,7 +53,7 @@ const IDLE_FLAGS: IdleFlags[] = [
   },
 ];
 
-const isRepeatable = ({ parseArg }: Option) => parseArg === collect || parseArg === keyValue;
+const isRepeatable = ({ parseArg, variadic }: Option) => variadic || parseArg === collect || parseArg === keyValue;
 
 const withSubcommands = (command: Command): Command[] => [command, ...command.commands.flatMap(withSubcommands)];
 

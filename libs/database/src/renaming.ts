@@ -1,5 +1,5 @@
 import type { Rename } from '@tidegate/core';
-import { Sql } from './sql.js';
+import type { Sql } from './sql.js';
 
 /** Where one of the database's tables names tables of the lake. */
 export interface NamingColumns {

@@ -97,4 +97,4 @@ export {
   type ViewAnalysis,
   whyNotReproducible,
 } from './refresh/view.analysis.js';
-export { whyEditIsUnseen, tablesWithSameSource } from './gates/unseen.edit.js';
+export { whyEditIsUnseen, tablesWithSameSource, gatesBlindedByErasure } from './gates/unseen.edit.js';

@@ -54,6 +54,8 @@ export {
   versionsBefore,
   everyRead,
   rowsPurgedFrom,
+  allVersionsOf,
+  hasEditsBetween,
 } from './stores/version-history.store.js';
 export {
   expireVersions,
@@ -102,7 +104,14 @@ export {
   isInEffect,
 } from './table.version.js';
 export { claimName, removeLeftFolder } from './retired.folders.js';
-export { namesWithLeftFolders, renameLakeTable, markDropped, findRetiredName } from './stores/retired-name.store.js';
+export {
+  namesWithLeftFolders,
+  renameLakeTable,
+  markDropped,
+  findRetiredName,
+  takeLeftFolder,
+  noteRenameCopy,
+} from './stores/retired-name.store.js';
 export {
   storedFilesOf,
   forgetEditsOfVersions,

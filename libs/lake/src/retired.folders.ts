@@ -1,16 +1,18 @@
 import { FILES_AT_ONCE, TidegateError } from '@tidegate/core';
-import { Database } from '@tidegate/database';
+import type { Database } from '@tidegate/database';
 import pMap from 'p-map';
-import { LakeFolder, readBatchPath } from './lake.folder.js';
+import { type LakeFolder, readBatchPath } from './lake.folder.js';
 import { findRetiredName, takeLeftFolder } from './stores/retired-name.store.js';
 
-/** Removes what a renamed or dropped table has left in the lake under its old name. */
+/** Removes what a renamed or dropped table has left in the lake under its old name, or what an unfinished rename has copied. */
 export async function removeLeftFolder(database: Database, folder: LakeFolder, name: string): Promise<void> {
   const location = folder.tableFolder(name);
   const old: string[] = [];
   for await (const file of folder.store.list(location)) old.push(file.location);
-  if (!(await findRetiredName(database, name))?.has_folder) return;
-  const batchFiles = old.filter((file) => readBatchPath(folder.relativePath(name, file)));
+  const retired = await findRetiredName(database, name);
+  if (!retired?.has_folder) return;
+  // A rename can take its copies at any moment, so those go only under the lock below.
+  const batchFiles = retired.is_copy ? [] : old.filter((file) => readBatchPath(folder.relativePath(name, file)));
   await pMap(batchFiles, (file) => folder.store.remove(file), { concurrency: FILES_AT_ONCE });
   // A new table of that name waits for this transaction, so none of its files is removed.
   await database.transaction(async (sql) => {

@@ -8,7 +8,7 @@ const UPDATES_NEEDED = 5;
 /** Judging a wait reads the whole history, so within a day only this many, the longest, are judged. */
 const WAITS_JUDGED = 4;
 
-export const HEALTH_STATUSES = ['learning', 'healthy', 'late', 'incomplete'] as const;
+export const HEALTH_STATUSES = ['learning', 'healthy', 'late', 'incomplete', 'stale'] as const;
 
 /** How a table is doing, by its own history. `freshness` and `volume` are undefined while there is too little of that. */
 export interface Health {

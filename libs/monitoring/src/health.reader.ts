@@ -3,7 +3,7 @@ import { type BackfillAdvice, backfillCommand, type Clock, shortName } from '@ti
 import { Database, type Sql } from '@tidegate/database';
 import { type Dataset, replacesRows } from '@tidegate/definitions';
 import { arrivalsOf, type BatchVersion, lastBatchVersions } from '@tidegate/lake';
-import { backfillFor, isStale, readCheckpoints } from '@tidegate/pipelines';
+import { backfillFor, readCheckpoints } from '@tidegate/pipelines';
 import { DefinitionStore } from '@tidegate/revisions';
 import { CLOCK } from '@tidegate/runtime';
 import { type Arrival, WEEKS_REMEMBERED } from './arrival.js';
@@ -74,8 +74,8 @@ export class HealthReader {
       sql,
       replacing.map(({ table }) => table),
     );
-    const staleOf = ({ table }: Dataset) => checkpoints.get(table)?.slices?.filter(isStale) ?? [];
-    return new Map(replacing.map((dataset) => [dataset.table, backfillFor(definitions, dataset, staleOf(dataset))]));
+    const slicesOf = ({ table }: Dataset) => checkpoints.get(table)?.slices ?? [];
+    return new Map(replacing.map((dataset) => [dataset.table, backfillFor(definitions, dataset, slicesOf(dataset))]));
   }
 
   private judge(
@@ -92,7 +92,7 @@ export class HealthReader {
       pipeline,
       dataset: table,
       table_name: shortName(table),
-      status,
+      status: backfill ? 'stale' : status,
       is_late: freshness?.isLate ?? false,
       is_incomplete: volume?.isIncomplete ?? false,
       updated_at: iso(arrivals.at(-1)?.at),

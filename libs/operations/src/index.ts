@@ -1,6 +1,10 @@
 export { Compactor } from './compactor.js';
 export type { RetractResult } from './file.retractor.js';
-export { deleteAbandonedRequests, startOfOperationsUnderWay } from './operation-request.store.js';
+export {
+  deleteAbandonedRequests,
+  startOfOperationsUnderWay,
+  deleteUnwantedRequests,
+} from './operation-request.store.js';
 export { OperationDispatcher } from './operation.dispatcher.js';
 export { type CloseRequest, type CorrectRequest } from './operation.request.js';
 export { OperationRunner } from './operation.runner.js';

@@ -89,6 +89,11 @@ export function deleteAbandonedRequests(sql: Sql): Promise<void> {
   return sql.write("DELETE FROM operation_requests WHERE lease_expires_at < now() - interval '1 hour'");
 }
 
+/** Removes the requests that nobody waits for any more. Their conditions and their answers can quote rows. */
+export function deleteUnwantedRequests(sql: Sql): Promise<void> {
+  return sql.write('DELETE FROM operation_requests WHERE wanted_until < now()');
+}
+
 /** The time before which no operation that is still under way has written a file. */
 export async function startOfOperationsUnderWay(sql: Sql): Promise<Date> {
   const text =

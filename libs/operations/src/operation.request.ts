@@ -20,10 +20,12 @@ export interface RetractRequest {
   dry_run?: boolean;
 }
 
-export interface CloseOperation extends Asked<'replay' | 'discard', CloseRequest> {
+interface Keyed {
   /** A request that repeats the key of a committed one changes nothing, and gets that one's answer. */
   idempotencyKey?: string;
 }
+
+export type CloseOperation = Asked<'replay' | 'discard', CloseRequest> & Keyed;
 
 export interface CorrectRequest {
   where: string;
@@ -64,7 +66,7 @@ interface Asked<Kind extends string, Request> {
 }
 
 export type RetractOperation = Asked<'retract', RetractRequest>;
-export type CorrectOperation = Asked<'correct', CorrectRequest>;
+export type CorrectOperation = Asked<'correct', CorrectRequest> & Keyed;
 export type RewindOperation = Asked<'rewind', RewindRequest>;
 export type EraseOperation = Asked<'erase', HashedEraseRequest>;
 

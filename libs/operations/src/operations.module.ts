@@ -11,6 +11,7 @@ import { RowCorrector } from './corrections/row.corrector.js';
 import { RowEraser } from './erasures/row.eraser.js';
 import { ValueHasher } from './erasures/value.hasher.js';
 import { FileRetractor } from './file.retractor.js';
+import { KeyedOperator } from './keyed.operator.js';
 import { OperationCommitter } from './operation.committer.js';
 import { OperationDispatcher } from './operation.dispatcher.js';
 import { OperationRunner } from './operation.runner.js';
@@ -31,6 +32,7 @@ import { TableOperator } from './table.operator.js';
     RowCorrector,
     RowEraser,
     TableOperator,
+    KeyedOperator,
     TableRewinder,
     ValueHasher,
   ],

@@ -5,15 +5,15 @@ import { type Dataset, QUARANTINE_COLUMNS } from '@tidegate/definitions';
 import { ENGINE, type Engine, type Rows, SAMPLE_ROWS } from '@tidegate/engine';
 import { type Actor, audit } from '@tidegate/events';
 import { Lake, type Operation, stageFiles } from '@tidegate/lake';
-import { judgedPartOf, traceWith, VersionBuilder } from '@tidegate/pipelines';
+import { erasuresOf, hasErasedValue, judgedPartOf, traceWith, VersionBuilder } from '@tidegate/pipelines';
 import { filtered, requireRule, TableFinder } from '@tidegate/queries';
 import { DefinitionStore } from '@tidegate/revisions';
 import type { Rule } from '@tidegate/rules';
 import { findColumn, judgesEachRowAlone } from '@tidegate/sql';
-import { findKeyedAnswer, type OperationKey, operationKey, saveKeyedAnswer } from './operation-key.store.js';
+import { KeyedOperator } from './keyed.operator.js';
 import { type CloseOperation, type CloseRequest, type OperationContext, requireReason } from './operation.request.js';
-import { editedColumns } from './row.edits.js';
-import { type Prepared, type Subject, TableOperator } from './table.operator.js';
+import { editedColumns, refuseErasedValues } from './row.edits.js';
+import type { Prepared, Subject } from './table.operator.js';
 
 type Kind = CloseOperation['kind'];
 
@@ -40,36 +40,23 @@ export class QuarantineCloser {
   constructor(
     private readonly database: Database,
     private readonly definitions: DefinitionStore,
+
     private readonly finder: TableFinder,
     private readonly lake: Lake,
     @Inject(ENGINE) private readonly engine: Engine,
     private readonly builder: VersionBuilder,
-    private readonly operator: TableOperator,
+    private readonly operator: KeyedOperator,
   ) {}
 
-  async close(
-    { kind, table, request, actor, idempotencyKey }: CloseOperation,
-    context: OperationContext,
-  ): Promise<CloseResult> {
-    const { signal } = context;
-    const isDryRun = request.dry_run ?? false;
-    if (kind === 'discard' && !isDryRun) requireReason(actor, 'A discard');
-    const operate = (prepare: (subject: Subject) => Promise<Prepared<CloseResult>>) =>
-      this.operator.operate({ kind, table, isDryRun }, context, prepare);
-    if (idempotencyKey === undefined || isDryRun)
-      return operate((subject) => this.prepare(kind, subject, request, actor, signal));
-
-    const { table_name } = await this.finder.newest(table);
-    const key = operationKey(table_name, idempotencyKey, { kind, ...request });
-    const findEarlier = async () => (await findKeyedAnswer(this.database, key)) as CloseResult | undefined;
-    const storedAnswer = await findEarlier();
-    if (storedAnswer) return storedAnswer;
-    return operate(async (subject) => {
-      // Of two requests at once, one commits. The other then starts over, and finds the answer here.
-      const earlier = await findEarlier();
-      if (earlier) return { result: earlier };
-      return keepingAnswer(await this.prepare(kind, subject, request, actor, signal), key);
-    });
+  close(operation: CloseOperation, context: OperationContext): Promise<CloseResult> {
+    const { kind, request, actor } = operation;
+    if (kind === 'discard' && !request.dry_run) requireReason(actor, 'A discard');
+    return this.operator.operate<CloseResult>(
+      operation,
+      context,
+      (subject) => this.prepare(kind, subject, request, actor, context.signal),
+      (result) => ({ ...result, failing_rows: null }),
+    );
   }
 
   /** Refuses to edit rows of a table that is behind a gate, unless a later gate will check the edited values. */
@@ -144,9 +131,13 @@ export class QuarantineCloser {
         : undefined,
       output: request.dry_run ? {} : output,
       isComparedWithExisting: true,
+      isErased: isReplay ? hasErasedValue(await erasuresOf(this.database, dataset.table), columns) : undefined,
       streaming: true,
     };
-    const { rowsIn, rowsDropped, violations, offending, data } = await this.engine.runBatch(batch, { signal });
+    const { rowsIn, rowsDropped, rowsErased, violations, offending, data } = await this.engine.runBatch(batch, {
+      signal,
+    });
+    refuseErasedValues(dataset.table, rowsErased, 'not_replayable');
     const result: CloseResult = {
       table: dataset.table,
       pipeline: dataset.pipeline,
@@ -164,21 +155,6 @@ export class QuarantineCloser {
     };
     return { result, files: data, parameters: batch.parameters };
   }
-}
-
-/** Makes the commit store its answer under the key. That answer is kept, so it leaves out the values of rows. */
-function keepingAnswer({ result, change }: Prepared<CloseResult>, key: OperationKey): Prepared<CloseResult> {
-  if (!change) return { result };
-  return {
-    result,
-    change: {
-      ...change,
-      record: async (sql, version) => {
-        await change.record?.(sql, version);
-        await saveKeyedAnswer(sql, key, { ...result, version, failing_rows: null });
-      },
-    },
-  };
 }
 
 /**

@@ -1,4 +1,4 @@
-import { suggest, TidegateError } from '@tidegate/core';
+import { counted, shortName, suggest, TidegateError } from '@tidegate/core';
 import {
   type Column,
   type DataType,
@@ -52,4 +52,11 @@ function castToColumn(edit: Expression, column: string, type: DataType): Express
     at,
   };
   return call('if', hasFraction, call('raise_error', message), cast(edit, type));
+}
+
+/** Throws where an edit has given some rows a value that was erased from the table. */
+export function refuseErasedValues(table: string, rows: number, code: string): void {
+  if (rows === 0) return;
+  const message = `That would give ${counted(rows, 'row')} a value that was erased from ${shortName(table)}, so nothing was changed. Set another value.`;
+  throw new TidegateError(code, message);
 }

@@ -39,6 +39,7 @@ export {
   pagesOfNullCounts,
   reportsOfDataset,
   forgetRowsInReports,
+  inputsOfBatches,
 } from './stores/flow.store.js';
 export { clearStops, FLOW_STOPPED, loadStops, type Stop } from './stores/stop.store.js';
 export { saveWaiver } from './stores/waiver.store.js';

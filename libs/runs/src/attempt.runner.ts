@@ -23,6 +23,7 @@ import {
   saveApplication,
 } from './stores/attempt.store.js';
 import { familyOf, withDescendants } from './stores/run-family.store.js';
+import { datesPassedBy, isOfThePast, runsOfThePastBefore } from './stores/run-search.store.js';
 import { findRun, type RunRow } from './stores/run.store.js';
 import { WORKER_NAME } from './worker.heartbeat.js';
 
@@ -205,7 +206,9 @@ export class AttemptRunner {
       runId: run.id,
       job: run.job,
       isContinuous: run.trigger === 'continuous',
-      isOfPastDate: run.options.of_past_date === true || run.backfill_id !== null,
+      isOfPastDate: isOfThePast(run),
+      datesPassedBy,
+      runsOfPastDates: (sql) => runsOfThePastBefore(sql, run),
       isInBackfill: await isInOpenBackfill(this.database, run),
       task: attempt.task,
       attemptId: attempt.id,

@@ -3,6 +3,7 @@ import type { Sql } from '@tidegate/database';
 import { cutoffAfter, dateIn, type Job } from '@tidegate/definitions';
 import type { Revision } from '@tidegate/revisions';
 import { RUN_DATE } from '@tidegate/sql';
+import { refuseFarDate } from './backfills/backfill.policy.js';
 import type { RunOptions } from './entities/run.entity.js';
 import { advanceRun } from './run.advancer.js';
 import { optionsOf, parametersOf, type RunRequest } from './run.request.js';
@@ -11,6 +12,7 @@ import {
   admitRun,
   countActiveRuns,
   insertRun,
+  lockJob,
   lockRun,
   moveRun,
   type RunRow,
@@ -39,8 +41,6 @@ export function newRunId(): string {
   return Array.from({ length: 12 }, () => alphabet.charAt(randomInt(alphabet.length))).join('');
 }
 
-export const lockJob = (sql: Sql, job: string) => sql.lock(`job ${job}`);
-
 /**
  * How many of the job's runs would be waiting if one more came. The number is negative if there would still be room to
  * spare. It takes the job's lock.
@@ -55,6 +55,7 @@ export async function createRun(step: Step, revision: Revision, job: Job, run: N
   const { sql, now } = step;
   const { request = {}, scheduledFor, parent, idempotency, backfillId = null } = run;
   const ownDate = dateIn(job.timezone, scheduledFor ?? now);
+  if (request.run_date !== undefined) refuseFarDate(job, request.run_date, now);
   const isOfPastDate = request.run_date !== undefined && request.run_date < ownDate;
   const options = {
     ...optionsOf(revision, job, request),

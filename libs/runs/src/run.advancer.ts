@@ -6,6 +6,7 @@ import type { RunState, TaskState } from './run.states.js';
 import type { Step } from './step.js';
 import { createAttempts, hasLiveAttempts } from './stores/attempt.store.js';
 import { markMended } from './stores/incident.store.js';
+import { isOfThePast } from './stores/run-search.store.js';
 import { moveRun, type RunRow } from './stores/run.store.js';
 import { loadTasks, loadUnblocked, moveTasks, type TaskRow } from './stores/task.store.js';
 
@@ -34,8 +35,8 @@ export async function advanceAfterSuccess(step: Step, lockedRun: RunRow, key: st
   const dependents = graphOf(job).dependents.get(key) ?? [];
   const [near, , hasOtherAttempts] = await Promise.all([
     dependents.length > 0 ? loadUnblocked(sql, lockedRun.id, dependents) : [],
-    // A backfill's success doesn't mend what failed tonight.
-    lockedRun.backfill_id === null ? markMended(sql, lockedRun.job, key) : undefined,
+    // The success of an earlier date doesn't mend what failed tonight.
+    isOfThePast(lockedRun) ? undefined : markMended(sql, lockedRun.job, key),
     hasLiveAttempts(sql, lockedRun.id),
   ]);
   const ready = readiedAmong(near);

@@ -3,12 +3,12 @@ import { Injectable } from '@nestjs/common';
 import { TidegateError } from '@tidegate/core';
 import { type Actor, audit } from '@tidegate/events';
 import { canceledBy, stopRun } from './attempt.ending.js';
-import { viewsLeftBehind } from './backfills/backfill.launcher.js';
-import { createRun, lockJob } from './run.admission.js';
+import { viewsLeftBehind } from './backfills/views.left-behind.js';
+import { createRun } from './run.admission.js';
 import { RunCoordinator } from './run.coordinator.js';
 import { type RepairPlan, type RepairRequest, repairRun } from './run.repair.js';
 import { jobOf, pipelinesOf, type RunRequest } from './run.request.js';
-import { findRunByKey, lockRun } from './stores/run.store.js';
+import { findRunByKey, lockJob, lockRun } from './stores/run.store.js';
 import { loadTasks } from './stores/task.store.js';
 
 /** What an operator can do to runs. */

@@ -7,12 +7,12 @@ import { type FlowReport, saveWaiver } from '@tidegate/pipelines';
 import { planRepair } from './policies/repair.policy.js';
 import { planWaivers, refuseBypassed, type WaiverRequest } from './policies/waiver.policy.js';
 import { planRefresh } from './repair.refresh.js';
-import { admitRuns, lockJob } from './run.admission.js';
+import { admitRuns } from './run.admission.js';
 import { jobOf, pipelinesOf } from './run.request.js';
 import { isActive } from './run.states.js';
 import type { Step } from './step.js';
 import { flowsUnder } from './stores/run-family.store.js';
-import { findRun, lockRun, moveRun, startRepair } from './stores/run.store.js';
+import { findRun, lockJob, lockRun, moveRun, startRepair } from './stores/run.store.js';
 import { leaveOutTasks, loadTasks, moveTasks, saveTasks, type TaskRow } from './stores/task.store.js';
 
 export interface RepairRequest {

@@ -114,3 +114,4 @@ export { Resolution, type ResolvedSelect, type SelectOutput, type UsingColumn } 
 export { rowTranslator, translateRule } from './translation/rule.translator.js';
 export type { SqlDialect, TypeLookup } from './translation/sql.dialect.js';
 export { findRole, type TypedSql, type Value } from './translation/value.js';
+export { isNotTrue, callOf } from './syntax/call.builder.js';

@@ -1,4 +1,5 @@
-import { Body, Controller, Get, Param, Post, Query } from '@nestjs/common';
+import { Body, Controller, Get, Headers, Param, Post, Query } from '@nestjs/common';
+import { ApiHeader } from '@nestjs/swagger';
 import type { Identity } from '@tidegate/access';
 import { Database, type PageRequest } from '@tidegate/database';
 import { BackfillLauncher, type BackfillRequest, findBackfill, listBackfills, viewOfBackfill } from '@tidegate/runs';
@@ -6,7 +7,7 @@ import { z } from 'zod';
 import { Caller } from '../access/auth.guard.js';
 import { Answers } from '../http/answers.decorator.js';
 import { listOf, lookupSchema, type Reasoned, reasonSchema } from '../http/common.schemas.js';
-import { Name } from '../http/route.params.js';
+import { KEY_HEADER, keyOf, Name } from '../http/route.params.js';
 import {
   backfillFilterSchema,
   backfillPlanSchema,
@@ -32,13 +33,15 @@ export class BackfillsController {
     z.union([backfillSchema, backfillPlanSchema]),
     201,
   )
+  @ApiHeader({ ...KEY_HEADER, description: 'The same key again gives the same backfill.' })
   async startBackfill(
     @Name() job: string,
     @Body({ schema: backfillRequestSchema }) { reason, ...request }: BackfillRequest & Reasoned,
     @Caller() { name }: Identity,
+    @Headers(KEY_HEADER.name) header: string | undefined,
   ) {
     if (request.dry_run) return this.launcher.plan(job, request);
-    return this.getBackfill(await this.launcher.start(job, request, { name, reason }));
+    return this.getBackfill(await this.launcher.start(job, request, { name, reason }, keyOf(header)));
   }
 
   @Get('backfills')
@@ -76,10 +79,10 @@ export class BackfillsController {
   async repairBackfill(
     @BackfillId() id: string,
     @Body({ schema: backfillRepairRequestSchema })
-    { reason, dry_run = false }: z.output<typeof backfillRepairRequestSchema>,
+    { reason, ...request }: z.output<typeof backfillRepairRequestSchema>,
     @Caller() { name }: Identity,
   ) {
-    const dates = await this.launcher.repair(id, dry_run, { name, reason });
-    return dry_run ? { id, dates } : this.getBackfill(id);
+    const dates = await this.launcher.repair(id, request, { name, reason });
+    return request.dry_run ? { id, dates } : this.getBackfill(id);
   }
 }

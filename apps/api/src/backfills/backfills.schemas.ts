@@ -11,7 +11,7 @@ export const backfillRequestSchema = reasonSchema.extend({
   dry_run: z.boolean().optional(),
 });
 
-export const backfillRepairRequestSchema = reasonSchema.extend({ dry_run: z.boolean().optional() });
+export const backfillRepairRequestSchema = backfillRequestSchema.pick({ reason: true, force: true, dry_run: true });
 
 export const backfillFilterSchema = pageSchema.extend({ job: nameSchema.optional() });
 

@@ -1,14 +1,16 @@
-import { Body, Controller, Delete, Get, Param, Post, Query } from '@nestjs/common';
+import { Body, Controller, Delete, Get, Headers, Param, Post, Query } from '@nestjs/common';
+import { ApiHeader } from '@nestjs/swagger';
 import type { Identity } from '@tidegate/access';
-import { Database, type PageRequest } from '@tidegate/database';
+import { DEFAULT_NAMESPACE, qualify } from '@tidegate/core';
+import { Database } from '@tidegate/database';
 import { OperationDispatcher, ValueHasher } from '@tidegate/operations';
 import { findErasure, listErasures } from '@tidegate/pipelines';
 import { ErasureKeeper, TableDropper } from '@tidegate/upkeep';
 import { z } from 'zod';
 import { Caller } from '../access/auth.guard.js';
 import { Answers } from '../http/answers.decorator.js';
-import { dryRunQuerySchema, listOf, pageSchema } from '../http/common.schemas.js';
-import { Name, WhileConnected } from '../http/route.params.js';
+import { dryRunQuerySchema, listOf } from '../http/common.schemas.js';
+import { KEY_HEADER, keyOf, Name, WhileConnected } from '../http/route.params.js';
 import {
   correctRequestSchema,
   correctResultSchema,
@@ -16,6 +18,7 @@ import {
   type EraseAnswer,
   eraseAnswerSchema,
   eraseRequestSchema,
+  erasureFilterSchema,
   erasureSchema,
   rewindRequestSchema,
   rewindResultSchema,
@@ -33,13 +36,16 @@ export class ChangesController {
 
   @Post('tables/:name/correct')
   @Answers('operator+rows', 'Change or delete rows of a streaming table, under its rules', correctResultSchema)
+  @ApiHeader(KEY_HEADER)
   correctRows(
     @Name() table: string,
     @Body({ schema: correctRequestSchema }) { reason, ...request }: z.output<typeof correctRequestSchema>,
     @Caller() { name }: Identity,
     @WhileConnected() signal: AbortSignal,
+    @Headers(KEY_HEADER.name) header: string | undefined,
   ) {
-    return this.operations.perform({ kind: 'correct', table, request, actor: { name, reason } }, signal);
+    const actor = { name, reason };
+    return this.operations.perform({ kind: 'correct', table, request, actor, idempotencyKey: keyOf(header) }, signal);
   }
 
   @Post('tables/:name/rewind')
@@ -54,8 +60,8 @@ export class ChangesController {
     @Caller() { name }: Identity,
     @WhileConnected() signal: AbortSignal,
   ) {
-    // An erasure that waits only for upkeep would stand in the rewind's way.
-    await this.erasures.tryToAdvance(signal);
+    // An erasure that waits only for upkeep would stand in the rewind's way. To finish it makes versions.
+    if (!rest.dry_run && rest.if_version === undefined) await this.erasures.tryToAdvance(signal);
     const request = { ...rest, as_of: as_of?.toISOString() };
     return this.operations.perform({ kind: 'rewind', table, request, actor: { name, reason } }, signal);
   }
@@ -70,8 +76,10 @@ export class ChangesController {
   ): Promise<EraseAnswer> {
     const operation = await this.hasher.hash(table, request, { name, reason }, signal);
     const result = await this.operations.perform(operation, signal);
-    if (result.id === null)
-      return { ...result, state: null, waiting_for: [], out_of_reach: await this.erasures.outOfReach(result.table) };
+    if (result.id === null) {
+      const out_of_reach = await this.erasures.outOfReach({ table_name: result.table, column_name: result.column });
+      return { ...result, state: null, waiting_for: [], out_of_reach };
+    }
     await this.erasures.tryToAdvance(signal);
     const { state, waiting_for, out_of_reach } = await this.getErasure(result.id);
     return { ...result, state, waiting_for, out_of_reach };
@@ -79,8 +87,12 @@ export class ChangesController {
 
   @Get('erasures')
   @Answers('viewer', 'List erasures, newest first', listOf(erasureSchema))
-  async listErasures(@Query({ schema: pageSchema }) page: PageRequest) {
-    const { items, next_cursor } = await listErasures(this.database, page);
+  async listErasures(@Query({ schema: erasureFilterSchema }) { table, ...page }: z.output<typeof erasureFilterSchema>) {
+    const { items, next_cursor } = await listErasures(
+      this.database,
+      page,
+      table && qualify(table.split('.'), DEFAULT_NAMESPACE),
+    );
     return { items: await Promise.all(items.map((erasure) => this.erasures.view(erasure))), next_cursor };
   }
 

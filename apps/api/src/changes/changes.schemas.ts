@@ -2,7 +2,15 @@ import { MAX_ERASED_VALUES } from '@tidegate/core';
 import { type CorrectResult, DOWNSTREAM_EFFECTS, type EraseResult, type RewindResult } from '@tidegate/operations';
 import { type DropResult, ERASURE_WAITS, type ErasureView } from '@tidegate/upkeep';
 import { z } from 'zod';
-import { count, reasonSchema, rowsSchema, type Served, time } from '../http/common.schemas.js';
+import {
+  count,
+  lookupSchema,
+  pageSchema,
+  reasonSchema,
+  rowsSchema,
+  type Served,
+  time,
+} from '../http/common.schemas.js';
 import { momentSchema } from '../quality/evidence.schemas.js';
 import { replayRulesSchema } from '../quarantine/quarantine.schemas.js';
 
@@ -119,6 +127,7 @@ export const eraseAnswerSchema = z
     id: count.nullable(),
     state: z.enum(['open', 'done']).nullable().describe('Null in a dry run, as is id.'),
     ...erasureFields,
+    values_not_found: count.describe('How many of the values no row has now.'),
     dry_run: z.boolean(),
     version: count.nullable(),
     downstream: downstreamSchema,
@@ -133,3 +142,5 @@ export type EraseAnswer = z.output<typeof eraseAnswerSchema>;
 export const dropResultSchema = z
   .object({ table: z.string(), dry_run: z.boolean(), rows: count, versions: count, files: count, bytes: count })
   .meta({ id: 'Drop' }) satisfies z.ZodType<DropResult>;
+
+export const erasureFilterSchema = pageSchema.extend({ table: lookupSchema.optional() });

@@ -75,7 +75,7 @@ export type Served<T> = T extends Date ? string : T extends object ? { [Key in k
 
 /** A day of the calendar. */
 export const dateSchema = z.iso
-  .date('must be a date that exists, written as 2026-01-31')
+  .date({ error: 'must be a date that exists, written as 2026-01-31', abort: true })
   .refine((date) => date >= '1900', 'must be in 1900 or later');
 
 /** The query of a request without a body, which can be a dry run. */

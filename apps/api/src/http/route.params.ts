@@ -2,6 +2,7 @@ import { createParamDecorator, type ExecutionContext, Param } from '@nestjs/comm
 import { type Settings, TidegateError } from '@tidegate/core';
 import type { Response } from 'express';
 import { lookupSchema } from './common.schemas.js';
+import { checked } from './schema.pipe.js';
 
 /** The `:name` in a route's path, for something that is looked up. */
 export const Name = () => Param('name', { schema: lookupSchema });
@@ -50,3 +51,13 @@ export async function withQueryTimeLimit<T>(
     clearTimeout(timer);
   }
 }
+
+export const KEY_HEADER = {
+  name: 'Idempotency-Key',
+  required: false,
+  description: 'The same key again changes nothing, and gives the first answer, without the values of any rows.',
+};
+
+/** The checked idempotency key of a request. An empty header counts as none. */
+export const keyOf = (header: string | undefined) =>
+  header ? checked(lookupSchema, header, KEY_HEADER.name) : undefined;

@@ -1,7 +1,7 @@
 import { Controller, Get, Query } from '@nestjs/common';
 import type { Identity } from '@tidegate/access';
 import { showFailure } from '@tidegate/core';
-import { Database, type PageRequest, pageOfList } from '@tidegate/database';
+import { Database, pageOfList, type PageRequest } from '@tidegate/database';
 import { continuousJobName } from '@tidegate/definitions';
 import { undelivered } from '@tidegate/events';
 import { findJob, jobGraph } from '@tidegate/evidence';
@@ -48,7 +48,9 @@ export class OverviewController {
         error: run.error && showFailure(run.error, read_rows),
       })),
       late_jobs: await lateJobs(database, names),
-      unhealthy_tables: (await this.health.list()).filter(({ is_late, is_incomplete }) => is_late || is_incomplete),
+      unhealthy_tables: (await this.health.list()).filter(
+        ({ is_late, is_incomplete, is_stale }) => is_late || is_incomplete || is_stale,
+      ),
       undelivered_alerts: await undelivered(database),
       workers: (await liveWorkers(database)).length,
       jobs: {

@@ -11,9 +11,8 @@ import type { Response } from 'express';
 import { z } from 'zod';
 import { Caller } from '../access/auth.guard.js';
 import { Answers } from '../http/answers.decorator.js';
-import { lookupSchema, type Reasoned } from '../http/common.schemas.js';
-import { withQueryTimeLimit, Name, WhileConnected } from '../http/route.params.js';
-import { checked } from '../http/schema.pipe.js';
+import type { Reasoned } from '../http/common.schemas.js';
+import { KEY_HEADER, keyOf, Name, WhileConnected, withQueryTimeLimit } from '../http/route.params.js';
 import {
   closeResultSchema,
   discardRequestSchema,
@@ -22,15 +21,6 @@ import {
   replayRequestSchema,
   rowFilterSchema,
 } from './quarantine.schemas.js';
-
-const KEY_HEADER = {
-  name: 'Idempotency-Key',
-  required: false,
-  description: 'The same key again changes nothing, and gives the first answer without its failing_rows.',
-};
-
-/** The checked idempotency key of a request. An empty header counts as none. */
-const keyOf = (header: string | undefined) => (header ? checked(lookupSchema, header, KEY_HEADER.name) : undefined);
 
 @Controller('tables/:name/quarantine')
 export class QuarantineController {

@@ -11,7 +11,7 @@ import { z } from 'zod';
 import { Caller } from '../access/auth.guard.js';
 import { Answers } from '../http/answers.decorator.js';
 import { listOf, lookupSchema, pageSchema, type Reasoned, reasonSchema } from '../http/common.schemas.js';
-import { checked } from '../http/schema.pipe.js';
+import { keyOf } from '../http/route.params.js';
 import { addWarning } from '../http/warning.header.js';
 import { repairRequestSchema, runFilterSchema, runRequestSchema, sourceRequestSchema } from './run-request.schemas.js';
 import { eventSchema, repairPlanSchema, runViewSchema, sourceSchema, taskLogSchema } from './runs.schemas.js';
@@ -44,8 +44,8 @@ export class RunsController {
       request.run_date === undefined || request.only ? [] : await this.launcher.viewsLeftBehind(job, request.run_date);
     if (request.run_date !== undefined && views.length > 0)
       addWarning(response, describeLeftBehind(views, request.run_date));
-    const key = header ? checked(lookupSchema, header, 'Idempotency-Key') : undefined;
-    const id = await this.launcher.start(job, request, { name: caller.name, reason }, key);
+
+    const id = await this.launcher.start(job, request, { name: caller.name, reason }, keyOf(header));
     return this.getRun(id, caller);
   }
 

@@ -2,8 +2,8 @@ import { setTimeout } from 'node:timers/promises';
 import { counted, DATABASE_LOST, describeLeftBehind, listed, required, TidegateError } from '@tidegate/core';
 import type { Page } from '@tidegate/database';
 import type { BackfillDate, BackfillPlan, BackfillView, RunView } from '@tidegate/runs';
-import { ApiClient } from '../client/api.client.js';
-import { Context } from '../context.js';
+import type { ApiClient } from '../client/api.client.js';
+import type { Context } from '../context.js';
 import { formatTable } from '../output/table.formatter.js';
 import { formatState, indent, printable } from '../output/text.js';
 import { connectDeployed } from './project.commands.js';
@@ -34,7 +34,7 @@ export async function backfill(
 export async function repairBackfill(
   context: Context,
   id: string,
-  { dryRun, allowCommands, ...ofRuns }: Pick<BackfillOptions, 'dryRun' | 'allowCommands'>,
+  { dryRun, force, allowCommands, ...ofRuns }: Pick<BackfillOptions, 'dryRun' | 'force' | 'allowCommands'>,
 ): Promise<void> {
   if (Object.keys(ofRuns).length > 0) {
     const message = `A backfill is repaired as it is. Those flags are for the run of one date, whose id this shows: ${context.commandPrefix} backfills ${id}`;
@@ -42,7 +42,10 @@ export async function repairBackfill(
   }
   const client = dryRun ? context.connect() : await connectDeployed(context, { worker: true, allowCommands });
   const send = <Answer>() =>
-    client.call<Answer>('POST', ['backfills', id, 'repair'], { body: { dry_run: dryRun, ...context.why }, once: true });
+    client.call<Answer>('POST', ['backfills', id, 'repair'], {
+      body: { dry_run: dryRun, force, ...context.why },
+      once: true,
+    });
   if (dryRun) context.print(await send<{ dates: string[] }>(), ({ dates }) => `The repair would run ${listed(dates)}.`);
   else await follow(context, client, await send<BackfillView>());
 }
@@ -75,7 +78,7 @@ export async function backfills(
 async function follow(context: Context, client: ApiClient, started: BackfillView): Promise<void> {
   const { id } = started;
   context.say(
-    `The backfill ${id} goes on if you stop following it. To stop it too: ${context.commandPrefix} cancel ${id}`,
+    `Started the backfill ${id}. Ctrl-C doesn't cancel it. To do that: ${context.commandPrefix} cancel ${id}`,
   );
   const shown = new Set(started.runs.filter(({ state }) => state === 'SUCCESS').map(dateLine));
   let view = started;

@@ -4,7 +4,7 @@ import type { CorrectRequest, CorrectResult, RewindResult } from '@tidegate/oper
 import type { DropResult, ErasureView } from '@tidegate/upkeep';
 import type { EraseAnswer } from '../../../api/src/changes/changes.schemas.js';
 import type { Served } from '../../../api/src/http/common.schemas.js';
-import { Context } from '../context.js';
+import type { Context } from '../context.js';
 import {
   formatCorrection,
   formatErasure,

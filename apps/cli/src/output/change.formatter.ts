@@ -87,6 +87,12 @@ export function formatNewErasure(answer: EraseAnswer, command: string): string {
     ),
     ...consequences(answer),
   ];
+  if (answer.values_not_found > 0)
+    lines.splice(
+      1,
+      0,
+      `No row has ${answer.values_not_found} of those values now. Check that they are spelled as in the table.`,
+    );
   if (upstream.length > 0)
     lines.push(
       `Not erased, since they are upstream: ${listed(upstream.map(shortName))}. Erase there too, or there instead.`,
@@ -109,7 +115,7 @@ export function formatErasure(erasure: Erasure): string {
     printable(`${by} erased ${counted(values, 'value')} of ${column} at ${formatTime(created_at)} UTC: ${reason}`),
     `That took ${amountErased(erasure)}.`,
   ];
-  if (purged.length > 0) lines.push(`No copy is left in ${listed(purged.toReversed().map(shortName))}.`);
+  if (purged.length > 0) lines.push(`No copy is left in ${listed(purged.map(shortName))}.`);
   return [...lines, ...waitsAndLimits(erasure)].join('\n');
 }
 

@@ -47,7 +47,7 @@ export function nextStepSection(run: RunView, failed: readonly TaskView[], comma
 
   const needingRefresh = failures.filter(({ full_refresh }) => full_refresh);
   if (needingRefresh.length === 0) return [REPAIR_ADVICE, repairCommand];
-  const refreshCommand = printable(`  ${command} run ${fullRefreshArguments(run, needingRefresh)}`);
+  const refreshCommand = printable(`  ${command} ${fullRefreshArguments(run, needingRefresh)}`);
   if (!needingRefresh.every(({ code }) => LASTING_FAILURES.includes(code)))
     return [REPAIR_ADVICE, repairCommand, 'Or, if the change is meant, rebuild from all the input:', refreshCommand];
   const lines = ['Rebuild from all the input:', refreshCommand];
@@ -56,20 +56,25 @@ export function nextStepSection(run: RunView, failed: readonly TaskView[], comma
   return lines;
 }
 
-/** The job and flags of the full refresh that these failures ask for. If they name several jobs, the first is taken. */
+/** The command and flags of the full refresh that these failures ask for. If they name several jobs, the first is taken. */
 function fullRefreshArguments(run: RunView, failures: readonly Failure[]): string {
   const job = failures[0]?.job ?? run.job;
   const tables = failures
     .filter((failure) => (failure.job ?? run.job) === job)
     .flatMap(({ full_refresh = [] }) => full_refresh);
-  const parameters = job === run.job ? Object.entries(run.parameters).filter(([name]) => name !== 'run_date') : [];
-  const flags = [
-    ...parameters.map(([name, value]) => `--param ${quoteArgument(`${name}=${value}`)}`),
-    ...[...new Set(tables)].map((table) => `--full-refresh ${quoteArgument(shortName(table))}`),
-  ];
+  const flags = [...new Set(tables)].map((table) => `--full-refresh ${quoteArgument(shortName(table))}`);
   const losesRows = failures.some(({ needs_force, code }) => needs_force ?? code === 'source_files_missing');
   if (losesRows) flags.push('--force');
-  return `${job} ${flags.join(' ')}`;
+  if (job !== run.job) return ['run', job, ...flags].join(' ');
+  // A new run could need the same waivers again, and its repair would then not be forced. But a repair rebuilds no input.
+  const isOfOwnTables = failures.every(({ code }) => code !== 'input_unfit');
+  if (run.waivers.length > 0 && isOfOwnTables) return ['repair', run.id, ...flags].join(' ');
+
+  const { run_date: date, ...parameters } = run.parameters;
+  const isOfOtherDay = date !== undefined && run.scheduled_for === null && !run.created_at.startsWith(date);
+  if (isOfOtherDay) flags.push(`--date ${date}`);
+  const values = Object.entries(parameters).map(([name, value]) => `--param ${quoteArgument(`${name}=${value}`)}`);
+  return ['run', job, ...values, ...flags].join(' ');
 }
 
 function waiveFlags(failed: readonly TaskView[]): string[] {

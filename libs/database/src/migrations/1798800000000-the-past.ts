@@ -29,7 +29,8 @@ ALTER TABLE source_files DROP CONSTRAINT source_files_table_name_version_fkey,
 CREATE TABLE retired_names (
   name text PRIMARY KEY,
   revision integer NOT NULL,
-  has_folder boolean NOT NULL
+  has_folder boolean NOT NULL,
+  is_copy boolean NOT NULL DEFAULT false
 );
 `;
 
@@ -53,7 +54,7 @@ CREATE TABLE erasures (
   clean_from integer NOT NULL,
   rows bigint NOT NULL,
   quarantined bigint NOT NULL,
-  purged text[] NOT NULL DEFAULT '{}',
+  purged jsonb NOT NULL DEFAULT '{}',
   erased_by text NOT NULL,
   reason text NOT NULL,
   created_at timestamptz NOT NULL DEFAULT now(),
@@ -74,8 +75,11 @@ CREATE TABLE backfills (
   started_by text NOT NULL,
   reason text,
   note text,
+  idempotency_key text,
+  request_hash text,
   created_at timestamptz NOT NULL DEFAULT now(),
   ended_at timestamptz,
+  UNIQUE (job, idempotency_key),
   CHECK ((ended_at IS NULL) = (state IN ('QUEUED', 'RUNNING')))
 );
 CREATE INDEX backfills_active ON backfills (job) WHERE ended_at IS NULL;

@@ -10,9 +10,11 @@ import { type Place, required, TidegateError } from '@tidegate/core';
 import {
   type AsOf,
   type Bound,
+  callOf,
   combineFlows,
   type DatasetTarget,
   type Expression,
+  isNotTrue,
   type ParameterUse,
   type ParsedQuery,
   type Query,
@@ -175,9 +177,13 @@ export function translateBound(
   resolution?: Resolution,
 ): Relation {
   if ('flows' in bound) {
+    // A flow that runs once leaves to the others what they replace, so that the first batch has no row twice.
+    const replaced = bound.flows.flatMap(({ replaceWhere }) => replaceWhere ?? []).map(isNotTrue);
+    const [first, ...others] = replaced;
+    const isLeftAlone = first && others.length > 0 ? callOf('and', first, ...others) : first;
     const flows = bound.flows.map((flow) => ({
       ...translateBound(flow, relationOf, dialect, resolution),
-      where: flow.replaceWhere,
+      where: flow.replaceWhere ?? isLeftAlone,
     }));
     return combineFlows(flows, bound.target, dialect);
   }

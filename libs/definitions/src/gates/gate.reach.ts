@@ -66,9 +66,11 @@ export function readsAround(
     dataset?.expectations.some(canFail) && isMadeOfTotals(definitions, dataset);
   const stopsAt = (table: string) =>
     table === dataset || reader.unchecked.has(table) || isValidation(datasets.get(table)) === true;
-  const read = reader.exported
-    ? [reader.exported.table]
-    : reader.datasets.filter((dataset) => !isValidation(dataset)).flatMap(tablesRead);
+  // An export, or a plain view, has no dataset, and hands on all that it reads.
+  const read =
+    reader.exported || reader.datasets.length === 0
+      ? [...reader.inputs.keys()]
+      : reader.datasets.filter((dataset) => !isValidation(dataset)).flatMap(tablesRead);
   return read
     .filter((table) => reader.inputs.has(table))
     .find((table) =>

@@ -85,3 +85,26 @@ export function tablesWithSameSource(
   const others = [...definitions.datasets.keys()].filter((name) => !ancestors.has(name));
   return others.filter((name) => judgedInPlaceOf(definitions, table, new Set([name]), mayShare) !== undefined);
 }
+
+/** For each reader that would go on getting rows which its gates no longer see, once they are erased from this table: a sentence on that. */
+export function gatesBlindedByErasure(
+  definitions: GateDefinitions,
+  table: string,
+  mayShare: SourceComparison,
+): string[] {
+  const sentences: string[] = [];
+  for (const reader of definitions.pipelines.values()) {
+    if (!seenBy(definitions, reader.behind).has(table)) continue;
+    const isAround = (input: string) =>
+      !withAncestors(definitions, [input]).has(table) &&
+      !reader.unchecked.has(input) &&
+      judgedInPlaceOf(definitions, input, withAncestors(definitions, [table]), mayShare) !== undefined;
+    const input = [...reader.inputs.keys()].find(isAround);
+    if (input === undefined) continue;
+    sentences.push(
+      `${listed(reader.deciding)} would no longer see such rows in ${shortName(table)}, while ${reader.name} still gets them from ${shortName(input)}. ` +
+        'Erase them there too, or in a table that both are built from.',
+    );
+  }
+  return sentences;
+}

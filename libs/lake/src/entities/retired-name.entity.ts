@@ -13,4 +13,8 @@ export class RetiredNameEntity {
   /** Whether the name's folder has yet to be removed from the lake. */
   @Column('boolean')
   has_folder!: boolean;
+
+  /** Whether the folder has the copies that were made for a rename to this name, which has not been committed. */
+  @Column('boolean')
+  is_copy!: boolean;
 }

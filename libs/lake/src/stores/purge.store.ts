@@ -1,4 +1,4 @@
-import { Sql } from '@tidegate/database';
+import type { Sql } from '@tidegate/database';
 import type { CatalogFile, FileWithStatistics, StagedFile } from '../table.file.js';
 import type { TableVersion } from '../table.version.js';
 

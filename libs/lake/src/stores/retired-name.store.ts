@@ -1,5 +1,5 @@
 import type { Rename } from '@tidegate/core';
-import { renameIn, type Row, Sql } from '@tidegate/database';
+import { renameIn, type Row, type Sql } from '@tidegate/database';
 import { RetiredNameEntity } from '../entities/retired-name.entity.js';
 
 export type RetiredName = Row<RetiredNameEntity>;
@@ -13,7 +13,16 @@ export async function renameLakeTable(sql: Sql, rename: Rename, revision: number
   ]);
   await sql.write('UPDATE table_files SET modified_ms = NULL WHERE table_name = $1', [to]);
   await renameIn(sql, rename, { table: 'table_versions', documents: ['built_from'] });
-  await sql.repository(RetiredNameEntity).upsert({ name: from, revision, has_folder: true }, ['name']);
+  await sql.repository(RetiredNameEntity).upsert({ name: from, revision, has_folder: true, is_copy: false }, ['name']);
+}
+
+/** Notes that a table's files are being copied to this name's folder, so that they are removed if the rename never comes. */
+export function noteRenameCopy(sql: Sql, name: string): Promise<void> {
+  return sql.write(
+    `INSERT INTO retired_names (name, revision, has_folder, is_copy) VALUES ($1, 0, true, true)
+     ON CONFLICT (name) DO UPDATE SET has_folder = true, is_copy = true`,
+    [name],
+  );
 }
 
 /** Marks a table as dropped, with all its versions expired and all its files let go of. */

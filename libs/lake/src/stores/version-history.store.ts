@@ -167,3 +167,17 @@ export async function rowsPurgedFrom(sql: Sql, version: TableVersion): Promise<{
 export function everyRead(sql: Sql): Promise<{ parent: string; child: string }[]> {
   return sql.rows('SELECT DISTINCT json_object_keys(built_from) AS parent, table_name AS child FROM table_versions');
 }
+
+/** All of a table's versions, each at the index of its number. */
+export async function allVersionsOf(sql: Sql, table: string): Promise<TableVersion[]> {
+  return (await versionsBefore(sql, table, Infinity, Number.MAX_SAFE_INTEGER)).reverse();
+}
+
+/** Whether a person has corrected or replayed rows of a table after the version `after`, and up to `until`. */
+export function hasEditsBetween(sql: Sql, table: string, after: number, until: number): Promise<boolean> {
+  return sql.won(
+    `SELECT FROM table_versions WHERE table_name = $1 AND version > $2 AND version <= $3
+       AND operation ->> 'kind' IN ('correct', 'replay') LIMIT 1`,
+    [table, after, until],
+  );
+}

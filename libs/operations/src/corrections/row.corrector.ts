@@ -18,13 +18,14 @@ import {
 } from '@tidegate/pipelines';
 import { DefinitionStore } from '@tidegate/revisions';
 import { describeReloads, type DownstreamEffect, downstreamEffectsOf, requireForce } from '../downstream.effects.js';
+import { KeyedOperator } from '../keyed.operator.js';
 import {
   type CorrectOperation,
   type CorrectRequest,
   type OperationContext,
   requireReason,
 } from '../operation.request.js';
-import { type Prepared, type Subject, TableOperator } from '../table.operator.js';
+import type { Prepared, Subject } from '../table.operator.js';
 import { RowEdit } from './row.edit.js';
 
 const SHOWN_ROWS = 10;
@@ -56,10 +57,11 @@ export class RowCorrector {
     private readonly definitions: DefinitionStore,
     private readonly sources: SourceLoader,
     private readonly builder: VersionBuilder,
-    private readonly operator: TableOperator,
+    private readonly operator: KeyedOperator,
   ) {}
 
-  correct({ table, request, actor }: CorrectOperation, context: OperationContext): Promise<CorrectResult> {
+  correct(operation: CorrectOperation, context: OperationContext): Promise<CorrectResult> {
+    const { request, actor } = operation;
     const isDryRun = request.dry_run ?? false;
     const hasEdits = Object.keys(request.set ?? {}).length > 0;
     if (hasEdits === (request.delete ?? false))
@@ -68,8 +70,11 @@ export class RowCorrector {
         'A correction either sets columns or deletes rows. Give --set COLUMN=SQL, or --delete.',
       );
     if (!isDryRun) requireReason(actor, 'A correction');
-    return this.operator.operate({ kind: 'correct', table, isDryRun }, context, (subject) =>
-      this.prepare(subject, request, actor),
+    return this.operator.operate<CorrectResult>(
+      operation,
+      context,
+      (subject) => this.prepare(subject, request, actor),
+      withoutRows,
     );
   }
 
@@ -124,6 +129,10 @@ export class RowCorrector {
       },
     };
   }
+}
+
+function withoutRows({ before, after, ...rest }: CorrectResult): CorrectResult {
+  return { ...rest, before: { ...before, rows: [] }, after: after && { ...after, rows: [] } };
 }
 
 async function firstRows({ engine, options }: ChangeTools, read: Read): Promise<Rows> {

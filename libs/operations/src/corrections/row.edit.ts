@@ -4,6 +4,8 @@ import type { Batch, Read } from '@tidegate/engine';
 import { columnsOfRole, type DataFile, dataOfFiles, type Operation } from '@tidegate/lake';
 import {
   asInput,
+  erasuresOf,
+  hasErasedValue,
   isAbove,
   judgedPartOf,
   type PickedRows,
@@ -18,17 +20,19 @@ import {
 } from '@tidegate/pipelines';
 import type { Rule } from '@tidegate/rules';
 import {
+  callOf,
   type Column,
   type ColumnSpec,
   containsKind,
   type Expression,
   findColumn,
+  flatten,
   judgesEachRowAlone,
   parseExpression,
   type SelectItem,
 } from '@tidegate/sql';
 import type { CorrectRequest } from '../operation.request.js';
-import { editedColumns } from '../row.edits.js';
+import { editedColumns, refuseErasedValues } from '../row.edits.js';
 import type { Subject } from '../table.operator.js';
 
 /** The rows of a correction, once the table's rules have passed them. */
@@ -36,13 +40,6 @@ export interface EditedRows {
   files: DataFile[];
   rules: Operation['rules'];
 }
-
-const call = (name: string, first: Expression, ...rest: Expression[]): Expression => ({
-  kind: 'call',
-  name,
-  args: [first, ...rest],
-  at: first.at,
-});
 
 /** A person's condition and edits, applied to the rows of one version. */
 export class RowEdit {
@@ -74,18 +71,21 @@ export class RowEdit {
     const none = { t: asInput(dataOfFiles(this.columns, [])) };
     await tools.engine.query(queryOver('SELECT 1 FROM t', none, { where }), 1, tools.options);
 
-    const edits = this.items.filter(({ alias }) => alias !== undefined && this.isSet(alias));
-    const hasMap = edits.some(({ alias = '' }) =>
+    const edits = this.items.flatMap(({ alias, expression }) =>
+      alias !== undefined && this.isSet(alias) ? { alias, expression } : [],
+    );
+    // Maps can't be compared, so a row whose map is set always counts as changed.
+    const hasMap = edits.some(({ alias }) =>
       containsKind(required(findColumn(this.columns, alias), 'a column').type, 'map'),
     );
-    const [first, ...others] = edits.map(({ alias = '', expression }) =>
-      call('not', call('<=>', expression, columnNamed(alias, expression.at))),
+    const [first, ...others] = edits.map(({ alias, expression }) =>
+      callOf('not', callOf('<=>', expression, columnNamed(alias, expression.at))),
     );
     if (!first || hasMap) return pickRows(tools, previous, judgedPartOf(previous), { where });
-    const differs = others.reduce((any, each) => call('or', any, each), first);
+    const differs = others.reduce((any, each) => callOf('or', any, each), first);
     // An edit may fail on a row that the condition leaves out, so it is tried only on the others.
-    const changes = call('if', where, differs, parseExpression('false', 'set'));
-    return pickRows(tools, previous, judgedPartOf(previous), { where: call('and', where, changes) });
+    const changes = callOf('if', where, differs, parseExpression('false', 'set'));
+    return pickRows(tools, previous, judgedPartOf(previous), { where: callOf('and', where, changes) });
   }
 
   /** Writes the edited rows. It throws if a rule would drop one of them, or fail. */
@@ -101,16 +101,20 @@ export class RowEdit {
       columns: this.columns,
       existing: needsStoredRows ? await rowsLeft(tools, previous, picked.part, removal) : undefined,
       isComparedWithExisting: true,
+      isErased: hasErasedValue(await erasuresOf(tools.database, dataset.table), this.columns),
       output: { data: dataset.cdc ? paths.changes : paths.data },
     };
-    const { violations, data } = await tools.engine.runBatch(batch, tools.options);
+    const { violations, data, rowsErased } = await tools.engine.runBatch(batch, tools.options);
+    refuseErasedValues(dataset.table, rowsErased, 'correction_rejected');
     const failedOf = (rule: Rule) => violations[rules.indexOf(rule)] ?? 0;
 
     const isBroken = (rule: Rule) =>
       rule.action === 'warn'
         ? isAbove(rule.failAbove, failedOf(rule), Math.max(previous.total_rows, picked.count))
         : failedOf(rule) > 0;
-    const broken = rules.filter(isBroken).map((rule) => `${rule.name} in ${counted(failedOf(rule), 'row')}`);
+    const broken = rules
+      .filter((rule) => isBroken(rule) && this.mayChangeVerdictOf(rule))
+      .map((rule) => `${rule.name} in ${counted(failedOf(rule), 'row')}`);
     if (broken.length > 0) {
       const message = `The corrected rows would break ${listed(broken)}, so nothing was changed in ${shortName(dataset.table)}. Set values that pass, or use --delete.`;
       throw new TidegateError('correction_rejected', message);
@@ -142,6 +146,16 @@ export class RowEdit {
     });
     selectOf(read).items.unshift(...items);
     return read;
+  }
+
+  /** A row that was let in with a waiver, or before a rule existed, can still be corrected in its other columns. */
+  private mayChangeVerdictOf({ test }: Rule): boolean {
+    if (test.kind !== 'row' || test.readsBatch) return true;
+    const isEdited = (name: string) => this.isSet(name) || findColumn(this.generated, name) !== undefined;
+    const isPlain = ({ kind }: Expression) => ['column', 'literal', 'call', 'cast'].includes(kind);
+    return flatten(test.condition).some(
+      (node) => !isPlain(node) || (node.kind === 'column' && node.parts.some(isEdited)),
+    );
   }
 
   private isSet(column: string): boolean {

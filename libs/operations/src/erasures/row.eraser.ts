@@ -1,15 +1,19 @@
 import { Injectable } from '@nestjs/common';
 import { shortName, TidegateError } from '@tidegate/core';
-import { tablesWithSameSource, withAncestors } from '@tidegate/definitions';
+import { gatesBlindedByErasure, tablesWithSameSource, withAncestors } from '@tidegate/definitions';
 import { type Actor, audit } from '@tidegate/events';
 import { columnsOfRole, filesOf, hasOnlyGrown, NOTHING_REVISED, operationBy } from '@tidegate/lake';
 import {
+  type ErasedValues,
   hasErasedValue,
   insertErasure,
   judgedPartOf,
   newErasureId,
   originsOf,
+  type PickedRows,
   pickEverywhere,
+  quoted,
+  readPicked,
   rejectedAmong,
   removeRows,
   SourceLoader,
@@ -34,6 +38,8 @@ export interface EraseResult {
   column: string;
   /** How many different values are erased. */
   values: number;
+  /** How many of them no row of the newest version has, in the table or its quarantine. */
+  values_not_found: number;
   dry_run: boolean;
   /** The table's rows that have them. For AUTO CDC they are events. */
   rows: number;
@@ -45,7 +51,7 @@ export interface EraseResult {
   upstream: string[];
   /** Other tables that read the same source. They keep their rows too. */
   same_source: string[];
-  /** What the erasure loses downstream, besides those rows. It must be forced if there is any. */
+  /** What the erasure loses besides those rows, or hides from a gate. It must be forced if there is any. */
   losses: string[];
 }
 
@@ -64,7 +70,7 @@ export class RowEraser {
 
   erase({ table, request, actor }: EraseOperation, context: OperationContext): Promise<EraseResult> {
     const isDryRun = request.dry_run ?? false;
-    if (!isDryRun) requireReason(actor, 'An erasure');
+
     return this.operator.operate({ kind: 'erase', table, isDryRun }, context, (subject) =>
       this.prepare(subject, request, actor),
     );
@@ -74,6 +80,7 @@ export class RowEraser {
     const { dataset, previous, paths, tools } = subject;
     const { table, pipeline } = dataset;
     const { values } = request;
+    const reason = request.dry_run ? undefined : requireReason(actor, 'An erasure');
     const where = hasErasedValue([values], columnsOfRole(previous, judgedPartOf(previous)));
     if (!where)
       throw new TidegateError(
@@ -91,11 +98,15 @@ export class RowEraser {
     const sameSource = await withRealPaths(this.sources, (mayShare) =>
       tablesWithSameSource(definitions, table, mayShare),
     );
+    const blinded = await withRealPaths(this.sources, (mayShare) =>
+      gatesBlindedByErasure(definitions, table, mayShare),
+    );
     const result: EraseResult = {
       id: null,
       table,
       column: values.column_name,
       values: values.hashes.length,
+      values_not_found: values.hashes.length - (await countValues(subject, values, [kept, quarantined])),
       dry_run: request.dry_run ?? false,
       rows: kept.count,
       quarantined: quarantined.count,
@@ -103,10 +114,10 @@ export class RowEraser {
       downstream,
       upstream: [...withAncestors(definitions, [table])].filter((each) => each !== table),
       same_source: sameSource.filter((each) => !downstream.some((effect) => effect.table === each)),
-      losses: describeReloads(downstream),
+      losses: [...blinded, ...describeReloads(downstream)],
     };
     requireForce(result.losses, request);
-    if (request.dry_run) return { result };
+    if (reason === undefined) return { result };
 
     await tools.lake.folder.prepare(table);
     const removal = await removeRows(tools, previous, [kept, quarantined], { paths });
@@ -130,7 +141,6 @@ export class RowEraser {
         content: { ...content, revised },
         operation: operationBy(actor, { kind: 'erase', erasure: id, rows: kept.count }),
         record: async (sql, version) => {
-          const reason = requireReason(actor, 'An erasure');
           await insertErasure(sql, id, {
             ...values,
             ...counts,
@@ -153,4 +163,18 @@ export class RowEraser {
       },
     };
   }
+}
+
+/** How many different values the picked rows have in the erasure's column. */
+async function countValues(
+  { tools, previous }: Subject,
+  { column_name, hashes }: ErasedValues,
+  picks: readonly PickedRows[],
+): Promise<number> {
+  const found = new Set<unknown>();
+  for (const picked of picks.filter(({ count }) => count > 0)) {
+    const read = await readPicked(tools, previous, picked, `DISTINCT string(t.${quoted(column_name)})`);
+    for (const [value] of (await tools.engine.query(read, hashes.length, tools.options)).rows) found.add(value);
+  }
+  return found.size;
 }

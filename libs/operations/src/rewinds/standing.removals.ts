@@ -1,6 +1,6 @@
 import { shortName, TidegateError } from '@tidegate/core';
 import { type Definitions, takesDeliveries, withAncestors } from '@tidegate/definitions';
-import { columnsOfRole, retractionsBetween, type TableVersion } from '@tidegate/lake';
+import { columnsOfRole, isInEffect, retractionsBetween, type TableVersion } from '@tidegate/lake';
 import {
   contentKey,
   distinct,
@@ -28,7 +28,7 @@ import type { Subject } from '../table.operator.js';
 export interface StandingRemovals {
   /** The loads that were retracted since. */
   retracts: Origin[];
-  /** The table's own loads of files that were retracted only after a full refresh had loaded them again. */
+  /** The table's own loads of files that were retracted only after they had been loaded again. */
   retractedLoads: Load[];
   erased: PickedRows[];
 }
@@ -53,9 +53,13 @@ export async function rowsThatStayOut(
   if (dataset.kind === 'materialized_view') await refuseRetractedInput(subject, target, loads);
 
   const since = await retractionsBetween(database, dataset.table, target.version + 1, previous.version);
-  const crossesRefresh = takesDeliveries(dataset) && target.base_version !== previous.base_version;
-  const retracts = distinct([...since, ...(crossesRefresh ? loads : [])].map(({ origin, path }) => ({ origin, path })));
-  const own = crossesRefresh ? await loadsOf(database, target) : [];
+  // After a full refresh or another rewind the same file has another load, and only that one was retracted.
+  const wasLoadedAgain =
+    takesDeliveries(dataset) &&
+    (target.base_version !== previous.base_version || !isInEffect(previous, target.version));
+  const sameFiles = loads.filter(({ path }) => wasLoadedAgain || since.some((each) => each.path === path));
+  const retracts = distinct([...since, ...sameFiles].map(({ origin, path }) => ({ origin, path })));
+  const own = wasLoadedAgain ? await loadsOf(database, target) : [];
   return {
     retracts,
     retractedLoads: own.filter((load) => contents.has(contentKey(load))),
@@ -84,7 +88,7 @@ async function refuseUnfinishedErasures(
 ): Promise<void> {
   for (const erasure of await openErasures(tools.database)) {
     const reach = await ErasureReach.load(tools.database, definitions, erasure);
-    if (!reach.tables.includes(table) || erasure.purged.includes(table)) continue;
+    if (!reach.tables.includes(table) || (await reach.isPurged(table))) continue;
     const canTell =
       table === erasure.table_name && findColumn(columnsOfRole(target, judgedPartOf(target)), erasure.column_name);
     if (canTell || (await reach.isClean(table, target.version)) || !(await reach.isClean(table, previous.version)))

@@ -11,7 +11,7 @@ import {
   loadsOf,
   originOfLoad,
   readCheckpoints,
-  SourceLoader,
+  type SourceLoader,
   type Stream,
 } from '@tidegate/pipelines';
 import type { Subject } from '../table.operator.js';
@@ -38,7 +38,7 @@ export async function placeInStreams(
     const message = `At version ${target.version}, ${shortName(dataset.table)} was another kind of dataset than it is now. Deploy its old definition first.`;
     throw new TidegateError('not_rewindable', message);
   }
-  // The indexes of files that stay must still be removed once no rule needs them.
+  // Without a signature and a basis, a view's next refresh is a full one. The indexes of files that stay must still be removed once no rule needs them.
   Object.assign(checkpoint, {
     is_rewound: true,
     signature: undefined,
@@ -95,7 +95,10 @@ async function checkpointAt(
   return checkpoint;
 }
 
-/** Whether it can still be told what a source has gained since this place in its stream. */
+/**
+ * Whether it can still be told what a source has gained since this place in its stream. It throws where the source has been
+ * built afresh: the old rows would then have no parents there, so no later correction or erasure would find them.
+ */
 async function canGoOnFrom(
   { dataset, tools: { database, lake } }: Subject,
   { source, version, cursor }: Stream,
@@ -103,11 +106,12 @@ async function canGoOnFrom(
   if (cursor) return (await lake.folder.store.stat(lake.folder.absolutePath(dataset.table, cursor.seen))) !== undefined;
   if (version === undefined) return true;
   const newest = await lake.tables.newest(database, source);
-  return (
-    newest !== undefined &&
-    newest.base_version <= version &&
-    !(await lake.tables.version(database, source, version)).expired
-  );
+  if (newest && newest.base_version > version) {
+    const [name, sourceName] = [dataset.table, source].map(shortName);
+    const message = `${sourceName} has been built afresh since that version of ${name} read it. Rewind ${sourceName} first, or refresh ${name} in full.`;
+    throw new TidegateError('not_rewindable', message);
+  }
+  return newest !== undefined && !(await lake.tables.version(database, source, version)).expired;
 }
 
 /** The loads whose rows the table has now, and didn't have at the target. */

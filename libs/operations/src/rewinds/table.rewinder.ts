@@ -89,12 +89,12 @@ export class TableRewinder {
     // What stays out is taken out of the target as it would be of any version. The result is then laid over the newest.
     const removal = await removeRows(tools, target, erased, { paths, without: retracts });
     const addition = { ...target, base: target, files: [], quarantine: [], retracts, removal };
-    const isWhole = retracts.length === 0 && removal.removed.length === 0;
+    const nothingStaysOut = retracts.length === 0 && removal.removed.length === 0;
     await tools.lake.folder.prepare(table);
-    const lessened = isWhole
+    const restored = nothingStaysOut
       ? unchangedContent(target)
       : (await this.builder.build(dataset, addition, { ...tools.options, paths })).content;
-    const retracted = lessened.retracted.filter(({ rows, quarantined }) => rows + quarantined > 0);
+    const retracted = restored.retracted.filter(({ rows, quarantined }) => rows + quarantined > 0);
 
     const change = await netChange(tools.database, tools.lake.tables, target.version, previous);
     const downstream = await downstreamEffectsOf(
@@ -113,7 +113,7 @@ export class TableRewinder {
       to_version: target.version,
       version: null,
       rows_before: previous.total_rows,
-      rows: targetRows + rowsIn(lessened.added.filter(isData)) - rowsIn(lessened.removed.filter(isData)),
+      rows: targetRows + rowsIn(restored.added.filter(isData)) - rowsIn(restored.removed.filter(isData)),
       files_to_load: place.filesToLoad,
       retracted: retracted.map(({ path, rows }) => ({ path, rows })),
       erased: removal.rows,
@@ -123,7 +123,7 @@ export class TableRewinder {
     requireForce(result.losses, request);
     if (request.dry_run) return { result };
 
-    const content = await layOver(subject, target, lessened);
+    const content = await layOver(subject, target, restored);
     // An erasure may have taken rows out of the target's own files, which its counts still have.
     const purged = await rowsPurgedFrom(tools.database, target);
     const revised = {

@@ -71,7 +71,8 @@ export class BatchCounter {
     if (context.isOfPastDate && takesDeliveries(dataset) && rowsIn === 0) return undefined;
     const hasAtLeast = dataset.expectations.some(({ test }) => test.kind === 'at_least');
     if (plan.kind !== 'append' || !hasAtLeast || !takesDeliveries(dataset)) return rowsIn;
-    return rowsIn + (await rowsTakenIn(this.database, dataset.table, context.runId));
+    const runIds = [context.runId, ...(await context.runsOfPastDates(this.database))];
+    return rowsIn + (await rowsTakenIn(this.database, dataset.table, runIds));
   }
 
   private async runEngine(deliveries: readonly Delivery[], date: string): Promise<BatchResult> {

@@ -14,6 +14,8 @@ import type { BatchPlan, Versions } from '../planning/batch.plan.js';
 import { BatchPlanner } from '../planning/batch.planner.js';
 import type { LoadOptions } from '../reading/input.loader.js';
 import { ViewRefresher } from '../refresh/view.refresher.js';
+import { datesToJudgeAgain, hasEditsToJudge } from '../rejections/edited.dates.js';
+import type { Rejection } from '../rejections/rejection.js';
 import { loadRejections } from '../rejections/rejection.store.js';
 import type { FromSource } from '../stores/checkpoint.store.js';
 import { waiversInForce } from '../stores/waiver.store.js';
@@ -97,23 +99,15 @@ export class BatchStager {
     }
 
     // A rejection of another date is judged again with that date, on the same inputs.
-    const planning = { ...options, skipsNoFiles: onRecord.length > 0 };
+    const hasEdits = await hasEditsToJudge(database, context, dataset, versions);
+    const planning = { ...options, skipsNoFiles: onRecord.length > 0 || hasEdits };
     const plan = await new BatchPlanner(database, lake, loader, context, dataset, planning).build(versions, retracted);
     plan.checkpoint.signature = signature;
     const isErased = await erasedRowsOfBatch(runtime.engine, { dataset, plan, context }, erasures, options);
     const lineage = new Lineage(database, versions.drafts);
-    return this.runPlanned({
-      context,
-      dataset,
-      plan,
-      versions,
-      lineage,
-      waivers,
-      onRecord,
-      isErased,
-      runtime,
-      options,
-    });
+    const batch = { context, dataset, plan, versions, lineage, waivers, onRecord, isErased, runtime, options };
+    const tools = { database, lake, loader, context, options, notes: new Set<string>() };
+    return this.runPlanned(batch, hasEdits ? await datesToJudgeAgain(tools, batch) : []);
   }
 
   /** Whether a view's newest version can be read. One that can't is computed again, although its inputs are unchanged. */
@@ -125,8 +119,9 @@ export class BatchStager {
     return damages.every((damage) => damage === undefined);
   }
 
-  private async runPlanned(batch: PlannedBatch): Promise<StagedBatch> {
-    const { context, dataset, plan, onRecord } = batch;
+  private async runPlanned(planned: PlannedBatch, editedDates: readonly Rejection[]): Promise<StagedBatch> {
+    const { context, dataset, plan, onRecord } = planned;
+    const batch = { ...planned, onRecord: [...onRecord, ...editedDates] };
     const { folder } = this.lake;
     const isRefresh = dataset.kind === 'materialized_view' && plan.hasWork;
     const refreshed = isRefresh ? await new ViewRefresher(this.database, this.lake, batch).refresh() : undefined;

@@ -3,7 +3,7 @@ import { counted, FILES_AT_ONCE } from '@tidegate/core';
 import {
   type DraftVersion,
   draftVersion,
-  LakeFolder,
+  type LakeFolder,
   NOTHING_REVISED,
   rowsIn,
   type VersionContent,
@@ -11,9 +11,9 @@ import {
 import pMap from 'p-map';
 import { hasReplacements } from '../planning/batch.plan.js';
 import type { FromSource } from '../stores/checkpoint.store.js';
-import { KeyIndexes } from '../writing/key.indexes.js';
+import type { KeyIndexes } from '../writing/key.indexes.js';
 import type { Addition } from '../writing/version.builder.js';
-import { BatchRemoval } from './batch.removal.js';
+import type { BatchRemoval } from './batch.removal.js';
 import type { JudgedBatch } from './batch.runner.js';
 import type { PlannedBatch } from './planned.batch.js';
 

@@ -35,9 +35,9 @@ export class ErasureEntity {
   @Column('bigint')
   quarantined!: number;
 
-  /** The tables that have no copy left. */
-  @Column('text', { array: true })
-  purged!: string[];
+  /** By each table that has been purged, its newest version at that time. It is -1 for a table that had none. */
+  @Column('jsonb')
+  purged!: Record<string, number>;
 
   @Column('text')
   erased_by!: string;

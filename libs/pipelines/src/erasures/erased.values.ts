@@ -1,13 +1,14 @@
 import { createHash } from 'node:crypto';
 import { shortName, TidegateError } from '@tidegate/core';
-import { type Input, translateBound } from '@tidegate/definitions';
+import type { Sql } from '@tidegate/database';
+import { type Definitions, type Input, translateBound, withAncestors } from '@tidegate/definitions';
 import { type BatchEngine, type CallOptions, dataOf, shapeOf } from '@tidegate/engine';
 import { columnsOfRole } from '@tidegate/lake';
 import { type Column, type Expression, findColumn, parseExpression } from '@tidegate/sql';
 import type { PlannedBatch } from '../batches/planned.batch.js';
 import { quoted } from '../reading/data.query.js';
 import { judgedPartOf } from '../writing/row.picker.js';
-import type { Erasure } from './erasure.store.js';
+import { type Erasure, openErasures } from './erasure.store.js';
 
 /** Values of one column, of which only keyed hashes are known. */
 export type ErasedValues = Pick<Erasure, 'column_name' | 'key' | 'hashes'>;
@@ -32,6 +33,12 @@ export function hasErasedValue(erasures: readonly ErasedValues[], columns: reado
   }
   const tests = [...hashesBySql].map(([sql, hashes]) => `${sql} IN ('${[...hashes].join("', '")}')`);
   return tests.length > 0 ? parseExpression(tests.join(' OR '), 'erasure') : undefined;
+}
+
+/** Whether a table is built from one in which an erasure is still open. */
+export async function isAfterOpenErasure(sql: Sql, definitions: Definitions, table: string): Promise<boolean> {
+  const upstream = withAncestors(definitions, [table]);
+  return (await openErasures(sql)).some(({ table_name }) => table_name !== table && upstream.has(table_name));
 }
 
 /**

@@ -1,5 +1,5 @@
 import { type Rename, TidegateError } from '@tidegate/core';
-import { type Page, type PageRequest, type Row, Sql, toPage } from '@tidegate/database';
+import { type Page, type PageRequest, type Row, type Sql, toPage } from '@tidegate/database';
 import { IsNull } from 'typeorm';
 import { ErasureEntity } from '../entities/erasure.entity.js';
 
@@ -21,12 +21,12 @@ export async function findErasure(sql: Sql, id: number): Promise<Erasure> {
   throw new TidegateError('erasure_not_found', `There is no erasure ${id}. List them with: tidegate erasures`);
 }
 
-/** A page of all erasures, newest first. */
-export async function listErasures(sql: Sql, page: PageRequest): Promise<Page<Erasure>> {
-  const rows = await sql.rows<Erasure>('SELECT * FROM erasures WHERE id < $1::bigint ORDER BY id DESC LIMIT $2', [
-    page.cursor ?? Number.MAX_SAFE_INTEGER,
-    page.limit + 1,
-  ]);
+/** A page of erasures, newest first. With `table`, only those that were made in that table. */
+export async function listErasures(sql: Sql, page: PageRequest, table?: string): Promise<Page<Erasure>> {
+  const rows = await sql.rows<Erasure>(
+    'SELECT * FROM erasures WHERE id < $1::bigint AND table_name = coalesce($3, table_name) ORDER BY id DESC LIMIT $2',
+    [page.cursor ?? Number.MAX_SAFE_INTEGER, page.limit + 1, table ?? null],
+  );
   return toPage(rows, page, ({ id }) => id);
 }
 
@@ -44,10 +44,10 @@ export function insertErasure(sql: Sql, id: number, erasure: NewErasure): Promis
   );
 }
 
-export function notePurged(sql: Sql, id: number, table: string): Promise<void> {
-  return sql.write('UPDATE erasures SET purged = array_append(purged, $2) WHERE id = $1 AND $2 <> ALL (purged)', [
+export function notePurged(sql: Sql, id: number, table: string, version: number): Promise<void> {
+  return sql.write('UPDATE erasures SET purged = purged || $2::jsonb WHERE id = $1', [
     id,
-    table,
+    JSON.stringify({ [table]: version }),
   ]);
 }
 
@@ -59,5 +59,8 @@ export function finishErasure(sql: Sql, id: number): Promise<boolean> {
 /** An erasure goes with its table to a new name. */
 export async function renameInErasures(sql: Sql, { from, to }: Rename): Promise<void> {
   await sql.repository(ErasureEntity).update({ table_name: from }, { table_name: to });
-  await sql.write('UPDATE erasures SET purged = array_replace(purged, $1, $2) WHERE $1 = ANY (purged)', [from, to]);
+  await sql.write(
+    'UPDATE erasures SET purged = (purged - $1::text) || jsonb_build_object($2::text, purged -> $1::text) WHERE purged ? $1::text',
+    [from, to],
+  );
 }

@@ -1,4 +1,4 @@
-import { Sql } from '@tidegate/database';
+import type { Sql } from '@tidegate/database';
 import { isInEffect, versionsThatRemoveRows } from '@tidegate/lake';
 import type { TableState } from './lineage.js';
 import { rejectedFiles, spansOfLoads } from './rejected.store.js';

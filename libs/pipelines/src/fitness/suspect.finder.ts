@@ -4,7 +4,7 @@ import type { Reading } from '@tidegate/gates';
 import { netChange, type TableVersion } from '@tidegate/lake';
 import { canFail, findColumn, sameType } from '@tidegate/sql';
 import { asInput, comparableValues, queryOver } from '../reading/data.query.js';
-import { backfillFor, isStale } from '../slices/slice.policy.js';
+import { backfillFor } from '../slices/slice.policy.js';
 import { readCheckpoints, retractedFiles } from '../stores/checkpoint.store.js';
 import type { FitnessTools } from './fitness.tools.js';
 import { type Lineage, newestAmong } from './lineage.js';
@@ -79,7 +79,7 @@ export class SuspectFinder {
       const backfill = backfillFor(
         this.reading.revision,
         required(this.reading.revision.datasets.get(table), table),
-        slices.filter(isStale),
+        slices,
         this.reading.job,
       );
       for (const { from, until = Infinity } of slices.flatMap(({ stale }) => stale ?? [])) {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import {
@@ -12,6 +13,7 @@ import {
 import { dataOf, shapeOf } from '@tidegate/engine';
 import { claimName, type Lake } from '@tidegate/lake';
 import { canFail } from '@tidegate/sql';
+import { isAfterOpenErasure } from '../erasures/erased.values.js';
 import { loadsAmong } from '../fitness/twin.files.js';
 import type { InputLoader, LoadOptions } from '../reading/input.loader.js';
 import { planSlices } from '../slices/slice.planner.js';
@@ -101,8 +103,16 @@ export class BatchPlanner {
     await this.planColumns(plan, planner);
     if (replacesRows(dataset)) await planSlices(tools, dataset, plan, versions);
     plan.hasWork ||= !planner.resumed || plan.recomputes || plan.retracts.length > 0 || plan.revisions.length > 0;
+    plan.hasWork ||= await this.passesErasureOn(plan);
     if (plan.hasWork && !isForced) refuseVanishedFiles(files);
     return plan;
+  }
+
+  /** An erasure is done only once each table has a version that was built after it, even if no row of that table changes. */
+  private async passesErasureOn({ checkpoint, last }: BatchPlan): Promise<boolean> {
+    const { database, context } = this.tools;
+    if (isDeepStrictEqual(checkpoint.reads, last?.reads)) return false;
+    return isAfterOpenErasure(database, context.revision, this.dataset.table);
   }
 
   private plannerFor(start: BatchStart): DatasetPlanner {

@@ -78,7 +78,7 @@ export class FlowReader {
       ],
       retracts,
       revisions: revision && revision.gone.rows > 0 ? [revision] : [],
-      followed: stream && followsChanges ? new Map([[input, version]]) : new Map(),
+      followed: new Map(stream && followsChanges ? [[input, version]] : []),
       joined: followsChanges ? [] : [table],
     };
   }

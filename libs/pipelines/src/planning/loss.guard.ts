@@ -1,9 +1,8 @@
 import { type ListedFile, someNames } from '@tidegate/connectors';
 import { counted, listed, shortName, TidegateError } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
-import { type Dataset, fileSourceOf, inputName, replacesRows, streamsDownstream } from '@tidegate/definitions';
+import { type Dataset, fileSourceOf, inputName, streamsDownstream } from '@tidegate/definitions';
 import { rowsChangedBy } from '@tidegate/lake';
-import { isSameSlice, sliceOf } from '../slices/slice.policy.js';
 import type { Load } from '../stores/checkpoint.store.js';
 import type { UpdateContext } from '../updates/update.context.js';
 import { type Checkpoint, readKey } from './checkpoint.policy.js';
@@ -20,8 +19,7 @@ export interface FilesThenAndNow {
 }
 
 /**
- * A full refresh can't make again the rows of files that are gone, nor the other slices of REPLACE WHERE. Nor does it
- * keep replays and corrections, here or downstream.
+ * A full refresh can't make again the rows of files that are gone. Nor does it keep replays and corrections, here or downstream.
  */
 export async function refuseLossByRefresh(sql: Sql, context: UpdateContext, files: FilesThenAndNow): Promise<void> {
   const { dataset, last, loads, listings } = files;
@@ -32,10 +30,6 @@ export async function refuseLossByRefresh(sql: Sql, context: UpdateContext, file
   const downstream = dataset.kind === 'streaming_table' ? streamsDownstream(context.revision, [dataset.table]) : [];
   const replayed = await rowsChangedBy(sql, 'replay', [dataset.table, ...downstream]);
   const corrected = await rowsChangedBy(sql, 'correct', [dataset.table, ...downstream]);
-  const own = sliceOf(dataset, context.parameters);
-  const otherSlices = replacesRows(dataset)
-    ? (last?.slices ?? []).filter((slice) => !isSameSlice(dataset, slice, own))
-    : [];
 
   const losses: string[] = [];
   if (goneFiles.length > 0) {
@@ -57,16 +51,10 @@ export async function refuseLossByRefresh(sql: Sql, context: UpdateContext, file
       `A full refresh would undo the correction of ${listed(corrections)}. To go ahead, add --force, and then correct them again.`,
     );
   }
-  if (otherSlices.length > 0) {
-    losses.push(
-      `A full refresh would keep only what this run writes, and lose the rows of ${counted(otherSlices.length, 'other run')}. ` +
-        'To make those again, use a backfill. To go without them, add --force.',
-    );
-  }
+
   if (losses.length === 0) return;
 
-  let code = 'dates_would_be_lost';
-  if (corrected.size > 0) code = 'corrections_would_be_undone';
+  let code = 'corrections_would_be_undone';
   if (replayed.size > 0) code = 'replays_would_be_undone';
   if (goneFiles.length > 0) code = 'source_files_missing';
   throw new TidegateError(code, losses.join(' '), { fullRefresh: [dataset.table], needsForce: true });

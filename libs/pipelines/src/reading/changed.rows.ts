@@ -65,10 +65,15 @@ async function exceptAll(tools: QueryTools, rows: TableData, except: TableData):
 }
 
 /** Whether two sets of rows with the same columns are equal, in any order. */
-export async function haveSameRows({ engine, options }: QueryTools, a: TableData, b: TableData): Promise<boolean> {
-  if (a.rows !== b.rows || a.rows === 0) return a.rows === b.rows;
+export async function haveSameRows(tools: QueryTools, a: TableData, b: TableData): Promise<boolean> {
+  return a.rows === b.rows && !(await hasRowsBeyond(tools, a, b));
+}
+
+/** Whether `a` has a row more often than `b` does. They have the same columns. */
+export async function hasRowsBeyond({ engine, options }: QueryTools, a: TableData, b: TableData): Promise<boolean> {
+  if (a.rows === 0 || a.rows > b.rows) return a.rows > 0;
   const values = comparableValues('t', a.columns).join(', ');
   const sql = `SELECT 1 FROM (SELECT ${values} FROM a t EXCEPT ALL SELECT ${values} FROM b t) LIMIT 1`;
   const { rows } = await engine.query(queryOver(sql, { a: asInput(a), b: asInput(b) }), 1, options);
-  return rows.length === 0;
+  return rows.length > 0;
 }

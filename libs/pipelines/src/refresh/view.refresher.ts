@@ -65,7 +65,7 @@ export class ViewRefresher {
     if (plan.isFullRefresh) return 'A full refresh was asked for.';
     if (plan.last?.is_rewound) return 'It was rewound.';
     if (plan.checkpoint.signature === undefined) return 'A parameter stands for the time of the run.';
-    if (onRecord.length > 0) return 'It is judged again for a date on which it failed.';
+    if (onRecord.length > 0) return 'It is judged again for another date too.';
     return whyNewBasis(plan.last?.basis, basis);
   }
 

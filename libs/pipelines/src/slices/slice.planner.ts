@@ -1,18 +1,15 @@
-import { isDeepStrictEqual } from 'node:util';
-import { required, TidegateError } from '@tidegate/core';
-import { type Dataset, type Input, translateBound } from '@tidegate/definitions';
-import { dataOf, type Read, shapeOf } from '@tidegate/engine';
-import { dataOfFiles, type RemovingVersion, type TableData, versionsThatRemoveRows } from '@tidegate/lake';
-import { type Expression, parseExpression } from '@tidegate/sql';
+import { required, sameName, TidegateError } from '@tidegate/core';
+import type { Dataset } from '@tidegate/definitions';
+import { type RemovingVersion, type TableData, versionsThatRemoveRows } from '@tidegate/lake';
+import { type Expression, flatten, isNotTrue } from '@tidegate/sql';
+import { isAfterOpenErasure } from '../erasures/erased.values.js';
 import { Lineage, newestAmong } from '../fitness/lineage.js';
 import { isRejectedAfter } from '../fitness/rejected.store.js';
 import { type BatchPlan, changeToolsOf, type PlanningTools, type Versions } from '../planning/batch.plan.js';
-import type { Checkpoint, Slice } from '../planning/checkpoint.policy.js';
-import { haveSameRows } from '../reading/changed.rows.js';
+import type { Slice } from '../planning/checkpoint.policy.js';
 import { asInput, queryOver, quoted } from '../reading/data.query.js';
-import type { LoadOptions } from '../reading/input.loader.js';
 import { storeRows } from '../reading/key.set.js';
-import { writeRows } from '../writing/rows.writer.js';
+import { QueryComparer } from './query.comparer.js';
 import { backfillFor, describeStale, isSameSlice, isStale, replacedBy, sliceOf, slicesAfter } from './slice.policy.js';
 
 /**
@@ -32,25 +29,84 @@ export async function planSlices(
   const own = sliceOf(dataset, context.parameters);
   const others = before.filter((slice) => !isStale(slice) && !isSameSlice(dataset, slice, own));
 
+  if (plan.isFullRefresh && plan.previous && !context.fullRefresh.force)
+    await refuseLossOfOtherRows(tools, dataset, plan, where);
+
   const changed: Slice[] = [];
-  if (others.length > 0 && (await hasInputLostRows(tools, plan, versions))) {
-    const comparer = new SliceComparer(tools, plan, versions, where);
-    for (const slice of others) if (await comparer.hasChanged(slice)) changed.push(slice);
+  if (plan.kind === 'append' && plan.previous && (await hasInputLostRows(tools, plan, versions))) {
+    const comparer = new QueryComparer(tools, plan, versions, where);
+    // An erasure can't rely on the last batch's input. A slice can have rows of older input, or of older SQL.
+    const isErasing = await isAfterOpenErasure(tools.database, context.revision, dataset.table);
+    for (const slice of others) {
+      const { parameters } = slice;
+      const hasChanged = await comparer.hasChanged(parameters);
+      if (hasChanged || (isErasing && (await comparer.hasOtherRows(where, parameters)))) changed.push(slice);
+    }
+    // No backfill makes such rows again, so for an erasure they are as good as joined.
+    if (isErasing && (await hasRowsOfNoSlice(tools, plan, where, [...before, own])))
+      plan.checkpoint.joined = Object.keys(plan.checkpoint.reads);
   }
   const version = (plan.previous?.version ?? -1) + 1;
   plan.checkpoint.slices = slicesAfter(dataset, before, { own, changed, version });
   if (plan.kind === 'append' && plan.previous) plan.takesOut = { where };
 
-  const backfill = backfillFor(context.revision, dataset, plan.checkpoint.slices.filter(isStale), context.job);
+  const backfill = backfillFor(context.revision, dataset, plan.checkpoint.slices, context.job);
   if (backfill) plan.notes.push(describeStale(backfill));
+}
+
+/** A full refresh keeps only the rows that meet the predicate now. */
+async function refuseLossOfOtherRows(
+  tools: PlanningTools,
+  { table }: Dataset,
+  plan: BatchPlan,
+  where: Expression,
+): Promise<void> {
+  const lost = await rowsOutside(tools, { ...plan, columns: required(plan.previous, 'a version').columns }, where);
+  if (lost.rows === 0) return;
+  const message = `A full refresh would keep only what this run writes, and lose the rows that its REPLACE WHERE leaves alone. To make other dates again, use a backfill. To go without them, add --force.`;
+  throw new TidegateError('dates_would_be_lost', message, { fullRefresh: [table], needsForce: true });
+}
+
+/** Whether the table has rows that no slice's predicate finds: those of a ONCE flow, or that a moving window has left behind. */
+async function hasRowsOfNoSlice(
+  tools: PlanningTools,
+  plan: BatchPlan,
+  where: Expression,
+  slices: readonly Slice[],
+): Promise<boolean> {
+  let rest = await rowsOutside(tools, plan, where);
+  for (const slice of slices) {
+    if (rest.rows === 0) break;
+    const how = { where: isNotTrue(where), parameters: { ...tools.options.parameters, ...slice.parameters } };
+    rest = await storeRows(changeToolsOf(tools), queryOver('SELECT * FROM t', { t: asInput(rest) }, how));
+  }
+  return rest.rows > 0;
+}
+
+/** The values of the predicate's columns, each once, in the rows of the table and its quarantine that this batch doesn't replace. */
+async function rowsOutside(tools: PlanningTools, plan: BatchPlan, where: Expression): Promise<TableData> {
+  const { database, lake, options } = tools;
+  const version = { ...required(plan.previous, 'a version'), columns: plan.columns };
+  const named = flatten(where).flatMap((node) => (node.kind === 'column' ? node.parts : []));
+  const columns = plan.columns.filter(({ name }) => named.some((each) => sameName(each, name)));
+  const items = ['true AS _tidegate_row', ...columns.map(({ name }) => quoted(name))].join(', ');
+  const tables = {
+    kept: asInput(await lake.tables.data(database, version)),
+    dropped: asInput(await lake.tables.data(database, version, 'quarantine'), true),
+  };
+  const sql = `SELECT DISTINCT * FROM (SELECT ${items} FROM kept UNION ALL SELECT ${items} FROM dropped) t`;
+  return storeRows(
+    changeToolsOf(tools),
+    queryOver(sql, tables, { where: isNotTrue(where), parameters: options.parameters }),
+  );
 }
 
 /** Whether, since the table's last batch, any table upstream has lost rows to an operation, a refresh or a rejection. */
 async function hasInputLostRows({ database }: PlanningTools, plan: BatchPlan, { drafts }: Versions): Promise<boolean> {
   const lineage = new Lineage(database, drafts);
-  const then = newestAmong(await lineage.followedBy(plan.last?.reads ?? {}));
+  const earlier = newestAmong(await lineage.followedBy(plan.last?.reads ?? {}));
   const now = newestAmong(await lineage.followedBy(plan.checkpoint.reads));
-  for (const [table, from] of then) {
+  for (const [table, from] of earlier) {
     const to = now.get(table) ?? from;
     if (to === from) continue;
     const between = [...(await versionsThatRemoveRows(database, table, from))];
@@ -59,86 +115,8 @@ async function hasInputLostRows({ database }: PlanningTools, plan: BatchPlan, { 
     const losesRows = ({ version, retracted, revised, full_refresh }: RemovingVersion) =>
       version <= to && (retracted.length > 0 || revised !== null || full_refresh);
     if (between.some(losesRows)) return true;
+    // The version that the last batch read counts too, since it can have been rejected afterwards.
     if (between.length > 0 && (await isRejectedAfter(database, table, from - 1))) return true;
   }
   return false;
-}
-
-/** Runs a table's query for an earlier slice, over the input as it was at the last batch and as it is now. */
-class SliceComparer {
-  constructor(
-    private readonly tools: PlanningTools,
-    private readonly plan: BatchPlan,
-    private readonly versions: Versions,
-    /** The rows that this batch replaces anyway. */
-    private readonly isReplacedNow: Expression,
-  ) {}
-
-  /** A slice whose rows can't be worked out counts as changed. */
-  async hasChanged(slice: Slice): Promise<boolean> {
-    const { plan, tools } = this;
-    const parameters = { ...tools.context.parameters, ...slice.parameters };
-    const options = { ...tools.options, parameters, skipsNoFiles: false };
-    try {
-      const then = await this.inputsAt({ ...plan.checkpoint.reads, ...plan.last?.reads }, options);
-      const now = await this.inputsAt(plan.checkpoint.reads, options);
-      if (isDeepStrictEqual([...then.values()], [...now.values()])) return false;
-      return !(await haveSameRows(
-        changeToolsOf(tools),
-        await this.rowsOver(then, options),
-        await this.rowsOver(now, options),
-      ));
-    } catch (error) {
-      if (options.signal.aborted || !(error instanceof TidegateError)) throw error;
-      return true;
-    }
-  }
-
-  private async inputsAt(reads: Checkpoint['reads'], options: LoadOptions): Promise<Read['inputs']> {
-    const { database, lake, loader } = this.tools;
-    const inputs = new Map(this.plan.inputs);
-    for (const input of this.plan.query.inputs) {
-      if (input.kind === 'system') inputs.set(input, await loader.system(input, options));
-      if (input.kind !== 'table') continue;
-      const number = required(reads[input.table], `a version of ${input.table}`);
-      const draft = this.versions.drafts.get(input.table);
-      const latest = draft?.version === number ? draft : await lake.tables.version(database, input.table, number);
-      const version = await loader.version(input, latest, options);
-      inputs.set(input, asInput(await loader.table(input, version, options), input.quarantine));
-    }
-    return inputs;
-  }
-
-  /** The slice's rows that this batch doesn't replace, without the columns that only tell the time. */
-  private async rowsOver(inputs: Read['inputs'], { parameters }: LoadOptions): Promise<TableData> {
-    const { plan, isReplacedNow } = this;
-    const tools = changeToolsOf(this.tools);
-    const path = await tools.engine.newWorkPath(tools.options.scratch);
-    const files = await writeRows(
-      tools.engine,
-      { query: plan.query, inputs, parameters },
-      { columns: plan.columns, path },
-      tools.options,
-    );
-
-    const relationOf = (input: Input) => ({ ...shapeOf(dataOf(inputs, input)), sql: '' });
-    const { columns } = await tools.engine.withDialect(
-      (dialect) => translateBound(plan.query, relationOf, dialect),
-      tools.options,
-    );
-    const lasting = columns.filter(({ drift }) => drift !== 'stamp').map(({ name }) => quoted(name));
-    const { at } = isReplacedNow;
-    const isReplaced: Expression = {
-      kind: 'call',
-      name: 'coalesce',
-      args: [isReplacedNow, parseExpression('false', at.file)],
-      at,
-    };
-    const how = {
-      parameters: tools.options.parameters,
-      where: { kind: 'call', name: 'not', args: [isReplaced], at } satisfies Expression,
-    };
-    const rows = { t: asInput(dataOfFiles(plan.columns, files)) };
-    return storeRows(tools, queryOver(`SELECT ${['true AS _tidegate_row', ...lasting].join(', ')} FROM t`, rows, how));
-  }
 }

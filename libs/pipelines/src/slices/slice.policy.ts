@@ -1,6 +1,6 @@
 import { type BackfillAdvice, backfillCommand, required } from '@tidegate/core';
 import type { Dataset, Definitions, Flow } from '@tidegate/definitions';
-import { type Expression, flatten, RUN_DATE } from '@tidegate/sql';
+import { callOf, type Expression, flatten, RUN_DATE } from '@tidegate/sql';
 import { parametersOf, type Slice } from '../planning/checkpoint.policy.js';
 
 type Values = Readonly<Record<string, string>>;
@@ -8,8 +8,7 @@ type Values = Readonly<Record<string, string>>;
 /** The condition for the rows that a batch of these flows replaces. Undefined where none of them has REPLACE WHERE. */
 export function replacedBy(flows: readonly Flow[]): Expression | undefined {
   const [first, ...others] = flows.flatMap(({ replaceWhere }) => replaceWhere ?? []);
-  if (!first || others.length === 0) return first;
-  return { kind: 'call', name: 'or', args: [first, ...others], at: first.at };
+  return first && others.length > 0 ? callOf('or', first, ...others) : first;
 }
 
 /** The slice that a batch with these parameters writes. */
@@ -35,23 +34,33 @@ export function slicesAfter(
   const others = before
     .filter((slice) => !isSameSlice(dataset, slice, own))
     .map((slice) => (changed.includes(slice) ? { ...slice, stale: { from: version } } : slice));
-  const stale = replaced?.stale && { until: version, ...replaced.stale };
+  const stale = replaced?.stale && { from: replaced.stale.from, until: replaced.stale.until ?? version };
   return [...others, { ...own, stale }];
 }
 
-/** The backfill that mends the first of these slices, and all others that have its parameters. `job` is preferred. */
+/** Whether one date's predicate can find the rows of a later date too, as one with `>=` can. */
+function mayOverlap({ query }: Dataset): boolean {
+  const nodes = query.flows.flatMap(({ replaceWhere }) => (replaceWhere ? flatten(replaceWhere) : []));
+  return nodes.some((node) => node.kind === 'call' && ['<', '<=', '>', '>=', 'between'].includes(node.name));
+}
+
+/** The backfill that mends the first stale slice, and all others that have its parameters. `job` is preferred. */
 export function backfillFor(
   { jobs }: Pick<Definitions, 'jobs'>,
-  { pipeline }: Pick<Dataset, 'pipeline'>,
-  stale: readonly Slice[],
+  dataset: Dataset,
+  slices: readonly Slice[],
   job?: string,
 ): BackfillAdvice | undefined {
   const withoutDate = ({ parameters: { [RUN_DATE]: _date, ...others } }: Slice) => others;
-  const [first] = stale;
+  const keyOf = (slice: Slice) => JSON.stringify(Object.entries(withoutDate(slice)).sort());
+  const first = slices.find(isStale);
   if (!first) return undefined;
-  const alike = stale.filter((slice) => JSON.stringify(withoutDate(slice)) === JSON.stringify(withoutDate(first)));
-  const dates = alike.flatMap(({ parameters }) => parameters[RUN_DATE] ?? []).sort();
-  const runners = [...jobs.values()].filter(({ tasks }) => tasks.some((task) => task.pipeline === pipeline));
+  const alike = slices.filter((slice) => keyOf(slice) === keyOf(first));
+  const datesOf = (some: Slice[]) => some.flatMap(({ parameters }) => parameters[RUN_DATE] ?? []).sort();
+  const dates = datesOf(alike.filter(isStale));
+  // The run of an earlier date can then take out rows of later ones, which must follow it.
+  const lastDate = (mayOverlap(dataset) ? datesOf(alike) : dates).at(-1);
+  const runners = [...jobs.values()].filter(({ tasks }) => tasks.some((task) => task.pipeline === dataset.pipeline));
   const chosen = runners.find(({ name }) => name === job) ?? runners[0];
   const unlikeDefaults = Object.entries(withoutDate(first)).filter(
     ([name, value]) => chosen?.parameters.get(name) !== value,
@@ -59,7 +68,7 @@ export function backfillFor(
   return {
     job: chosen?.name ?? null,
     from: required(dates.at(0), 'a date'),
-    to: required(dates.at(-1), 'a date'),
+    to: required(lastDate, 'a date'),
     parameters: Object.fromEntries(unlikeDefaults),
   };
 }

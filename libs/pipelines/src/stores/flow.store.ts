@@ -46,13 +46,22 @@ export async function recordVerdict(sql: Sql, context: UpdateContext, report: Fl
   return true;
 }
 
-/** The number of new rows that came into the dataset's successful batches in this run. */
-export async function rowsTakenIn(sql: Sql, dataset: string, runId: string): Promise<number> {
+/** The number of new rows that came into the dataset's successful batches in these runs. */
+export async function rowsTakenIn(sql: Sql, dataset: string, runIds: readonly string[]): Promise<number> {
   const rows = await sql.rows<{ report: StoredFlowReport }>(
-    "SELECT report FROM flows JOIN updates USING (attempt_id) WHERE run_id = $1 AND dataset = $2 AND state = 'SUCCESS'",
-    [runId, dataset],
+    "SELECT report FROM flows JOIN updates USING (attempt_id) WHERE run_id = ANY ($1) AND dataset = $2 AND state = 'SUCCESS'",
+    [runIds, dataset],
   );
   return rows.reduce((sum, { report }) => sum + report.rows_in - (report.rows_replacing ?? 0), 0);
+}
+
+/** By attempt, what each of a dataset's successful batches read. */
+export async function inputsOfBatches(sql: Sql, dataset: string): Promise<Map<string, FlowReport['inputs']>> {
+  const rows = await sql.rows<{ attempt_id: string; report: StoredFlowReport }>(
+    "SELECT attempt_id, report FROM flows WHERE dataset = $1 AND state = 'SUCCESS'",
+    [dataset],
+  );
+  return new Map(rows.map(({ attempt_id, report }) => [attempt_id, report.inputs]));
 }
 
 /** Closes the batches that an ended attempt left unfinished. */
@@ -159,7 +168,7 @@ export async function lastReportsBetween(sql: Sql, table: string, after: number,
 export async function forgetRowsInReports(sql: Sql, table: string): Promise<{ attempt_id: string; job: string }[]> {
   const flows = await sql.rows<Pick<FlowEntity, 'attempt_id' | 'dataset' | 'report'> & { job: string }>(
     `SELECT attempt_id, dataset, report, job FROM flows JOIN updates USING (attempt_id)
-     WHERE (dataset = $1 OR (strpos(dataset, ':') > 0 AND strpos(report::text, $2) > 0))
+     WHERE (dataset = $1 OR strpos(report::text, $2) > 0)
        AND report::text ~ '"offending_rows":\\{|"rescued_example":"|"without_values":'`,
     [table, JSON.stringify(table)],
   );

@@ -1,5 +1,5 @@
 import type { Rename } from '@tidegate/core';
-import { type NamingColumns, renameIn, Sql } from '@tidegate/database';
+import { type NamingColumns, renameIn, type Sql } from '@tidegate/database';
 import type { Dataset } from '@tidegate/definitions';
 import { readCheckpoints } from './checkpoint.store.js';
 

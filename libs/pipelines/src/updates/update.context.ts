@@ -13,6 +13,10 @@ export interface UpdateContext {
   isContinuous: boolean;
   /** Whether the run was asked for with a date that is over, or is part of a backfill. No new input is then expected. */
   isOfPastDate: boolean;
+  /** The runs of past dates since the job's last own run. They can have loaded the input that this run expects. */
+  runsOfPastDates: (sql: Sql) => Promise<string[]>;
+  /** The run dates for which a pipeline has been updated with success. */
+  datesPassedBy: (sql: Sql, pipeline: string) => Promise<string[]>;
   /** Whether the run is part of a backfill, whose alerts come as one summary. */
   isInBackfill: boolean;
   task: string;

@@ -1,6 +1,5 @@
-import { required, TidegateError } from '@tidegate/core';
-import { Sql } from '@tidegate/database';
-import { RUN_DATE } from '@tidegate/sql';
+import { TidegateError } from '@tidegate/core';
+import type { Sql } from '@tidegate/database';
 import { createRun } from '../run.admission.js';
 import { repairRun } from '../run.repair.js';
 import { jobOf } from '../run.request.js';
@@ -14,15 +13,9 @@ import {
   findBackfill,
   lockBackfill,
   retryDates,
-  runsOfBackfill,
+  runsByDate,
   takePendingDate,
 } from './backfill.store.js';
-
-/** A backfill's runs, by their dates. */
-export async function runsByDate(sql: Sql, id: string): Promise<Map<string, RunRow>> {
-  const runs = await runsOfBackfill(sql, id);
-  return new Map(runs.map((run) => [required(run.parameters[RUN_DATE], 'the date of a run'), run]));
-}
 
 /** Starts a backfill's next date or, after the last, ends it. It does nothing while one of its runs is under way. */
 export async function advanceBackfill(step: Step, id: string): Promise<void> {

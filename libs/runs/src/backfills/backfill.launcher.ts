@@ -1,21 +1,25 @@
+import { createHash } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import { BACKFILL_PREFIX, describeLeftBehind, required, TidegateError } from '@tidegate/core';
-import { dateIn, type Job } from '@tidegate/definitions';
 import { type Actor, audit } from '@tidegate/events';
-import { readCheckpoints } from '@tidegate/pipelines';
-import type { Revision } from '@tidegate/revisions';
-import { RUN_DATE } from '@tidegate/sql';
 import { canceledBy, stopRun } from '../attempt.ending.js';
 import { newRunId } from '../run.admission.js';
 import { RunCoordinator } from '../run.coordinator.js';
 import { jobOf, parametersOf } from '../run.request.js';
 import type { Step } from '../step.js';
-import { lockRun } from '../stores/run.store.js';
-import { pipelinesRunBy } from '../task.pipelines.js';
-import { advanceBackfill, runsByDate } from './backfill.advancer.js';
+import { lockJob, lockRun } from '../stores/run.store.js';
+import { advanceBackfill } from './backfill.advancer.js';
 import { alertOnBackfill } from './backfill.alerts.js';
-import { datesOfBackfill, viewsOfOneDate } from './backfill.policy.js';
-import { endBackfill, insertBackfill, lockBackfill, reopenBackfill } from './backfill.store.js';
+import { datesOfBackfill } from './backfill.policy.js';
+import {
+  endBackfill,
+  findBackfillByKey,
+  insertBackfill,
+  lockBackfill,
+  reopenBackfill,
+  runsByDate,
+} from './backfill.store.js';
+import { viewsLeftBehind } from './views.left-behind.js';
 
 export interface BackfillRequest {
   from: string;
@@ -42,15 +46,20 @@ export class BackfillLauncher {
     return this.coordinator.step((step) => planBackfill(step, jobName, request));
   }
 
-  /** Starts a backfill, and returns its id. */
-  start(jobName: string, request: BackfillRequest, actor: Actor): Promise<string> {
+  /** Starts a backfill, and returns its id. A repeated idempotency `key` gives the backfill that it started the first time. */
+  start(jobName: string, request: BackfillRequest, actor: Actor, key?: string): Promise<string> {
+    const hash = createHash('sha256').update(JSON.stringify(request)).digest('hex');
     return this.coordinator.step(async (step) => {
       const { sql } = step;
-      const { dates, views_left_behind } = await planBackfill(step, jobName, request);
-      if (views_left_behind.length > 0 && !request.force) {
-        const message = `${describeLeftBehind(views_left_behind, required(dates.at(-1), 'a date'))} Nothing was started. End the backfill with today, or add --force.`;
-        throw new TidegateError('needs_force', message, { needsForce: true });
+      await lockJob(sql, jobName);
+      const earlier = key === undefined ? null : await findBackfillByKey(sql, jobName, key);
+      if (earlier?.request_hash === hash) return earlier.id;
+      if (earlier) {
+        const message = `This Idempotency-Key started the backfill ${earlier.id}, with another request. Use a new key.`;
+        throw new TidegateError('idempotency_key_reused', message);
       }
+      const { dates, views_left_behind } = await planBackfill(step, jobName, request);
+      if (!request.force) refuseViewsLeftBehind(views_left_behind, dates);
       const id = BACKFILL_PREFIX + newRunId();
       const { from, to, parameters = {} } = request;
       await insertBackfill(sql, {
@@ -60,6 +69,8 @@ export class BackfillLauncher {
         parameters,
         started_by: actor.name,
         reason: actor.reason ?? null,
+        idempotency_key: key ?? null,
+        request_hash: hash,
       });
       await audit(sql, actor, 'backfill.start', id, {
         job: jobName,
@@ -102,7 +113,7 @@ export class BackfillLauncher {
   }
 
   /** Takes up the dates that have not succeeded: it repairs their runs, and starts those that never had one. It returns them. */
-  repair(id: string, isDryRun: boolean, actor: Actor): Promise<string[]> {
+  repair(id: string, { dry_run, force }: Pick<BackfillRequest, 'dry_run' | 'force'>, actor: Actor): Promise<string[]> {
     return this.coordinator.step(async (step) => {
       const { sql } = step;
       const backfill = await lockBackfill(sql, id);
@@ -119,13 +130,23 @@ export class BackfillLauncher {
           'nothing_to_repair',
           `Every date of the backfill ${id} has succeeded. To run them again, start another.`,
         );
-      if (isDryRun) return dates;
+      const revision = await step.definitions.current(sql);
+      const last = required(dates.at(-1), 'a date');
+      if (!force)
+        refuseViewsLeftBehind(await viewsLeftBehind(step, revision, jobOf(revision, backfill.job), last), dates);
+      if (dry_run) return dates;
       await reopenBackfill(sql, id, dates);
       await audit(sql, actor, 'backfill.repair', id, { job: backfill.job, dates });
       await advanceBackfill(step, id);
       return dates;
     });
   }
+}
+
+function refuseViewsLeftBehind(views: readonly string[], dates: readonly string[]): void {
+  if (views.length === 0) return;
+  const message = `${describeLeftBehind(views, required(dates.at(-1), 'a date'))} Nothing was started. To go ahead, add --force, and then run the job for today.`;
+  throw new TidegateError('needs_force', message, { needsForce: true });
 }
 
 async function planBackfill(step: Step, jobName: string, request: BackfillRequest): Promise<BackfillPlan> {
@@ -138,18 +159,4 @@ async function planBackfill(step: Step, jobName: string, request: BackfillReques
     dates,
     views_left_behind: await viewsLeftBehind(step, revision, job, required(dates.at(-1), 'a date')),
   };
-}
-
-/** The materialized views that a run of the job for this date would take back to it, from a later one. */
-export async function viewsLeftBehind(
-  { sql, now }: Step,
-  revision: Revision,
-  job: Job,
-  date: string,
-): Promise<string[]> {
-  const tables = viewsOfOneDate(revision, pipelinesRunBy(revision, job.tasks)).map(({ table }) => table);
-  const checkpoints = await readCheckpoints(sql, tables);
-  return tables.filter(
-    (table) => date < (checkpoints.get(table)?.basis?.parameters[RUN_DATE] ?? dateIn(job.timezone, now)),
-  );
 }

@@ -15,6 +15,16 @@ const DAY_MS = 86_400_000;
 /** No zone's day starts further from UTC's than this. */
 const ZONE_SLACK_MS = 15 * 3_600_000;
 
+/** Throws for a date that is over a year ahead, which is a slip of the pen. */
+export function refuseFarDate(job: Pick<Job, 'name' | 'timezone'>, date: string, now: Date): void {
+  const today = dateIn(job.timezone, now);
+  if (Date.parse(date) - Date.parse(today) <= 366 * DAY_MS) return;
+  throw new TidegateError(
+    'invalid_request',
+    `${date} is over a year ahead: for ${job.name}, today is ${today}. Check the year.`,
+  );
+}
+
 /** The dates of a backfill, oldest first: those on which the job's schedule has a slot or, without one, each day. */
 export function datesOfBackfill(
   job: Pick<Job, 'name' | 'schedule' | 'timezone'>,
@@ -22,10 +32,9 @@ export function datesOfBackfill(
   now: Date,
 ): string[] {
   const refusal = (message: string) => new TidegateError('invalid_request', message);
-  const today = dateIn(job.timezone, now);
+
   if (from > to) throw refusal(`The range is backwards: ${from} is after ${to}. Swap them.`);
-  if (to > today)
-    throw refusal(`${to} has yet to come: for ${job.name}, today is ${today}. End the range there, or before.`);
+  refuseFarDate(job, to, now);
   const days = (Date.parse(to) - Date.parse(from)) / DAY_MS + 1;
   if (days > MAX_BACKFILL_DATES)
     throw refusal(
@@ -67,10 +76,11 @@ export function viewsOfOneDate(
   const isRead = (table: string) =>
     [...datasets.values()].some((reader) => tablesRead(reader).includes(table)) ||
     [...pipelines.values()].some(({ inputs }) => inputs.has(table));
-  const isLastPipeline = (name: string) =>
+  // Behind a gate, and before none, a view with rules is a report that checks itself, and no validation table.
+  const isFinalReader = (name: string) =>
     pipelines.get(name)?.behind.size !== 0 && ![...pipelines.values()].some(({ behind }) => behind.has(name));
   const isValidation = ({ table, pipeline, expectations }: Dataset) =>
-    expectations.some(canFail) && !isRead(table) && !isLastPipeline(pipeline);
+    expectations.some(canFail) && !isRead(table) && !isFinalReader(pipeline);
   const showsDate = ({ query }: Dataset) =>
     query.flows.some(({ parameters }) => parameters.some(({ name }) => name === RUN_DATE));
   const own = [...datasets.values()].filter(({ pipeline }) => names.includes(pipeline));

@@ -1,7 +1,8 @@
-import { TidegateError } from '@tidegate/core';
-import { type Page, type PageRequest, type Row, Sql, toPage } from '@tidegate/database';
+import { required, TidegateError } from '@tidegate/core';
+import { type Page, type PageRequest, type Row, type Sql, toPage } from '@tidegate/database';
+import { RUN_DATE } from '@tidegate/sql';
 import { BackfillEntity } from '../entities/backfill.entity.js';
-import type { RunRow } from '../stores/run.store.js';
+import { lockJob, type RunRow } from '../stores/run.store.js';
 
 export type BackfillRow = Row<BackfillEntity>;
 
@@ -16,7 +17,7 @@ export async function findBackfill(sql: Sql, id: string): Promise<BackfillRow> {
 
 /** Takes the lock of a backfill's job, under which every change to the backfill is made, and reads the backfill afresh. */
 export async function lockBackfill(sql: Sql, id: string): Promise<BackfillRow> {
-  await sql.lock(`job ${(await findBackfill(sql, id)).job}`);
+  await lockJob(sql, (await findBackfill(sql, id)).job);
   return findBackfill(sql, id);
 }
 
@@ -29,14 +30,22 @@ export async function listBackfills(sql: Sql, filter: PageRequest & { job?: stri
   return toPage(rows, filter, ({ position }) => position);
 }
 
+export function findBackfillByKey(sql: Sql, job: string, idempotency_key: string): Promise<BackfillRow | null> {
+  return sql.repository(BackfillEntity).findOneBy({ job, idempotency_key });
+}
+
 export function insertBackfill(
   sql: Sql,
-  backfill: Pick<BackfillRow, 'id' | 'job' | 'dates' | 'parameters' | 'started_by' | 'reason'>,
+  backfill: Pick<
+    BackfillRow,
+    'id' | 'job' | 'dates' | 'parameters' | 'started_by' | 'reason' | 'idempotency_key' | 'request_hash'
+  >,
 ): Promise<void> {
-  const { id, job, dates, parameters, started_by, reason } = backfill;
+  const { id, job, dates, parameters, started_by, reason, idempotency_key, request_hash } = backfill;
   return sql.write(
-    "INSERT INTO backfills (id, job, state, dates, pending, parameters, started_by, reason) VALUES ($1, $2, 'QUEUED', $3, $3, $4, $5, $6)",
-    [id, job, dates, JSON.stringify(parameters), started_by, reason],
+    `INSERT INTO backfills (id, job, state, dates, pending, parameters, started_by, reason, idempotency_key, request_hash)
+     VALUES ($1, $2, 'QUEUED', $3, $3, $4, $5, $6, $7, $8)`,
+    [id, job, dates, JSON.stringify(parameters), started_by, reason, idempotency_key, request_hash],
   );
 }
 
@@ -94,4 +103,10 @@ export async function idleBackfills(sql: Sql): Promise<string[]> {
 /** Whether a run is part of a backfill that has yet to end. Its alerts are then left to that backfill's summary. */
 export async function isInOpenBackfill(sql: Sql, { backfill_id }: Pick<RunRow, 'backfill_id'>): Promise<boolean> {
   return backfill_id !== null && sql.won('SELECT FROM backfills WHERE id = $1 AND ended_at IS NULL', [backfill_id]);
+}
+
+/** A backfill's runs, by their dates. */
+export async function runsByDate(sql: Sql, id: string): Promise<Map<string, RunRow>> {
+  const runs = await runsOfBackfill(sql, id);
+  return new Map(runs.map((run) => [required(run.parameters[RUN_DATE], 'the date of a run'), run]));
 }

@@ -1,8 +1,7 @@
 import { required } from '@tidegate/core';
-import { Sql } from '@tidegate/database';
+import type { Sql } from '@tidegate/database';
 import type { RunState } from '../run.states.js';
-import { runsByDate } from './backfill.advancer.js';
-import type { BackfillRow } from './backfill.store.js';
+import { type BackfillRow, runsByDate } from './backfill.store.js';
 
 /** One date of a backfill. */
 export interface BackfillDate {

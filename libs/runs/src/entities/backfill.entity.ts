@@ -45,6 +45,13 @@ export class BackfillEntity {
   @Column('text', { nullable: true })
   note!: string | null;
 
+  @Column('text', { nullable: true })
+  idempotency_key!: string | null;
+
+  /** The hash of the request that came with the Idempotency-Key. */
+  @Column('text', { nullable: true })
+  request_hash!: string | null;
+
   @Column('timestamptz')
   created_at!: Date;
 

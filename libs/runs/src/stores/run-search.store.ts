@@ -19,8 +19,13 @@ export interface RunFilter extends PageRequest {
   state?: RunState;
 }
 
+/** Whether a run was asked for with a date that is over, or is part of a backfill. It is not the night's own run. */
+export const isOfThePast = ({ options, backfill_id }: RunRow) => options.of_past_date === true || backfill_id !== null;
+
+const IS_OF_THE_PAST = "(options ->> 'of_past_date' IS NOT NULL OR backfill_id IS NOT NULL)";
+
 /** Holds for a run that was asked to run all the tasks of its job, and not for a date in the past. */
-export const IS_WHOLE_JOB = "options ->> 'only' IS NULL AND options ->> 'of_past_date' IS NULL AND backfill_id IS NULL";
+export const IS_WHOLE_JOB = `options ->> 'only' IS NULL AND NOT ${IS_OF_THE_PAST}`;
 
 export function countRuns(sql: Sql): Promise<number> {
   return sql.repository(RunEntity).count();
@@ -126,4 +131,25 @@ export function pagesOfRuns(sql: Sql, filter: PagerFilter): AsyncIterable<RunRec
     timeOf: (column) => `r.${column}`,
   };
   return pagesOf(sql, source, filter);
+}
+
+/** The ids of the runs of the past, in any job, that have been under way since this run's job last had a run of its own. */
+export async function runsOfThePastBefore(sql: Sql, { job, position }: RunRow): Promise<string[]> {
+  const rows = await sql.rows<Pick<RunRow, 'id'>>(
+    `SELECT id FROM runs WHERE ${IS_OF_THE_PAST} AND coalesce(ended_at, 'infinity') > coalesce(
+       (SELECT ended_at FROM runs WHERE job = $1 AND position < $2 AND state <> 'SKIPPED' AND ${IS_WHOLE_JOB} ORDER BY position DESC LIMIT 1),
+       '-infinity')`,
+    [job, position],
+  );
+  return rows.map(({ id }) => id);
+}
+
+/** The dates of the runs, among those that are kept, in which a pipeline was updated with success. Oldest first. */
+export async function datesPassedBy(sql: Sql, pipeline: string): Promise<string[]> {
+  const rows = await sql.rows<{ date: string }>(
+    `SELECT DISTINCT parameters ->> 'run_date' AS date FROM runs
+     WHERE id IN (SELECT run_id FROM updates WHERE pipeline = $1 AND succeeded_at IS NOT NULL) ORDER BY 1`,
+    [pipeline],
+  );
+  return rows.map(({ date }) => date);
 }

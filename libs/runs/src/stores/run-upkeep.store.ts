@@ -11,12 +11,13 @@ import type { RunRow } from './run.store.js';
 
 /**
  * The runs that may be deleted. A job's last run stays, and so does one that a waiver rests on, or that may have to be
- * repaired to answer a rejection.
+ * repaired to answer a rejection. The runs of an unfinished backfill tell its repair which dates are done.
  */
 const FROM_OLD_RUNS = `FROM runs r WHERE created_at < $1 AND ended_at < $1
   AND position < (SELECT max(position) FROM runs WHERE job = r.job)
   AND NOT EXISTS (SELECT FROM waivers w JOIN attempts a ON a.id = w.attempt_id WHERE a.run_id = r.id)
-  AND NOT EXISTS (SELECT FROM rejections WHERE run_id = r.id AND state = 'rejected')`;
+  AND NOT EXISTS (SELECT FROM rejections WHERE run_id = r.id AND state = 'rejected')
+  AND NOT EXISTS (SELECT FROM backfills b WHERE b.id = r.backfill_id AND b.state <> 'SUCCESS')`;
 
 export async function countOldRuns(sql: Sql, before: Date): Promise<number> {
   return (await sql.one<{ count: number }>(`SELECT count(*) ${FROM_OLD_RUNS}`, [before])).count;

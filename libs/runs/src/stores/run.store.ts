@@ -184,3 +184,5 @@ export function releaseFutureSlots(sql: Sql, job: string, now: Date): Promise<vo
     [job, now],
   );
 }
+
+export const lockJob = (sql: Sql, job: string) => sql.lock(`job ${job}`);

@@ -12,7 +12,7 @@ import {
   type TableVersion,
   withMoreRows,
 } from '@tidegate/lake';
-import { ErasureReach } from '@tidegate/operations';
+import type { ErasureReach } from '@tidegate/operations';
 import {
   asInput,
   type ChangeTools,
@@ -42,8 +42,7 @@ export interface Copies {
   /** The files that can't be filtered, and must go whole. */
   doomed: CatalogFile[];
   found: FoundRows[];
-  /** The files that are searched row by row. */
-  searched: FileWithStatistics[];
+  /** The files of rows that stay, or that are written again without the rows that were found. */ kept: FileWithStatistics[];
 }
 
 const PARTS: Part[] = ['data', 'quarantine', 'changes'];
@@ -64,7 +63,7 @@ export class CopyFinder {
   async copiesIn(table: string): Promise<Copies> {
     const known = this.known.get(table);
     if (known) return known;
-    const copies: Copies = { doomed: [], found: [], searched: [] };
+    const copies: Copies = { doomed: [], found: [], kept: [] };
     // Edits can leave a loop in the stored lineage. This first answer ends the search if it comes back here.
     this.known.set(table, copies);
 
@@ -74,19 +73,24 @@ export class CopyFinder {
     );
     const suspect: FileWithStatistics[] = [];
     for (const file of await storedFilesOf(database, table)) {
-      const isInCleanVersion = file.removed_in === null || (await this.reach.isClean(table, file.removed_in - 1));
-      if (unneeded.has(file.path)) copies.doomed.push(file);
-      else if (!PARTS.some((part) => part === file.role)) continue;
-      else if (!isInCleanVersion && !(await this.canBeFiltered(file))) copies.doomed.push(file);
-      else {
-        copies.searched.push(file);
-        // A retraction leaves its rows in the files of a quarantine and of events, so those can have some in a clean version.
-        if (!isInCleanVersion || file.role !== 'data') suspect.push(file);
-      }
+      const treatment = unneeded.has(file.path) ? 'delete' : await this.treatmentOf(file);
+      if (treatment === 'delete') copies.doomed.push(file);
+      if (treatment === 'search') suspect.push(file);
+      if (treatment === 'search' || treatment === 'clean') copies.kept.push(file);
     }
     copies.found =
       table === this.erasure.table_name ? await this.findByValue(suspect) : await this.findByParent(table, suspect);
     return copies;
+  }
+
+  /** A `clean` file has rows, and none of the erasure's. One to `ignore` has no rows, such as an index. */
+  private async treatmentOf(file: CatalogFile): Promise<'delete' | 'search' | 'clean' | 'ignore'> {
+    if (!PARTS.some((part) => part === file.role)) return 'ignore';
+    const isInCleanVersion =
+      file.removed_in === null || (await this.reach.isClean(file.table_name, file.removed_in - 1));
+    if (!isInCleanVersion) return (await this.canBeFiltered(file)) ? 'search' : 'delete';
+    // A retraction leaves its rows in the files of a quarantine and of events, so those can have some in a clean version.
+    return file.role === 'data' ? 'clean' : 'search';
   }
 
   private async canBeFiltered({ table_name: table, role, added_in }: CatalogFile): Promise<boolean> {
@@ -143,6 +147,7 @@ export class CopyFinder {
     for (const parent of this.reach.parentsOf(table)) {
       if ((await this.copiesIn(parent)).doomed.some((file) => !servesShortcut(file))) return true;
       const { versions } = await this.reach.recordOf(parent);
+      // Such a version takes rows out. If the one before it has expired, no file says any more which those were.
       if (versions.some(({ kind }, index) => (kind === 'merge' || kind === 'replace') && versions[index - 1]?.expired))
         return true;
     }
@@ -169,8 +174,8 @@ export class CopyFinder {
 
     let parents = dataOfFiles(current.columns, []);
     for (const parent of reach.parentsOf(table)) {
-      const files = (await this.copiesIn(parent)).searched.filter(({ role }) => role === 'data');
-      for (const group of await this.alike(files))
+      const files = (await this.copiesIn(parent)).kept.filter(({ role }) => role === 'data');
+      for (const group of await this.groupByColumns(files))
         parents = withMoreRows(
           parents,
           await idsOf(await lake.tables.dataOf(database, group.version, 'data', group.files), 'data'),
@@ -196,7 +201,7 @@ export class CopyFinder {
   ): Promise<FoundRows[]> {
     const { database, lake } = this.tools;
     const found: FoundRows[] = [];
-    for (const { version, part, files: alike } of await this.alike(files)) {
+    for (const { version, part, files: alike } of await this.groupByColumns(files)) {
       const test = testOf(columnsOfRole(version, part));
       if (!test) continue;
       const data = await lake.tables.dataOf(database, version, part, alike);
@@ -207,7 +212,7 @@ export class CopyFinder {
   }
 
   /** Groups files by their part and their columns. Each group has a version with those columns, by which it can be read. */
-  private async alike(files: readonly FileWithStatistics[]) {
+  private async groupByColumns(files: readonly FileWithStatistics[]) {
     const groups = new Map<string, { version: TableVersion; part: Part; files: FileWithStatistics[] }>();
     for (const file of files) {
       const part = required(

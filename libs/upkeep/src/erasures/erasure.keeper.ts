@@ -4,14 +4,15 @@ import { Database, Sql } from '@tidegate/database';
 import type { Definitions } from '@tidegate/definitions';
 import { ENGINE, type Engine } from '@tidegate/engine';
 import { audit } from '@tidegate/events';
-import { Lake } from '@tidegate/lake';
-import { ErasureReach, TableBusy } from '@tidegate/operations';
+import { Lake, namesWithLeftFolders, removeLeftFolder, rowsChangedBy } from '@tidegate/lake';
+import { deleteUnwantedRequests, ErasureReach, TableBusy } from '@tidegate/operations';
 import { type Erasure, finishErasure, notePurged, openErasures } from '@tidegate/pipelines';
 import { DefinitionStore } from '@tidegate/revisions';
 import { REPORTER } from '@tidegate/runtime';
 import { CopyFinder } from './copy.finder.js';
 import { type ErasureWait, WaitFinder } from './erasure.waits.js';
-import { placesOutOfReach } from './out-of-reach.js';
+import { placesOutOfReach, rowsWithOtherValues } from './out-of-reach.js';
+import { forgetQuotedRows } from './quoted.rows.js';
 import { TablePurger } from './table.purger.js';
 
 /** An erasure as the API gives it. Once it is done, this is its receipt. It has no value and no hash. */
@@ -55,13 +56,20 @@ export class ErasureKeeper {
       );
   }
 
-  async outOfReach(table: string): Promise<string[]> {
-    return placesOutOfReach(await this.definitions.current(), table, this.lake.folder);
+  async outOfReach(erasure: Pick<Erasure, 'table_name' | 'column_name'>): Promise<string[]> {
+    const definitions = await this.definitions.current();
+    const wasCorrected = (await rowsChangedBy(this.database, 'correct', [erasure.table_name])).size > 0;
+    return [
+      ...rowsWithOtherValues(definitions, erasure, wasCorrected),
+      ...placesOutOfReach(definitions, erasure.table_name, this.lake.folder),
+    ];
   }
 
   async view(erasure: Erasure): Promise<ErasureView> {
-    const { id, table_name: table, version, rows, quarantined, reason, created_at, done_at, purged } = erasure;
+    const { id, table_name: table, version, rows, quarantined, reason, created_at, done_at } = erasure;
     const definitions = await this.definitions.current();
+    const reach = await ErasureReach.load(this.database, definitions, erasure);
+    const left = done_at ? [] : await tablesLeft(reach);
     return {
       id,
       state: done_at ? 'done' : 'open',
@@ -75,18 +83,18 @@ export class ErasureKeeper {
       reason,
       created_at,
       done_at,
-      purged,
-      waiting_for: done_at ? [] : await this.waitsOf(erasure, definitions),
-      out_of_reach: await this.outOfReach(table),
+      purged: Object.keys(erasure.purged)
+        .filter((each) => !left.includes(each))
+        .sort(),
+      waiting_for: done_at ? [] : await this.waitsOf(erasure, definitions, reach),
+      out_of_reach: await this.outOfReach(erasure),
     };
   }
 
-  private async waitsOf(erasure: Erasure, definitions: Definitions): Promise<ErasureWait[]> {
-    const reach = await ErasureReach.load(this.database, definitions, erasure);
+  private async waitsOf(erasure: Erasure, definitions: Definitions, reach: ErasureReach): Promise<ErasureWait[]> {
     const finder = await WaitFinder.load(this.database, definitions, reach);
     const waits: ErasureWait[] = [];
-    for (const table of reach.tables.filter((each) => !erasure.purged.includes(each)))
-      waits.push(...(await finder.waitsOf(table)));
+    for (const table of await tablesLeft(reach)) waits.push(...(await finder.waitsOf(table)));
     if (waits.length > 0) return waits;
     const message = 'The next upkeep takes the rows out of the earlier versions. To do that now: tidegate upkeep';
     return [{ kind: 'upkeep', table: erasure.table_name, message }];
@@ -98,14 +106,15 @@ export class ErasureKeeper {
     const definitions = await this.definitions.current();
     const reach = await ErasureReach.load(database, definitions, erasure);
     const isFree = async (sql: Sql, table: string) => {
-      // Inside a transaction, only that may be asked.
+      // This reads everything again, in the commit's transaction: a hold or a pass may have come meanwhile.
       const waits = await WaitFinder.load(sql, definitions, await ErasureReach.load(sql, definitions, erasure));
       return (await waits.waitsOf(table)).length === 0;
     };
     const waits = await WaitFinder.load(database, definitions, reach);
     const tools = { database, lake, engine, options: { signal, parameters: {}, scratch: engine.newScratch() } };
     const finder = new CopyFinder(tools, erasure, reach);
-    const left = new Set(reach.tables.filter((table) => !erasure.purged.includes(table)));
+    const left = new Set(await tablesLeft(reach));
+    for (const name of await namesWithLeftFolders(database)) await removeLeftFolder(database, lake.folder, name);
     try {
       for (const table of [...left].reverse()) {
         const isNeededDownstream = reach.tables
@@ -120,7 +129,7 @@ export class ErasureKeeper {
           if (error instanceof TableBusy) continue;
           throw error;
         }
-        await notePurged(database, erasure.id, table);
+        await notePurged(database, erasure.id, table, (await reach.recordOf(table)).versions.length - 1);
         left.delete(table);
       }
     } finally {
@@ -128,6 +137,9 @@ export class ErasureKeeper {
     }
     if (left.size > 0) return false;
     return database.transaction(async (sql) => {
+      // A batch that failed after its table was purged can have quoted a row.
+      for (const table of reach.tables) await forgetQuotedRows(sql, table);
+      await deleteUnwantedRequests(sql);
       const isFinished = await finishErasure(sql, erasure.id);
       if (isFinished)
         await audit(sql, { name: 'Tidegate' }, 'erasure.done', erasure.table_name, {
@@ -137,4 +149,11 @@ export class ErasureKeeper {
       return isFinished;
     });
   }
+}
+
+/** The tables that may still have a copy, each after those that it was built from. */
+async function tablesLeft(reach: ErasureReach): Promise<string[]> {
+  const left: string[] = [];
+  for (const table of reach.tables) if (!(await reach.isPurged(table))) left.push(table);
+  return left;
 }

@@ -1,10 +1,10 @@
 import { shortName } from '@tidegate/core';
-import { Sql } from '@tidegate/database';
+import type { Sql } from '@tidegate/database';
 import { type Definitions, tablesRead, whyNeverRefreshed } from '@tidegate/definitions';
 import { howToRun, readableUpdates, type UpdateRow } from '@tidegate/gates';
 import type { TableVersion } from '@tidegate/lake';
-import { ErasureReach } from '@tidegate/operations';
-import { backfillFor, describeStale, distinct, isStale } from '@tidegate/pipelines';
+import type { ErasureReach } from '@tidegate/operations';
+import { backfillFor, describeStale, distinct } from '@tidegate/pipelines';
 import { activeRunIds } from '@tidegate/runs';
 import { type AuditHold, listHolds } from '../hold.store.js';
 
@@ -54,7 +54,7 @@ export class WaitFinder {
 
   private async waitOfNewest({ table_name: table, version }: TableVersion): Promise<ErasureWait | undefined> {
     const { definitions, reach } = this;
-    const kind = (await reach.isClean(table, version)) ? undefined : await reach.whyUnclean(table, version);
+    const kind = (await reach.isClean(table, version)) ? undefined : await reach.remedyFor(table, version);
     if (!kind) return undefined;
     const name = shortName(table);
     const dataset = definitions.datasets.get(table);
@@ -65,11 +65,21 @@ export class WaitFinder {
         message: `${name} may have such rows, and no pipeline defines it any more. To remove it: tidegate drop ${name}`,
       };
 
-    const stale = (await reach.recordOf(table)).checkpoint?.slices?.filter(isStale) ?? [];
-    const backfill = backfillFor(definitions, dataset, stale);
+    if (kind === 'later_version') {
+      const message = `${name} reads, with AS OF, an earlier version that has such rows. Have it read a later one. ${howToRun(definitions, [dataset.pipeline])}`;
+      return { kind: 'run', table, message };
+    }
+
+    const slices = (await reach.recordOf(table)).checkpoint?.slices ?? [];
+    const backfill = backfillFor(definitions, dataset, slices);
     if (kind === 'backfill' && backfill) return { kind, table, message: `${name}: ${describeStale(backfill)}` };
-    if (kind !== 'full_refresh')
-      return { kind: 'run', table, message: `${name} has yet to follow. ${howToRun(definitions, [dataset.pipeline])}` };
+    if (kind !== 'full_refresh') {
+      const parent = await this.uncleanParentOf(table);
+      const message = parent
+        ? `${name} follows once ${shortName(parent)} has.`
+        : `${name} has yet to follow. ${howToRun(definitions, [dataset.pipeline])}`;
+      return { kind: 'run', table, message };
+    }
 
     const job = [...definitions.jobs.values()].find(({ tasks }) =>
       tasks.some(({ pipeline }) => pipeline === dataset.pipeline),
@@ -81,6 +91,14 @@ export class WaitFinder {
       table,
       message: `${name} may have joined or copied such rows, which only a full refresh takes out.${allow} To make it again: ${command}`,
     };
+  }
+
+  private async uncleanParentOf(table: string): Promise<string | undefined> {
+    for (const parent of this.reach.parentsOf(table)) {
+      const newest = (await this.reach.recordOf(parent)).versions.at(-1);
+      if (newest && !newest.expired && !(await this.reach.isClean(parent, newest.version))) return parent;
+    }
+    return undefined;
   }
 
   /** A version that other pipelines are given stays as it is until they are given a clean one. */

@@ -1,7 +1,8 @@
 import { connectorOf } from '@tidegate/connectors';
-import { listed } from '@tidegate/core';
+import { listed, sameName, shortName } from '@tidegate/core';
 import { type Definitions, isOutside, tablesDownstreamOf, withAncestors } from '@tidegate/definitions';
-import { LakeFolder } from '@tidegate/lake';
+import type { LakeFolder } from '@tidegate/lake';
+import type { Erasure } from '@tidegate/pipelines';
 import { isS3 } from '@tidegate/storage';
 
 /** Names the places that may have copies of rows that were erased from a table, and that Tidegate can't change. */
@@ -28,4 +29,25 @@ export function placesOutOfReach(definitions: Definitions, table: string, { root
   if (isS3(root))
     places.push("Old versions of the bucket's objects, if it keeps any, and the processes' caches until they restart.");
   return places;
+}
+
+/** Names the rows that may be the same person's, and that an erasure leaves alone since they have another value. */
+export function rowsWithOtherValues(
+  definitions: Definitions,
+  { table_name: table, column_name: column }: Pick<Erasure, 'table_name' | 'column_name'>,
+  wasCorrected: boolean,
+): string[] {
+  const sentences: string[] = [];
+  for (const name of [table, ...tablesDownstreamOf(definitions, [table])]) {
+    const keys = definitions.datasets.get(name)?.cdc?.keys;
+    if (!keys || keys.some((key) => sameName(key, column))) continue;
+    sentences.push(
+      `Change events of the same keys that have another ${column}. ${shortName(name)} goes back to those, unless you also erase by ${listed(keys)}.`,
+    );
+  }
+  if (wasCorrected)
+    sentences.push(
+      `Earlier versions of any row whose ${column} was corrected. To take those too, also erase the old value.`,
+    );
+  return sentences;
 }

@@ -1,6 +1,6 @@
-import { Sql } from '@tidegate/database';
+import type { Sql } from '@tidegate/database';
 import { forgetAuditedEdits, forgetRowsInAlerts } from '@tidegate/events';
-import { forgetEditsOfVersions, versionsBefore } from '@tidegate/lake';
+import { allVersionsOf, forgetEditsOfVersions } from '@tidegate/lake';
 import { forgetRowsInReports } from '@tidegate/pipelines';
 import { forgetRowsInErrors } from '@tidegate/runs';
 
@@ -21,6 +21,6 @@ export async function forgetQuotedRows(sql: Sql, table: string): Promise<void> {
 
 /** The table's name, and those that it had before. The audit log has each entry under the name of its time. */
 async function namesOfTable(sql: Sql, table: string): Promise<string[]> {
-  const versions = await versionsBefore(sql, table, Infinity, Number.MAX_SAFE_INTEGER);
+  const versions = await allVersionsOf(sql, table);
   return [table, ...versions.flatMap(({ operation }) => operation?.renamed_from ?? [])];
 }

@@ -14,7 +14,6 @@ import {
   operationBy,
   replaceFile,
   revisedFolderOf,
-  servesShortcut,
   type StagedFile,
   stageFiles,
   unchangedContent,
@@ -61,8 +60,11 @@ export class TablePurger {
     const stored = await findLakeTable(database, table);
     if (stored?.dropped) return;
 
-    const hasRows = copies.found.length > 0 || copies.doomed.some((file) => !servesShortcut(file));
-    if (stored && hasRows) {
+    // Another purge of the table may be under way. If it began before the commit below it fails, and if after, its copies are
+    // younger than this. Some stores give a file's time in whole seconds.
+    const started = await startOfOperationsUnderWay(database);
+    const orphansBefore = new Date(started.setMilliseconds(0));
+    if (stored) {
       const read = await lake.tables.version(database, table, stored.version);
       const replacements = await this.writeCopies(tools, table, copies.found);
       const rows = sumOf(replacements.map(({ old, copy }) => old.rows - copy.rows));
@@ -75,7 +77,8 @@ export class TablePurger {
         if (!(await isStillFree(sql))) throw new TableBusy('moved_on');
         await changeEarlierVersions(sql, table, copies, replacements);
       };
-      const pipeline = definitions.datasets.get(table)?.pipeline ?? '';
+      // A table that no pipeline defines has no update to wait for, so any name does for the lock.
+      const pipeline = definitions.datasets.get(table)?.pipeline ?? table;
       const change = { pipeline, read, content: unchangedContent(read), operation, resultAt: () => ({}), record };
       await this.committer.commit(change, { signal, saveResult: () => Promise.resolve() });
       await lake.folder.discard(replacements.map(({ old }) => lake.folder.absolutePath(table, old.path)));
@@ -83,7 +86,7 @@ export class TablePurger {
 
     // The sweep removes the files that were let go of, and those of batches that were killed, however young they are.
     const inUse = (await versionsInUse(database, [...definitions.pipelines.keys()])).get(table) ?? new Set();
-    const orphansBefore = await startOfOperationsUnderWay(database);
+
     await this.sweeper.sweep(table, { keepVersionsSince: new Date(0), orphansBefore, inUse, isDryRun: false }, signal);
     await database.transaction(async (sql) => {
       await forgetRangesOfDeleted(sql, table);

@@ -1,5 +1,5 @@
 import { type Rename, TidegateError } from '@tidegate/core';
-import { Sql } from '@tidegate/database';
+import type { Sql } from '@tidegate/database';
 import type { Definitions } from '@tidegate/definitions';
 import { renameInUpdates } from '@tidegate/gates';
 import { renameLakeTable } from '@tidegate/lake';

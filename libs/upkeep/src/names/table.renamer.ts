@@ -5,14 +5,15 @@ import { Database, Sql } from '@tidegate/database';
 import { type Definitions, Findings } from '@tidegate/definitions';
 import { type Actor, audit } from '@tidegate/events';
 import {
-  claimName,
   draftVersion,
   findLakeTable,
   findRetiredName,
   Lake,
+  noteRenameCopy,
   operationBy,
   readBatchPath,
   removeLeftFolder,
+  takeLeftFolder,
   unchangedContent,
 } from '@tidegate/lake';
 import { renameInErasures, renameInlineFlow } from '@tidegate/pipelines';
@@ -108,8 +109,11 @@ export class TableRenamer {
     const { before, after, revision, actor } = deploy;
     const { from, to } = rename;
     await lockUsersOf(sql, from, before);
+    const left = await findRetiredName(sql, to);
+    // This locks the name, so the copies that are found next stay there.
+    const hasOtherFiles = (await takeLeftFolder(sql, to)) && !left?.is_copy;
     const paths = await this.filesToCopy(rename);
-    if (paths.length > 0 || (await findRetiredName(sql, to))?.has_folder) throw new FilesNotCopied(rename, paths);
+    if (paths.length > 0 || hasOtherFiles) throw new FilesNotCopied(rename, paths);
 
     await changeName(sql, rename, revision);
     await renameInErasures(sql, rename);
@@ -117,6 +121,7 @@ export class TableRenamer {
     await renameInlineFlow(sql, dataset, from);
     const newest = required(await this.lake.tables.newest(sql, to), `a version of ${to}`);
     const operation = operationBy(actor, { kind: 'rename', renamed_from: from });
+    // Like a compaction, a rename changes no row, so nothing downstream has work to do.
     const facts = {
       kind: 'compact',
       built_from: newest.built_from,
@@ -152,7 +157,8 @@ export class TableRenamer {
   private async copy({ rename: { from, to }, paths }: FilesNotCopied): Promise<void> {
     const { folder } = this.lake;
     await this.lake.requireMounted();
-    await claimName(this.database, folder, to, Infinity);
+    if (!(await findRetiredName(this.database, to))?.is_copy) await removeLeftFolder(this.database, folder, to);
+    await noteRenameCopy(this.database, to);
     const copyOne = async (path: string) => {
       const original = folder.absolutePath(from, path);
       // A batch that is under way, or upkeep, can have removed the file since it was listed.

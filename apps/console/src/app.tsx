@@ -12,6 +12,7 @@ import { Empty, Loaded, Loading } from './components/states';
 import { useIsOthersView } from './links';
 import { AlertsPage } from './pages/alerts.page';
 import { AuditPage } from './pages/audit.page';
+import { BackfillPage } from './pages/backfill/backfill.page';
 import { OverviewPage } from './pages/overview.page';
 import { QuarantinePage } from './pages/quarantine/quarantine.page';
 import { QuarantinesPage } from './pages/quarantine/quarantines.page';
@@ -38,6 +39,7 @@ function Pages() {
           <Route path="/" component={OverviewPage} />
           <Route path="/jobs/:name">{({ name }) => <JobPage name={decodePart(name)} />}</Route>
           <Route path="/runs/:id">{({ id }) => <RunPage id={decodePart(id)} />}</Route>
+          <Route path="/backfills/:id">{({ id }) => <BackfillPage id={decodePart(id)} />}</Route>
           <Route path="/quality" component={QualityPage} />
           <Route path="/rules" component={RulesPage} />
           <Route path="/new-rule">{() => (administers ? <RulePage /> : <Redirect to="/rules" replace />)}</Route>

@@ -18,6 +18,7 @@ const part = encodeURIComponent;
 export const to = {
   job: (name: string) => `/jobs/${part(name)}`,
   run: (id: string, task?: string | null) => withQuery(`/runs/${part(id)}`, { task }),
+  backfill: (id: string) => `/backfills/${part(id)}`,
   table: (name: string) => `/tables/${part(shortName(name))}`,
   quarantine: (table: string, rule?: string) => withQuery(`/quarantine/${part(shortName(table))}`, { rule }),
   quality: (table: string) => withQuery('/quality', { table }),

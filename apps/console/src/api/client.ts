@@ -24,6 +24,13 @@ http.use({
 
 export const api = createQueryHooks(http);
 
+/** The body of an answer. It throws the problem of one that failed. */
+export async function bodyOf<Body>(answer: Promise<{ data?: Body; error?: unknown }>): Promise<Body> {
+  const { data, error } = await answer;
+  if (data === undefined) throw Object.assign(new Error('The request failed'), error);
+  return data;
+}
+
 export function problemOf(error: unknown): { code: string; detail: string } {
   if (typeof error === 'object' && error && 'detail' in error && 'code' in error)
     return { code: String(error.code), detail: String(error.detail) };

@@ -110,3 +110,18 @@ export function SearchBox({ label }: { label: string }) {
     />
   );
 }
+
+/** A few sentences under a heading. It shows nothing where there are none. */
+export function Sentences({ title, items }: { title: string; items: readonly string[] }) {
+  if (items.length === 0) return null;
+  return (
+    <div className="sentences">
+      <strong>{title}</strong>
+      <ul>
+        {items.map((item) => (
+          <li key={item}>{item}</li>
+        ))}
+      </ul>
+    </div>
+  );
+}

@@ -51,6 +51,9 @@ const STATES: Record<string, [Tone, LucideIcon, string?]> = {
   late: ['bad', Clock],
   incomplete: ['bad', TriangleAlert],
   paused: ['warn', Pause],
+  stale: ['bad', TriangleAlert],
+  open: ['warn', Hourglass],
+  done: ['good', Check],
   gate: ['accent', ShieldCheck],
 };
 
@@ -84,11 +87,18 @@ export function StatusCell({
   isSkipped,
 }: {
   state: string;
-  href: string;
+  /** Without it, the square is no link. */
+  href: string | undefined;
   about: string;
   isSkipped?: boolean;
 }) {
   const { tone, icon, label } = lookOf(state);
+  if (href === undefined)
+    return (
+      <span className="cell" data-tone={tone} role="img" aria-label={`${about}: ${label}`}>
+        {icon}
+      </span>
+    );
   return (
     <Link
       href={href}

@@ -7,11 +7,18 @@ import { shortName } from '../format';
 import { to, useView } from '../links';
 
 const PAGES = new Map(
-  Object.entries({ run: to.run, job: to.job, rule: to.rule, table: to.table, quarantine: to.quarantine }),
+  Object.entries({
+    run: to.run,
+    backfill: to.backfill,
+    job: to.job,
+    rule: to.rule,
+    table: to.table,
+    quarantine: to.quarantine,
+  }),
 );
 
 function Subject({ entry: { action, subject } }: { entry: Schemas['AuditEntry'] }) {
-  const href = action.endsWith('.delete') ? undefined : PAGES.get(action.split('.')[0] ?? '')?.(subject);
+  const href = /\.(delete|drop)$/.test(action) ? undefined : PAGES.get(action.split('.')[0] ?? '')?.(subject);
   return href ? <To href={href}>{shortName(subject)}</To> : subject;
 }
 

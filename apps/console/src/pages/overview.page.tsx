@@ -49,19 +49,25 @@ function tableConcerns(tables: Schemas['TableHealth'][]): Concern[] {
       },
     ];
   }
-  return tables.map(({ dataset, table_name, next_update_at, row_count, expected_min, expected_max }) => ({
+  return tables.map((table) => ({
     ...common,
-    title: `${table_name} is ${status}`,
-    detail:
-      status === 'late' && next_update_at ? (
-        <>
-          An update was expected <Ago time={next_update_at} />.
-        </>
-      ) : (
-        `It got ${counted(row_count ?? 0, 'row')}, where ${count(expected_min ?? 0)} to ${count(expected_max ?? 0)} were expected.`
-      ),
-    link: ['Open table', to.table(dataset)],
+    title: `${table.table_name} is ${status}`,
+    detail: whyUnhealthy(table),
+    link: ['Open table', to.table(table.dataset)],
   }));
+}
+
+function whyUnhealthy(table: Schemas['TableHealth']) {
+  const { status, backfill_command, next_update_at, row_count, expected_min, expected_max } = table;
+  if (backfill_command)
+    return `Some of its dates were made from input that has changed since. Run: ${backfill_command}`;
+  if (status === 'late' && next_update_at)
+    return (
+      <>
+        An update was expected <Ago time={next_update_at} />.
+      </>
+    );
+  return `It got ${counted(row_count ?? 0, 'row')}, where ${count(expected_min ?? 0)} to ${count(expected_max ?? 0)} were expected.`;
 }
 
 function concernsOf({
@@ -113,7 +119,7 @@ function concernsOf({
       ),
       link: run_id ? ['Open run', to.run(run_id)] : ['Open job', to.job(job)],
     })),
-    ...['incomplete', 'late'].flatMap((status) =>
+    ...['stale', 'incomplete', 'late'].flatMap((status) =>
       tableConcerns(unhealthy_tables.filter((table) => table.status === status)),
     ),
     ...undelivered_alerts.map(({ destination, alerts, last_error }): Concern => ({

@@ -12,6 +12,8 @@ import { lookOf, Status } from '../../components/status';
 import { Ago, At } from '../../components/time';
 import { counted, dayAndTime, duration, words } from '../../format';
 import { to, useView } from '../../links';
+import { BackfillDialog } from './backfill.dialog';
+import { JobBackfills } from './job.backfills';
 import { PauseSwitch } from './pause.switch';
 import { RunMatrix } from './run.matrix';
 import { StartDialog } from './start.dialog';
@@ -100,13 +102,18 @@ function Schedule({
 }
 
 export default function JobPage({ name }: { name: string }) {
-  const [{ operates }, [isStarting, setStarting]] = [useRights(), useState(false)];
+  const { operates } = useRights();
+  const [dialog, setDialog] = useState<'start' | 'backfill'>();
+  const close = () => setDialog(undefined);
   const query = api.useQuery('get', '/api/v1/jobs/{name}/graph', named(name), LIVE);
   const job = query.data;
   const actions = job && operates && (
     <>
       <PauseSwitch job={job} />
-      <Button ml="xs" leftSection={<Play size={15} />} onClick={() => setStarting(true)}>
+      <Button ml="xs" variant="default" onClick={() => setDialog('backfill')}>
+        Backfill
+      </Button>
+      <Button leftSection={<Play size={15} />} onClick={() => setDialog('start')}>
         Run now
       </Button>
     </>
@@ -140,7 +147,9 @@ export default function JobPage({ name }: { name: string }) {
               />
             </Section>
             <History job={data} />
-            {isStarting && <StartDialog job={data} onClose={() => setStarting(false)} />}
+            <JobBackfills job={name} />
+            {dialog === 'start' && <StartDialog job={data} onClose={close} />}
+            {dialog === 'backfill' && <BackfillDialog job={data} onClose={close} />}
           </>
         )}
       </Loaded>

@@ -5,10 +5,12 @@ import { api, type Schemas } from '../../api/client';
 import { useIdempotencyHeader } from '../../api/idempotency';
 import { Dialog, Reason } from '../../components/dialog';
 import { to } from '../../links';
+import { ParameterFields } from './parameter.fields';
 
 export function StartDialog({ job, onClose }: { job: Schemas['JobGraph']; onClose: () => void }) {
   const [, navigate] = useLocation();
   const [parameters, setParameters] = useState(job.parameters);
+  const [date, setDate] = useState('');
   const [only, setOnly] = useState<string[]>([]);
   const [search, setSearch] = useState('');
   // Text that was left in the field. It names no chosen task, and must not start the whole job.
@@ -16,7 +18,7 @@ export function StartDialog({ job, onClose }: { job: Schemas['JobGraph']; onClos
   const headerFor = useIdempotencyHeader();
   const [reason, setReason] = useState('');
   const start = api.useMutation('post', '/api/v1/jobs/{name}/runs', { onSuccess: ({ id }) => navigate(to.run(id)) });
-  const request = { parameters, only: only.length > 0 ? only : undefined };
+  const request = { parameters, run_date: date || undefined, only: only.length > 0 ? only : undefined };
   const submit = () =>
     start.mutate({
       params: { path: { name: job.name }, header: headerFor(request) },
@@ -33,15 +35,14 @@ export function StartDialog({ job, onClose }: { job: Schemas['JobGraph']; onClos
       onSubmit={submit}
       onClose={onClose}
     >
-      {Object.entries(parameters).map(([name, value]) => (
-        <TextInput
-          key={name}
-          label={name}
-          description="A parameter of the job"
-          value={value}
-          onChange={({ target }) => setParameters({ ...parameters, [name]: target.value })}
-        />
-      ))}
+      <ParameterFields values={parameters} onChange={setParameters} />
+      <TextInput
+        type="date"
+        label="Run date"
+        description="Leave it empty for today."
+        value={date}
+        onChange={({ target }) => setDate(target.value)}
+      />
       <MultiSelect
         label="Only these tasks"
         description="They stay behind their gates."

@@ -1,8 +1,8 @@
-import { ActionIcon, Button, Group, NativeSelect, Text, TextInput } from '@mantine/core';
-import { Plus, X } from 'lucide-react';
+import { Text } from '@mantine/core';
 import { useState } from 'react';
 import { api, named, problemOf, refresh, type Schemas } from '../../api/client';
 import { useIdempotencyHeader } from '../../api/idempotency';
+import { ColumnFixes, type Fix, setOf } from '../../components/column.fixes';
 import { Dialog, Reason } from '../../components/dialog';
 import { RowsTable } from '../../components/rows.table';
 import { Notice, Problem } from '../../components/states';
@@ -36,7 +36,7 @@ function Verdict({ change: { selected, replayed, rules, failing_rows } }: { chan
 export function ReplayDialog({ table, selection: opened, columns, onClose }: Props & { columns: string[] }) {
   const [selection] = useState(opened);
   const headerFor = useIdempotencyHeader();
-  const [fixes, setFixes] = useState<{ column: string; sql: string }[]>([]);
+  const [fixes, setFixes] = useState<Fix[]>([]);
   const [reason, setReason] = useState('');
   const trial = api.useMutation('post', REPLAY);
   const replay = api.useMutation('post', REPLAY, { onSuccess: onClose, onSettled: refresh });
@@ -44,8 +44,8 @@ export function ReplayDialog({ table, selection: opened, columns, onClose }: Pro
     setFixes(next);
     trial.reset();
   };
-  const edit = { ...selection.filter, set: Object.fromEntries(fixes.map(({ column, sql }) => [column, sql])) };
-  const free = columns.filter((name) => !fixes.some(({ column }) => column === name));
+  const edit = { ...selection.filter, set: setOf(fixes) };
+
   const passing = trial.data?.replayed;
   const check = () => {
     replay.reset();
@@ -78,47 +78,7 @@ export function ReplayDialog({ table, selection: opened, columns, onClose }: Pro
         Today's rules judge the rows again. Those that pass are appended to the table, and the others stay here. The
         originals stay on record.
       </Text>
-      {fixes.map(({ column, sql }, index) => (
-        <Group key={index} gap="xs" align="flex-end" wrap="nowrap">
-          <NativeSelect
-            label="Set"
-            w="38%"
-            data={columns.filter((name) => name === column || free.includes(name))}
-            value={column}
-            onChange={({ target }) => change(fixes.with(index, { column: target.value, sql }))}
-          />
-          <TextInput
-            label="To this SQL"
-            flex={1}
-            required
-            withAsterisk={false}
-            placeholder="Such as 'GBP' or abs(amount)"
-            spellCheck={false}
-            value={sql}
-            onChange={({ target }) => change(fixes.with(index, { column, sql: target.value }))}
-          />
-          <ActionIcon
-            variant="default"
-            size="input-sm"
-            aria-label={`Leave ${column} as it is`}
-            onClick={() => change(fixes.toSpliced(index, 1))}
-          >
-            <X size={15} />
-          </ActionIcon>
-        </Group>
-      ))}
-      {free.slice(0, 1).map((column) => (
-        <Group key="add">
-          <Button
-            variant="default"
-            size="xs"
-            leftSection={<Plus size={14} />}
-            onClick={() => change([...fixes, { column, sql: '' }])}
-          >
-            Fix a column
-          </Button>
-        </Group>
-      ))}
+      <ColumnFixes columns={columns} fixes={fixes} onChange={change} />
       <Reason value={reason} onChange={setReason} />
       <Problem error={trial.error} />
       {trial.data && <Verdict change={trial.data} />}

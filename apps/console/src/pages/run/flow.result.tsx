@@ -8,11 +8,9 @@ import { Status } from '../../components/status';
 import { count, counted, shortName, words } from '../../format';
 import { to } from '../../links';
 
-function Counts({
-  flow: { dataset, state, rows_in, rows_written, rows_dropped, rows_rescued, files_read, version, unchanged },
-}: {
-  flow: Flow;
-}) {
+function Counts({ flow }: { flow: Flow }) {
+  const { dataset, state, rows_in, rows_written, rows_dropped, rows_rescued, rows_erased } = flow;
+  const { files_read, version, unchanged } = flow;
   if (state !== 'SUCCESS' && rows_in === 0) return null;
   if (version === null && rows_in === 0) return <Quiet>Nothing new</Quiet>;
   if (unchanged) return <Quiet>Unchanged</Quiet>;
@@ -21,6 +19,7 @@ function Counts({
     <Quiet>
       {counted(rows_in, 'row')} in{files_read > 0 && ` from ${counted(files_read, 'file')}`} · {count(rows_written)}{' '}
       written · {rows_dropped > 0 ? <To href={to.quarantine(dataset)}>{dropped}</To> : dropped}
+      {rows_erased > 0 && ` · ${count(rows_erased)} more left out as erased`}
       {rows_rescued > 0 && ` · ${count(rows_rescued)} with rescued data`}
       {version !== null && ` · version ${version}`}
     </Quiet>

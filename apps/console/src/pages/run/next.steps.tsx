@@ -31,7 +31,13 @@ export function NextSteps({ run, failed, onRepair }: Props) {
     if (needs_force) flags.push('--force');
     return job === run.job ? [] : [`tidegate run ${job} ${flags.join(' ')}`];
   });
-  const commands = new Set([...retractions, ...otherRefreshes]);
+  const backfills = failures
+    .flatMap(({ backfill }) => backfill ?? [])
+    .map(({ job, from, to: last, parameters }) => {
+      const flags = Object.entries(parameters).map(([name, value]) => ` --param ${quoted(`${name}=${value}`)}`);
+      return `tidegate backfill ${job ?? 'JOB'} --from ${from} --to ${last}${flags.join('')}`;
+    });
+  const commands = new Set([...retractions, ...backfills, ...otherRefreshes]);
   const refresh = {
     tables: [...new Set(ownRefreshes.flatMap(({ full_refresh = [] }) => full_refresh))],
     losses: [...new Set(ownRefreshes.filter(({ needs_force }) => needs_force).map(({ message }) => message))],

@@ -10,7 +10,7 @@ import { lookOf, Status } from '../../components/status';
 import { At } from '../../components/time';
 import { between, counted, duration } from '../../format';
 import { to, useView } from '../../links';
-import { hasFailed, Failures } from './failures';
+import { Failures, hasFailed } from './failures';
 import { RepairDialog, type RepairWish } from './repair.dialog';
 import { TaskPanel } from './task.panel';
 import { Timeline } from './timeline';
@@ -18,11 +18,20 @@ import { RunWaivers } from './waiver.notices';
 
 const Graph = lazy(() => import('../../components/graph'));
 
-function Origin({ run: { started_by, created_at, ended_at, repairs, parameters } }: { run: Run }) {
-  const values = Object.entries(parameters).filter(([name]) => name !== 'run_date');
+function Origin({ run: { started_by, created_at, ended_at, repairs, parameters, backfill_id } }: { run: Run }) {
+  const isOfItsDay = parameters.run_date === created_at.slice(0, 10);
+  const values = Object.entries(parameters).filter(([name]) => name !== 'run_date' || !isOfItsDay);
   return (
     <>
       Started <At time={created_at} /> by {started_by}
+      {backfill_id && (
+        <>
+          , in{' '}
+          <To href={to.backfill(backfill_id)} td="underline">
+            a backfill
+          </To>
+        </>
+      )}
       {repairs > 0
         ? ` · ${counted(repairs, 'repair')}`
         : ended_at && ` · took ${duration(between(created_at, ended_at))}`}

@@ -8,16 +8,18 @@ import Graph, { type GraphNode } from '../../components/graph';
 import { Page, Quiet, Section, Tile, To } from '../../components/layout';
 import { List } from '../../components/lists';
 import { RowsTable } from '../../components/rows.table';
-import { Empty, Loaded, NoRowRights } from '../../components/states';
+import { Empty, Loaded, NoRowRights, Notice } from '../../components/states';
 import { Status } from '../../components/status';
 import { Ago } from '../../components/time';
 import { count, counted, listed, percent, shortName, sqlName, words } from '../../format';
 import { to, useView } from '../../links';
+import { ChangeMenu } from './changes/change.menu';
+import { TableErasures } from './table.erasures';
 import { TableHealth } from './table.health';
 import { TableVersions } from './table.versions';
 import { VerifyDialog } from './verify.dialog';
 
-const TABS = ['overview', 'schema', 'versions', 'preview'] as const;
+const TABS = ['overview', 'schema', 'versions', 'erasures', 'preview'] as const;
 
 function nodeOf(
   { name, kind, pipeline, is_gate, behind, reads }: Schemas['Lineage']['nodes'][number],
@@ -151,6 +153,9 @@ function Details({ table }: { table: Schemas['TableDetail'] }) {
           <TableVersions table={name} holds={holds} />
         </Section>
       </Tabs.Panel>
+      <Tabs.Panel value="erasures">
+        <TableErasures table={name} />
+      </Tabs.Panel>
       <Tabs.Panel value="preview">{readsRows ? <Preview table={name} /> : <NoRowRights />}</Tabs.Panel>
     </Tabs>
   );
@@ -161,6 +166,7 @@ export default function TablePage({ name }: { name: string }) {
   const table = query.data;
   const { operates } = useRights();
   const [isVerifying, setVerifying] = useState(false);
+  const [done, setDone] = useState<string>();
   const actions = table && (
     <>
       <Button component={Link} href={to.quality(table.name)} variant="default">
@@ -183,6 +189,7 @@ export default function TablePage({ name }: { name: string }) {
           Verify
         </Button>
       )}
+      <ChangeMenu table={table} onDone={setDone} />
       {isVerifying && <VerifyDialog table={table.name} onClose={() => setVerifying(false)} />}
     </>
   );
@@ -194,6 +201,13 @@ export default function TablePage({ name }: { name: string }) {
       about={table?.comment}
       actions={actions}
     >
+      {done && <Notice tone="good">{done}</Notice>}
+      {table?.health?.backfill_command && (
+        <Notice tone="bad">
+          Some dates were made from input that has since been changed or taken out. To make them again:{' '}
+          <code>{table.health.backfill_command}</code>
+        </Notice>
+      )}
       <Loaded query={query}>{(data) => <Details table={data} />}</Loaded>
     </Page>
   );

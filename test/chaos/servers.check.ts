@@ -9,13 +9,14 @@ import { ProjectFolder } from '../support/project.folder.js';
 import { startReceiver } from '../support/receivers.js';
 import { Checker, WITNESS } from './checker.js';
 import { Member } from './cluster.js';
+import { PastChanger } from './past.changer.js';
 import { chaosProject, JOBS, seeded, Supplier } from './workload.js';
 
 const [SEED, FAULTS] = [Number(process.env.SEED ?? 1), Number(process.env.FAULTS ?? 24)];
 const [TOKEN, SETTLE_MS] = ['chaos', 180_000];
 
 it(
-  `keeps its six promises through ${FAULTS} faults, with the seed ${SEED}`,
+  `keeps its seven promises through ${FAULTS} faults, with the seed ${SEED}`,
   { timeout: FAULTS * 10_000 + 3 * SETTLE_MS },
   async () => {
     const [random, casual] = [seeded(SEED), seeded(-SEED)];
@@ -54,6 +55,9 @@ it(
     const began = Date.now();
     const supplier = new Supplier(folder.path, casual);
     const checker = new Checker(folder.file('.tidegate/lake'), supplier.rows);
+
+    const changer = new PastChanger(api, folder.path, casual);
+    await changer.start();
 
     // What users do meanwhile. A request may fail, or never be answered.
     const cancels: { id: string; repairs: number }[] = [];
@@ -95,6 +99,9 @@ it(
         Promise.resolve(deeds[casual(deeds.length)](job)).catch(() => undefined);
         await sleep(150);
       }
+    };
+    const changes = async () => {
+      while (isRaging) await changer.playRound();
     };
     const reader = async () => {
       while (isRaging) {
@@ -166,7 +173,7 @@ it(
       }
       await Promise.all(underWay.values());
     };
-    await Promise.all([users(), reader(), storm().finally(() => (isRaging = false))]);
+    await Promise.all([users(), changes(), reader(), storm().finally(() => (isRaging = false))]);
 
     // The faults are over. Everything must end by itself, and then the last files are loaded and published.
     const patiently = (check: () => Promise<unknown>) => vi.waitUntil(check, { timeout: SETTLE_MS, interval: 250 });
@@ -174,7 +181,9 @@ it(
     await patiently(() => Promise.resolve(members.every(({ isReady }) => isReady)));
     const ended = Date.now();
     for (const job of JOBS) await eventually(() => api().ok('POST', `/jobs/${job}/pause`, {}));
-    await patiently(isNone('SELECT FROM runs WHERE ended_at IS NULL')).catch(() => undefined);
+    await patiently(
+      isNone('SELECT FROM runs WHERE ended_at IS NULL UNION ALL SELECT FROM backfills WHERE ended_at IS NULL'),
+    ).catch(() => undefined);
     await checker.checkAttempts(query, cancels);
     expect([...checker.findings]).toEqual([]);
     for (const job of JOBS) {
@@ -184,10 +193,11 @@ it(
     }
     await patiently(
       isNone(
-        "SELECT FROM deliveries WHERE state = 'PENDING' UNION ALL SELECT FROM lake_tables WHERE published_version < version",
+        "SELECT FROM deliveries WHERE state = 'PENDING' UNION ALL SELECT FROM lake_tables WHERE published_version < version AND NOT dropped",
       ),
     ).catch(() => undefined);
 
+    await changer.check();
     await checker.checkTables((job) => api().values(`quarantine(${job}_silver)`));
     await checker.checkAttempts(query, cancels);
     await checker.checkAlerts(query, received);
@@ -200,6 +210,7 @@ it(
     );
     console.log({
       faults: counts,
+      changes: changer.counts,
       ...totals,
       slots,
       cancels: cancels.length,

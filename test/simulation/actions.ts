@@ -1,4 +1,4 @@
-import { isBad } from './model/row.js';
+import { derived, isBad } from './model/row.js';
 import { withoutFiles } from './model/table.js';
 import type { Dataset } from './project/project.js';
 import type { Random } from './random.js';
@@ -50,7 +50,7 @@ export function retract(simulation: Simulation, dataset: Dataset, name: string, 
             .everLoaded.filter((each) => each.name === name)
             .slice(-1);
     for (const load of loads) table.retracted.add(load);
-    table.commit(answer.version, withoutFiles(table.contents, loads));
+    table.commit(answer.version, withoutFiles(table.contents, loads), loads);
   });
 }
 
@@ -65,4 +65,30 @@ export function brokenDatasets(run): string[] {
 export function pickFailedRun({ runs }: Simulation, random: Random) {
   const failed = runs.filter(({ state }) => state === 'FAILED');
   return random.chance(0.6) ? failed.at(-1) : random.pick(failed);
+}
+
+/** Gives the rows with these uids another amount or, without one, deletes them. */
+export function correct(simulation: Simulation, dataset: Dataset, uids: number[], amount?: number): Promise<void> {
+  const where = `uid IN (${uids.join(', ')})`;
+  const flag = amount === undefined ? '--delete' : `--set amount=${amount}`;
+  return simulation.act(
+    `tidegate correct ${dataset.name} --where '${where}' ${flag} --force --reason wrong`,
+    async () => {
+      const edit = amount === undefined ? { delete: true } : { set: { amount: String(amount) } };
+      const request = { where, ...edit, force: true, reason: 'wrong' };
+      const answer = await simulation.call('POST', `/tables/${dataset.name}/correct`, request);
+      if (!answer) return;
+      const table = simulation.model.table(dataset);
+      const rows = table.contents.rows.flatMap((row) => {
+        if (!uids.includes(row.uid) || row.amount === amount) return row;
+        const id = `corrected(${row.id}, ${answer.version})`;
+        return amount === undefined ? [] : derived(row, id, [], { amount, isCorrected: true });
+      });
+      table.commit(answer.version, {
+        ...table.contents,
+        rows,
+        hasEdits: table.contents.hasEdits || answer.version !== null,
+      });
+    },
+  );
 }

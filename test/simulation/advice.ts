@@ -1,5 +1,6 @@
-import { brokenDatasets, deliverNew, goodAmounts, retract } from './actions.js';
+import { brokenDatasets, correct, deliverNew, goodAmounts, retract } from './actions.js';
 import { isBad, Violation } from './model/row.js';
+import { isCorrectable } from './project/project.js';
 import type { Random } from './random.js';
 import { shortName, type Simulation } from './simulation.js';
 
@@ -18,9 +19,20 @@ export async function followAdvice(simulation: Simulation, random: Random): Prom
       mends = false;
       await mendInput(simulation);
       await simulation.repair(run.id);
+      if (await backfillStaleTables(simulation)) await simulation.run('nightly');
       requireMended(simulation, run);
     } else await takeAdvice(simulation, random, run, error);
   }
+}
+
+/** Runs the backfill that each table's health names, and says whether there was any. */
+async function backfillStaleTables(simulation: Simulation): Promise<boolean> {
+  const { items } = await simulation.api.ok('GET', '/quality/health');
+  const dates = items
+    .flatMap(({ backfill_command }) => /--from (\S+) --to (\S+)/.exec(backfill_command ?? '')?.slice(1) ?? [])
+    .sort();
+  if (dates.length > 0) await simulation.backfill('nightly', dates[0], dates.at(-1));
+  return dates.length > 0;
 }
 
 /** With no bad row left anywhere, only a short delivery can still fail, once the run has loaded the mend. */
@@ -49,8 +61,15 @@ async function takeAdvice(simulation: Simulation, random: Random, run, error): P
     await deliverNew(simulation, random, goodAmounts(random));
     return simulation.repair(run.id);
   }
+  const isOfOwnTables = error.code !== 'input_unfit' && (error.job ?? run.job) === run.job;
+  if (tables.length > 0 && isOfOwnTables && run.waivers.length > 0)
+    return simulation.repair(run.id, { full_refresh: tables, force: error.needs_force });
   if (tables.length > 0)
     return simulation.run(error.job ?? run.job, { full_refresh: tables, force: error.needs_force });
+  if (error.backfill) {
+    await simulation.backfill(error.backfill.job, error.backfill.from, error.backfill.to);
+    return simulation.run('nightly');
+  }
   if (error.retract) {
     const dataset = simulation.project.datasets.find(({ name }) => name === shortName(error.retract.table))!;
     await retract(simulation, dataset, error.retract.file.split('/').at(-1), error.retract.loaded_in);
@@ -75,5 +94,15 @@ async function mendInput(simulation: Simulation): Promise<void> {
     for (const name of new Set(bad.map((file) => file.name))) await retract(simulation, dataset, name);
   }
   for (const { name, rows } of [...model.files.values()]) if (rows.some(isBad)) await simulation.remove(name);
+  for (const dataset of project.datasets.filter(isCorrectable)) {
+    const miscorrected = model.table(dataset).contents.rows.filter((row) => row.isCorrected && isBad(row));
+    if (miscorrected.length > 0)
+      await correct(
+        simulation,
+        dataset,
+        miscorrected.map(({ uid }) => uid),
+        7,
+      );
+  }
   if (model.rates.some(isBad)) await simulation.setRate(1);
 }

@@ -7,6 +7,9 @@ import { Simulation } from './simulation.js';
 import type { Stage } from './stage.js';
 import type { StepKind } from './step.js';
 
+import upkeep from './steps/upkeep.js';
+import verify from './steps/verify.js';
+
 const STEP_KINDS = Object.values(import.meta.glob<StepKind>('./steps/*.ts', { eager: true, import: 'default' }));
 const STEPS_IN_A_HISTORY = 45;
 
@@ -41,7 +44,7 @@ export function generateHistory(seed: number): History {
   return { seed, project, steps };
 }
 
-/** Every history starts with a run, and ends by following the product's advice to a green one. */
+/** Every history starts with a run, and ends by following the product's advice to a green one, and checking the lake. */
 export async function play(stage: Stage, { seed, project, steps }: History): Promise<Outcome> {
   const simulation = new Simulation(stage, project);
   let violation: Violation | undefined;
@@ -55,6 +58,8 @@ export async function play(stage: Stage, { seed, project, steps }: History): Pro
       }
       await simulation.run('nightly');
       await followAdvice(simulation, new Random(`${seed} end`));
+      if (simulation.erasures.length > 0) await upkeep.play(simulation, new Random(`${seed} upkeep`));
+      await verify.play(simulation, new Random(`${seed} verify`));
     }
   } catch (error) {
     violation = error instanceof Violation ? error : new Violation('crash', (error as Error).stack ?? '');

@@ -1,5 +1,5 @@
 import { type Row, valuesOf, Violation } from './model/row.js';
-import { byRole, type Dataset, isStored } from './project/project.js';
+import { byRole, type Dataset, isStored, withDescendants } from './project/project.js';
 import type { Simulation } from './simulation.js';
 
 /** Why a view behind a gate may have nothing to show. */
@@ -72,4 +72,20 @@ async function checkView({ api, model, project }: Simulation, view: Dataset): Pr
   // Rows that it shows now were readable before anything could reject them.
   model.table(view).commit(null, { ...model.table(view).contents, rows: shown[leaks.indexOf(undefined)]! });
   model.table(view).isVerified = true;
+}
+
+/** Once an erasure is done, no version that can still be read has a row with its key, in its table or after it. */
+export async function checkErasures({ api, model, project, erasures }: Simulation): Promise<void> {
+  for (const erasure of [...erasures]) {
+    if ((await api.ok('GET', `/erasures/${erasure.id}`)).state !== 'done') continue;
+    erasures.splice(erasures.indexOf(erasure), 1);
+    for (const dataset of withDescendants(project, [byRole(project, erasure.role)]).filter(isStored)) {
+      for (const number of new Set(model.table(dataset).versions.map((version) => version.number))) {
+        const sql = `SELECT uid FROM ${dataset.name} VERSION AS OF ${number} WHERE k = ${erasure.key}`;
+        const { body } = await api.request('POST', '/query', { sql });
+        if (body.code !== 'version_expired' && body.rows?.length !== 0)
+          throw new Violation('wrong rows', `After the erasure ${erasure.id}, ${sql} gives ${JSON.stringify(body)}`);
+      }
+    }
+  }
 }

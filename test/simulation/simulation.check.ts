@@ -13,7 +13,7 @@ const { SEEDS, SHRINK_TRIES = '80' } = process.env;
 const GATE_RULES = [
   {
     rule: 'a rejection stands until it is answered',
-    seeds: '6-200',
+    seeds: '14-200',
     switchOff: () => vi.spyOn(BatchRunner.prototype, 'rejectionsToAnswer').mockResolvedValue([]),
   },
   {
@@ -23,7 +23,7 @@ const GATE_RULES = [
   },
   {
     rule: 'names are compared by what they resolve to',
-    seeds: '6-200',
+    seeds: '12-200',
     switchOff: () => {
       vi.spyOn(DeployGuard.prototype, 'checkPaths').mockResolvedValue([]);
       vi.spyOn(ReadGuard.prototype as any, 'refuseUngated').mockResolvedValue(undefined);
@@ -31,9 +31,27 @@ const GATE_RULES = [
   },
 ];
 
+const CHANGES = [
+  '--date',
+  'backfill',
+  'REPLACE WHERE',
+  'correct',
+  'rewind',
+  'erase',
+  'renamed_from',
+  'drop ',
+  '--cascade',
+];
+
+function changesAcceptedIn(log: readonly string[]): string[] {
+  const done = log.filter((line, index) => !line.startsWith('  #') && !log[index + 1]?.startsWith('  # refused'));
+  return done.flatMap((line) => CHANGES.filter((change) => line.includes(change)));
+}
+
 describe.skipIf(!hasServers)('the simulation', () => {
   const stage = new Stage();
   let actions = 0;
+  const accepted = new Map<string, number>();
   beforeAll(() => stage.open());
   afterEach(() => void vi.restoreAllMocks());
   afterAll(() => stage.close());
@@ -50,10 +68,16 @@ describe.skipIf(!hasServers)('the simulation', () => {
     const history = generateHistory(seed);
     const outcome = await play(stage, history);
     actions += outcome.actions;
+    for (const change of changesAcceptedIn(outcome.log)) accepted.set(change, (accepted.get(change) ?? 0) + 1);
     console.log(`Seed ${seed}: ${outcome.actions} steps, and ${actions} so far.`);
     const smallest = outcome.violation && (await shrink(stage, history, outcome, Number(SHRINK_TRIES)));
     if (smallest) console.log(describeFailure(seed, smallest));
     expect(smallest?.violation?.message).toBeUndefined();
+  });
+
+  test.skipIf(SEEDS && !SEEDS.includes('-'))('has had each change to the past accepted in those histories', () => {
+    console.log(Object.fromEntries(accepted));
+    expect(CHANGES.filter((change) => !accepted.has(change))).toEqual([]);
   });
 
   test.skipIf(SEEDS).each(GATE_RULES)('finds a leak without the rule that $rule', async ({ seeds, switchOff }) => {

@@ -1,9 +1,9 @@
 import { rmSync, symlinkSync } from 'node:fs';
 import type { Api } from '../support/api.js';
 import { checkInvariants } from './invariants.js';
-import { Model, type RunFacts } from './model/model.js';
+import { Model, type Observed, type RunFacts } from './model/model.js';
 import { type Delivered, type Row, Violation } from './model/row.js';
-import type { Project } from './project/project.js';
+import { type Dataset, type Project, withDescendants } from './project/project.js';
 import { filesOf } from './project/project.writer.js';
 import type { Stage } from './stage.js';
 
@@ -13,14 +13,21 @@ const DAY_MS = 86_400_000;
 export interface RunRequest {
   only?: string[];
   full_refresh?: string[] | true;
+  cascade?: boolean;
+  run_date?: string;
   force?: boolean;
 }
 
 export interface RepairRequest {
   waive?: { rule: string; rows: 'accept' | 'quarantine' }[];
-  full_refresh?: true;
+  full_refresh?: string[] | true;
   force?: boolean;
 }
+
+type Refreshes = Pick<RunFacts, 'refreshes' | 'isForced'>;
+
+const refreshFlags = (tables: string[] | true = []) =>
+  tables === true ? ['--full-refresh'] : tables.map((table) => `--full-refresh ${table}`);
 
 export const shortName = (table: string) => table.replace('main.default.', '');
 
@@ -35,6 +42,8 @@ export class Simulation {
   lastRun: any;
   /** The files that were taken out of the folder. */
   readonly removed: Delivered[] = [];
+  /** The erasures that were last seen open. */
+  erasures: { id: number; role: string; key: number }[] = [];
   actions = 0;
   private day = 0;
   private rowsMade = 0;
@@ -143,14 +152,34 @@ export class Simulation {
   }
 
   run(job: string, request: RunRequest = {}): Promise<void> {
-    const { only = [], full_refresh = [], force = false } = request;
-    const refreshFlags =
-      full_refresh === true ? ['--full-refresh'] : full_refresh.map((table) => `--full-refresh ${table}`);
-    const flags = [...only.map((task) => `--only ${task}`), ...refreshFlags, ...(force ? ['--force'] : [])];
+    const { only = [], full_refresh = [], force = false, cascade = false, run_date } = request;
+
+    const flags = [
+      ...only.map((task) => `--only ${task}`),
+      ...refreshFlags(full_refresh),
+      ...(force ? ['--force'] : []),
+    ];
+    if (cascade) flags.push('--cascade');
+    if (run_date) flags.push(`--date ${run_date}`);
     return this.act(['tidegate run', job, ...flags].join(' '), async () => {
       const started = await this.call('POST', `/jobs/${job}/runs`, request);
-      const refreshes = full_refresh === true ? this.project.datasets.map(({ name }) => name) : full_refresh;
+      const named = this.project.datasets.filter(({ name }) => full_refresh === true || full_refresh.includes(name));
+      const refreshes = (cascade ? withDescendants(this.project, named) : named).map(({ name }) => name);
       if (started) await this.followRun(started.id, { refreshes, isForced: force });
+    });
+  }
+
+  backfill(job: string, from: string, to: string): Promise<void> {
+    return this.act(`tidegate backfill ${job} --from ${from} --to ${to} --force`, async () => {
+      const started = await this.call('POST', `/jobs/${job}/backfills`, { from, to, force: true });
+      if (!started) return;
+      const { runs } = await this.api.backfillEnded(started);
+      const ended = [];
+      for (const { id } of runs) ended.push(await this.noteEnded(id));
+      // A date that had to wait for a later one is tried again, as a repair.
+      const mostRepairs = Math.max(...ended.map(({ repairs }) => repairs));
+      for (let repair = 0; repair <= mostRepairs; repair++)
+        for (const run of ended) await this.followFlows(run, repair, { refreshes: [], isForced: false });
     });
   }
 
@@ -158,7 +187,7 @@ export class Simulation {
   repair(id: string, request: RepairRequest = {}): Promise<boolean> {
     const { waive = [], force = false } = request;
     const flags = waive.map(({ rule, rows }) => `--waive ${rule} --rows ${rows} --reason known`);
-    if (request.full_refresh) flags.push('--full-refresh');
+    flags.push(...refreshFlags(request.full_refresh));
     if (force) flags.push('--force');
     return this.act(['tidegate repair', this.nameOfRun(id), ...flags].join(' '), async () => {
       const body = { ...request, reason: 'known' };
@@ -179,7 +208,12 @@ export class Simulation {
   }
 
   /** Waits for the run's end, and has the model follow each flow of this go. */
-  private async followRun(id: string, facts: Pick<RunFacts, 'refreshes' | 'isForced'>): Promise<void> {
+  private async followRun(id: string, facts: Refreshes): Promise<void> {
+    const run = await this.noteEnded(id);
+    await this.followFlows(run, run.repairs, facts);
+  }
+
+  private async noteEnded(id: string) {
     await this.stage.ended(id);
     const run = await this.api.ok('GET', `/runs/${id}`);
     const known = this.runs.findIndex((each) => each.id === id);
@@ -188,7 +222,11 @@ export class Simulation {
     const failures = run.tasks.flatMap(({ key, state, error }) => (state === 'FAILED' ? `${key}: ${error.code}` : []));
     this.log.push(`  # ${this.nameOfRun(id)} ${run.state} ${failures.join(', ')}`.trimEnd());
 
-    const attempts = run.tasks.flatMap((task) => task.attempts).filter(({ repair }) => repair === run.repairs);
+    return run;
+  }
+
+  private async followFlows(run, repair: number, facts: Refreshes): Promise<void> {
+    const attempts = run.tasks.flatMap((task) => task.attempts).filter((attempt) => attempt.repair === repair);
     const flows = attempts.flatMap((attempt) => attempt.flows);
     for (const dataset of this.project.datasets) {
       const isOwn = (name: string) =>
@@ -196,8 +234,13 @@ export class Simulation {
       const flow = flows.find((each) => isOwn(each.dataset));
       if (!flow) continue;
       const isObserved = dataset.kind === 'skipper' && flow.state === 'SUCCESS';
-      const uids = isObserved ? await this.api.values(dataset.name, 'uid') : undefined;
-      this.model.follow(dataset, flow, { id, job: run.job, date: run.parameters.run_date, ...facts }, uids);
+      const uids = isObserved ? await this.uidsAfter(dataset, flow) : undefined;
+      this.model.follow(dataset, flow, { id: run.id, job: run.job, date: run.parameters.run_date, ...facts }, uids);
     }
+  }
+
+  private async uidsAfter(dataset: Dataset, { version }: Observed): Promise<number[]> {
+    if (version === null) return this.model.table(dataset).contents.rows.map(({ uid }) => uid);
+    return this.api.values(`${dataset.name} VERSION AS OF ${version}`, 'uid');
   }
 }

@@ -12,6 +12,8 @@ export interface Inputs {
   /** The files in the folder. */
   files: Delivered[];
   isRetracted: (file: Delivered) => boolean;
+  /** The keys that were erased from the table. */
+  erased: ReadonlySet<number>;
   run: { id: string; date: string };
 }
 
@@ -22,13 +24,18 @@ export interface Batch {
   rows: Row[];
   /** For a validation table: the rows that it sums up. */
   subjects?: Row[];
+  /** For a stream: those of its rows that are no new delivery, since they take the place of changed ones. */
+  replacements?: Row[];
 }
 
 /** What the dataset's SQL means, worked out on arrays. */
 export function batchOf(dataset: Dataset, inputs: Inputs): Batch {
   const { base, rows, subjects } = readInput(dataset, inputs);
-  const kept = rows.filter(({ k }) => k !== dataset.withoutKey);
-  return { base, rows: dataset.kind.startsWith('priced') ? priced(dataset, kept, inputs.rates) : kept, subjects };
+  const kept = rows.filter(({ k }) => k !== dataset.withoutKey && !inputs.erased.has(k));
+  const made = dataset.kind.startsWith('priced') ? priced(dataset, kept, inputs.rates) : kept;
+  const isKnown = ({ file, loadedIn }: Row) =>
+    inputs.before.consumed.some((row) => row.file === file && row.loadedIn === loadedIn);
+  return { base, rows: made, subjects, replacements: made.filter(isKnown) };
 }
 
 function readInput(dataset: Dataset, inputs: Inputs): Batch {
@@ -44,6 +51,10 @@ function readInput(dataset: Dataset, inputs: Inputs): Batch {
     case 'priced_stream':
     case 'latest':
       return follow(inputs);
+    case 'daily': {
+      const isOfDate = ({ day }: Row) => day === run.date;
+      return { base: without(inputs.before, isOfDate), rows: source.filter(isOfDate) };
+    }
     case 'lowest':
       return lowest(source);
     case 'lowest_of_day':
@@ -70,10 +81,9 @@ function load({ onChange }: Dataset, { before, files, isRetracted }: Inputs): Ba
 
 /** A stream takes out what has left its source, and takes in what is new there. */
 function follow({ before, source }: Inputs): Batch {
-  const present = new Set(source.map(({ uid }) => uid));
-  const known = new Set(before.consumed.map(({ uid }) => uid));
-  const base = { ...without(before, ({ uid }) => !present.has(uid)), consumed: source };
-  return { base, rows: source.filter(({ uid }) => !known.has(uid)) };
+  const gone = new Set(before.consumed.filter((row) => !source.includes(row)).map(({ uid }) => uid));
+  const base = { ...without(before, ({ uid }) => gone.has(uid)), consumed: source };
+  return { base, rows: source.filter((row) => !before.consumed.includes(row)) };
 }
 
 function priced({ role }: Dataset, rows: Row[], rates: Row[]): Row[] {

@@ -32,6 +32,7 @@ interface Delivery {
   rows: Row[];
   /** The rule that it broke when it was last judged. */
   broke?: RuleName;
+  isOfReplacements?: boolean;
 }
 
 interface Failure {
@@ -68,7 +69,8 @@ export class Judge {
       for (const row of offenders) if (!this.passed.has(row.id) && !isPublished(row)) this.rejected.add(row.id);
     }
     this.noteWithdrawn(batch);
-    if (isStream(dataset)) this.waiting = deliveries.filter(({ rows }) => !this.wasWaived(rows));
+    if (isStream(dataset))
+      this.waiting = deliveries.filter(({ rows, isOfReplacements }) => !isOfReplacements && !this.wasWaived(rows));
     const rows = deliveries.flatMap((delivery) => (delivery.broke || !isStream(dataset) ? delivery.rows : []));
     const values = new Set((dataset.rule === 'average' ? rows : rows.filter(isBad)).map(valuesOf));
     this.failures.set(run, { rule: dataset.rule!, values, commits: this.commits });
@@ -137,15 +139,21 @@ export class Judge {
   private judge(dataset: Dataset, batch: Batch, run: string, isAfresh: boolean, hasFailed: boolean): Delivery[] {
     const rule = dataset.rule!;
     const waivers = this.inForce(dataset);
+    const { replacements = [] } = batch;
+    const delivered = batch.rows.filter((row) => !replacements.includes(row));
+    const isWaived = (row: Row) => this.waiverOf(dataset, row) !== undefined;
     const deliveries = isStream(dataset)
-      ? this.divide(batch.rows, run, isAfresh, waivers.length > 0)
+      ? this.divide(delivered, run, isAfresh, waivers.length > 0)
       : [{ run, rows: batch.rows }];
     const breaks = ({ rows, broke }: Delivery) => {
-      if (rule !== 'at_least') return BREAKS[rule]!(rows, (row) => this.waiverOf(dataset, row) !== undefined);
-      const isJudgedAlone = broke === rule || (hasFailed && batch.rows.length < 2);
+      if (rule !== 'at_least') return BREAKS[rule]!(rows, isWaived);
+      const isJudgedAlone = broke === rule || (hasFailed && delivered.length < 2);
       return isJudgedAlone && rows.length < 2 && !waivers.some((waiver) => waiver.run === run);
     };
-    return deliveries.map((delivery) => ({ ...delivery, broke: breaks(delivery) ? rule : undefined }));
+    const judged = deliveries.map((delivery) => ({ ...delivery, broke: breaks(delivery) ? rule : undefined }));
+    // What a share makes of replacements depends on the whole table. The model leaves that to the product.
+    const breaksCount = (rule === 'fail' || rule === 'count') && BREAKS[rule]!(replacements, isWaived);
+    return [...judged, { run, rows: replacements, broke: breaksCount ? rule : undefined, isOfReplacements: true }];
   }
 
   /** Each row goes with the delivery that had its file, or that file before it was mended. A repair's late files join its own. */

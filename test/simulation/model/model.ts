@@ -1,9 +1,9 @@
 import {
   byRole,
+  coveredBy,
   type Dataset,
   exportKeyOf,
   gatesBefore,
-  coveredBy,
   isStream,
   parentsOf,
   pipelinesOf,
@@ -72,6 +72,22 @@ export class Model {
     return this.judges.get(role)!;
   }
 
+  /** The table under the name `from` becomes the one under the name `to`. */
+  moveTable(from: string, to: string): void {
+    const table = this.table({ name: from });
+    this.tables.delete(from);
+    this.tables.set(to, table);
+    table.isVerified = table.versions.length === 0;
+    const loads = table.versions.flatMap(({ contents }) => contents.everLoaded.flatMap((file) => file.loads));
+    for (const load of loads) if (load.table === from) load.table = to;
+  }
+
+  /** The names of the tables that have a version, and that nothing defines any more. */
+  abandoned(): string[] {
+    const isDefined = (name: string) => this.project.datasets.some((dataset) => dataset.name === name);
+    return [...this.tables].flatMap(([name, { versions }]) => (versions.length > 0 && !isDefined(name) ? name : []));
+  }
+
   /** The datasets whose rejections this one is behind: those of the gates before it, and its own. */
   judgesOf(dataset: Dataset): Dataset[] {
     const gates = gatesBefore(this.project, dataset.pipeline);
@@ -99,6 +115,7 @@ export class Model {
           rates: dataset.kind === 'rates' ? this.rates : read(byRole(this.project, 'rates')),
           files: [...this.files.values()],
           isRetracted: (file) => this.isRetracted(dataset, file),
+          erased: table.erased,
           run,
         });
 
@@ -138,8 +155,26 @@ export class Model {
 
     for (const file of table.contents.everLoaded) if (this.isRetracted(dataset, file)) table.retracted.add(file);
     const { base } = batch;
-    const rows = dataset.kind === 'latest' ? newestByKey(base.consumed) : [...base.rows, ...written];
-    table.commit(flow.version, { ...base, rows, quarantine: [...base.quarantine, ...dropped] });
+    const events = base.consumed.filter(({ k }) => !table.erased.has(k));
+    const rows =
+      dataset.kind === 'latest'
+        ? newestByKey(events)
+        : [...base.rows, ...written.map((row) => ({ ...row, loadedIn: hasLoaded ? flow.version : row.loadedIn }))];
+    table.commit(
+      flow.version,
+      { ...base, rows, quarantine: [...base.quarantine, ...dropped] },
+      this.withdrawnBy(dataset, base),
+    );
+  }
+
+  /** The files that a batch takes out, because its own table or one upstream has withdrawn them. */
+  private withdrawnBy(dataset: Dataset, base: Contents): Delivered[] {
+    const { loaded, consumed } = this.table(dataset).contents;
+    if (dataset.kind === 'loader') return loaded.filter((file) => !base.loaded.includes(file));
+    const upstream = [...withAncestors(this.project, parentsOf(this.project, dataset))];
+    const withdrawn = upstream.flatMap((each) => this.table(each).versions.flatMap((version) => version.withdrawn));
+    const has = (rows: Row[], file: Delivered) => rows.some((row) => row.file === file);
+    return withdrawn.filter((file) => has(consumed, file) && !has(base.consumed, file));
   }
 
   private isDropped(dataset: Dataset, batch: Batch, row: Row, index: number): boolean {
@@ -161,10 +196,10 @@ export class Model {
   }
 
   private requireNoLoss(dataset: Dataset, isRefresh: boolean): void {
-    const { hasReplays, rows } = this.table(dataset).contents;
+    const { hasEdits, rows } = this.table(dataset).contents;
     const losesFiles = isRefresh && this.hasArchivedFiles(dataset);
     const isEmptied = dataset.kind === 'whole' && this.files.size === 0 && rows.length > 0;
-    if (losesFiles || isEmptied || (isRefresh && hasReplays && isStream(dataset)))
+    if (losesFiles || isEmptied || (isRefresh && hasEdits && isStream(dataset)))
       this.violations.push(new Violation('loss', `${dataset.name} lost rows, and nobody had forced that`));
   }
 
@@ -181,7 +216,7 @@ export class Model {
   }
 
   /** A retraction holds for its table, for one that takes that table's place, and for twins that a gate's readers get. */
-  private isRetracted(dataset: Dataset, file: Delivered): boolean {
+  isRetracted(dataset: Dataset, file: Delivered): boolean {
     return [...this.tables].some(([name, { retracted }]) => {
       const other = this.project.datasets.find((each) => each.name === name);
       if (!retracted.has(file)) return false;

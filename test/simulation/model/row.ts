@@ -1,4 +1,7 @@
-/** A row as the model knows it. The product's tables have only its `uid`, `k` and `amount` to compare. */
+/**
+ * A row as the model knows it. The product's tables have only its `uid`, `k` and `amount` to compare. Each time that a
+ * table writes a row it is a new object, and so a stream can tell what has left its source.
+ */
 export interface Row {
   uid: number;
   k: number;
@@ -9,6 +12,10 @@ export interface Row {
   /** Its own id, and those of all the rows that went into it. */
   madeOf: string[];
   file?: Delivered;
+  /** The version of its loader that loaded it. After a rewind the same file is loaded again, as a new delivery. */
+  loadedIn?: number | null;
+  /** Set where it, or the row that it was made from, is a person's correction. */
+  isCorrected?: boolean;
 }
 
 /** One content of one file. A file that changes becomes another of these, with rows that nothing else has. */

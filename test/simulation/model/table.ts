@@ -11,7 +11,8 @@ export interface Contents {
   loaded: Delivered[];
   /** Those too that it loaded and then swapped for newer ones. */
   everLoaded: Delivered[];
-  hasReplays: boolean;
+  /** Whether a person has replayed or corrected rows since it was last built afresh. */
+  hasEdits: boolean;
 }
 
 export const EMPTY: Contents = {
@@ -20,15 +21,24 @@ export const EMPTY: Contents = {
   consumed: [],
   loaded: [],
   everLoaded: [],
-  hasReplays: false,
+  hasEdits: false,
 };
+
+interface Version {
+  number: number;
+  contents: Contents;
+  /** The files whose rows it took out because they were retracted or swapped, there or upstream. */
+  withdrawn: Delivered[];
+}
 
 /** One table under one name. */
 export class Table {
   /** The files that were retracted from it. A full refresh doesn't bring them back. */
   readonly retracted = new Set<Delivered>();
+  /** The values of `k` that were erased from it. They stay out too. */
+  readonly erased = new Set<number>();
   /** Oldest first. A compaction's version isn't among them, since it changes nothing. */
-  readonly versions: { number: number; contents: Contents }[] = [];
+  readonly versions: Version[] = [];
   /** Whether the product's table has been compared with `contents`. */
   isVerified = true;
 
@@ -41,8 +51,8 @@ export class Table {
   }
 
   /** Without a version, the product says that its newest one has these contents already. */
-  commit(version: number | null, contents: Contents): void {
-    this.versions.push({ number: version ?? this.versions.at(-1)?.number ?? 0, contents });
+  commit(version: number | null, contents: Contents, withdrawn: Delivered[] = []): void {
+    this.versions.push({ number: version ?? this.versions.at(-1)?.number ?? 0, contents, withdrawn });
     this.isVerified = false;
   }
 }

@@ -1,5 +1,5 @@
 import type { Random } from '../random.js';
-import { type Dataset, gatesBefore, coveredBy, isStream, type Kind, type Project, type RuleName } from './project.js';
+import { coveredBy, type Dataset, gatesBefore, isStream, type Kind, type Project, type RuleName } from './project.js';
 
 export const MILD_RULES: RuleName[] = ['warn', 'drop', 'drop', 'unique'];
 export const STREAM_RULES: RuleName[] = [
@@ -44,6 +44,8 @@ export function generateProject(random: Random): Project {
       rule: random.pick(MILD_RULES),
     });
   }
+  if (!has('cleaned') && random.chance(0.25))
+    add('clean', 'by_day', 'daily', { from: random.pick(project.datasets.filter(hasRows))!.role });
 
   /** Behind a gate, only what the gate holds may be read. */
   const readable = (pipeline: string) => {
@@ -66,7 +68,7 @@ export function generateProject(random: Random): Project {
 
   for (const role of ['gold', 'report'].slice(0, random.between(1, 2))) {
     const source = random.pick(readable('publish'))!;
-    const kinds: Kind[] = ['copy', 'copy', 'sums', 'view'];
+    const kinds: Kind[] = ['copy', 'copy', 'sums', 'view', 'daily'];
     if (canBeStreamed(source)) kinds.push('stream', 'stream');
     if (source.kind === 'latest') kinds.push('skipper', 'skipper', 'skipper');
     if (coveredBy(project, gatesBefore(project, 'publish')).some(({ kind }) => kind === 'rates'))

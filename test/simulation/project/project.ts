@@ -14,6 +14,8 @@ export type Kind =
   | 'latest'
   /** A stream of such a table, with skipChangeCommits. */
   | 'skipper'
+  /** REPLACE WHERE, which keeps for each date what its last run read. */
+  | 'daily'
   | 'copy'
   | 'priced_copy'
   /** A validation table: one row, with the lowest amount. */
@@ -44,6 +46,8 @@ export interface Dataset {
   withoutKey?: number;
   /** Whether its key is a BIGINT. */
   isWide?: boolean;
+  /** The name whose rows and history it has taken over. */
+  renamedFrom?: string;
 }
 
 export interface Project {
@@ -60,6 +64,8 @@ export const GATES = ['validate', 'audit'];
 
 export const isStream = ({ kind }: Dataset) =>
   ['loader', 'stream', 'priced_stream', 'latest', 'skipper'].includes(kind);
+/** The streams whose rows are their own, and not made from events. */
+export const isCorrectable = ({ kind }: Dataset) => ['loader', 'stream', 'priced_stream'].includes(kind);
 export const isStored = ({ kind }: Dataset) => kind !== 'view' && kind !== 'export';
 
 export const byRole = ({ datasets }: Project, role: string | undefined) => datasets.find((each) => each.role === role)!;
@@ -82,6 +88,10 @@ export function withAncestors(project: Project, datasets: readonly Dataset[]): S
   const found = new Set(datasets);
   for (const dataset of found) for (const parent of parentsOf(project, dataset)) found.add(parent);
   return found;
+}
+
+export function withDescendants(project: Project, datasets: readonly Dataset[]): Dataset[] {
+  return project.datasets.filter((each) => datasets.some((dataset) => withAncestors(project, [each]).has(dataset)));
 }
 
 /** The datasets of these gates, and of the pipelines that they read. */

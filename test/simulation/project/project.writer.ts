@@ -62,14 +62,17 @@ function queryOf(project: Project, dataset: Dataset): string {
 }
 
 export function statementOf(project: Project, dataset: Dataset): string {
-  const { name, kind, rule } = dataset;
+  const { name, kind, rule, renamedFrom } = dataset;
+  const properties = renamedFrom ? ` TBLPROPERTIES ('renamed_from' = '${renamedFrom}')` : '';
   if (kind === 'latest') {
     const from = byRole(project, dataset.from).name;
-    return `CREATE STREAMING TABLE ${name}; CREATE FLOW apply AS AUTO CDC INTO ${name} FROM STREAM(${from}) KEYS (k) SEQUENCE BY uid;`;
+    return `CREATE STREAMING TABLE ${name}${properties}; CREATE FLOW apply AS AUTO CDC INTO ${name} FROM STREAM(${from}) KEYS (k) SEQUENCE BY uid;`;
   }
   const type = isStream(dataset) ? 'STREAMING TABLE' : kind === 'view' ? 'VIEW' : 'MATERIALIZED VIEW';
   const rules = rule ? ` (CONSTRAINT ok EXPECT ${RULES[rule]})` : '';
-  return `CREATE ${type} ${name}${rules} AS ${queryOf(project, dataset)};`;
+  if (kind === 'daily')
+    return `CREATE STREAMING TABLE ${name}${properties} FLOW REPLACE WHERE day = :run_date BY NAME ${queryOf(project, dataset)};`;
+  return `CREATE ${type} ${name}${rules}${properties} AS ${queryOf(project, dataset)};`;
 }
 
 /** The jobs: all tasks, those before the gates, those from the gates on, and those after them. */

@@ -25,7 +25,7 @@ export default step(4, async (simulation, random) => {
       ...table.contents,
       rows: [...rows, ...replayed],
       quarantine: left,
-      hasReplays: true,
+      hasEdits: true,
     });
   });
 });

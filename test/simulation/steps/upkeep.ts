@@ -1,3 +1,4 @@
+import { checkErasures } from '../invariants.js';
 import { isStored } from '../project/project.js';
 import { step } from '../step.js';
 
@@ -8,5 +9,6 @@ export default step(2, async (simulation) => {
     await simulation.api.ok('POST', '/upkeep', {});
     for (const table of project.datasets.filter(isStored).map((dataset) => model.table(dataset)))
       table.isVerified = table.versions.length === 0;
+    await checkErasures(simulation);
   });
 });

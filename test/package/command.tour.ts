@@ -3,6 +3,7 @@ import path from 'node:path';
 import { expect } from 'vitest';
 import type { Api } from '../support/api.js';
 import type { InstalledCommand } from './installed.command.js';
+import { leaveTableBehind } from './project.js';
 
 /**
  * Runs each command beside a server that has just started on the tour's project, and expects each to succeed. Returns
@@ -49,6 +50,14 @@ export async function runEveryCommand(tidegate: InstalledCommand, api: Api): Pro
   await run('quarantine discard', 'bronze', ...why);
   await run('retract', 'bronze', '--file', 'in/2.csv', ...why);
   expect((await json('sql', 'SELECT id FROM bronze ORDER BY id')).rows).toEqual([[1], [2]]);
+
+  // The past
+  await run('correct', 'bronze', '--where', 'id = 1', '--set', 'amount=11', ...why);
+  await run('erase', 'bronze', '--column', 'id', '--value', '2', '--force', ...why);
+  await run('rewind', 'bronze', '--to', '0', '--force', ...why);
+  await run('backfill', 'nightly', '--from', '2026-01-01', '--to', '2026-01-02');
+  for (const command of ['erasures', 'backfills']) await run(command);
+  await run('drop', await leaveTableBehind(api));
 
   // Alerts and access
   const alertId = (await json('alerts list')).items[0].alert_id;

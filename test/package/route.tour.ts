@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { Api } from '../support/api.js';
-import { tourFiles } from './project.js';
+import { leaveTableBehind, tourFiles } from './project.js';
 
 /**
  * Calls each route of a server that has just started on the tour's project, and expects each to succeed. Returns the
@@ -68,6 +68,23 @@ export async function callEveryRoute(url: string, token: string, hookUrl: string
   await call('POST /tables/{name}/quarantine/discard', ['bronze'], why);
   await call('POST /tables/{name}/retract', ['bronze'], { file: 'in/2.csv', ...why });
   expect((await call('POST /query', [], { sql: 'SELECT id FROM bronze ORDER BY id' })).rows).toEqual([[1], [2]]);
+
+  // The past
+  await call('POST /tables/{name}/correct', ['bronze'], { where: 'id = 1', set: { amount: '11' }, ...why });
+  const erasure = await call('POST /tables/{name}/erase', ['bronze'], {
+    column: 'id',
+    values: [2],
+    force: true,
+    ...why,
+  });
+  await get(['/erasures', '/erasures/{id}'], erasure.id);
+  await call('POST /tables/{name}/rewind', ['bronze'], { version: 0, force: true, ...why });
+  const dates = { from: '2026-01-01', to: '2026-01-02' };
+  const backfill = await call('POST /jobs/{name}/backfills', ['waiting'], dates);
+  await get(['/backfills', '/backfills/{id}'], backfill.id);
+  await api.backfillEnded(await call('POST /backfills/{id}/cancel', [backfill.id]));
+  await call('POST /backfills/{id}/repair', [backfill.id], { dry_run: true });
+  await call('DELETE /tables/{name}', [await leaveTableBehind(api)]);
 
   // Alerts
   const alertId = (await call('GET /alerts')).items[0].alert_id;

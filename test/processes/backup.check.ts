@@ -7,7 +7,7 @@ import { restoreBackup } from '../../apps/cli/src/server/restore.js';
 import { Api } from '../support/api.js';
 import { command } from '../support/command.js';
 import { createDatabase, inBothModes, type Mode, ProjectFolder, ROOT } from '../support/project.folder.js';
-import { loads, medallion, streams, tasksOf } from '../support/projects.js';
+import { copies, loads, medallion, streams, tasksOf } from '../support/projects.js';
 import { startWorld, type World } from '../support/world.js';
 
 const FORMATS = path.join(ROOT, 'test/fixtures/formats');
@@ -21,8 +21,37 @@ async function emptyFolder(mode: Mode) {
   return folder;
 }
 
+/** Each kind of change to the past, in a project of its own. */
+async function changeThePast(world: World) {
+  const deploy = (people: string, properties = '') => {
+    const daily = `CREATE STREAMING TABLE daily FLOW REPLACE WHERE day = :run_date BY NAME SELECT date(:run_date) AS day, * FROM ${people};`;
+    const past = loads(people, 'people', properties) + daily + copies(`of_${people}`, people);
+    return world.deploy({ name: 'past', pipelines: { past }, jobs: { past: 'past' } });
+  };
+  await deploy('people');
+  world.deliver(
+    'a',
+    [
+      [1, 1],
+      [2, 2],
+    ],
+    'people',
+  );
+  await world.api.backfill('past', { from: '2026-01-01', to: '2026-01-02' });
+  await change(world, 'people/correct', { where: 'id = 1', set: { amount: '11' } });
+  await change(world, 'people/rewind', { version: 0 });
+  await change(world, 'people/erase', { column: 'id', values: [2] });
+  await deploy('persons', "TBLPROPERTIES ('renamed_from' = 'people')");
+  await world.api.runGreen('past', { run_date: '2026-01-02' });
+  await world.api.ok('DELETE', '/tables/of_people');
+}
+
+const change = ({ api }: World, route: string, body: object) =>
+  api.ok('POST', `/tables/${route}`, { ...body, force: true, reason: 'Asked for' });
+
 /** A little of all that is stored. It ends with a failed run, which is there to be waived. */
 async function liveALittle(world: World) {
+  await changeThePast(world);
   const rules = "(EXPECT ALL RULES ('money') ON VIOLATION DROP ROW)";
   const latest =
     'CREATE STREAMING TABLE latest; CREATE FLOW f AS AUTO CDC INTO latest FROM STREAM(bronze) KEYS (amount) SEQUENCE BY id;';
@@ -71,6 +100,8 @@ async function answersOf({ api }: World) {
     '/pipelines',
     '/holds',
     '/tokens',
+    '/erasures',
+    '/backfills',
     '/tables/silver/versions',
     '/tables/gold/evidence',
   ])
@@ -99,6 +130,21 @@ async function expectToGoOn(world: World) {
     reason: 'Agreed',
   });
   expect([repaired.state, await world.api.values('gold')]).toEqual(['SUCCESS', [0, 2, 3, 4, 5, 6, 7, 8, 100]]);
+
+  await change(world, 'bronze/correct', { where: 'id = 8', set: { amount: '8' } });
+  await world.api.runGreen('nightly');
+  expect(await world.api.rows('SELECT id, amount FROM gold WHERE id >= 8 ORDER BY id')).toEqual([
+    [8, 8],
+    [100, 2],
+  ]);
+  await change(world, 'silver/rewind', { version: 4 });
+  expect(await world.api.values('silver')).toEqual([0, 2, 3, 4]);
+  const erasure = await change(world, 'bronze/erase', { column: 'id', values: [3, 103] });
+  await world.api.runGreen('nightly');
+  expect(await world.api.values('gold')).toEqual([0, 2, 4, 5, 6, 7, 8]);
+  await world.api.ok('DELETE', `/holds/${(await world.api.ok('GET', '/holds')).items[0].id}?reason=Over`);
+  await world.api.ok('POST', '/upkeep', {});
+  expect((await world.api.ok('GET', `/erasures/${erasure.id}`)).state).toBe('done');
 }
 
 inBothModes('a backup', (mode) => {

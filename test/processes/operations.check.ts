@@ -71,21 +71,38 @@ describe.skipIf(!hasServers)('an operation', () => {
     expect(started).toEqual(['Started to replay in silver']);
   });
 
-  it.each(['before_commit', 'after_commit'])('is done exactly once where its worker is killed %s', async (point) => {
-    const { folder, world } = await controlPlaneAlone({ TIDEGATE_LEASE_SECONDS: '1' });
-    const doomed = folder.spawn('node_modules/.cache/tidegate/doomed.server.mjs', [
-      folder.path,
-      point,
-      'replay main.default.silver',
-    ]);
-    await printed(doomed, /ready/);
-    const answer = world.api.ok('POST', '/tables/silver/quarantine/replay', REPLAY);
-    expect(await once(doomed, 'exit')).toEqual([null, 'SIGKILL']);
-    await startWorld(folder, { api: false });
+  describe.each(['before_commit', 'after_commit'])('whose worker is killed %s', (point) => {
+    it.each([
+      [
+        'replay',
+        'quarantine/replay',
+        REPLAY,
+        [
+          [1, 1],
+          [2, 0],
+        ],
+      ],
+      ['correct', 'correct', { where: 'true', set: { amount: 'amount + 1' } }, [[1, 2]]],
+      ['erase', 'erase', { column: 'id', values: [1] }, []],
+      ['rewind', 'rewind', { version: 0 }, [[1, 1]]],
+    ])('is done exactly once: %s', async (kind, route, request, rows) => {
+      const { folder, world } = await controlPlaneAlone({ TIDEGATE_LEASE_SECONDS: '1' });
+      if (kind === 'rewind') await world.api.ok('POST', '/tables/silver/quarantine/discard', { reason: 'Junk' });
+      const before = (await world.api.ok('GET', '/tables/silver')).version;
+      const doomed = folder.spawn('node_modules/.cache/tidegate/doomed.server.mjs', [
+        folder.path,
+        point,
+        `${kind} main.default.silver`,
+      ]);
+      await printed(doomed, /ready/);
+      const answer = world.api.ok('POST', `/tables/silver/${route}`, { ...request, reason: 'Asked for' });
+      expect(await once(doomed, 'exit')).toEqual([null, 'SIGKILL']);
+      await startWorld(folder, { api: false });
 
-    expect(await answer).toMatchObject({ replayed: 1, version: 1 });
-    expect(await world.api.values('silver')).toEqual([1, 2]);
-    expect((await world.api.ok('POST', '/verify', {})).ok).toBe(true);
+      expect(await answer).toMatchObject({ version: before + 1 });
+      expect(await world.api.rows('SELECT id, amount FROM silver ORDER BY id')).toEqual(rows);
+      expect((await world.api.ok('POST', '/verify', {})).ok).toBe(true);
+    });
   });
 
   it('is not taken by a worker that is waiting for its attempts in order to stop', async () => {

@@ -9,9 +9,11 @@ import { flowOf, outcomes, taskOf } from '../support/api.js';
 import { command } from '../support/command.js';
 import { readWithDeltaRs } from '../support/delta.reader.js';
 import { playLargeBatch } from '../support/large.batches.js';
+import { changeThePast, ERASED } from '../support/past.story.js';
 import { createDatabase, ProjectFolder } from '../support/project.folder.js';
 import { copies, loads, medallion, streams } from '../support/projects.js';
 import { startS3 } from '../support/s3.server.js';
+import { filesWith } from '../support/stored.bytes.js';
 import { startWorld, World } from '../support/world.js';
 
 let s3: Awaited<ReturnType<typeof startS3>>;
@@ -61,6 +63,16 @@ it('gates, waives, replays, retracts and compacts with nothing local in common, 
   expect(outcomes(await api.run('load'))).toEqual({ ingest: 'source_file_changed' });
   await s3.put('a/in/12.csv', csv('12,1'));
   await api.runGreen('load');
+});
+
+it('changes the past, and leaves no byte of an erased row in the bucket or in the cache', async () => {
+  const world = await startWorld(await ProjectFolder.create('servers', onS3('past')));
+  const put = (name: string, text: string) => s3.put(`past/in/${name}`, text);
+  await changeThePast({ api: world.api, deploy: (spec) => world.deploy(spec), put });
+  for (const { Key } of await s3.list('past/')) world.folder.write({ [`bucket/${Key}`]: await s3.get(Key!) });
+  expect([await filesWith(world.folder.path, ERASED), world.reported]).toEqual([[], []]);
+  const { location } = await world.api.ok('GET', '/tables/sales');
+  expect(readWithDeltaRs(location, s3.env).ids).toEqual([1, 3, 5, 7]);
 });
 
 it('lists over a thousand files, uploads a large one in parts, and reads only below its roots', async () => {

@@ -2,9 +2,11 @@ import { readdirSync } from 'node:fs';
 import { afterEach, beforeEach, describe, expect, it } from 'vitest';
 import { attemptCounts, flowOf, taskOf } from '../support/api.js';
 import { engineContract } from '../support/engine.contract.js';
+import { changeThePast, ERASED } from '../support/past.story.js';
 import { printed } from '../support/private.servers.js';
 import { hasShared, ProjectFolder } from '../support/project.folder.js';
 import { copies, loads, type ProjectSpec } from '../support/projects.js';
+import { filesWith } from '../support/stored.bytes.js';
 import { takeTaxiSteps, writeTaxiProject } from '../support/taxi.js';
 import { useWorld } from '../support/world.js';
 import { sparkAnswers } from './answers.js';
@@ -43,6 +45,11 @@ describe('a pipeline on Spark', () => {
     await deploy({ pipelines: { p: copies('t', 'range(1)') }, jobs: { job: 'p' } });
     await world.api.runGreen('job');
     expect(cluster.written).toContainEqual(expect.stringContaining('.tidegate/lake/main/'));
+  });
+
+  it('has its past changed as on DuckDB', async () => {
+    await changeThePast({ api: world.api, deploy, put: (name, text) => world.folder.write({ [`in/${name}`]: text }) });
+    expect(await filesWith(world.folder.file('.tidegate'), ERASED)).toEqual([]);
   });
 
   const endless = copies('t', '(SELECT sum(crc32(binary(string(id)))) AS n FROM range(1000000000000))');

@@ -39,11 +39,11 @@ async function startHistory(loads: number) {
     peakMb: tidegate.peakMb,
     correct: (round: number) =>
       seconds(() => changeAndRun('bronze/correct', { where: `id = ${round}`, set: { amount: '5000' } })),
-    async rewind() {
+    rewind: async () => {
       const { version } = await api.ok('GET', '/tables/silver');
       return seconds(() => changeAndRun('silver/rewind', { version: version - 1 }));
     },
-    async erase(round: number) {
+    erase: async (round: number) => {
       const [[email]] = await api.rows(`SELECT email FROM bronze WHERE id = ${100 + round}`);
       return seconds(async () => {
         const { id } = await changeAndRun('bronze/erase', { column: 'email', values: [email] });

@@ -139,19 +139,14 @@ it('goes back to a table that was purged, and then built from the last pass', as
 });
 
 it.each([
-  ['is only in a quarantine', () => deliver('2', `4,${ERASED},0,2026-01-01`)],
-  [
-    'was retracted',
-    async () => {
-      deliver('2', `4,${ERASED},1,2026-01-01`);
-      await night();
-      await change('bronze', 'retract', { file: '2.csv' });
-    },
-  ],
-])('ends with no new input where the row %s', async (_, prepare) => {
+  ['is only in a quarantine', 0, false],
+  ['was retracted', 1, true],
+])('ends with no new input where the row %s', async (_, amount, isRetracted) => {
   await world.deploy(payments());
   deliver('1', '1,a,10,2026-01-01');
-  await prepare();
+  deliver('2', `4,${ERASED},${amount},2026-01-01`);
+  await night();
+  if (isRetracted) await change('bronze', 'retract', { file: '2.csv' });
   await night();
   const erasure = await erase();
   await night();

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, utimesSync } from 'node:fs';
 import pg from 'pg';
 import { beforeEach, describe, expect, it, onTestFinished } from 'vitest';
 import { flowOf, outcomes, taskOf } from './support/api.js';
@@ -129,11 +129,13 @@ describe.skipIf(!hasServers)('PostgreSQL in and out', () => {
     await fresh();
     await fresh();
     expect(await world.api.values('t')).toEqual([90, 100, 101]);
-    const hashFiles = async () => readdirSync(`${(await world.api.ok('GET', '/tables/t')).location}/_streams`);
-    expect(await hashFiles()).toHaveLength(2);
-    await world.database.rows("UPDATE table_versions SET committed_at = committed_at - interval '1 year'");
+    const folder = `${(await world.api.ok('GET', '/tables/t')).location}/_streams`;
+    const hashFiles = () => readdirSync(folder);
+    expect(hashFiles()).toHaveLength(2);
+    await world.database.rows("UPDATE past_checkpoints SET replaced_at = replaced_at - interval '1 year'");
+    for (const name of hashFiles()) utimesSync(`${folder}/${name}`, 1000, 1000);
     await world.api.ok('POST', '/upkeep', {});
-    expect(await hashFiles()).toHaveLength(1);
+    expect(hashFiles()).toHaveLength(1);
   });
 
   it('exports only what passed the gate, and keeps views and grants', async () => {

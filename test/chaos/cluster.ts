@@ -1,11 +1,11 @@
-import { spawn, type ChildProcess } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
 import path from 'node:path';
 import { onTestFinished } from 'vitest';
 import { freePort, printed, stop } from '../support/private.servers.js';
-import { CLEAN_ENV, ROOT, type ProjectFolder } from '../support/project.folder.js';
+import { CLEAN_ENV, type ProjectFolder, ROOT } from '../support/project.folder.js';
 
 /** A process's way to PostgreSQL or Redis, which can be cut. */
 class Link {
@@ -46,6 +46,8 @@ export class Member {
   /** Ends that nobody asked for, after it had started. */
   readonly crashes: string[] = [];
   isReady = false;
+  /** The end of what it printed before it last failed to start. */
+  failedStart = '';
   private isRetired = false;
 
   constructor(
@@ -73,6 +75,7 @@ export class Member {
       });
       child.once('close', (code) => {
         if (this.isReady && code) this.crashes.push(`${this.name} exited with ${code}: ${tail}`);
+        if (!this.isReady) this.failedStart = tail;
         this.isReady = false;
         if (!this.isRetired) void launch();
       });

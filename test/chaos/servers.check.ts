@@ -178,7 +178,10 @@ it(
     // The faults are over. Everything must end by itself, and then the last files are loaded and published.
     const patiently = (check: () => Promise<unknown>) => vi.waitUntil(check, { timeout: SETTLE_MS, interval: 250 });
     const isNone = (sql: string) => async () => (await query(sql)).length === 0;
-    await patiently(() => Promise.resolve(members.every(({ isReady }) => isReady)));
+    await patiently(() => Promise.resolve(members.every(({ isReady }) => isReady))).catch(() => undefined);
+    expect(members.filter(({ isReady }) => !isReady).map(({ name, failedStart }) => `${name}: ${failedStart}`)).toEqual(
+      [],
+    );
     const ended = Date.now();
     for (const job of JOBS) await eventually(() => api().ok('POST', `/jobs/${job}/pause`, {}));
     await patiently(

@@ -1,4 +1,5 @@
 import { existsSync, rmSync } from 'node:fs';
+import { findLakeTable, Lake } from '@tidegate/lake';
 import { expect, it } from 'vitest';
 import { flowOf } from '../support/api.js';
 import { tableFolder } from '../support/lake.files.js';
@@ -77,4 +78,20 @@ it('drops only a table that nothing defines, reads or holds', async () => {
   await world.deploy(payments());
   await night();
   expect([await amounts('totals'), await versionOf('totals')]).toEqual([[10], 0]);
+});
+
+it("starts, and frees the name, although upkeep wrote a table's log again just as it was dropped", async () => {
+  await firstNight();
+  await world.deploy(payments({ publish: GOLD }));
+  const table = await findLakeTable(world.database, 'main.default.totals');
+  await world.api.ok('DELETE', '/tables/totals');
+  expect(await world.server.get(Lake).publisher.restoreLostEntries({ ...table!, name: 'main.default.totals' })).toBe(1);
+  // As after a kill, nothing is on record about the folder.
+  await world.database.rows('UPDATE retired_names SET has_folder = false');
+  await world.server.close();
+  await world.start(world.folder);
+
+  await world.deploy(payments());
+  await night();
+  expect([await amounts('totals'), (await world.api.ok('POST', '/verify', {})).problems]).toEqual([[10], []]);
 });

@@ -13,6 +13,7 @@ import {
   notePublished,
   unpublishedTables,
 } from './stores/lake-table.store.js';
+import { noteLeftFolder } from './stores/retired-name.store.js';
 import { versionsBetween } from './stores/version.store.js';
 
 /** So many entries are made from one look at the catalog. */
@@ -80,6 +81,8 @@ export class DeltaPublisher {
     for await (const { version, content } of entriesOf(this.database, table, firstLost, table.published_version)) {
       if (lost.has(version)) await folder.store.create(folder.logPath(table.name, version), content);
     }
+    // The entries may have been missing because the table was just renamed or dropped.
+    await noteLeftFolder(this.database, table.name);
     return lost.size;
   }
 
@@ -95,6 +98,7 @@ export class DeltaPublisher {
       if (logged === undefined || !isSameEntry(logged, content))
         await folder.store.write(folder.logPath(table.name, version), content);
     }
+    await noteLeftFolder(database, table.name);
     await forgetDeltaCheckpoint(database, table.name);
     await folder.store.remove(folder.lastCheckpointPath(table.name));
     for (const location of await this.listLog(table)) {

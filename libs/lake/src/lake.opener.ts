@@ -7,7 +7,7 @@ import { LakeFolder } from './lake.folder.js';
 import { markerOf, requireMarker } from './lake.marker.js';
 import { filesOf } from './stores/catalog.store.js';
 import { allTables, type LakeTable } from './stores/lake-table.store.js';
-import { namesWithLeftFolders } from './stores/retired-name.store.js';
+import { retiredNames } from './stores/retired-name.store.js';
 import { TableStore } from './table.store.js';
 
 /** Stops a start where the lake and the database don't belong together. To go on would lose or double rows. */
@@ -38,7 +38,8 @@ export class LakeOpener implements OnModuleInit {
   private async compareTables(): Promise<LakeTable[]> {
     const stored = new Map((await allTables(this.database)).map((table) => [table.name, table]));
     const inLake = new Set(await this.folder.tables());
-    for (const name of await namesWithLeftFolders(this.database)) inLake.delete(name);
+    // The log of a table that was renamed or dropped can still be there, or have been written again just as it went.
+    for (const name of await retiredNames(this.database)) if (!stored.has(name)) inLake.delete(name);
     const names = [...new Set([...stored.keys(), ...inLake])].sort();
     const tablesWithLostLogs: LakeTable[] = [];
     const compare = async (name: string) => {

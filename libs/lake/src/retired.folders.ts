@@ -2,7 +2,7 @@ import { FILES_AT_ONCE, TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import pMap from 'p-map';
 import { type LakeFolder, readBatchPath } from './lake.folder.js';
-import { findRetiredName, takeLeftFolder } from './stores/retired-name.store.js';
+import { findRetiredName, noteLeftFolder, takeLeftFolder } from './stores/retired-name.store.js';
 
 /** Removes what a renamed or dropped table has left in the lake under its old name, or what an unfinished rename has copied. */
 export async function removeLeftFolder(database: Database, folder: LakeFolder, name: string): Promise<void> {
@@ -29,5 +29,6 @@ export async function claimName(database: Database, folder: LakeFolder, name: st
       'changed_meanwhile',
       'It was renamed or dropped while this run was under way. Repair the run.',
     );
-  if (retired.has_folder) await removeLeftFolder(database, folder, name);
+  await noteLeftFolder(database, name);
+  await removeLeftFolder(database, folder, name);
 }

@@ -7,6 +7,9 @@ import type { RunningProcess } from './process.starter.js';
 /** How long a stop may take beyond the worker's own time: for handing tasks back, and for the last alerts. */
 const LAST_SECONDS = 15;
 
+/** How long a process that could not start may take to end by itself. */
+const FAILED_START_SECONDS = 5;
+
 export interface RunHooks<Started extends RunningProcess> {
   start: (options: ProcessOptions) => Promise<Started>;
   /** Runs once the process has started, and before it says that it is ready. `say` writes a line to the log. */
@@ -30,7 +33,13 @@ export async function runUntilSignal<Started extends RunningProcess>(
   const say = (line: string) => log('info', line);
   for (const warning of settings.warnings) log('warn', warning);
 
-  const started = await start({ settings, ...roles, log, report: reportTo(log), onAlert: alertLogger(log) });
+  const options = { settings, ...roles, log, report: reportTo(log), onAlert: alertLogger(log) };
+  const started = await start(options).catch((error: unknown) => {
+    // A start that loses PostgreSQL halfway can leave a connection or a duty behind. The process must end all the same,
+    // so that its supervisor starts it again.
+    exitAfter(FAILED_START_SECONDS, log);
+    throw error;
+  });
   const listening = new AbortController();
   const signals = ['SIGINT', 'SIGTERM'].map((name) => once(process, name, listening));
   const signalled = Promise.any(signals).catch(() => undefined);

@@ -40,6 +40,20 @@ export function findRetiredName(sql: Sql, name: string): Promise<RetiredName | u
   return sql.maybe('SELECT * FROM retired_names WHERE name = $1', [name]);
 }
 
+/** Every name that a table has given up, or that a rename has begun to take. */
+export async function retiredNames(sql: Sql): Promise<string[]> {
+  return (await sql.repository(RetiredNameEntity).find()).map(({ name }) => name);
+}
+
+/** Has a retired name's folder removed once more, unless a new table has the name. */
+export function noteLeftFolder(sql: Sql, name: string): Promise<void> {
+  return sql.write(
+    `UPDATE retired_names SET has_folder = true, is_copy = false
+     WHERE name = $1 AND NOT has_folder AND NOT EXISTS (SELECT FROM lake_tables WHERE name = $1)`,
+    [name],
+  );
+}
+
 /** The retired names whose folders may still be in the lake. */
 export async function namesWithLeftFolders(sql: Sql): Promise<string[]> {
   return (await sql.repository(RetiredNameEntity).findBy({ has_folder: true })).map(({ name }) => name);

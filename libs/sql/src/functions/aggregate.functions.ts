@@ -88,7 +88,9 @@ function listAgg(call: Call): string {
     );
   }
   const separator = call.args.length > 1 ? quoteText(call.constant(1)) : "''";
-  return call.aggregate('string_agg', call.as(0, STRING), separator + call.order);
+  // Without an order, DuckDB would list distinct values differently from one run to the next.
+  const order = call.isDistinct && !call.hasOrder ? ` ORDER BY ${call.as(0, STRING)}` : call.order;
+  return call.aggregate('string_agg', call.as(0, STRING), separator + order);
 }
 
 function decimalAverage(total: { sql: string; scale: number }, count: string, type: DecimalType): string {

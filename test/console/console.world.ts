@@ -12,16 +12,21 @@ export function useConsole(options: Partial<ProcessOptions> = {}) {
   return { world, open: useBrowser(world) };
 }
 
-/** The next POST to such an address reaches the server and takes effect, but the page gets no answer. */
-export async function loseNextAnswer(page: Page, address: string): Promise<void> {
-  await page.route(
-    address,
-    async (route) => {
-      await route.fetch();
-      await route.abort();
-    },
-    { times: 1 },
-  );
+/**
+ * Gives a function, after whose call the next request to such an address takes effect, but the page gets no answer.
+ * Call this well ahead: a request that is sent just as the browser begins to intercept can slip through.
+ */
+export async function answerLoser(page: Page, address: string): Promise<() => void> {
+  let losesNext = false;
+  await page.route(address, async (route) => {
+    if (!losesNext) return route.continue();
+    losesNext = false;
+    await route.fetch({ maxRetries: 1 });
+    await route.abort();
+  });
+  return () => {
+    losesNext = true;
+  };
 }
 
 /** The text of each cell of a list, row by row. */

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import type { Page } from 'playwright-core';
 import { describe, expect, it } from 'vitest';
 import { click, expectUsable, hasBrowser, shown } from '../support/browser.js';
-import { loseNextAnswer, PHONE, useConsole } from './console.world.js';
+import { answerLoser, PHONE, useConsole } from './console.world.js';
 
 const CARDS = "memo LIKE '%card%'";
 const PAYMENTS = `CREATE STREAMING TABLE payments (
@@ -97,6 +97,7 @@ describe.skipIf(!hasBrowser)('a quarantine in the console', () => {
   it('replays once, however often Enter is pressed and although an answer is lost', async () => {
     await dropFourRows();
     const page = await open('/quarantine/payments');
+    const loseNextAnswer = await answerLoser(page, '**/quarantine/replay');
     await click(page, 'Fix and replay…');
     await click(page, 'Fix a column');
     await page.getByLabel('Set', { exact: true }).selectOption('amount');
@@ -104,8 +105,9 @@ describe.skipIf(!hasBrowser)('a quarantine in the console', () => {
     await page.getByLabel('To this SQL').fill('amount + 3');
     await page.keyboard.press('Enter');
     await shown(page, '2 of 4 rows would pass.');
-    await loseNextAnswer(page, '**/quarantine/replay');
-    await page.keyboard.press('Enter');
+    await page.getByRole('button', { name: 'Replay 2 rows', disabled: false }).waitFor();
+    loseNextAnswer();
+    await page.getByLabel('To this SQL').press('Enter');
     await shown(page.getByRole('alert'), "can't be reached");
     expect(page.faults.splice(0)).toEqual([expect.stringContaining('ERR_FAILED')]);
 

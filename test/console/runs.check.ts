@@ -4,7 +4,7 @@ import { click, expectUsable, hasBrowser, shown } from '../support/browser.js';
 import { goodNightThenBad } from '../support/nights.js';
 import { medallion, tasksOf } from '../support/projects.js';
 import { startReceiver } from '../support/receivers.js';
-import { loseNextAnswer, nodeCommand, PHONE, useConsole } from './console.world.js';
+import { answerLoser, nodeCommand, PHONE, useConsole } from './console.world.js';
 
 describe.skipIf(!hasBrowser)('runs in the console', () => {
   const { world, open } = useConsole();
@@ -15,6 +15,7 @@ describe.skipIf(!hasBrowser)('runs in the console', () => {
     await world.deploy({ pipelines: {}, jobs: { job: { tasks } } });
     const page = await open('/jobs/job');
     await click(page, 'Run now');
+    const loseNextAnswer = await answerLoser(page, '**/jobs/job/runs');
     const field = page.getByPlaceholder('All tasks');
     await field.fill('nothing');
     await page.keyboard.press('Enter');
@@ -26,7 +27,7 @@ describe.skipIf(!hasBrowser)('runs in the console', () => {
     await page.keyboard.press('Tab');
     expect(await allRuns()).toEqual([]);
 
-    await loseNextAnswer(page, '**/jobs/job/runs');
+    loseNextAnswer();
     await click(page, 'Start run');
     await shown(page.getByRole('alert'), "can't be reached");
     expect(page.faults.splice(0)).toEqual([expect.stringContaining('ERR_FAILED')]);

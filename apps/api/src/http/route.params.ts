@@ -23,10 +23,13 @@ export const WhileConnected = createParamDecorator((_: unknown, context: Executi
   const timer = setInterval(() => {
     if (!response.headersSent) response.writeProcessing();
   }, SIGN_OF_LIFE_MS).unref();
-  response.once('close', () => {
+  const onClose = () => {
     clearInterval(timer);
     gone.abort();
-  });
+  };
+  // The caller can have gone already, while its token was being checked.
+  if (response.closed) onClose();
+  else response.once('close', onClose);
   return gone.signal;
 });
 
@@ -38,11 +41,11 @@ export async function withQueryTimeLimit<T>(
 ): Promise<T> {
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), querySeconds * 1000);
-  connected.addEventListener('abort', () => late.abort());
+  const signal = AbortSignal.any([connected, late.signal]);
   try {
-    return await work(late.signal);
+    return await work(signal);
   } catch (error) {
-    if (!late.signal.aborted) throw error;
+    if (!signal.aborted) throw error;
     throw new TidegateError(
       'query_timed_out',
       `The query was stopped after ${querySeconds} s (TIDEGATE_QUERY_SECONDS). Narrow it, or make it a materialized view.`,

@@ -2,8 +2,8 @@
 export const LAYERS = [
   ['health'],
   ['upkeep'],
-  ['evidence', 'operations', 'schedules'],
-  ['runs', 'queries', 'monitoring', 'alerts', 'access'],
+  ['evidence', 'operations', 'schedules', 'testing'],
+  ['runs', 'queries', 'monitoring', 'alerts', 'access', 'sandbox'],
   ['pipelines'],
   ['engine', 'gates'],
   ['revisions', 'lake', 'events'],

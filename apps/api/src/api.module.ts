@@ -16,6 +16,7 @@ import { QualityApiModule } from './quality/quality.module.js';
 import { QuarantineApiModule } from './quarantine/quarantine.module.js';
 import { RulesApiModule } from './rules/rules.module.js';
 import { RunsApiModule } from './runs/runs.module.js';
+import { SandboxApiModule } from './sandbox/sandbox.module.js';
 import { SchedulesApiModule } from './schedules/schedules.module.js';
 import { TablesApiModule } from './tables/tables.module.js';
 import { UpkeepApiModule } from './upkeep/upkeep.module.js';
@@ -24,6 +25,7 @@ import { UpkeepApiModule } from './upkeep/upkeep.module.js';
 @Module({
   imports: [
     DefinitionsApiModule,
+    SandboxApiModule,
     SchedulesApiModule,
     RulesApiModule,
     RunsApiModule,

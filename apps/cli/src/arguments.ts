@@ -18,6 +18,9 @@ export function wholeNumber(text: string): number {
   return Number(text);
 }
 
+export const withVariables = (of: Command) =>
+  of.option('--var <name=value>', "override one of the project's variables", keyValue);
+
 /** Adds a command, under `parent` if one is given. */
 export type Define = (
   usage: string,

@@ -1,11 +1,21 @@
 import { createWriteStream } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
+import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { messageOf, quoteArgument, readSettings, type Settings, systemCodeOf, TidegateError } from '@tidegate/core';
+import {
+  messageOf,
+  type Problem,
+  quoteArgument,
+  readSettings,
+  type Settings,
+  systemCodeOf,
+  TidegateError,
+} from '@tidegate/core';
 import type { NamedTarget } from '@tidegate/definitions';
 import type { RunView } from '@tidegate/runs';
 import { ApiClient } from './client/api.client.js';
 import { type Needs, ServerLocator } from './client/server.locator.js';
+import { formatForGitHub, formatProblems, type Severity } from './output/problem.formatter.js';
 import { printable } from './output/text.js';
 import { findTarget } from './target.finder.js';
 
@@ -25,6 +35,9 @@ export class Context {
   /** Whether the command has put `--reason` in a request. */
   hasUsedReason = false;
   private locator: ServerLocator | undefined;
+
+  /** Whether problems are also written as GitHub's annotations. */
+  marksLines = false;
 
   constructor(private readonly readOptions: () => GlobalOptions) {}
 
@@ -77,6 +90,15 @@ export class Context {
   /** Writes a line of progress, or an error, to standard error. */
   say(text: string): void {
     process.stderr.write(`${text}\n`);
+  }
+
+  /** Writes problems with their places. For GitHub they go to standard output too, as commands that mark their lines. */
+  sayProblems(severity: Severity, problems: readonly Problem[]): void {
+    if (problems.length === 0) return;
+    this.say(formatProblems(severity, problems, this.sources));
+    if (!this.marksLines || this.options.json) return;
+    const folder = path.relative(process.env.GITHUB_WORKSPACE ?? '.', this.settings.folder);
+    process.stdout.write(`${formatForGitHub(severity, problems, this.sources, folder)}\n`);
   }
 
   /** Warns of something that does not stop the command. */

@@ -1,7 +1,6 @@
 import { messageOf, type Settings, TidegateError } from '@tidegate/core';
 import { ApiError } from './client/api.client.js';
 import type { Context } from './context.js';
-import { formatProblems } from './output/problem.formatter.js';
 
 /**
  * The codes of errors that mean wrong usage or wrong definitions, besides the errors that point into a project's files.
@@ -40,7 +39,7 @@ export async function reportCommandError(
 
   const isServer = command === 'serve' || command === 'worker';
   if (problems.length > 0) {
-    context.say(formatProblems('error', problems, context.sources));
+    context.sayProblems('error', problems);
   } else if (isServer && code !== 'invalid_setting' && context.settings.logFormat === 'json') {
     await logAsJson(context.settings, message, code);
   } else {

@@ -22,6 +22,15 @@ const always = () => true;
 const VERSION_FLAGS = ['--as-of', '--table-version'];
 
 const IDLE_FLAGS: IdleFlags[] = [
+  {
+    command: 'test',
+    flags: ['--where', '--limit', '--param'],
+    where: 'without --record',
+    applies: (line) => !line.has('--record'),
+  },
+  { command: 'test', flags: ['--junit', '--watch'], where: 'with --record', applies: (line) => line.has('--record') },
+  { command: 'check', flags: ['--format'], where: 'with --json', applies: (line) => line.has('--json') },
+  { command: 'diff', flags: ['--format'], where: 'with --json', applies: (line) => line.has('--json') },
   { command: 'init', flags: ['--target'], where: 'on init', applies: always },
   { command: 'serve', flags: ['--json'], where: 'on serve. Set TIDEGATE_LOG=json', applies: always },
   { command: 'worker', flags: ['--json'], where: 'on a worker. Set TIDEGATE_LOG=json', applies: always },
@@ -55,7 +64,7 @@ const IDLE_FLAGS: IdleFlags[] = [
 
 const isRepeatable = ({ parseArg, variadic }: Option) => variadic || parseArg === collect || parseArg === keyValue;
 
-const withSubcommands = (command: Command): Command[] => [command, ...command.commands.flatMap(withSubcommands)];
+export const withSubcommands = (command: Command): Command[] => [command, ...command.commands.flatMap(withSubcommands)];
 
 /** Has the program warn of each flag and setting that it accepts and that has no effect. Call it once all commands are added. */
 export function warnOfIgnoredInput(program: Command, context: Context): void {

@@ -1,24 +1,23 @@
 import { explainDiskError, packageVersion } from '@tidegate/core';
-import { Command, CommanderError, Option } from 'commander';
-import { collect, type Define, keyValue, wholeNumber } from './arguments.js';
+import { Argument, Command, CommanderError, Option } from 'commander';
+import { collect, type Define, keyValue, wholeNumber, withVariables } from './arguments.js';
 import { addChangeCommands } from './change.program.js';
 import { createToken, listAudit, listTokens, revokeToken } from './commands/access.commands.js';
 import { dismissAlerts, listAlerts, resendAlert, testDestination } from './commands/alert.commands.js';
 import { backfill, backfills } from './commands/backfill.commands.js';
-import { init } from './commands/init.command.js';
+import { init, schemas } from './commands/init.command.js';
 import { jobs, pauseOrResume } from './commands/job.commands.js';
 import { query, retract, tables } from './commands/lake.commands.js';
 import { check, deploy } from './commands/project.commands.js';
 import { cancel, logs, repair, run, runs } from './commands/run.commands.js';
 import { serve, worker } from './commands/server.commands.js';
+import { completionScript, SHELLS } from './completion.script.js';
 import { Context, type GlobalOptions } from './context.js';
 import { reportCommandError } from './error.reporter.js';
 import { warnOfIgnoredInput } from './ignored.flags.js';
 import { addQualityCommands } from './quality.program.js';
+import { addSandboxCommands } from './sandbox.program.js';
 import { addUpkeepCommands } from './upkeep.program.js';
-
-const withVariables = (of: Command) =>
-  of.option('--var <name=value>', "override one of the project's variables", keyValue);
 
 const withWorker = (of: Command) => of.option('--allow-commands', "let this process's worker run command tasks");
 
@@ -44,7 +43,11 @@ export async function runProgram(args: string[]): Promise<number> {
     .showHelpAfterError('(add --help for the usage)')
     .exitOverride();
   const context = new Context(() => program.opts<GlobalOptions>());
-  program.hook('preAction', (_, action) => (action.name() === 'init' ? undefined : context.chooseTarget()));
+  program.hook('preAction', async (_, action) => {
+    // This comes first, since choosing the target can already find problems in `tidegate.yml`.
+    context.marksLines = action.opts().format === 'github';
+    if (!['init', 'completion'].includes(action.name())) await context.chooseTarget();
+  });
   // Commander passes the arguments in `usage`, and then the options, with no types of its own.
   const command: Define = (usage, description, action, parent = program, isDefault = false) =>
     parent
@@ -54,6 +57,7 @@ export async function runProgram(args: string[]): Promise<number> {
 
   // The help lists the commands in this order.
   addProjectCommands(command);
+  addSandboxCommands(command);
   addRunCommands(command);
   addJobCommands(command);
   addAlertCommands(program, command);
@@ -63,6 +67,7 @@ export async function runProgram(args: string[]): Promise<number> {
   addQualityCommands(program, command);
   addUpkeepCommands(command);
   addServerCommands(command);
+  addEditorCommands(program, command);
   warnOfIgnoredInput(program, context);
 
   try {
@@ -78,7 +83,9 @@ export async function runProgram(args: string[]): Promise<number> {
 
 function addProjectCommands(command: Define): void {
   command('init [folder]', 'write a working example project', init);
-  withVariables(command('check', 'check the project without running it', check));
+  withVariables(command('check', 'check the project without running it', check)).addOption(
+    new Option('--format <format>', 'github also marks the lines in a pull request').choices(['text', 'github']),
+  );
   withVariables(command('deploy', 'send the project to the server, all or nothing', deploy))
     .option('--dry-run', 'only say what would change, and what that means for each table')
     .option(
@@ -87,10 +94,22 @@ function addProjectCommands(command: Define): void {
     );
 }
 
+function addEditorCommands(program: Command, command: Define): void {
+  command('schemas', "copy this release's JSON Schemas into the project, for editors", schemas);
+  const printScript = (_context: Context, shell: (typeof SHELLS)[number]) => {
+    process.stdout.write(`${completionScript(program, shell)}\n`);
+    return Promise.resolve();
+  };
+  command('completion', 'print a script that completes this command in a shell', printScript).addArgument(
+    new Argument('<shell>').choices(SHELLS),
+  );
+}
+
 function addRunCommands(command: Define): void {
   withWorker(command('run <job>', 'start a run and follow it', run))
     .option('--date <date>', 'run with this :run_date, as in 2026-01-31')
     .option('--only <task>', 'run just this task (repeatable)', collect)
+    .option('--table <table>', "run just this table's flows (repeatable)", collect)
     .option('--param <name=value>', "set one of the job's parameters (repeatable)", keyValue)
     .option('--full-refresh [table]', 'rebuild this table from all its input (repeatable), or every table', collect)
     .option('--cascade', "also rebuild the job's streams downstream of those tables")
@@ -157,7 +176,9 @@ function addAccessCommands(program: Command, command: Define): void {
   command('list', 'list the tokens', listTokens, tokens, true);
   command('create <name>', 'make a token, and print it', createToken, tokens)
     .addOption(
-      new Option('--role <role>', 'what it may do').choices(['viewer', 'operator', 'admin']).makeOptionMandatory(),
+      new Option('--role <role>', 'what it may do')
+        .choices(['viewer', 'developer', 'operator', 'admin'])
+        .makeOptionMandatory(),
     )
     .option('--read-rows', 'let it see the values of rows, as an admin can');
   command('revoke <name>', 'revoke a token', revokeToken, tokens);

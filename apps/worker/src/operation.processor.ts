@@ -11,7 +11,7 @@ import { QueueProcessor } from './queue.processor.js';
 /** Operations take none of the slots of attempts: a person is waiting, and must not wait behind a night's tasks. */
 const OPERATIONS_AT_ONCE = 8;
 
-/** Runs the replays, discards, retractions and compactions that control planes ask for. */
+/** Runs the operations, previews and diffs that control planes ask for. */
 @Processor(OPERATIONS_QUEUE, { concurrency: OPERATIONS_AT_ONCE, autorun: false })
 export class OperationProcessor extends QueueProcessor {
   constructor(

@@ -47,6 +47,8 @@ export interface ErrorDetails {
   retract?: FileToRetract;
   /** The backfill that mends the error. */
   backfill?: BackfillAdvice;
+  /** For a column that SQL names and that isn't there: the parts of its name, as they were written. */
+  unknownName?: readonly string[];
   /** Where the message quotes a row's value: the same message without it. */
   withoutValues?: string;
   cause?: unknown;

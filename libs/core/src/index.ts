@@ -40,6 +40,7 @@ export {
   MAX_YAML_DEPTH,
   MAX_BACKFILL_DATES,
   MAX_ERASED_VALUES,
+  MAX_TEST_ROWS,
 } from './limits.js';
 export {
   ALERT_EVENTS,

@@ -39,3 +39,6 @@ export const MAX_BACKFILL_DATES = 3660;
 
 /** Values in one erasure. */
 export const MAX_ERASED_VALUES = 10_000;
+
+/** Rows in one fixture of a test, and in the table that a test compares. */
+export const MAX_TEST_ROWS = 100_000;

@@ -28,6 +28,8 @@ export interface Definitions {
   datasets: ReadonlyMap<string, Dataset>;
   /** The views that any query can read, by full name. */
   views: ReadonlyMap<string, BoundQuery>;
+  /** The same views, each as the dataset that it would be if it were stored. */
+  viewDatasets: ReadonlyMap<string, Dataset>;
 }
 
 /** A dataset that is stored as a table. */

@@ -73,10 +73,11 @@ export {
   ruleSchema,
   type SparkConnection,
   valuesSchema,
+  textSchema,
 } from './project/definition.schema.js';
 export { PROJECT_FILE } from './project/project.file.js';
 export { checkProject, readProject } from './project/project.reader.js';
-export { describeIssues } from './project/schema.issues.js';
+export { describeIssues, type Path } from './project/schema.issues.js';
 export { chooseTarget, type NamedTarget, readTargets } from './project/target.reader.js';
 export { applyKey, IDENTITY, isKeyType, keepsOrder } from './refresh/key.expression.js';
 export type { QueryPart } from './refresh/linear.parts.js';
@@ -98,3 +99,4 @@ export {
   whyNotReproducible,
 } from './refresh/view.analysis.js';
 export { whyEditIsUnseen, tablesWithSameSource, gatesBlindedByErasure } from './gates/unseen.edit.js';
+export { YamlFile } from './project/yaml.file.js';

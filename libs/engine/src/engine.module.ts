@@ -17,7 +17,7 @@ const NODE_MB = 256;
 /** DuckDB uses more memory than it counts, so it is told only this share of what it may have. */
 const COUNTED_SHARE = 0.75;
 /** How many times its memory a person's query may spill to the disk. */
-const QUERY_SPILL_FACTOR = 4;
+export const QUERY_SPILL_FACTOR = 4;
 
 const TEMPORARY_FOLDER = Symbol('temporary folder');
 

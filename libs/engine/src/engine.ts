@@ -80,6 +80,8 @@ export interface OriginCount {
 
 export interface CallOptions {
   signal: AbortSignal;
+  /** The time that `current_timestamp()` and the like give, in place of the real one. Only the engine in this process takes it. */
+  now?: Date;
 }
 
 /** Lets the rows that once made a rule fail their batch through it. */

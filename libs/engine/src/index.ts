@@ -1,5 +1,5 @@
 export { DuckDbEngine } from './duckdb/duckdb.engine.js';
-export { DataRootsModule, ENGINE, QueryEngineModule, TaskEngineModule } from './engine.module.js';
+export { DataRootsModule, ENGINE, QueryEngineModule, TaskEngineModule, QUERY_SPILL_FACTOR } from './engine.module.js';
 export {
   type Batch,
   type BatchEngine,
@@ -18,6 +18,7 @@ export {
   type Rows,
   SAMPLE_ROWS,
   shapeOf,
+  type WaivedRows,
 } from './engine.js';
 export type { DeliveryCounts, DeliveryRows } from './judging/deliveries.js';
 export { boundRescued, boundSample } from './judging/sample.js';

@@ -1,4 +1,4 @@
-export { outcomeOf } from './pass.policy.js';
+export { outcomeOf, needsWholeUpdate, partialOutcomeOf } from './pass.policy.js';
 export { howToRun, planReads } from './read.policy.js';
 export {
   type InputReport,

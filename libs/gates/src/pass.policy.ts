@@ -1,4 +1,4 @@
-import { tablesRead } from '@tidegate/definitions';
+import { type Dataset, type Definitions, type Pipeline, tablesRead } from '@tidegate/definitions';
 import { coverageOf, lineageOf, updateById } from './coverage.policy.js';
 import { writerOf } from './read.policy.js';
 import type { Outcome, Pass, PublishedVersion, ReadPlan, Situation, Update, WaiverNote } from './update.record.js';
@@ -22,6 +22,34 @@ export function outcomeOf(
   return outcome;
 }
 
+/**
+ * Whether other pipelines see only the whole updates of this one. A pass covers all tables of a pipeline that its gate
+ * read from, on the grounds that they were made from the same input. After a part of an update they were not.
+ */
+export function needsWholeUpdate({ pipelines }: Pick<Definitions, 'pipelines'>, pipeline: Pipeline): boolean {
+  const isCovered = ({ table }: Dataset) => [...pipelines.values()].some(({ covers }) => covers.has(table));
+  return pipeline.isGate || pipeline.datasets.some(isCovered);
+}
+
+/**
+ * What an update leaves behind that ran only the datasets of `situation.reader`. For the pipeline's other tables, what
+ * its `last` successful update left still holds.
+ */
+export function partialOutcomeOf(
+  situation: Situation,
+  plan: ReadPlan,
+  { versions, usedWaivers }: { versions: Record<string, number>; usedWaivers: readonly WaiverNote[] },
+  last: Outcome | undefined,
+): Outcome {
+  const inheritedWaivers = plan.passes.flatMap(({ outcome }) => outcome.waivers);
+  return {
+    versions: { ...last?.versions, ...versions },
+    built_from: builtFrom(situation, plan, last?.built_from),
+    under: [...situation.reader.behind].filter((gate) => last?.under.includes(gate) ?? true),
+    waivers: distinctWaivers([...(last?.waivers ?? []), ...inheritedWaivers, ...usedWaivers]),
+  };
+}
+
 function distinctWaivers(notes: readonly WaiverNote[]): WaiverNote[] {
   const byJson = new Map(notes.map((note) => [JSON.stringify(note), note]));
   return [...byJson.values()];
@@ -34,10 +62,14 @@ function publishedBy(update: number, versions: Record<string, number>): Record<s
 
 /**
  * The lineage of each of the reader's tables. Datasets are in the order in which they run, so each can use those before
- * it.
+ * it. `earlier` has the lineages of the tables that don't run.
  */
-function builtFrom(situation: Situation, { reads }: ReadPlan): Outcome['built_from'] {
-  const lineages: Outcome['built_from'] = {};
+function builtFrom(
+  situation: Situation,
+  { reads }: ReadPlan,
+  earlier: Outcome['built_from'] = {},
+): Outcome['built_from'] {
+  const lineages = { ...earlier };
   for (const dataset of situation.reader.datasets) {
     const lineage: Record<string, PublishedVersion[]> = {};
     for (const table of tablesRead(dataset)) {

@@ -6,7 +6,7 @@ export {
   deleteUnwantedRequests,
 } from './operation-request.store.js';
 export { OperationDispatcher } from './operation.dispatcher.js';
-export { type CloseRequest, type CorrectRequest } from './operation.request.js';
+export { type CloseRequest, type CorrectRequest, type SandboxOperation } from './operation.request.js';
 export { OperationRunner } from './operation.runner.js';
 export { OperationsModule } from './operations.module.js';
 export type { CloseResult } from './quarantine.closer.js';

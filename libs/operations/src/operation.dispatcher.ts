@@ -7,6 +7,7 @@ import { Lake } from '@tidegate/lake';
 import { OperationQueue, poolsOfWorker } from '@tidegate/queue';
 import { liveWorkers, MAX_LOST_WORKERS, WORKER_LOST } from '@tidegate/runs';
 import { REPORTER, SETTINGS } from '@tidegate/runtime';
+import type { Diff, InputRows, Preview } from '@tidegate/sandbox';
 import type { CompactResult } from './compactor.js';
 import type { CorrectResult } from './corrections/row.corrector.js';
 import type { EraseResult } from './erasures/row.eraser.js';
@@ -31,6 +32,9 @@ interface Results {
   rewind: RewindResult;
   erase: EraseResult;
   compact: CompactResult;
+  preview: Preview;
+  diff: Diff;
+  inputs: InputRows;
 }
 
 /**

@@ -3,6 +3,7 @@ import type { Sql } from '@tidegate/database';
 import type { Actor } from '@tidegate/events';
 import type { ErasedValues } from '@tidegate/pipelines';
 import type { RowFilter } from '@tidegate/queries';
+import type { DiffRequest, InputsRequest, PreviewRequest } from '@tidegate/sandbox';
 
 /** Which of a quarantine's open rows to replay or discard, and how. */
 export interface CloseRequest extends Omit<RowFilter, 'status'> {
@@ -75,9 +76,21 @@ export interface CompactOperation {
   table: string;
 }
 
+/** Work on a project's folder. It changes no table, and goes to a worker as an operation does. */
+export type SandboxOperation =
+  | { kind: 'preview'; request: PreviewRequest }
+  | { kind: 'diff'; request: DiffRequest }
+  | { kind: 'inputs'; request: InputsRequest };
+
 /** An operation, as a control plane hands it to a worker. It is stored as it is, for as long as it is waited on. */
 export type OperationRequest =
-  CloseOperation | RetractOperation | CorrectOperation | RewindOperation | EraseOperation | CompactOperation;
+  | CloseOperation
+  | RetractOperation
+  | CorrectOperation
+  | RewindOperation
+  | EraseOperation
+  | CompactOperation
+  | SandboxOperation;
 
 /** How an operation ended. An error that is none of Tidegate's own has only been logged, by the process that met it. */
 export type OperationAnswer =

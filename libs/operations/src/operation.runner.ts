@@ -10,6 +10,7 @@ import {
 import { Database } from '@tidegate/database';
 import { WORKER_NAME } from '@tidegate/runs';
 import { LOG, type Log, REPORTER, SETTINGS } from '@tidegate/runtime';
+import { SandboxRunner } from '@tidegate/sandbox';
 import { Compactor } from './compactor.js';
 import { RowCorrector } from './corrections/row.corrector.js';
 import { RowEraser } from './erasures/row.eraser.js';
@@ -48,6 +49,7 @@ export class OperationRunner {
     private readonly rewinder: TableRewinder,
     private readonly eraser: RowEraser,
     private readonly compactor: Compactor,
+    private readonly sandbox: SandboxRunner,
     @Inject(SETTINGS) private readonly settings: Settings,
     @Inject(REPORTER) private readonly report: ErrorReporter,
     @Inject(LOG) private readonly log: Log,
@@ -74,8 +76,7 @@ export class OperationRunner {
     const { database } = this;
     const claim = await claimRequest(database, id, this.settings.leaseSeconds);
     if (!claim) return;
-    const { kind, table } = claim.request;
-    this.log('info', `Started to ${kind} in ${shortName(table)}`, { operation_id: id });
+    this.log('info', `Started ${describe(claim.request)}`, { operation_id: id });
 
     const withdrawn = new AbortController();
     const signal = AbortSignal.any([stopped, withdrawn.signal]);
@@ -106,7 +107,7 @@ export class OperationRunner {
         const { cause: _cause, ...details } = error.details;
         return { state: 'refused', code: error.code, reason: error.reason, details };
       }
-      this.report(`running a ${claim.request.kind} of ${claim.request.table}`, error, { operation_id: claim.id });
+      this.report(`trying ${describe(claim.request)}`, error, { operation_id: claim.id });
       return { state: 'crashed', worker: WORKER_NAME };
     }
   }
@@ -126,6 +127,12 @@ export class OperationRunner {
         return this.eraser.erase(request, context);
       case 'compact':
         return this.compactor.compact(request, context);
+      case 'preview':
+        return this.sandbox.preview(request.request, context.signal);
+      case 'diff':
+        return this.sandbox.diff(request.request, context.signal);
+      case 'inputs':
+        return this.sandbox.inputs(request.request, context.signal);
     }
   }
 
@@ -152,4 +159,10 @@ export class OperationRunner {
       await renewal;
     };
   }
+}
+
+/** What an operation does, for the log. */
+function describe(operation: OperationRequest): string {
+  if ('table' in operation) return `to ${operation.kind} in ${shortName(operation.table)}`;
+  return `to answer a request for ${operation.kind} of the project ${operation.request.project}`;
 }

@@ -6,6 +6,7 @@ import { PipelinesModule } from '@tidegate/pipelines';
 import { QueriesModule } from '@tidegate/queries';
 import { QueueModule } from '@tidegate/queue';
 import { RevisionsModule } from '@tidegate/revisions';
+import { SandboxModule } from '@tidegate/sandbox';
 import { Compactor } from './compactor.js';
 import { RowCorrector } from './corrections/row.corrector.js';
 import { RowEraser } from './erasures/row.eraser.js';
@@ -21,7 +22,16 @@ import { TableOperator } from './table.operator.js';
 
 /** The changes that are made to a table outside a run: replay, discard, retract, correct, rewind, erase and compact. */
 @Module({
-  imports: [DatabaseModule, RevisionsModule, QueueModule, LakeModule, TaskEngineModule, PipelinesModule, QueriesModule],
+  imports: [
+    DatabaseModule,
+    RevisionsModule,
+    QueueModule,
+    LakeModule,
+    TaskEngineModule,
+    PipelinesModule,
+    QueriesModule,
+    SandboxModule,
+  ],
   providers: [
     Compactor,
     FileRetractor,

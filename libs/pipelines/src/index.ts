@@ -1,6 +1,6 @@
 export { VERDICT_LISTENER, type VerdictListener } from './batches/flow.runner.js';
 export { DeployGuard, refuseUngatedPaths } from './deploying/deploy.guard.js';
-export { tablesLoadingToo } from './fitness/twin.files.js';
+export { tablesLoadingToo, retractedBeside, listedAmong } from './fitness/twin.files.js';
 export { PipelinesModule, READERS } from './pipelines.module.js';
 export {
   hasNewClauses,
@@ -8,13 +8,39 @@ export {
   type Checkpoint,
   type Slice,
   type Stream,
+  type StoredColumns,
+  queryOfFlows,
+  evolveColumns,
+  streamKey,
+  readKey,
 } from './planning/checkpoint.policy.js';
 export { ConditionEvaluator } from './reading/condition.evaluator.js';
-export { asInput, queryOver, quoted, traceWith, selectOf, queryAsInput } from './reading/data.query.js';
-export { InputLoader, type RecordFilter, SYSTEM_RECORDS, type SystemRecords } from './reading/input.loader.js';
+export {
+  asInput,
+  queryOver,
+  quoted,
+  traceWith,
+  selectOf,
+  queryAsInput,
+  namesOf,
+  comparableValues,
+} from './reading/data.query.js';
+export {
+  InputLoader,
+  type RecordFilter,
+  SYSTEM_RECORDS,
+  type SystemRecords,
+  type LoadOptions,
+} from './reading/input.loader.js';
 export { LakeQuery } from './reading/lake.query.js';
 export { ReadGuard } from './reading/read.guard.js';
-export { type Probed, SchemaProber, TABLE_EFFECTS } from './reading/schema.prober.js';
+export {
+  type Probed,
+  SchemaProber,
+  TABLE_EFFECTS,
+  whyItCannotGoOn,
+  SOURCE_NOT_DEPLOYED,
+} from './reading/schema.prober.js';
 export { SourceLoader } from './reading/source.loader.js';
 export { ViewVerifier } from './refresh/view.verifier.js';
 export {
@@ -29,6 +55,7 @@ export {
   retractedFiles,
   checkpointBefore,
   saveCheckpoint,
+  everyLoadOf,
 } from './stores/checkpoint.store.js';
 export {
   abandonFlows,
@@ -42,7 +69,7 @@ export {
   inputsOfBatches,
 } from './stores/flow.store.js';
 export { clearStops, FLOW_STOPPED, loadStops, type Stop } from './stores/stop.store.js';
-export { saveWaiver } from './stores/waiver.store.js';
+export { saveWaiver, waiversInForce } from './stores/waiver.store.js';
 export { AttemptEnded, type RunFamily, type UpdateContext } from './updates/update.context.js';
 export { UpdateRunner } from './updates/update.runner.js';
 export {
@@ -56,6 +83,7 @@ export {
   type RuleResult,
   showFlow,
   VALIDATION_FAILED,
+  emptyReport,
 } from './verdicts/flow.report.js';
 export { violationOf } from './verdicts/rule.violation.js';
 export { describeBreach } from './verdicts/verdict.messages.js';
@@ -94,10 +122,18 @@ export { rejectedAmong } from './fitness/mended.loads.js';
 export { isAbove } from './verdicts/rule.policy.js';
 export { loadsWithoutParents, madeFrom, idsOnlyIn, mayHaveUnknownParents } from './planning/revised.rows.js';
 export { distinct } from './planning/batch.plan.js';
-export { type QueryTools, KeySet, storeRows } from './reading/key.set.js';
+export { type QueryTools, KeySet, storeRows, writeToScratch } from './reading/key.set.js';
 export { contentKey } from './rejections/rejection.js';
 export { spansOfLoads, type LoadSpan, isWithin } from './fitness/rejected.store.js';
 export { newestAmong, Lineage } from './fitness/lineage.js';
-export { isStale, backfillFor, describeStale } from './slices/slice.policy.js';
+export { isStale, backfillFor, describeStale, replacedBy } from './slices/slice.policy.js';
 export { sumOf } from './verdicts/batch.counts.js';
 export { renameInPipelines, renameInlineFlow } from './stores/rename.store.js';
+export { type Delivery, WHOLE_BATCH, rowsOf, divideBatch } from './rejections/delivery.policy.js';
+export { rulesBrokenBefore, countsOfDeliveries } from './batches/batch.counter.js';
+export { judgeBatch, combineResults } from './verdicts/verdict.policy.js';
+export { refuseNulls } from './writing/null.checker.js';
+export { overEvents } from './writing/event.applier.js';
+export { checkEvents } from './writing/event.checker.js';
+export { unpairedRowsSql, areCloseSql, DOUBLE_TOLERANCE } from './reading/row.pairs.js';
+export { loadRejections } from './rejections/rejection.store.js';

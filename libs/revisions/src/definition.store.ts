@@ -122,12 +122,7 @@ export class DefinitionStore {
     return this.database.transaction(async (sql) => {
       await sql.lock('definitions');
       const before = await this.current(sql);
-      const findings = new Findings(change.locate);
-      const all = merge(before.stored, change, findings);
-      findings.throwIfAny();
-      const after =
-        before.broken.size > 0 ? linkDespiteBroken(before, all, change, findings) : linkDefinitions(all, findings);
-      findings.throwIfAny();
+      const { all, after, findings } = linkChange(before, change);
 
       await change.onLinked?.(before, after, sql);
       const number = before.number + 1;
@@ -158,6 +153,20 @@ export class DefinitionStore {
       return deployed;
     });
   }
+}
+
+/** Links a change together with all else that a revision has, and throws what is wrong with it. It stores nothing. */
+export function linkChange(
+  before: Revision,
+  change: Change,
+): { all: Definition[]; after: Definitions; findings: Findings } {
+  const findings = new Findings(change.locate);
+  const all = merge(before.stored, change, findings);
+  findings.throwIfAny();
+  const after =
+    before.broken.size > 0 ? linkDespiteBroken(before, all, change, findings) : linkDefinitions(all, findings);
+  findings.throwIfAny();
+  return { all, after, findings };
 }
 
 /** Links a change on a server that has broken definitions. Those that it leaves alone don't stand in its way. */

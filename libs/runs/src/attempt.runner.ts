@@ -202,6 +202,7 @@ export class AttemptRunner {
     const pipeline = required(revision.pipelines.get(name), `the pipeline ${name}`);
 
     const { full_refresh, force } = run.options.repair ?? run.options;
+    const chosen = pipeline.datasets.filter(({ table }) => run.options.tables?.includes(table));
     return {
       runId: run.id,
       job: run.job,
@@ -215,6 +216,7 @@ export class AttemptRunner {
       repair: attempt.repair,
       revision,
       pipeline,
+      datasets: chosen.length > 0 ? chosen : pipeline.datasets,
       parameters: run.parameters,
       fullRefresh: {
         tables: new Set(full_refresh === true ? pipeline.datasets.map(({ table }) => table) : full_refresh),

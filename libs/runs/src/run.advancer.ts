@@ -35,8 +35,8 @@ export async function advanceAfterSuccess(step: Step, lockedRun: RunRow, key: st
   const dependents = graphOf(job).dependents.get(key) ?? [];
   const [near, , hasOtherAttempts] = await Promise.all([
     dependents.length > 0 ? loadUnblocked(sql, lockedRun.id, dependents) : [],
-    // The success of an earlier date doesn't mend what failed tonight.
-    isOfThePast(lockedRun) ? undefined : markMended(sql, lockedRun.job, key),
+    // The success of an earlier date doesn't mend what failed tonight, and nor does that of some of a task's tables.
+    isOfThePast(lockedRun) || lockedRun.options.tables ? undefined : markMended(sql, lockedRun.job, key),
     hasLiveAttempts(sql, lockedRun.id),
   ]);
   const ready = readiedAmong(near);

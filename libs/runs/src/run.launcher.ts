@@ -2,12 +2,13 @@ import { createHash } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import { TidegateError } from '@tidegate/core';
 import { type Actor, audit } from '@tidegate/events';
+import { needsWholeUpdate } from '@tidegate/gates';
 import { canceledBy, stopRun } from './attempt.ending.js';
 import { viewsLeftBehind } from './backfills/views.left-behind.js';
 import { createRun } from './run.admission.js';
 import { RunCoordinator } from './run.coordinator.js';
 import { type RepairPlan, type RepairRequest, repairRun } from './run.repair.js';
-import { jobOf, pipelinesOf, type RunRequest } from './run.request.js';
+import { jobOf, pipelinesOf, pipelinesRunInPart, type RunRequest } from './run.request.js';
 import { findRunByKey, lockJob, lockRun } from './stores/run.store.js';
 import { loadTasks } from './stores/task.store.js';
 
@@ -33,13 +34,20 @@ export class RunLauncher {
       }
       const idempotency = key === undefined ? undefined : { key, hash };
       const job = jobOf(revision, jobName);
-      const { id } = await createRun(step, revision, job, {
+      const { id, options } = await createRun(step, revision, job, {
         trigger: 'manual',
         by: actor.name,
         request,
         idempotency,
       });
-      await audit(sql, actor, 'run.start', id, { job: jobName, ...request }, pipelinesOf(job.tasks, request.only));
+      await audit(
+        sql,
+        actor,
+        'run.start',
+        id,
+        { job: jobName, ...request },
+        pipelinesOf(job.tasks, options.only ?? undefined),
+      );
       return id;
     });
   }
@@ -49,6 +57,21 @@ export class RunLauncher {
     return this.coordinator.step(async (step) => {
       const revision = await step.definitions.current(step.sql);
       return viewsLeftBehind(step, revision, jobOf(revision, jobName), date);
+    });
+  }
+
+  /** Sentences on what other pipelines won't see of a run of only these tables. */
+  limitsOfPartialRun(tables: readonly string[]): Promise<string[]> {
+    return this.coordinator.step(async (step) => {
+      const revision = await step.definitions.current(step.sql);
+      const chosen = tables.flatMap((table) => revision.datasets.get(table) ?? []);
+      return pipelinesRunInPart(revision, chosen)
+        .filter((pipeline) => needsWholeUpdate(revision, pipeline))
+        .map(({ name, isGate }) =>
+          isGate
+            ? `The gate ${name} runs in part, so it makes no pass.`
+            : `${name} runs in part, and a gate judges its tables together. Other pipelines read its last whole update.`,
+        );
     });
   }
 

@@ -63,6 +63,7 @@ export function viewOfRun(run: RunRow, details: RunDetails, withValues: boolean)
     note: run.note,
     parameters: run.parameters,
     only: run.options.only,
+    tables: run.options.tables ?? null,
     full_refresh: run.options.full_refresh,
     repairs: run.repairs,
     repair_until: iso(run.repair_until),

@@ -1,8 +1,9 @@
-import { findTable, shortName, suggest, TidegateError } from '@tidegate/core';
+import { findTable, listed, shortName, suggest, TidegateError } from '@tidegate/core';
 import {
   type Dataset,
   type Definitions,
   type Job,
+  type Pipeline,
   streamsDownstream,
   type Task,
   whyNeverRefreshed,
@@ -15,6 +16,8 @@ export interface RunRequest {
   /** The run's `:run_date`. By default it is the day of its slot, or today. */
   run_date?: string;
   only?: string[];
+  /** The only datasets whose flows are to run. */
+  tables?: string[];
   full_refresh?: boolean | string[];
   /** Whether the full refresh takes in the job's streams downstream of the named tables. */
   cascade?: boolean;
@@ -47,14 +50,57 @@ export function parametersOf(job: Job, { parameters = {} }: RunRequest): Record<
 
 /** Checks the tasks and tables that a request names, and returns the options to store with the run. */
 export function optionsOf(definitions: Definitions, job: Job, request: RunRequest): RunOptions {
-  const { only, full_refresh = [], cascade, force = false } = request;
-  requireTasks(job, only ?? []);
-  const datasets = pipelinesOf(job.tasks, only).flatMap((name) => definitions.pipelines.get(name)?.datasets ?? []);
+  const { full_refresh = [], cascade, force = false } = request;
+  requireTasks(job, request.only ?? []);
+  const written = pipelinesOf(job.tasks, request.only).flatMap(
+    (name) => definitions.pipelines.get(name)?.datasets ?? [],
+  );
+  const chosen = request.tables && chooseDatasets(definitions, written, request.tables);
+  const datasets = chosen ?? written;
+  const only = chosen ? tasksThatRun(job, chosen, request.only) : request.only;
   return {
     only: only ?? null,
+    tables: chosen?.map(({ table }) => table),
     full_refresh: full_refresh === true || tablesToRefresh(definitions, datasets, full_refresh || [], cascade),
     force,
   };
+}
+
+/** The datasets that a request names, among those that its tasks write. */
+function chooseDatasets(definitions: Definitions, written: readonly Dataset[], names: readonly string[]): Dataset[] {
+  const chosen = [...new Set(names.map((name) => datasetAmong(written, name)))];
+  const atomic = pipelinesRunInPart(definitions, chosen).find((pipeline) => pipeline.atomic);
+  if (!atomic) return chosen;
+  const tables = listed(atomic.datasets.map(({ table }) => shortName(table)));
+  const message = `The pipeline ${atomic.name} is atomic, so ${tables} commit together. Name them all, or none.`;
+  throw new TidegateError('invalid_request', message);
+}
+
+/** The pipelines that have some of these datasets, and others too. */
+export function pipelinesRunInPart({ pipelines }: Definitions, chosen: readonly Dataset[]): Pipeline[] {
+  return [...pipelines.values()].filter(({ datasets }) => {
+    const count = datasets.filter((dataset) => chosen.includes(dataset)).length;
+    return count > 0 && count < datasets.length;
+  });
+}
+
+/** The keys of the tasks that run these datasets. With `only`, the other tasks don't count. */
+function tasksThatRun(job: Job, datasets: readonly Dataset[], only: readonly string[] | undefined): string[] {
+  return job.tasks
+    .filter(({ key, pipeline }) => (only?.includes(key) ?? true) && datasets.some((each) => each.pipeline === pipeline))
+    .map(({ key }) => key);
+}
+
+/** The dataset that a name means, among those that a run writes. */
+function datasetAmong(datasets: readonly Dataset[], name: string): Dataset {
+  const tables = datasets.map(({ table }) => table);
+  const table = findTable(name, tables);
+  const dataset = datasets.find((each) => each.table === table);
+  if (dataset) return dataset;
+  throw new TidegateError(
+    'unknown_table',
+    `This run writes no table "${name}". ${suggest(name, tables.map(shortName))}`,
+  );
 }
 
 /** The full names of the tables that a request names for a full refresh. `datasets` are those that the run writes. */
@@ -66,14 +112,9 @@ export function tablesToRefresh(
 ): string[] {
   const tables = datasets.map(({ table }) => table);
   const named = names.map((written) => {
-    const table = findTable(written, tables);
-    const dataset = datasets.find((each) => each.table === table);
-    if (dataset?.protectedBy) throw new TidegateError('refresh_not_allowed', whyNeverRefreshed(dataset));
-    if (dataset) return dataset.table;
-    throw new TidegateError(
-      'unknown_table',
-      `This run writes no table "${written}". ${suggest(written, tables.map(shortName))}`,
-    );
+    const dataset = datasetAmong(datasets, written);
+    if (dataset.protectedBy) throw new TidegateError('refresh_not_allowed', whyNeverRefreshed(dataset));
+    return dataset.table;
   });
   const downstream = cascade ? streamsDownstream(definitions, named).filter((table) => tables.includes(table)) : [];
   return [...new Set([...named, ...downstream])];

@@ -70,6 +70,7 @@ export interface RunView extends Timed {
   repair_until: string | null;
   parameters: Record<string, string>;
   only: string[] | null;
+  tables: string[] | null;
   full_refresh: string[] | true;
   repairs: number;
   /** The outermost run above this one. Null unless a `job` task started this run. */

@@ -40,6 +40,7 @@ export {
   quoteName,
   quoteText,
   tryRead,
+  FIXED_CLOCK_VARIABLE,
 } from './duckdb/duckdb.text.js';
 export { raise, RaisedError, readRaised, FAIL_FUNCTION } from './duckdb/raised.errors.js';
 export { AVERAGE_OF_SUM } from './functions/aggregate.functions.js';

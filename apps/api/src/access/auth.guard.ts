@@ -3,6 +3,7 @@ import { Reflector } from '@nestjs/core';
 import { type Identity, type Role, ROLES, SessionStore, TokenStore } from '@tidegate/access';
 import { required, TidegateError } from '@tidegate/core';
 import type { Request } from 'express';
+import { z } from 'zod';
 import { RequestLimiter } from './request.limiter.js';
 import { sessionOf } from './session.cookie.js';
 
@@ -11,6 +12,9 @@ export type Access = Role | 'rows' | `${Role}+rows` | 'open';
 
 /** Says what a route asks of a token. */
 export const Needs = Reflector.createDecorator<Access>();
+
+/** Says what a route asks of a token where the request is a dry run, if that is less than it `Needs` otherwise. */
+export const DryRunNeeds = Reflector.createDecorator<Access>();
 
 const callers = new WeakMap<Request, Identity>();
 
@@ -30,15 +34,22 @@ export class AuthGuard implements CanActivate {
   ) {}
 
   async canActivate(context: ExecutionContext): Promise<boolean> {
-    // A route that doesn't say what it needs is for admins only.
-    const access = this.reflector.get<Access | undefined>(Needs.KEY, context.getHandler()) ?? 'admin';
-    if (access === 'open') return true;
     const request = context.switchToHttp().getRequest<Request>();
+    const access = this.accessFor(context, request);
+    if (access === 'open') return true;
     const caller = await this.identify(request);
     await this.limiter.count(caller.name);
     requireAccess(caller, access);
     callers.set(request, caller);
     return true;
+  }
+
+  private accessFor(context: ExecutionContext, { query }: Request): Access {
+    const declared = (key: string) => this.reflector.get<Access | undefined>(key, context.getHandler());
+    const isDryRun = z.stringbool().safeParse(query.dry_run).data === true;
+    const ofDryRun = isDryRun ? declared(DryRunNeeds.KEY) : undefined;
+    // A route that doesn't say what it needs is for admins only.
+    return ofDryRun ?? declared(Needs.KEY) ?? 'admin';
   }
 
   /** The identity behind the request's bearer token or, if it has none, behind its session cookie. */

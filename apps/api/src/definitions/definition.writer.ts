@@ -4,7 +4,8 @@ import { type Problem, type Rename, required } from '@tidegate/core';
 import { type Definition, type Definitions, Findings } from '@tidegate/definitions';
 import { audit } from '@tidegate/events';
 import { DeployGuard, SchemaProber } from '@tidegate/pipelines';
-import { type Change, DefinitionStore } from '@tidegate/revisions';
+import { type Change, DefinitionStore, type Revision } from '@tidegate/revisions';
+import { whyOutOfReach } from '@tidegate/sandbox';
 import { TableRenamer } from '@tidegate/upkeep';
 import type { Applied, ChangeQuery } from './definitions.schemas.js';
 
@@ -51,11 +52,11 @@ export class DefinitionWriter {
     action: string,
     subject: string,
     { dry_run, force, any_target, reason }: ChangeQuery & { any_target?: boolean },
-    { name }: Identity,
+    { name, role }: Identity,
   ): Promise<Applied> {
     const actor = { name, reason };
     // The store's callback fills these in. `linked` gets the definitions before and after the change.
-    const linked: Definitions[] = [];
+    const linked: { before?: Revision; after?: Definitions } = {};
     const losses: Problem[] = [];
     const warnings: Problem[] = [];
     const renames: Rename[] = [];
@@ -65,7 +66,7 @@ export class DefinitionWriter {
       dryRun: dry_run,
       onLinked: async (before, after, sql) => {
         await change.onLinked?.(before, after, sql);
-        linked.push(before, after);
+        Object.assign(linked, { before, after });
         const renaming = await this.renamer.plan(sql, before, after);
         renames.push(...renaming.renames);
         warnings.push(...renaming.warnings, ...(await this.guard.checkPaths(before, after)));
@@ -74,7 +75,7 @@ export class DefinitionWriter {
         if (!force && !dry_run) refuse(losses);
       },
       onMade: async (sql, { revision, added, changed, removed }) => {
-        const [before, after] = linked;
+        const { before, after } = linked;
         for (const rename of renames)
           await this.renamer.rename(sql, rename, {
             before: required(before, 'definitions'),
@@ -92,11 +93,15 @@ export class DefinitionWriter {
     });
     const lossWarnings = force ? losses : losses.map(withWayToForce);
     deployed.warnings.push(...warnings, ...lossWarnings);
-    const [before, after] = linked;
+    const { before, after } = linked;
     if (!dry_run) await this.renamer.tidyUp(renames);
-    if (!dry_run || !after) return { ...deployed, renamed: renames, tables: [] };
+    if (!dry_run || !before || !after) return { ...deployed, renamed: renames, tables: [] };
     const pipelines = change.put.filter(({ kind }) => kind === 'pipeline').map((pipeline) => pipeline.name);
-    const probed = await this.prober.probe(before, after, pipelines, AbortSignal.timeout(PROBE_MS), renames);
+    const reach = { before, after, project: change.project };
+    const probed = await this.prober.probe(before, after, pipelines, AbortSignal.timeout(PROBE_MS), {
+      renames,
+      whyOutOfReach: role === 'admin' ? undefined : (input) => whyOutOfReach(reach, input),
+    });
     return { ...deployed, ...probed, renamed: renames, warnings: [...deployed.warnings, ...probed.warnings] };
   }
 }

@@ -1,19 +1,11 @@
 import { Body, Controller, Delete, Get, Put } from '@nestjs/common';
 import type { Identity } from '@tidegate/access';
-import { type Problem, TidegateError } from '@tidegate/core';
-import {
-  chooseTarget,
-  type DefinitionOf,
-  Findings,
-  PROJECT_FILE,
-  readProject,
-  readTargets,
-  warnOfUnusedVariables,
-} from '@tidegate/definitions';
-import { DefinitionStore } from '@tidegate/revisions';
+import type { Problem } from '@tidegate/core';
+import { type DefinitionOf, Findings, warnOfUnusedVariables } from '@tidegate/definitions';
+import { changeOfProject, DefinitionStore } from '@tidegate/revisions';
 import { ContinuousDriver, ScheduleControl } from '@tidegate/schedules';
 import type { z } from 'zod';
-import { Caller } from '../access/auth.guard.js';
+import { Caller, DryRunNeeds } from '../access/auth.guard.js';
 import { Answers } from '../http/answers.decorator.js';
 import { listOf } from '../http/common.schemas.js';
 import { Name } from '../http/route.params.js';
@@ -43,9 +35,10 @@ export class DefinitionsController {
   ) {}
 
   @Put('projects/:name')
+  @DryRunNeeds('developer')
   @Answers(
     'admin',
-    "Deploy a whole project, all or nothing. The project's definitions that it omits are removed.",
+    "Deploy a whole project, all or nothing. The project's definitions that it omits are removed. A dry run needs only the role developer.",
     deployedSchema,
   )
   async deployProject(
@@ -55,22 +48,15 @@ export class DefinitionsController {
     @How() how: ChangeQuery,
     @Caller() caller: Identity,
   ) {
-    const { definitions, locate, ...project } = readProject(files, variables, target);
-    if (project.name !== name) {
-      throw new TidegateError(
-        'invalid_request',
-        `The project is named ${project.name} in tidegate.yml, and ${name} in the URL.`,
-      );
-    }
-    const chosen = chooseTarget(readTargets(files[PROJECT_FILE] ?? '') ?? {}, target);
+    const { change, warnings } = changeOfProject(name, { files, variables, target });
     const applied = await this.writer.apply(
-      { project: name, put: definitions, removes: (each) => each.project === name, locate, target: chosen?.name },
+      change,
       'project.deploy',
       name,
       { ...how, force: force ?? how.force, any_target },
       caller,
     );
-    return withWarnings(applied, project.warnings);
+    return withWarnings(applied, warnings);
   }
 
   @Get('pipelines')

@@ -24,7 +24,7 @@ export type ProblemDetails = z.output<typeof problemDetailsSchema>;
 const CODES_BY_STATUS: Readonly<Record<number, readonly string[]>> = {
   400: ['invalid_request'],
   401: ['unauthorized'],
-  403: ['forbidden'],
+  403: ['forbidden', 'source_not_deployed'],
   404: [
     'job_not_found',
     'pipeline_not_found',

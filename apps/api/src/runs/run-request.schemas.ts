@@ -15,6 +15,10 @@ export const runRequestSchema = reasonSchema.extend({
     .refine((keys) => keys.length > 0, 'must name a task. Leave it out to run them all')
     .optional()
     .describe('Run just these tasks.'),
+  tables: namesSchema
+    .refine((names) => names.length > 0, 'must name a table. Leave it out to run them all')
+    .optional()
+    .describe('Run just the flows of these datasets. A gate that runs in part makes no pass.'),
   full_refresh: z
     .union([z.boolean(), namesSchema], 'must be true, or a list of tables')
     .optional()

@@ -41,12 +41,16 @@ export class RunsController {
     if (request.force && !request.full_refresh) addWarning(response, 'force has no effect without a full refresh.');
     if (request.cascade && !request.full_refresh) addWarning(response, 'cascade has no effect without a full refresh.');
     const views =
-      request.run_date === undefined || request.only ? [] : await this.launcher.viewsLeftBehind(job, request.run_date);
+      request.run_date === undefined || request.only || request.tables
+        ? []
+        : await this.launcher.viewsLeftBehind(job, request.run_date);
     if (request.run_date !== undefined && views.length > 0)
       addWarning(response, describeLeftBehind(views, request.run_date));
 
     const id = await this.launcher.start(job, request, { name: caller.name, reason }, keyOf(header));
-    return this.getRun(id, caller);
+    const run = await this.getRun(id, caller);
+    if (run.tables) for (const limit of await this.launcher.limitsOfPartialRun(run.tables)) addWarning(response, limit);
+    return run;
   }
 
   @Get('runs')

@@ -186,6 +186,7 @@ export const runViewSchema = z
     repair_until: time.nullable(),
     parameters: z.record(z.string(), z.string()),
     only: z.array(z.string()).nullable(),
+    tables: z.array(z.string()).nullable().describe('The only datasets whose flows run, if the run was asked for so.'),
     full_refresh: z.union([z.array(z.string()), z.literal(true)]),
     repairs: count,
     outer_run: outerRunSchema.nullable(),

@@ -1,4 +1,4 @@
-import type { Role } from '@tidegate/access';
+import { includesRole, type Role } from '@tidegate/access';
 import { connectionOf, type Input } from '@tidegate/definitions';
 
 /** The role that a caller would need to read this input of a query, or undefined if the caller's own role is enough. */
@@ -6,5 +6,5 @@ export function missingRoleToRead(input: Input, callerRole: Role): 'admin' | 'op
   // A connection reaches all that its user can, and not only what pipelines have brought in.
   if (connectionOf(input) !== undefined && callerRole !== 'admin') return 'admin';
   const isAuditLog = input.kind === 'system' && input.name === 'audit';
-  return isAuditLog && callerRole === 'viewer' ? 'operator' : undefined;
+  return isAuditLog && !includesRole(callerRole, 'operator') ? 'operator' : undefined;
 }

@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
-import { counted, listed, type Problem, shortName } from '@tidegate/core';
+import { counted, listed, shortName } from '@tidegate/core';
 import type { RefreshDescription } from '@tidegate/definitions';
 import type { Applied } from '../../../api/src/definitions/definitions.schemas.js';
 import type { ApiClient } from '../client/api.client.js';
 import { isEmbedded, type Needs } from '../client/server.locator.js';
 import type { Context } from '../context.js';
-import { formatProblems } from '../output/problem.formatter.js';
 import { indent, printable } from '../output/text.js';
 import { readProjectFiles } from '../project.files.js';
 
@@ -36,7 +35,7 @@ export async function loadProject(context: Context, variables: Record<string, st
       body: { files, variables, target, any_target: followsFolder ? true : undefined },
       query: { dry_run: dryRun, force: force ? true : undefined, ...context.why },
     });
-  return { name, definitions, send, checkedLocally };
+  return { name, definitions, folder: { files, variables, target }, send, checkedLocally };
 }
 
 /**
@@ -50,12 +49,8 @@ export async function connectDeployed(context: Context, needs?: Needs): Promise<
   const { changed, removed, renamed, warnings } = await project.send(client);
   if (changed.length + removed.length > 0) context.say(`Deployed the changes to ${listed([...changed, ...removed])}.`);
   for (const { from, to } of renamed) context.say(`Renamed ${shortName(from)} to ${shortName(to)}.`);
-  sayWarnings(context, warnings);
+  context.sayProblems('warning', warnings);
   return client;
-}
-
-export function sayWarnings(context: Context, warnings: readonly Problem[]): void {
-  if (warnings.length > 0) context.say(formatProblems('warning', warnings, context.sources));
 }
 
 /** What a deploy would do, with the SQL checked against the sources. */
@@ -81,8 +76,8 @@ export async function check(context: Context, options: Options): Promise<void> {
   const project = await loadProject(context, options.var);
   const { name, definitions } = project;
   const answer = await tryDeploy(context, project);
-  sayWarnings(context, answer.warnings);
-  if (answer.advice.length > 0) context.say(formatProblems('advice', answer.advice, context.sources));
+  context.sayProblems('warning', answer.warnings);
+  context.sayProblems('advice', answer.advice);
   const { views = [] } = answer;
   if (views.length > 0)
     context.say(['How each materialized view is refreshed:', ...indent(views.map(refreshLine))].join('\n'));
@@ -119,7 +114,7 @@ export async function deploy(
   if (target?.mode === 'development')
     context.say(`${target.name} is a development target, so it fires no schedules and sends no alerts.`);
   const answer = await (options.dryRun ? tryDeploy(context, project) : project.send(context.connect(), options));
-  sayWarnings(context, answer.warnings);
+  context.sayProblems('warning', answer.warnings);
   context.print(answer, () => formatDeploy(name, answer, options.dryRun ?? false));
 }
 

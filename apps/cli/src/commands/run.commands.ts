@@ -21,6 +21,7 @@ interface RunOptions {
   date?: string;
   cascade?: boolean;
   only?: string[];
+  table?: string[];
   param?: Record<string, string>;
   fullRefresh?: true | string[];
   force?: boolean;
@@ -44,6 +45,7 @@ export async function run(context: Context, job: string, options: RunOptions): P
     parameters: options.param,
     run_date: options.date,
     only: options.only,
+    tables: options.table,
     full_refresh: options.fullRefresh,
     cascade: options.cascade,
     force: options.force,

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { readSettingsWithFlags, type SettingFlags } from '@tidegate/core';
 import type { Context } from '../context.js';
-import { loadProject, sayWarnings } from './project.commands.js';
+import { loadProject } from './project.commands.js';
 
 // The servers are loaded only when they are asked for, since most commands start far sooner without them.
 
@@ -20,7 +20,7 @@ export async function serve(context: Context, options: Options & { worker: boole
     roles: { worker: options.worker, allowCommands: options.allowCommands },
     hasProject,
     deploy: async (client) => {
-      if (project) sayWarnings(context, (await project.send(client)).warnings);
+      if (project) context.sayProblems('warning', (await project.send(client)).warnings);
     },
   });
 }

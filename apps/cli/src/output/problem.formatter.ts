@@ -1,8 +1,9 @@
+import path from 'node:path';
 import { formatPlace, type Problem } from '@tidegate/core';
 import stringWidth from 'string-width';
 import { printable, styled } from './text.js';
 
-type Severity = 'error' | 'warning' | 'advice';
+export type Severity = 'error' | 'warning' | 'advice';
 /** By file, its text. */
 type Sources = Readonly<Record<string, string>>;
 
@@ -35,6 +36,26 @@ function inTypeScript(problem: Problem, sources: Sources): Problem {
 /** Each problem as `file:line:column: error: ...`, as compilers write them, over the line that it points at. */
 export function formatProblems(severity: Severity, problems: readonly Problem[], sources: Sources): string {
   return problems.flatMap((problem) => problemLines(severity, inTypeScript(problem, sources), sources)).join('\n');
+}
+
+/** Each problem as a workflow command of GitHub Actions. `folder` is the project's path from the root of the checkout. */
+export function formatForGitHub(
+  severity: Severity,
+  problems: readonly Problem[],
+  sources: Sources,
+  folder: string,
+): string {
+  const command = severity === 'advice' ? 'notice' : severity;
+  const escaped = (text: string, special: RegExp) => text.replace(special, encodeURIComponent);
+  const lines = problems.map((problem) => {
+    const { code, message, file, line, column } = inTypeScript(problem, sources);
+    const inCheckout = file && path.join(folder, file).split(path.sep).join('/');
+    const properties = Object.entries({ file: inCheckout, line, col: column, title: code }).flatMap(([name, value]) =>
+      value === undefined ? [] : [`${name}=${escaped(String(value), /[%\r\n:,]/g)}`],
+    );
+    return `::${command} ${properties.join(',')}::${escaped(message, /[%\r\n]/g)}`;
+  });
+  return lines.join('\n');
 }
 
 function problemLines(severity: Severity, problem: Problem, sources: Sources): string[] {

@@ -26,12 +26,22 @@ export function formatTable(
 export function formatRows({ columns, rows }: Rows, maxLength = Infinity): string[] {
   const text = (cell: Cell) => {
     if (cell === null) return styled('dim', 'NULL');
-    const whole = printable(typeof cell === 'string' ? cell : JSON.stringify(cell));
-    return whole.length > maxLength ? `${whole.slice(0, maxLength - 3)}...` : whole;
+    return shortened(printable(typeof cell === 'string' ? cell : JSON.stringify(cell)), maxLength);
   };
   return formatTable(
     columns.map(({ name }) => printable(name)),
     rows.map((row) => row.map(text)),
     columns.flatMap(({ type }, index) => (NUMERIC.test(type) ? [index] : [])),
   );
+}
+
+/** A value for a place where it is compared with another. Text that could be mistaken, as for NULL or for nothing, is in quotes. */
+export function exactCell(cell: Cell, maxLength: number): string {
+  if (cell === null) return 'NULL';
+  const isPlain = typeof cell === 'string' && cell !== '' && cell !== 'NULL' && cell === cell.trim();
+  return shortened(printable(isPlain ? cell : JSON.stringify(cell)), maxLength);
+}
+
+function shortened(text: string, maxLength: number): string {
+  return text.length > maxLength ? `${text.slice(0, maxLength - 3)}...` : text;
 }

@@ -6,5 +6,5 @@ export const IdentityContext = createContext<Schemas['Identity']>({ name: '', ro
 /** What to offer. It is the server that decides what is allowed. */
 export function useRights() {
   const { role, read_rows } = use(IdentityContext);
-  return { operates: role !== 'viewer', administers: role === 'admin', readsRows: read_rows };
+  return { operates: role === 'operator' || role === 'admin', administers: role === 'admin', readsRows: read_rows };
 }

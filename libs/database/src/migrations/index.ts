@@ -11,6 +11,7 @@ import { Rejections1798276000000 } from './1798276000000-rejections.js';
 import { FileCatalog1798500000000 } from './1798500000000-file-catalog.js';
 import { ExportMarks1798510000000 } from './1798510000000-export-marks.js';
 import { ThePast1798800000000 } from './1798800000000-the-past.js';
+import { DeveloperRole1798900000000 } from './1798900000000-developer-role.js';
 
 /** A released migration is never edited. A change to the schema is a new one, at the end. */
 export const MIGRATIONS = [
@@ -27,4 +28,5 @@ export const MIGRATIONS = [
   FileCatalog1798500000000,
   ExportMarks1798510000000,
   ThePast1798800000000,
+  DeveloperRole1798900000000,
 ];

@@ -87,7 +87,7 @@ function chosenColumns(
     if (column) return column;
     const known = columns.map((each) => each.name);
     const message = `${clause} names "${name}", which is no column there. ${suggest(name, known)}`;
-    throw new TidegateError('unknown_column', message, { at });
+    throw new TidegateError('unknown_column', message, { at, unknownName: [name] });
   });
   return except ? columns.filter((column) => !named.includes(column)) : [...new Set(named)];
 }

@@ -27,6 +27,8 @@ import {
 export interface DatasetShape extends Shape {
   /** The columns of the rows that the dataset's rules judge. For AUTO CDC they are those of the events, and not the table's. */
   judged: Column[];
+  /** The names of those among them that have only the time of the run, or a random value. */
+  stamps: string[];
 }
 
 const namesAndTypes = (columns: readonly Column[]) => columns.map(({ name, type }) => ({ name, type }));
@@ -70,12 +72,13 @@ export function describeView(
   requireRefreshPolicy(dataset, shapeOf);
 
   const judged = namesAndTypes(columns);
-  if (!dataset.cdc) return { columns: judged, judged, open };
+  const stamps = columns.filter(({ drift }) => drift === 'stamp').map(({ name }) => name);
+  if (!dataset.cdc) return { columns: judged, judged, stamps, open };
   // The columns of an AUTO CDC table can be told only once all those of its events are known.
-  if (open) return { columns: [], judged, open };
+  if (open) return { columns: [], judged, stamps, open };
   const changes = required(changeQuery(dataset, judged), 'a query over the events');
   const stored = describe(changes, () => ({ columns: judged, open }));
-  return { columns: namesAndTypes(stored.columns), judged, open };
+  return { columns: namesAndTypes(stored.columns), judged, stamps, open };
 }
 
 /** A materialized view reads no stream. Each flow of a streaming table reads one, unless it runs only once or replaces rows. */

@@ -49,6 +49,7 @@ export class DatasetLinker {
   readonly datasets = new Map<string, Dataset>();
   /** The views that any query can read, by full name. */
   readonly views = new Map<string, BoundQuery>();
+  readonly viewDatasets = new Map<string, Dataset>();
   private readonly registry: DatasetRegistry;
   /** For each dataset, the dataset that each table name in its SQL means. */
   private readonly reads = new Map<DeclaredDataset, Map<TableSource, DeclaredDataset>>();
@@ -177,7 +178,9 @@ export class DatasetLinker {
     describeView(linked, (input) => this.shapeOf(input));
     this.warnOfIgnoredClustering(linked, undefined);
     this.boundViews.set(declared, view);
-    if (!declared.statement.private) this.views.set(declared.name, view);
+    if (declared.statement.private) return;
+    this.views.set(declared.name, view);
+    this.viewDatasets.set(declared.name, linked);
   }
 
   /** The dataset is added before it is checked, so an error in its query doesn't hide it from its readers. */

@@ -73,6 +73,7 @@ export function linkDefinitions(
     destinations,
     datasets: datasets.datasets,
     views: datasets.views,
+    viewDatasets: datasets.viewDatasets,
   };
   if (canCheckGates) new GateChecker(definitions, graph, findings).check();
   return definitions;

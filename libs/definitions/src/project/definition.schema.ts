@@ -13,7 +13,7 @@ export const DESTINATION_KINDS = ['webhook', 'slack', 'pagerduty', 'email'] as c
 export const nameSchema = z.string().regex(NAME_PATTERN, `must be a name: ${NAME_RULE}`);
 
 /** A value that is text to Tidegate, however YAML or JSON typed it. */
-const textSchema = z
+export const textSchema = z
   .union([z.string(), z.number(), z.boolean()], 'must be text, a number, true or false')
   .transform(String)
   .pipe(z.string());

@@ -154,13 +154,14 @@ export class DuckDbEngine implements Engine {
   /** Does `work` on a connection of its own. If one of the source files among `inputs` needs mending, `work` runs again. */
   private async withSession<T>(
     inputs: Iterable<InputData>,
-    { signal }: CallOptions,
+    { signal, now }: CallOptions,
     work: (session: DuckDbSession) => Promise<T>,
   ): Promise<T> {
     const { idle } = this;
     const kept = idle.pop() ?? { connection: await this.connect(), variables: new Map<string, string>() };
     const session = new DuckDbSession(kept.connection, signal, kept.variables);
     try {
+      await session.fixClock(now);
       const sourceFiles = [...inputs].filter((input) => input.kind === 'files');
       return await withRemedies(session, sourceFiles, () => work(session));
     } catch (error) {

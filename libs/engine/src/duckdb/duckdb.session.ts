@@ -1,5 +1,5 @@
 import type { DuckDBConnection, DuckDBResultReader, DuckDBValue } from '@duckdb/node-api';
-import { parameterVariable } from '@tidegate/sql';
+import { FIXED_CLOCK_VARIABLE, parameterVariable } from '@tidegate/sql';
 
 /** An interrupt that lands between two steps of a query is lost, so it is repeated until the query ends. */
 const INTERRUPT_EVERY_MS = 50;
@@ -27,6 +27,15 @@ export class DuckDbSession {
   /** Sets the run's parameters. Each is sent to DuckDB before the first statement that names it. */
   bind(parameters: Readonly<Record<string, string>>): void {
     for (const [name, value] of Object.entries(parameters)) this.unbound.set(parameterVariable(name), value);
+  }
+
+  /** Fixes the time that the clock functions give. With none, it undoes what an earlier session has fixed. */
+  async fixClock(now: Date | undefined): Promise<void> {
+    const time = now?.toISOString();
+    if (this.variables.get(FIXED_CLOCK_VARIABLE) === time) return;
+    await this.connection.run(`SET VARIABLE ${FIXED_CLOCK_VARIABLE} = $1`, [time ?? null]);
+    if (time === undefined) this.variables.delete(FIXED_CLOCK_VARIABLE);
+    else this.variables.set(FIXED_CLOCK_VARIABLE, time);
   }
 
   /** Makes a table with the one column `text`, which lasts as long as the session, and returns its name. */

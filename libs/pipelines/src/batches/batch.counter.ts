@@ -54,13 +54,7 @@ export class BatchCounter {
     const written = this.batch.plan.hasWork ? await this.runEngine(deliveries, date) : NO_ROWS;
     const kept = this.batch.rows?.kept;
     const result = kept ? withKeptRows(written, kept) : written;
-    const counted = deliveries.map((delivery, index) => {
-      // A batch without rules has only its totals, which go to the last delivery.
-      const fallback = index === deliveries.length - 1 ? result : NO_ROWS;
-      const { rowsIn, violations, waived } = result.deliveries[index] ?? fallback;
-      return { ...delivery, rowsIn, violations, waived };
-    });
-    return { ...result, deliveries: counted };
+    return { ...result, deliveries: countsOfDeliveries(deliveries, result) };
   }
 
   /** The number of rows that AT LEAST goes by, or undefined where AT LEAST is not to be judged. */
@@ -150,6 +144,15 @@ export class BatchCounter {
   }
 }
 
+/** Gives each delivery its counts. A batch without rules has only its totals, which go to the last delivery. */
+export function countsOfDeliveries(deliveries: readonly Delivery[], result: BatchResult): CountedDelivery[] {
+  return deliveries.map((delivery, index) => {
+    const fallback = index === deliveries.length - 1 ? result : NO_ROWS;
+    const { rowsIn, violations, waived } = result.deliveries[index] ?? fallback;
+    return { ...delivery, rowsIn, violations, waived };
+  });
+}
+
 /** Adds the counts of the rows that a view keeps to those of its batch. A view's batch is one delivery, with the totals. */
 function withKeptRows(result: BatchResult, { data, violations }: KeptRows): BatchResult {
   return {
@@ -160,7 +163,7 @@ function withKeptRows(result: BatchResult, { data, violations }: KeptRows): Batc
   };
 }
 
-function rulesBrokenBefore({ expectations }: Dataset, { earlier }: Delivery): string[] {
+export function rulesBrokenBefore({ expectations }: Dataset, { earlier }: Delivery): string[] {
   return expectations.filter((rule) => hasBroken(earlier, rule)).map(({ name }) => name);
 }
 

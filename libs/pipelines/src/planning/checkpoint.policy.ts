@@ -221,7 +221,7 @@ export function pendingFlows({ query }: Dataset, resumed: Checkpoint | undefined
 }
 
 /** The query of a batch in which only some flows take part. The columns of the other flows stay as they are. */
-export function queryOfFlows({ query }: Dataset, flows: Flow[], existing: TableVersion | undefined): DatasetQuery {
+export function queryOfFlows({ query }: Dataset, flows: Flow[], existing: StoredColumns | undefined): DatasetQuery {
   const hasNamedFlows = query.flows.some(({ name }) => name !== '');
   if (!hasNamedFlows) return query;
   const floor = existing?.change_columns ?? existing?.columns;

@@ -60,6 +60,11 @@ export class ReadGuard {
     const { reader, view } = gated;
     refuseBroken(revision, reader);
     await this.refuseUngated(revision, reader, [{ table: view, query: gated }]);
+    return this.lastPassedVersions(revision, reader, signal);
+  }
+
+  /** By table, the version that a reader outside any run gets: that of its gates' last passes, even if they were edited since. */
+  async lastPassedVersions(revision: Revision, reader: Pipeline, signal: AbortSignal): Promise<Map<string, number>> {
     const withoutEdits = { ...revision, changedIn: new Map<string, number>() };
     const situation = await loadSituationWithoutRun(this.database, withoutEdits, reader);
     const plan = planReads(situation);

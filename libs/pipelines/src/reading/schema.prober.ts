@@ -34,6 +34,9 @@ import { SourceLoader, type SourceOptions } from './source.loader.js';
 
 export const TABLE_EFFECTS = ['created', 'new_rows_only', 'recomputed', 'needs_full_refresh'] as const;
 
+/** The code for a source that only an admin may read before it is deployed. */
+export const SOURCE_NOT_DEPLOYED = 'source_not_deployed';
+
 /** What a change of definitions means for one table, at its next update. */
 export interface TableEffect {
   table: string;
@@ -55,8 +58,14 @@ interface StoredTable {
   loadedPaths: ReadonlySet<string>;
 }
 
+export interface ProbeOptions {
+  renames?: readonly Rename[];
+  /** For a source that the caller may not reach, a sentence that says so. Such a source is not looked at. */
+  whyOutOfReach?: (input: OutsideInput) => string | undefined;
+}
+
 /** What one call of `probe` works with, and has found so far. */
-interface Probing {
+interface Probing extends Pick<ProbeOptions, 'whyOutOfReach'> {
   options: SourceOptions;
   findings: Findings;
   /** By table, the shapes of the datasets that have been described. */
@@ -80,10 +89,10 @@ export class SchemaProber {
     after: Definitions,
     pipelines: readonly string[],
     signal: AbortSignal,
-    renames: readonly Rename[] = [],
+    { renames = [], whyOutOfReach }: ProbeOptions = {},
   ): Promise<Probed> {
     const options = { signal, scratch: this.engine.newScratch(), connections: after.connections };
-    const probing: Probing = { options, findings: new Findings(), shapes: new Map() };
+    const probing: Probing = { options, findings: new Findings(), shapes: new Map(), whyOutOfReach };
     const effects: TableEffect[] = [];
     const views: RefreshDescription[] = [];
     try {
@@ -127,13 +136,15 @@ export class SchemaProber {
   private async probeSources(
     inputs: readonly OutsideInput[],
     stored: StoredTable | undefined,
-    { options, findings }: Probing,
+    { options, findings, whyOutOfReach }: Probing,
   ): Promise<Map<Input, Shape>> {
     const shapes = new Map<Input, Shape>();
     for (const input of inputs) {
       const streamColumns = input.stream ? stored?.checkpoint.columns[readKey(input)] : undefined;
       const history = { columns: streamColumns ?? [], loadedPaths: stored?.loadedPaths ?? new Set<string>() };
       try {
+        const refusal = whyOutOfReach?.(input);
+        if (refusal) throw new TidegateError(SOURCE_NOT_DEPLOYED, refusal);
         const shape = await connectorOf(input).probe(input.source, history, this.sources.runtime(options));
         if (shape) shapes.set(input, shape);
       } catch (error) {
@@ -190,7 +201,11 @@ function effectOf(
 }
 
 /** Why a dataset needs a full refresh, if it does. A column whose type isn't known yet is left for the run to check. */
-function whyItCannotGoOn(dataset: Dataset, shape: DatasetShape, stored: StoredTable): string | undefined {
+export function whyItCannotGoOn(
+  dataset: Dataset,
+  shape: DatasetShape,
+  stored: Pick<StoredTable, 'version' | 'checkpoint'>,
+): string | undefined {
   const typed = (columns: readonly Column[]) => columns.filter(({ type }) => !containsKind(type, 'unknown'));
   try {
     requireContinuity(dataset, stored.checkpoint, {});

@@ -4,10 +4,11 @@ import { Database } from '@tidegate/database';
 import { type Dataset, type Input, mayDependOnOrder, whyNotReproducible } from '@tidegate/definitions';
 import { ENGINE, type Engine, type InputData, type Read } from '@tidegate/engine';
 import { Lake } from '@tidegate/lake';
-import { type Column, isClockWord, isFloating, isNested } from '@tidegate/sql';
+import { isClockWord } from '@tidegate/sql';
 import { erasuresOf } from '../erasures/erasure.store.js';
 import type { Checkpoint } from '../planning/checkpoint.policy.js';
-import { asInput, queryAsInput, queryOver, quoted, unionOf } from '../reading/data.query.js';
+import { asInput, queryAsInput, queryOver, unionOf } from '../reading/data.query.js';
+import { unpairedRowsSql } from '../reading/row.pairs.js';
 import { lastCommittedBatch } from '../stores/flow.store.js';
 import { droppedRowsOf } from './earlier.rows.js';
 import { definitionHashOf } from './view.basis.js';
@@ -17,9 +18,6 @@ export type ViewVerification =
   | { result: 'equal' }
   | { result: 'different'; version: number; missing: number; extra: number }
   | { result: 'not_compared'; reason: string };
-
-/** A sum of doubles depends on the order of its rows, and so can differ by this share between two right answers. */
-const TOLERANCE = '1e-9';
 
 /** Computes a materialized view again from the versions that it read, and compares that with the rows that it has. */
 @Injectable()
@@ -62,7 +60,10 @@ export class ViewVerifier {
 
     const inputs = await this.inputsOf(dataset, last.checkpoint);
     const computed = queryAsInput({ query: dataset.query, inputs, parameters: basis.parameters });
-    const read = queryOver(comparingSql(version.columns), { stored: unionOf(parts), computed });
+    const read = queryOver(`SELECT count(a.copy), count(b.copy) ${unpairedRowsSql(version.columns)}`, {
+      a: computed,
+      b: unionOf(parts),
+    });
     const [missing = 0, extra = 0] = (await this.engine.query(read, 1, { signal })).rows.flat().map(Number);
     if (missing + extra === 0) return { result: 'equal' };
     if (mayDependOnOrder(dataset))
@@ -87,33 +88,3 @@ export class ViewVerifier {
 }
 
 const notCompared = (reason: string): ViewVerification => ({ result: 'not_compared', reason });
-
-/**
- * Counts the rows that only `computed` has, and those that only `stored` has. Rows that are alike but for their doubles
- * are paired in the order of those, and a pair whose doubles are too far apart counts on both sides.
- */
-function comparingSql(columns: readonly Column[]): string {
-  const exact = columns
-    .filter(({ type }) => !isFloating(type))
-    .map(({ name, type }) => (isNested(type) ? `to_json(${quoted(name)})` : quoted(name)));
-  const doubles = columns.filter(({ type }) => isFloating(type)).map(({ name }) => quoted(name));
-  const exactNames = exact.map((_, index) => `exact${index}`);
-  const doubleNames = doubles.map((_, index) => `double${index}`);
-  // Rows are first sorted by rounded values, so that a last digit doesn't order two rows that a later double tells apart.
-  const roundedNames = doubles.map((_, index) => `rounded${index}`);
-  const values = [
-    '0 AS constant',
-    ...exact.map((sql, index) => `${sql} AS exact${index}`),
-    ...doubles.map((sql, index) => `${sql} AS double${index}, try_cast(${sql} AS FLOAT) AS rounded${index}`),
-  ];
-  const window = `PARTITION BY ${['constant', ...exactNames].join(', ')} ORDER BY ${['constant', ...roundedNames, ...doubleNames].join(', ')}`;
-  const numbered = (table: string) =>
-    `(SELECT *, row_number() OVER (${window}) AS copy FROM (SELECT ${values.join(', ')} FROM ${table}))`;
-  const isPair = [...exactNames, 'copy'].map((name) => `a.${name} <=> b.${name}`).join(' AND ');
-  const areClose = doubleNames.map(
-    (name) =>
-      `(a.${name} <=> b.${name} OR (abs(a.${name} - b.${name}) <= ${TOLERANCE} * greatest(1, least(abs(a.${name}), abs(b.${name})))) IS TRUE)`,
-  );
-  return `SELECT count(a.copy), count(b.copy) FROM ${numbered('computed')} a FULL JOIN ${numbered('stored')} b ON ${isPair}
-    WHERE NOT (${['a.copy <=> b.copy', ...areClose].join(' AND ')})`;
-}

@@ -1,5 +1,5 @@
 import type { Sql } from '@tidegate/database';
-import type { Pipeline } from '@tidegate/definitions';
+import type { Dataset, Pipeline } from '@tidegate/definitions';
 import type { Revision } from '@tidegate/revisions';
 
 /** What an update needs to know of the attempt and the run that it belongs to. */
@@ -25,6 +25,8 @@ export interface UpdateContext {
   repair: number;
   revision: Revision;
   pipeline: Pipeline;
+  /** The datasets whose flows are to run: all of the pipeline's, unless the run was asked for only some. */
+  datasets: readonly Dataset[];
   parameters: Readonly<Record<string, string>>;
   /** The tables that the run is to refresh in full, and whether to do so although source files are gone. */
   fullRefresh: { tables: ReadonlySet<string>; force: boolean };

@@ -2,7 +2,15 @@ import { Inject, Injectable } from '@nestjs/common';
 import { type Failure, listed, shortName } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import { type Dataset, tablesRead } from '@tidegate/definitions';
-import { outcomeOf, planReads, type ReadPlan, type Situation } from '@tidegate/gates';
+import {
+  lastSuccessfulUpdate,
+  needsWholeUpdate,
+  outcomeOf,
+  partialOutcomeOf,
+  planReads,
+  type ReadPlan,
+  type Situation,
+} from '@tidegate/gates';
 import { TableStore, type TableVersion } from '@tidegate/lake';
 import { FAULT_POINTS, type FaultPoints } from '@tidegate/runtime';
 import type { StagedBatch } from '../batches/batch.stager.js';
@@ -60,11 +68,24 @@ export class UpdateRunner {
       return { code: FLOW_STOPPED, message };
     }
 
-    const ownTables = ownTablesOf(context);
+    const isPartial = context.datasets.length < pipeline.datasets.length;
+    if (isPartial && needsWholeUpdate(revision, pipeline)) return undefined;
+
+    const ownTables = context.datasets.map(({ table }) => table);
     const versions = Object.fromEntries([...numbers].filter(([table]) => ownTables.includes(table)));
     const usedWaivers = reports.flatMap(({ waivers }) => waivers);
-    const outcome = outcomeOf(situation, plan, id, versions, usedWaivers);
-    await context.guarded((sql) => succeedUpdate(sql, context, id, { ...outcome, atomic: pipeline.atomic }));
+    await context.guarded(async (sql) => {
+      const last = isPartial ? await lastSuccessfulUpdate(sql, pipeline.name) : undefined;
+      const outcome = isPartial
+        ? partialOutcomeOf(
+            { ...situation, reader: { ...pipeline, datasets: [...context.datasets] } },
+            plan,
+            { versions, usedWaivers },
+            last?.outcome ?? undefined,
+          )
+        : outcomeOf(situation, plan, id, versions, usedWaivers);
+      await succeedUpdate(sql, context, id, { ...outcome, atomic: pipeline.atomic });
+    });
     return undefined;
   }
 
@@ -77,7 +98,7 @@ export class UpdateRunner {
     const numbers = new Map(newest);
     for (const [table, { version }] of plan.reads) numbers.set(table, version);
 
-    const queued = context.pipeline.datasets.map((dataset) => emptyReport(dataset, 'QUEUED'));
+    const queued = context.datasets.map((dataset) => emptyReport(dataset, 'QUEUED'));
     await queueFlows(sql, context.attemptId, queued);
     const stops = await stopsInForce(sql, context);
     const id = await startUpdate(sql, context, plan, newest);
@@ -93,7 +114,8 @@ export class UpdateRunner {
     numbers: Map<string, number>,
     stops: readonly Stop[],
   ): Promise<FlowReport[]> {
-    const { datasets, atomic } = context.pipeline;
+    const { datasets } = context;
+    const { atomic } = context.pipeline;
     const reports: FlowReport[] = [];
     const drafts = new Map<string, TableVersion>();
     const pending: StagedBatch[] = [];

@@ -2,7 +2,6 @@ import { required } from '@tidegate/core';
 import type { Dataset } from '@tidegate/definitions';
 import { type Rows, SAMPLE_ROWS } from '@tidegate/engine';
 import type { WaiverNote } from '@tidegate/gates';
-import type { Rule } from '@tidegate/rules';
 import type { JudgedDelivery } from '../rejections/delivery.policy.js';
 import {
   type BatchCounts,
@@ -45,7 +44,7 @@ export function judgeBatch(dataset: Dataset, counts: BatchCounts): Verdict {
   const parts = counts.deliveries.map((delivery) => judgeDelivery(dataset, delivery, counts));
   const expectations = dataset.expectations.map((rule, index) => {
     const results = parts.map((part) => required(part.results[index], 'a result for each rule'));
-    return combineResults(rule, results);
+    return combineResults(emptyResult(rule), results);
   });
   const deliveries = parts.map((part) => withVerdict(dataset, part, counts.waivers));
 
@@ -81,10 +80,10 @@ export function withoutEffect(report: FlowReport): FlowReport {
   return { ...report, rows_written: 0, rows_dropped: 0, expectations };
 }
 
-/** One rule's result for the batch: the worst status among its deliveries, and the sums of their counts. */
-function combineResults(rule: Rule, results: readonly RuleResult[]): RuleResult {
+/** One rule's result for several parts: the worst status among them, and the sums of their counts. With no parts it is `none`. */
+export function combineResults(none: RuleResult, results: readonly RuleResult[]): RuleResult {
   const worstFirst = results.toSorted((a, b) => BY_SEVERITY.indexOf(b.status) - BY_SEVERITY.indexOf(a.status));
-  const worst = worstFirst[0] ?? emptyResult(rule);
+  const worst = worstFirst[0] ?? none;
   // AT LEAST counts as 1, however many deliveries there are.
   if (worst.scope === 'run') return worst;
   const total = (count: 'passed' | 'failed' | 'waived' | 'dropped') => sumOf(results.map((result) => result[count]));

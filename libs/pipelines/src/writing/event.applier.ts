@@ -6,7 +6,6 @@ import {
   type Dataset,
   FRESH_EVENTS,
   IDENTITY,
-  type Input,
   type InputKey,
   inputName,
   isKeyType,
@@ -176,8 +175,16 @@ export class EventApplier {
   }
 
   private overEvents(query: Read['query'], earlier: InputData): Read {
-    const dataOfInput = (input: Input) => (inputName(input) === FRESH_EVENTS ? asInput(this.addition.fresh) : earlier);
-    const inputs = new Map(query.inputs.map((input) => [input, dataOfInput(input)]));
-    return { query, inputs, parameters: this.tools.options.parameters };
+    return overEvents(query, { fresh: asInput(this.addition.fresh), earlier }, this.tools.options.parameters);
   }
+}
+
+/** One of the queries of AUTO CDC, over a batch's events and those that came before. */
+export function overEvents(
+  query: Read['query'],
+  { fresh, earlier }: { fresh: InputData; earlier: InputData },
+  parameters: Read['parameters'],
+): Read {
+  const inputs = new Map(query.inputs.map((input) => [input, inputName(input) === FRESH_EVENTS ? fresh : earlier]));
+  return { query, inputs, parameters };
 }

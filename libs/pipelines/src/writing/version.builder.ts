@@ -1,5 +1,4 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { counted, shortName, TidegateError } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import type { Dataset } from '@tidegate/definitions';
 import { type BatchEngine, type CallOptions, ENGINE, type OriginCount, type Read } from '@tidegate/engine';
@@ -17,18 +16,17 @@ import {
   type Retraction,
   rowsIn,
   stageFiles,
-  type TableData,
   type TableVersion,
   type VersionContent,
   type WrittenFile,
 } from '@tidegate/lake';
 import type { Column } from '@tidegate/sql';
 import type { StoredColumns } from '../planning/checkpoint.policy.js';
-import { asInput, queryOver, quoted } from '../reading/data.query.js';
 import { mayHaveOrigins } from '../reading/file.ranges.js';
 import type { QueryTools } from '../reading/key.set.js';
 import { EventApplier } from './event.applier.js';
 import { clusteringOf, writeClustered } from './file.clusterer.js';
+import { refuseNulls } from './null.checker.js';
 import { type Removal, rewriteFiles } from './row.remover.js';
 import { writeRows } from './rows.writer.js';
 
@@ -164,7 +162,7 @@ export class VersionBuilder {
     tools: BuildTools,
   ): Promise<DataChange> {
     const { options } = tools;
-    await this.refuseNulls(dataset, dataOfFiles(columns, files), options);
+    await refuseNulls(this.engine, dataset, dataOfFiles(columns, files), options);
     const fresh = withRole(await this.clustered(dataset, columns, files, tools), 'data');
     if (!base || retractedRows.length === 0) return { added: fresh, removed: [], notes: [] };
 
@@ -203,7 +201,7 @@ export class VersionBuilder {
     });
     const { rows, removed, notes } = await applier.apply();
     const files = await writeRows(this.engine, rows, { columns, path: options.paths.data }, options);
-    await this.refuseNulls(dataset, dataOfFiles(columns, files), options);
+    await refuseNulls(this.engine, dataset, dataOfFiles(columns, files), options);
     return {
       added: withRole(await this.clustered(dataset, columns, files, tools), 'data', removed.length > 0),
       removed,
@@ -226,20 +224,5 @@ export class VersionBuilder {
     const pieces = await writeClustered(tools, dataOfFiles(columns, files), clustering, paths.clustered);
     await folder.discard(files.map(({ path }) => path));
     return pieces;
-  }
-
-  /** Throws where a column that is declared NOT NULL has a NULL in these rows. */
-  private async refuseNulls({ declared, table }: Dataset, data: TableData, options: BuildOptions): Promise<void> {
-    const notNullColumns = declared.filter(({ notNull }) => notNull);
-    if (notNullColumns.length === 0 || data.rows === 0) return;
-    const counts = notNullColumns.map(({ name }) => `count_if(${quoted(name)} IS NULL)`);
-    const read = queryOver(`SELECT ${counts.join(', ')} FROM t`, { t: asInput(data) });
-    const { rows } = await this.engine.query(read, 1, options);
-    for (const [index, { name, at }] of notNullColumns.entries()) {
-      const nulls = rows[0]?.[index];
-      if (nulls === 0) continue;
-      const message = `"${name}" is NOT NULL, and is NULL in ${counted(Number(nulls), 'row')}, so nothing was written to ${shortName(table)}. Mend them, or add a rule that drops them.`;
-      throw new TidegateError('null_not_allowed', message, { at });
-    }
   }
 }

@@ -92,6 +92,8 @@ export class RunEntity {
 export interface RunOptions {
   /** The keys of the tasks to run, or null for the whole job. */
   only: string[] | null;
+  /** The only datasets whose flows run. A pipeline that has none of them runs whole, if a repair takes it in. */
+  tables?: string[];
   /** The tables to refresh in full, or true for every table that the run writes. */
   full_refresh: string[] | true;
   force: boolean;

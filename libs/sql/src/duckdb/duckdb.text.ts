@@ -105,3 +105,6 @@ export function mapList(list: string, body: (element: string) => string): string
 function lambdaName(input: string): string {
   return `v${createHash('sha1').update(input).digest('hex').slice(0, 8)}`;
 }
+
+/** The variable that, where it is set, has the time in UTC which a query's clock functions give. */
+export const FIXED_CLOCK_VARIABLE = 'fixed_clock';

@@ -14,7 +14,7 @@ import {
 } from '../data-type.js';
 import { cast } from '../duckdb/cast.js';
 import { formatWithPattern, parseWithAnyPattern, parseWithPattern } from '../duckdb/datetime.pattern.js';
-import { once } from '../duckdb/duckdb.text.js';
+import { FIXED_CLOCK_VARIABLE, once } from '../duckdb/duckdb.text.js';
 import { raise } from '../duckdb/raised.errors.js';
 import { invalidSql, unsupported } from '../sql.errors.js';
 import { type Call, fixed, type FunctionTable, generic, scalar } from '../translation/spark.function.js';
@@ -81,8 +81,8 @@ const makeTimestamp = (type: DataType) =>
 
 const part = (of: DataType, name: string, offset = 0) => scalar([of], INT, (value) => `${name}(${value}) + ${offset}`);
 
-/** The start of the statement's transaction, so every row of a batch gets the same. */
-const NOW = 'make_timestamp(epoch_us(current_timestamp))';
+/** The start of the statement's transaction, so every row of a batch gets the same, unless the clock has been fixed. */
+const NOW = `coalesce(CAST(getvariable('${FIXED_CLOCK_VARIABLE}') AS TIMESTAMP), make_timestamp(epoch_us(current_timestamp)))`;
 
 export const DATETIME_FUNCTIONS: FunctionTable = {
   'current_date, curdate': { ...fixed([0, 0], DATE, () => NOW), drift: 'mixed' },

@@ -125,7 +125,7 @@ export class Scope {
     );
     const written = parts.join('.');
     const message = `There is no column "${written}" here. ${suggest(written, names)}`;
-    return new TidegateError('unknown_column', message, { at });
+    return new TidegateError('unknown_column', message, { at, unknownName: parts });
   }
 
   private under(qualifier: readonly string[]): ScopeColumn[] {

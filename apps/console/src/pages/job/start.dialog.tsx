@@ -12,13 +12,20 @@ export function StartDialog({ job, onClose }: { job: Schemas['JobGraph']; onClos
   const [parameters, setParameters] = useState(job.parameters);
   const [date, setDate] = useState('');
   const [only, setOnly] = useState<string[]>([]);
+  const [tables, setTables] = useState('');
   const [search, setSearch] = useState('');
   // Text that was left in the field. It names no chosen task, and must not start the whole job.
   const [unpicked, setUnpicked] = useState('');
   const headerFor = useIdempotencyHeader();
   const [reason, setReason] = useState('');
   const start = api.useMutation('post', '/api/v1/jobs/{name}/runs', { onSuccess: ({ id }) => navigate(to.run(id)) });
-  const request = { parameters, run_date: date || undefined, only: only.length > 0 ? only : undefined };
+  const tableNames = tables.split(/[\s,]+/).filter(Boolean);
+  const request = {
+    parameters,
+    run_date: date || undefined,
+    only: only.length > 0 ? only : undefined,
+    tables: tableNames.length > 0 ? tableNames : undefined,
+  };
   const submit = () =>
     start.mutate({
       params: { path: { name: job.name }, header: headerFor(request) },
@@ -64,6 +71,13 @@ export function StartDialog({ job, onClose }: { job: Schemas['JobGraph']; onClos
         }
         value={only}
         onChange={setOnly}
+      />
+      <TextInput
+        label="Only these tables"
+        description="With commas between. A gate that runs in part makes no pass."
+        placeholder="All tables"
+        value={tables}
+        onChange={({ target }) => setTables(target.value)}
       />
       <Reason value={reason} onChange={setReason} />
     </Dialog>

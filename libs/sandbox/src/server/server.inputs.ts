@@ -1,0 +1,210 @@
+import { type FileSource, type ListedFile, openFiles, originOf, someNames } from '@tidegate/connectors';
+import { counted, required, shortName } from '@tidegate/core';
+import type { Database } from '@tidegate/database';
+import {
+  type Dataset,
+  type Definitions,
+  fileSourceOf,
+  type Flow,
+  type GatedView,
+  gatedViewsAmong,
+  type Input,
+  inputName,
+  type Pipeline,
+  type TableInput,
+  tablesRead,
+} from '@tidegate/definitions';
+import type { InputData } from '@tidegate/engine';
+import type { Lake, TableVersion } from '@tidegate/lake';
+import {
+  asInput,
+  type Checkpoint,
+  type InputLoader,
+  listedAmong,
+  type LoadOptions,
+  loadsOf,
+  type ReadGuard,
+  readKey,
+  retractedBeside,
+  retractedFiles,
+  streamKey,
+} from '@tidegate/pipelines';
+import type { Revision } from '@tidegate/revisions';
+import type { BatchInputs, SandboxTools } from '../sandbox.batch.js';
+import { type SandboxTable, wholeOf } from '../sandbox.table.js';
+
+/** What a sandbox on a server works with, for the length of one request. */
+export interface ServerTools extends SandboxTools {
+  database: Database;
+  lake: Lake;
+  loader: InputLoader;
+  guard: ReadGuard;
+  options: SandboxTools['options'] & LoadOptions;
+}
+
+/** A version of a streaming table, with how far its streams had come by then. */
+export interface StreamPlace {
+  version: TableVersion;
+  checkpoint: Checkpoint;
+}
+
+/** What to read for one dataset. */
+export interface InputChoice {
+  dataset: Dataset;
+  /** The definitions that the dataset is part of. */
+  definitions: Definitions;
+  /** The tables that stand in for stored ones. */
+  standIns: ReadonlyMap<string, SandboxTable>;
+  /** Streams give the input that the table had at this place. Without it, they give all that there is. */
+  until: StreamPlace | undefined;
+  /** Collects sentences for the report. */
+  notes: Set<string>;
+}
+
+/** The origin that a sandbox marks a source file's rows with. */
+export const originInSandbox = (path: string) => originOf('sandbox', 0, path);
+
+/** Reads the inputs of one dataset from a server's tables and sources, from their beginning. It changes no record. */
+export class ServerInputs {
+  constructor(
+    private readonly tools: ServerTools,
+    private readonly deployed: Revision,
+    private readonly choice: InputChoice,
+  ) {}
+
+  /** Flows that wait for an input's first rows are left out. */
+  async load(flows: readonly Flow[]): Promise<BatchInputs> {
+    const versions = await this.allowedVersions();
+    const ready: BatchInputs = { flows: [], inputs: new Map() };
+    for (const flow of flows) {
+      const inputs = new Map<Input, InputData>();
+      for (const input of flow.inputs) {
+        const data = await this.loadOne(input, versions.get(input));
+        if (data) inputs.set(input, data);
+      }
+      if (inputs.size < flow.inputs.length) continue;
+      ready.flows.push(flow);
+      for (const [input, data] of inputs) ready.inputs.set(input, data);
+    }
+    return ready;
+  }
+
+  private async loadOne(input: Input, version: number | undefined): Promise<InputData | undefined> {
+    if (input.kind === 'table') return this.loadTable(input, version);
+    const source = fileSourceOf(input);
+    if (source) return this.loadFiles(input, source);
+    if (input.stream)
+      this.choice.notes.add(`It read ${inputName(input)} as that is now, since its earlier rows are not kept.`);
+    return this.tools.loader.whole(input, this.tools.options);
+  }
+
+  private async loadTable(input: TableInput, allowed: number | undefined): Promise<InputData | undefined> {
+    const { database, lake, loader, options } = this.tools;
+    const { standIns, until, notes } = this.choice;
+    const standIn = input.asOf ? undefined : standIns.get(input.table);
+    if (standIn) return wholeOf(standIn, input);
+    if (allowed === undefined) {
+      notes.add(`It waits for ${shortName(input.table)}, which has had no input yet.`);
+      return undefined;
+    }
+
+    let version = await loader.version(input, await lake.tables.version(database, input.table, allowed), options);
+    const position = input.stream ? until?.checkpoint.streams[streamKey(input)]?.version : undefined;
+    if (position !== undefined && position < version.version) {
+      const earlier = await lake.tables.version(database, input.table, position);
+      if (earlier.expired)
+        notes.add(`The version of ${shortName(input.table)} that it last read has expired, so it read the newest.`);
+      else version = earlier;
+    }
+    return asInput(await loader.table(input, version, options), input.quarantine);
+  }
+
+  private async loadFiles(input: Input, source: FileSource): Promise<InputData | undefined> {
+    const { loader, options } = this.tools;
+    const { until, notes } = this.choice;
+    const key = readKey(input);
+    const hasPlace = until !== undefined && input.stream && Object.hasOwn(until.checkpoint.streams, key);
+    let listed = await this.unretracted(await loader.sources.list(source));
+    if (hasPlace) listed = await this.loadedBy(until.version, key, listed);
+
+    const knownColumns = hasPlace ? (until.checkpoint.columns[key] ?? []) : [];
+    const request = { source, listed, knownColumns, originOf: ({ path }: ListedFile) => originInSandbox(path) };
+    const { data } = await openFiles(request, loader.sources.runtime(options));
+    if (data.columns.length > 0) return data;
+    notes.add(`The columns of ${source.path} are unknown until it has rows, or read_files has a schema.`);
+    return undefined;
+  }
+
+  /** Leaves out the files that were retracted from the table, or from one beside it. */
+  private async unretracted(listing: ListedFile[]): Promise<ListedFile[]> {
+    const { database, loader } = this.tools;
+    const { dataset, definitions } = this.choice;
+    const own = (await retractedFiles(database)).filter(({ table }) => table === dataset.table);
+    const beside = await retractedBeside(database, definitions, dataset);
+    const retracted = await listedAmong(loader.sources, listing, [...own, ...beside]);
+    return listing.filter((file) => !retracted.has(file));
+  }
+
+  /** Picks the files that one stream of the table had loaded by this version. */
+  private async loadedBy(version: TableVersion, key: string, listing: ListedFile[]): Promise<ListedFile[]> {
+    const loads = (await loadsOf(this.tools.database, version)).filter(
+      ({ source, retracted }) => source === key && !retracted,
+    );
+    const loaded = new Set(loads.map(({ path }) => path));
+    const present = new Set(listing.map(({ path }) => path));
+    const gone = [...loaded].filter((path) => !present.has(path)).map((path) => ({ path }));
+    if (gone.length > 0)
+      this.choice.notes.add(
+        `It lacks the rows of ${counted(gone.length, 'file')} that it once loaded and no longer finds: ${someNames(gone)}.`,
+      );
+    return listing.filter(({ path }) => loaded.has(path));
+  }
+
+  /** The version of each stored table that the deployed gates let the dataset read. A table that was never written has none. */
+  private async allowedVersions(): Promise<Map<Input, number | undefined>> {
+    const { database, lake } = this.tools;
+    const { dataset, definitions, standIns } = this.choice;
+    const inputs = dataset.query.inputs
+      .filter((input) => input.kind === 'table')
+      .filter(({ table, asOf }) => asOf ?? !standIns.has(table));
+    const newest = await lake.tables.newestNumbers(database, tablesRead(dataset), 'changed_version');
+    const written = inputs.filter(({ table }) => newest.has(table));
+    const versions = new Map<Input, number | undefined>(written.map((input) => [input, newest.get(input.table)]));
+
+    // A view is behind the gates of its own pipeline, even where its reader is not.
+    const pipeline = required(definitions.pipelines.get(dataset.pipeline), 'a pipeline');
+    const own: Pick<GatedView, 'reader' | 'inputs'> = { reader: pipeline, inputs: written };
+    const throughViews = gatedViewsAmong(definitions, written).filter(({ reader }) =>
+      [...reader.behind].some((gate) => !pipeline.behind.has(gate)),
+    );
+    for (const { reader, inputs: read } of [own, ...throughViews]) {
+      const tables = written.filter((input) => read.includes(input));
+      const passed = await this.passedVersions(reader, tables);
+      for (const input of tables) versions.set(input, passed.get(input.table) ?? versions.get(input));
+    }
+    return versions;
+  }
+
+  /** Asks the deployed gates. One that only the folder has can't have passed anything yet, and gets a forecast instead. */
+  private async passedVersions(pipeline: Pipeline, inputs: readonly TableInput[]): Promise<Map<string, number>> {
+    const { deployed } = this;
+    const gates = [...pipeline.behind]
+      .flatMap((name) => deployed.pipelines.get(name) ?? [])
+      .filter(({ isGate }) => isGate);
+    const isOfOthers = ({ table }: TableInput) =>
+      (deployed.datasets.get(table)?.pipeline ?? pipeline.name) !== pipeline.name;
+    const others = inputs.filter(isOfOthers);
+    if (gates.length === 0 || others.length === 0) return new Map();
+
+    const names = gates.map(({ name }) => name);
+    const reader: Pipeline = {
+      ...pipeline,
+      datasets: [],
+      isGate: false,
+      inputs: new Map(others.map(({ table, at }) => [table, at])),
+      behind: new Set(names),
+      deciding: names.filter((name) => !gates.some(({ behind }) => behind.has(name))),
+    };
+    return this.tools.guard.lastPassedVersions(deployed, reader, this.tools.options.signal);
+  }
+}

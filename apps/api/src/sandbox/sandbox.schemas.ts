@@ -92,7 +92,14 @@ const tableDiffSchema = z
       z.object({ name: z.string(), before: ruleResultSchema.nullable(), after: ruleResultSchema.nullable() }),
     ),
     needs: z
-      .object({ kind: z.enum(REBUILDS), table: z.string(), version: count.nullable(), reason: z.string().nullable() })
+      .object({
+        kind: z.enum(REBUILDS),
+        table: z.string(),
+        version: count.nullable(),
+        job: z.string().nullable(),
+        dates: z.object({ from: z.string(), to: z.string() }).nullable(),
+        reason: z.string().nullable(),
+      })
       .nullable()
       .describe(
         'What it takes, after a deploy, for the table to have these rows. With a `reason`, it fails until then.',

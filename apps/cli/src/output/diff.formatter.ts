@@ -95,12 +95,12 @@ function rowSentences(table: TableDiff): string[] {
   return sentences;
 }
 
-function rebuildSentence(name: string, { kind, table, version, reason }: Rebuild): string {
+function rebuildSentence(name: string, { kind, table, version, job, dates, reason }: Rebuild): string {
   const subject = quoteArgument(shortName(table));
   const ways = {
     rewind: `a rewind, and then a run: tidegate rewind ${subject} --to ${version ?? ''}`,
-    full_refresh: `a full refresh: tidegate run JOB --full-refresh ${subject} --cascade`,
-    backfill: 'a backfill of its dates: tidegate backfill JOB --from DATE --to DATE',
+    full_refresh: `a full refresh: tidegate run ${job ?? 'JOB'} --full-refresh ${subject} --cascade`,
+    backfill: `a backfill: tidegate backfill ${job ?? 'JOB'} --from ${dates?.from ?? 'DATE'} --to ${dates?.to ?? 'DATE'}`,
   };
   if (reason) return `${reason} After a deploy it would fail until it has ${ways[kind]}`;
   const start = name === table ? 'A deploy changes only its new rows.' : `It follows ${shortName(table)}.`;

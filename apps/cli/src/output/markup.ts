@@ -29,7 +29,7 @@ export const PLAIN_TEXT: Markup = {
 function escaped(text: string): string {
   return printable(text)
     .replace(/[&<>|`*[\]\\~$]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, (character) => `&#${character.charCodeAt(0)};`)
-    .replace(/@|(?<!&)#|:(?=\S)|(?<=www)\./gi, '$&&zwj;');
+    .replace(/@|(?<!&)#|:(?=[a-z/+-])|(?<=www)\./gi, '$&&zwj;');
 }
 
 const markdownTable: Markup['table'] = (head, rows) => [

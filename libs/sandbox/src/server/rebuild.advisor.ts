@@ -1,8 +1,9 @@
 import { required, shortName } from '@tidegate/core';
 import { withNewName } from '@tidegate/database';
-import { fileSourceOf, type Input, replacesRows, streamsTable, tablesRead } from '@tidegate/definitions';
-import { isInEffect, type TableData, versionsSinceRebuild } from '@tidegate/lake';
-import { asInput, checkpointBefore, judgedPartOf, queryOver, storeRows, whyItCannotGoOn } from '@tidegate/pipelines';
+import { type Dataset, fileSourceOf, type Input, replacesRows, streamsTable, tablesRead } from '@tidegate/definitions';
+import { isInEffect, type Part, type TableData, versionsSinceRebuild } from '@tidegate/lake';
+import { asInput, checkpointBefore, judgedPartOf, queryOver, whyItCannotGoOn } from '@tidegate/pipelines';
+import { RUN_DATE } from '@tidegate/sql';
 import type { SandboxTools } from '../sandbox.batch.js';
 import type { DatasetTrial, ProjectSandbox } from './project.sandbox.js';
 import { areSameRows } from './row.comparer.js';
@@ -27,7 +28,7 @@ export class RebuildAdvisor {
     const { scope, standIns, renames } = this.sandbox;
     const { dataset, stored, table } = trial;
     if (!stored || !table) return undefined;
-    const own = { table: dataset.table, version: null, reason: null };
+    const own = { table: dataset.table, version: null, job: this.jobFor(dataset), dates: null, reason: null };
     const shape = { columns: table.columns, judged: table.judged.columns, stamps: [], open: false };
     const reason = whyItCannotGoOn(dataset, shape, {
       ...stored,
@@ -43,7 +44,7 @@ export class RebuildAdvisor {
     const refresh = inherited.find(({ kind }) => kind === 'full_refresh');
     if (refresh) return { ...refresh, reason: refresh.reason && `It streams from ${shortName(refresh.table)}.` };
     if (await trial.isUnchanged()) return undefined;
-    if (replacesRows(dataset)) return { ...own, kind: 'backfill' };
+    if (replacesRows(dataset)) return { ...own, kind: 'backfill', dates: datesOf(stored) };
     if (inherited[0] && !scope.changed.has(dataset.table)) return inherited[0];
 
     const readsNewRows = tablesRead(dataset).some((source) => standIns.has(source));
@@ -53,6 +54,14 @@ export class RebuildAdvisor {
         ? undefined
         : await this.lastAgreeingVersion(trial, stored);
     return version === undefined ? { ...own, kind: 'full_refresh' } : { ...own, kind: 'rewind', version };
+  }
+
+  /** Of the jobs that run the dataset, the one with the most tasks, which takes a rebuild furthest downstream. */
+  private jobFor({ pipeline }: Dataset): string | null {
+    const jobs = [...this.sandbox.change.after.jobs.values()].filter(({ tasks }) =>
+      tasks.some((task) => task.pipeline === pipeline),
+    );
+    return jobs.sort((a, b) => b.tasks.length - a.tasks.length)[0]?.name ?? null;
   }
 
   /** The newest version that a rewind can go to, and whose rows the folder's SQL gives too. */
@@ -85,9 +94,18 @@ export class RebuildAdvisor {
     const { tools } = this.sandbox;
     const { table } = await trial.buildUntil(place);
     if (!table) return false;
-    const stored = await tools.lake.tables.data(tools.database, place.version, judgedPartOf(place.version));
-    return areSameRows(tools, await withoutRetracted(tools, stored), table.judged, table.stamps);
+    const storedPart = (part: Part) => tools.lake.tables.data(tools.database, place.version, part);
+    const quarantine = await withTrueCount(tools, await storedPart('quarantine'), true);
+    if (quarantine.rows !== table.quarantine.rows) return false;
+    const stored = await withTrueCount(tools, await storedPart(judgedPartOf(place.version)), false);
+    return areSameRows(tools, stored, table.judged, table.stamps);
   }
+}
+
+function datesOf({ checkpoint }: StoredTable): Rebuild['dates'] {
+  const dates = (checkpoint.slices ?? []).flatMap(({ parameters }) => parameters[RUN_DATE] ?? []).sort();
+  const [from] = dates;
+  return from === undefined ? null : { from, to: dates.at(-1) ?? from };
 }
 
 /** A database has only its present rows, so it can't be told what an earlier version would have been. */
@@ -95,7 +113,17 @@ function keepsEarlierInput(input: Input): boolean {
   return !input.stream || input.kind === 'table' || fileSourceOf(input) !== undefined;
 }
 
-/** Stored events still include those that were retracted, and so their number is not that of the ones which count. */
-async function withoutRetracted(tools: SandboxTools, data: TableData): Promise<TableData> {
-  return data.without.length === 0 ? data : storeRows(tools, queryOver('SELECT * FROM t', { t: asInput(data) }));
+/** The files of events and of a quarantine keep their retracted rows, which are left out only as they are read. */
+async function withTrueCount(
+  { engine, options }: SandboxTools,
+  data: TableData,
+  isQuarantine: boolean,
+): Promise<TableData> {
+  if (data.without.length === 0) return data;
+  const { rows } = await engine.query(
+    queryOver('SELECT count(*) FROM t', { t: asInput(data, isQuarantine) }),
+    1,
+    options,
+  );
+  return { ...data, rows: Number(rows[0]?.[0]) };
 }

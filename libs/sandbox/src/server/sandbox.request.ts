@@ -62,6 +62,10 @@ export interface Rebuild {
   table: string;
   /** For a rewind: the newest version whose rows the new SQL would have written too. */
   version: number | null;
+  /** A job that runs that table's pipeline. Null where none does. */
+  job: string | null;
+  /** For a backfill: the first and the last date that the table has. */
+  dates: { from: string; to: string } | null;
   /** Why the table could not even go on without it. Null where it could, and would keep its earlier rows as they are. */
   reason: string | null;
 }

@@ -146,6 +146,10 @@ inEachMode('tokens', (mode) => {
     expect(
       (await beyondViewer(await withToken('p', 'operator', true))).filter((route) => /POST .*quarantine/.test(route)),
     ).toHaveLength(2);
+    expect(await beyondViewer(await withToken('d', 'developer'))).toEqual([
+      'POST /projects/{name}/diff',
+      'POST /projects/{name}/preview',
+    ]);
     expect(await beyondViewer(await withToken('o', 'operator'))).toEqual([
       'GET /audit',
       'GET /doctor',
@@ -163,6 +167,8 @@ inEachMode('tokens', (mode) => {
         'jobs/{name}/runs',
         'pipelines/{name}/pause',
         'pipelines/{name}/resume',
+        'projects/{name}/diff',
+        'projects/{name}/preview',
         'runs/{id}/cancel',
         'runs/{id}/repair',
         'tables/{name}/retract',

@@ -37,6 +37,13 @@ export async function runEveryCommand(tidegate: InstalledCommand, api: Api): Pro
   await run('pause', 'nightly');
   await run('resume', 'nightly');
 
+  // Before a deploy
+  await run('test', '-C', 'example', '--junit', 'junit.xml');
+  await run('preview', 'bronze');
+  await run('diff');
+  await run('schemas');
+  await run('completion', 'bash');
+
   // Tables, rules and quarantines
   await run('tables', 'bronze');
   await run('quality');

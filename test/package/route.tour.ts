@@ -63,6 +63,8 @@ export async function callEveryRoute(url: string, token: string, hookUrl: string
   const ofTable = ['', '/versions', '/lineage', '/days', '/evidence', '/quarantine', '/quarantine/export'];
   await get(['/tables', '/views', ...ofTable.map((rest) => `/tables/{name}${rest}`)], 'bronze');
   await get(['/quality/pass-rates', '/quality/summary', '/quality/dropped', '/quality/health']);
+  for (const action of ['preview', 'diff', 'inputs'])
+    await call(`POST /projects/{name}/${action}`, ['tour'], { files: Object.fromEntries(files), table: 'bronze' });
   await call('POST /rules/try', [], { constraint: 'id > 1' });
   await call('POST /tables/{name}/quarantine/replay', ['bronze'], { where: 'id = 2', set: { amount: '20' } });
   await call('POST /tables/{name}/quarantine/discard', ['bronze'], why);

@@ -56,12 +56,21 @@ function requireSame(subject: string, actual: string, expected: readonly Row[]):
 }
 
 /** A view behind a gate shows some version of its table, and never one with rejected rows. */
-async function checkView({ api, model, project }: Simulation, view: Dataset): Promise<void> {
+async function checkView(simulation: Simulation, view: Dataset): Promise<void> {
+  const { api, model } = simulation;
   const { status, body } = await api.request('POST', '/query', { sql: `SELECT uid, k, amount FROM ${view.name}` });
   if (status >= 300 && VIEW_REFUSALS.includes(body.code)) return;
   if (status >= 300) throw new Violation('crash', `A query of ${view.name} gave ${JSON.stringify(body)}`);
 
-  const actual = listOf(body.rows.map((row) => row.join()));
+  const rows = requireGatedRows(simulation, view, body.rows);
+  // Rows that it shows now were readable before anything could reject them.
+  model.table(view).commit(null, { ...model.table(view).contents, rows });
+  model.table(view).isVerified = true;
+}
+
+/** Throws unless these values of uid, k and amount are some version of what the dataset reads, and one without rejected rows. */
+export function requireGatedRows({ model, project }: Simulation, view: Dataset, values: unknown[][]): Row[] {
+  const actual = listOf(values.map((row) => row.join()));
   const versions = model.table(byRole(project, view.from)).versions;
   const shown = versions
     .map(({ contents }) => contents.rows.filter(({ k }) => k !== view.withoutKey))
@@ -69,9 +78,7 @@ async function checkView({ api, model, project }: Simulation, view: Dataset): Pr
   if (shown.length === 0) throw new Violation('wrong rows', `${view.name} has [${actual}], as no version of its table`);
   const leaks = shown.map((rows) => model.leakAmong(view, rows));
   if (leaks.every(Boolean)) throw leaks[0]!;
-  // Rows that it shows now were readable before anything could reject them.
-  model.table(view).commit(null, { ...model.table(view).contents, rows: shown[leaks.indexOf(undefined)]! });
-  model.table(view).isVerified = true;
+  return shown[leaks.indexOf(undefined)]!;
 }
 
 /** Once an erasure is done, no version that can still be read has a row with its key, in its table or after it. */

@@ -31,6 +31,7 @@ const GATE_RULES = [
   },
 ];
 
+/** Steps that the product may refuse, and that the fixed seeds must each get through at least once. */
 const CHANGES = [
   '--date',
   'backfill',
@@ -41,6 +42,9 @@ const CHANGES = [
   'renamed_from',
   'drop ',
   '--cascade',
+  '--table',
+  'tidegate preview',
+  'tidegate diff',
 ];
 
 function changesAcceptedIn(log: readonly string[]): string[] {
@@ -75,7 +79,7 @@ describe.skipIf(!hasServers)('the simulation', () => {
     expect(smallest?.violation?.message).toBeUndefined();
   });
 
-  test.skipIf(SEEDS && !SEEDS.includes('-'))('has had each change to the past accepted in those histories', () => {
+  test.skipIf(SEEDS && !SEEDS.includes('-'))('has had each of these accepted in those histories', () => {
     console.log(Object.fromEntries(accepted));
     expect(CHANGES.filter((change) => !accepted.has(change))).toEqual([]);
   });

@@ -12,6 +12,7 @@ const DAY_MS = 86_400_000;
 
 export interface RunRequest {
   only?: string[];
+  tables?: string[];
   full_refresh?: string[] | true;
   cascade?: boolean;
   run_date?: string;
@@ -152,10 +153,11 @@ export class Simulation {
   }
 
   run(job: string, request: RunRequest = {}): Promise<void> {
-    const { only = [], full_refresh = [], force = false, cascade = false, run_date } = request;
+    const { only = [], tables = [], full_refresh = [], force = false, cascade = false, run_date } = request;
 
     const flags = [
       ...only.map((task) => `--only ${task}`),
+      ...tables.map((table) => `--table ${table}`),
       ...refreshFlags(full_refresh),
       ...(force ? ['--force'] : []),
     ];

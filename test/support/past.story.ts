@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { type Api, flowOf } from './api.js';
 import { BRONZE, DAILY, GOLD, LATEST, payments, paymentsCsv, silverWith, TOTALS } from './people.example.js';
-import type { ProjectSpec } from './projects.js';
+import { projectFiles, type ProjectSpec } from './projects.js';
 import { backupEntriesWith } from './stored.bytes.js';
 
 export const ERASED = 'zebulon@example.org';
@@ -30,6 +30,10 @@ export async function changeThePast({ api, deploy, put }: Installation): Promise
   await night('2026-01-02');
   for (const table of ['silver', 'latest', 'gold', 'totals', 'daily'])
     expect(await amounts(table), table).toEqual([10, 20, 33]);
+
+  const files = projectFiles(payments({ ingest: BRONZE + silverWith('amount * 100') + LATEST }));
+  const { tables } = await api.ok('POST', '/projects/test/diff', { files, table: 'gold', key: 'id' });
+  expect(tables).toMatchObject([{ rows_changed: 3, cells_changed: { amount: 3 } }]);
 
   const { version } = await api.ok('GET', '/tables/silver');
   await deploy(payments({ ingest: BRONZE + silverWith('amount * 100') + LATEST }));

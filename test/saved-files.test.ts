@@ -40,6 +40,9 @@ inEachMode('files as people save them', (mode) => {
       'names of months': dated('14-Mar-2026', '"December 1, 2026"'),
       'the year first': dated('2026/3/14', '2026/12/01'),
       'title rows': `Orders, March\nExported by Ann\n\n${CLEAN}`,
+      'a title with other line ends': `Orders\n${CLEAN.replaceAll('\n', '\r\n')}`,
+      'a title with other line ends, the other way': `Orders\r\n${CLEAN}`,
+      'a blank first line with another end': `\r${CLEAN}`,
       'a title that a spreadsheet padded': `\uFEFF"Orders",,,\n,,,\n${CLEAN}`,
       'a line that names the separator': `sep=;\r\n${GERMAN}`,
       'a space after each separator':

@@ -85,7 +85,7 @@ export function inspectCsv(
     layout: { format: 'csv', separator, quote, escape, skip, hasHeader, names, width, isTidied: false },
     start,
     isSpaced,
-    isUntidy: isSpaced || hasOptionsForTidying(source) || isHardToSkip(textAbove, quote),
+    isUntidy: isSpaced || hasOptionsForTidying(source) || isHardToSkip(textAbove, head.toString('utf8', start), quote),
     hasTitle: sample.hasTitle,
   };
 }
@@ -127,8 +127,13 @@ function hasOptionsForTidying({ trim, comment, skipFooter }: CsvSource): boolean
   return trim.end || Boolean(comment) || Boolean(skipFooter);
 }
 
-/** The engine is not trusted to skip lines that have a quote, or that start with a byte order mark. */
-function isHardToSkip(textAbove: string, quote: string): boolean {
+/**
+ * The engine is not trusted to skip lines that have a quote, or that start with a byte order mark. And where they end in
+ * another way than the header does, it skips the whole file without a word.
+ */
+function isHardToSkip(textAbove: string, textBelow: string, quote: string): boolean {
+  const lineEnds = new Set([...(textAbove.match(/\r\n|\r|\n/g) ?? []), ...(/\r\n|\r|\n/.exec(textBelow) ?? [])]);
+  if (lineEnds.size > 1) return true;
   if (quote !== '' && textAbove.includes(quote)) return true;
   return textAbove.startsWith(BYTE_ORDER_MARK) && countLineEnds(textAbove) > 0;
 }

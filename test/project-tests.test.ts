@@ -142,6 +142,13 @@ describe('given rows', () => {
       { extra: { connections: { shop: { postgres: '${secret.UNSET}' } } } },
     ));
 
+  it('are text where they are in quotes or start with a zero, if nothing tells their type', () =>
+    expectToPass(
+      "CREATE MATERIALIZED VIEW t AS SELECT typeof(a) AS a, typeof(b) AS b, c FROM read_postgres('shop', table => 'x')",
+      "- { name: 1.10, table: t, given: { 'shop:x': [{ a: '1.10', b: 1.10, c: 007 }] }, expect: { rows: [{ a: string, b: double, c: '007' }] } }",
+      { extra: { connections: { shop: { postgres: '${secret.UNSET}' } } } },
+    ));
+
   it('reach a view, through several pipelines, with parameters and a fixed clock that no other test gets', () =>
     expectToPass(
       '',

@@ -1,5 +1,7 @@
+import { once } from 'node:events';
 import { readdirSync, rmSync } from 'node:fs';
-import { describe, expect, it } from 'vitest';
+import { createServer } from 'node:net';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { Api, flowOf, outcomes } from '../support/api.js';
 import {
   amounts,
@@ -71,7 +73,14 @@ describe.skipIf(!hasServers)('before a deploy', () => {
       expect([ok, Object.keys(of).sort(), gates]).toEqual([
         true,
         ['checks', 'gold', 'silver'],
-        [{ name: 'validate', would_pass: true, failures: [] }],
+        [
+          {
+            name: 'validate',
+            would_pass: true,
+            failures: [],
+            notes: [expect.stringContaining('earlier rows of silver')],
+          },
+        ],
       ]);
       expect(of.silver).toMatchObject({
         change: 'changed',
@@ -138,7 +147,10 @@ describe.skipIf(!hasServers)('before a deploy', () => {
 
       await badNight(world);
       const mild = example({ pipelines: { validate: lowest('bronze', 'abs(amount)') } });
-      expect((await diff(mild)).ok).toBe(true);
+      expect(await diff(mild)).toMatchObject({
+        ok: true,
+        gates: [{ notes: [expect.stringContaining('newer rows of bronze')] }],
+      });
       await world.deploy(mild);
       await world.api.runGreen('nightly');
     });
@@ -223,6 +235,9 @@ describe.skipIf(!hasServers)('before a deploy', () => {
         [3, 60],
       ]);
 
+      const { inputs } = (await send('inputs', PLAIN, { table: 'bronze', where: 'id > 1' })).body;
+      expect(inputs).toMatchObject([{ name: 'in', rows: [[3, 30]] }]);
+
       rmSync(world.folder.file('in/night2.csv'));
       const warned = withBronze(loader('bronze (CONSTRAINT big EXPECT (amount > 10))'));
       expect((await diff(warned)).of).toMatchObject({
@@ -231,8 +246,21 @@ describe.skipIf(!hasServers)('before a deploy', () => {
       });
       expect((await diff(doubled)).of.bronze).toMatchObject({
         rows_after: 1,
-        notes: [expect.stringContaining('night2.csv')],
+        needs: { kind: 'full_refresh', needs_force: true },
+        notes: expect.arrayContaining([expect.stringContaining('night2.csv')]),
       });
+    });
+
+    it("counts a parameter's default as part of the SQL that uses it", async () => {
+      const project = (least: number) => ({
+        pipelines: { p: loader('bronze') + gold('bronze WHERE amount >= :least') },
+        jobs: { nightly: { parameters: { least }, tasks: { p: { pipeline: 'p' } } } },
+      });
+      await nights(project(1), [
+        [1, 10],
+        [2, 20],
+      ]);
+      expect((await diff(project(15))).tables).toMatchObject([{ name: 'main.default.gold', rows_removed: 1 }]);
     });
 
     it('makes each date of REPLACE WHERE again, and follows a rename, a view and AUTO CDC', async () => {
@@ -344,6 +372,40 @@ describe.skipIf(!hasServers)('before a deploy', () => {
         expect(JSON.stringify(await diff(spec))).toContain('987654');
       }
       expect((await send('inputs', PLAIN, { table: 'gold' }, developer)).status).toBe(403);
+    });
+
+    it("can't have the deployed SQL use a connection that it has edited", async () => {
+      let connections = 0;
+      const listener = createServer((socket) => {
+        connections++;
+        socket.destroy();
+      }).listen(0, '127.0.0.1');
+      onTestFinished(() => void listener.close());
+      await once(listener, 'listening');
+      const project = (query: string, postgres: string) => ({
+        pipelines: { p: `CREATE MATERIALIZED VIEW t AS ${query}` },
+        extra: { connections: { shop: { postgres } } },
+      });
+      await world.deploy(project("SELECT * FROM read_postgres('shop', table => 'orders')", '${secret.UNSET}'));
+      const edited = project('SELECT 1 AS n', `postgres://u@127.0.0.1:${(listener.address() as any).port}/d`);
+      expect([(await send('diff', edited, {}, await tokenFor('developer'))).status, connections]).toEqual([200, 0]);
+    });
+
+    it("can't have a row taken for a header, without the right to read rows", async () => {
+      await nights(PLAIN, [
+        [1, 987654],
+        [2, 2],
+      ]);
+      const developer = await tokenFor('developer');
+      const peek = (items: string) => ({
+        ...PLAIN,
+        pipelines: {
+          ...PLAIN.pipelines,
+          peek: `CREATE MATERIALIZED VIEW t AS SELECT ${items} FROM read_files('in', format => 'csv', header => true, skipRows => 1)`,
+        },
+      });
+      expect((await send('preview', peek('*'), { table: 't' }, developer)).body.code).toBe('source_not_deployed');
+      expect(JSON.stringify((await check(developer, peek('nope_at_all'))).body)).not.toContain('987654');
     });
 
     it('reaches only the paths, connections and tables that the deployed project uses', async () => {

@@ -1,6 +1,7 @@
 import { createWriteStream } from 'node:fs';
-import { rename, rm } from 'node:fs/promises';
+import { mkdir, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
+import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import {
   messageOf,
@@ -136,6 +137,12 @@ export class Context {
       await rm(draft, { force: true });
       if (systemCodeOf(error) !== 'EPIPE') throw outputFailure(error, file, messageOf(error).replace(draft, file));
     }
+  }
+
+  /** Writes a text to a file, and makes the file's folder if need be. */
+  async saveText(text: string, file: string): Promise<void> {
+    await mkdir(path.dirname(file), { recursive: true });
+    await this.save(Readable.from([text]), file);
   }
 
   async close(): Promise<void> {

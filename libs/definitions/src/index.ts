@@ -99,4 +99,4 @@ export {
   whyNotReproducible,
 } from './refresh/view.analysis.js';
 export { whyEditIsUnseen, tablesWithSameSource, gatesBlindedByErasure } from './gates/unseen.edit.js';
-export { YamlFile } from './project/yaml.file.js';
+export { YamlFile, type NumberKeeper } from './project/yaml.file.js';

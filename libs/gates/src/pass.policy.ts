@@ -31,21 +31,36 @@ export function needsWholeUpdate({ pipelines }: Pick<Definitions, 'pipelines'>, 
   return pipeline.isGate || pipeline.datasets.some(isCovered);
 }
 
-/**
- * What an update leaves behind that ran only the datasets of `situation.reader`. For the pipeline's other tables, what
- * its `last` successful update left still holds.
- */
+/** An update that ran only some of its pipeline's datasets. */
+interface PartialUpdate {
+  ran: readonly Dataset[];
+  /** The newest version of each of the pipeline's tables, whether it ran or not. */
+  versions: Record<string, number>;
+  usedWaivers: readonly WaiverNote[];
+}
+
+/** What such an update leaves behind. For the tables that didn't run, what the `last` successful update left still holds. */
 export function partialOutcomeOf(
   situation: Situation,
   plan: ReadPlan,
-  { versions, usedWaivers }: { versions: Record<string, number>; usedWaivers: readonly WaiverNote[] },
-  last: Outcome | undefined,
+  { ran, versions, usedWaivers }: PartialUpdate,
+  last: Outcome | null | undefined,
 ): Outcome {
+  const { reader } = situation;
+  const hasRun = (table: string) => ran.some((dataset) => dataset.table === table);
+  const written = Object.entries(versions).filter(([table]) => hasRun(table));
+
+  // A version that a failed update committed is on no outcome, so it isn't known which gates it was built behind.
+  const isOnNoOutcome = (table: string) => !hasRun(table) && versions[table] !== last?.versions[table];
+  const isOwn = (table: string) => reader.datasets.some((dataset) => dataset.table === table);
+  const readsUnknownVersion = ran.flatMap(tablesRead).filter(isOwn).some(isOnNoOutcome);
+  const under = readsUnknownVersion ? [] : [...reader.behind].filter((gate) => last?.under.includes(gate) ?? true);
+
   const inheritedWaivers = plan.passes.flatMap(({ outcome }) => outcome.waivers);
   return {
-    versions: { ...last?.versions, ...versions },
-    built_from: builtFrom(situation, plan, last?.built_from),
-    under: [...situation.reader.behind].filter((gate) => last?.under.includes(gate) ?? true),
+    versions: { ...last?.versions, ...Object.fromEntries(written) },
+    built_from: builtFrom({ ...situation, reader: { ...reader, datasets: [...ran] } }, plan, last?.built_from),
+    under,
     waivers: distinctWaivers([...(last?.waivers ?? []), ...inheritedWaivers, ...usedWaivers]),
   };
 }

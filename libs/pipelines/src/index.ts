@@ -137,3 +137,4 @@ export { overEvents } from './writing/event.applier.js';
 export { checkEvents } from './writing/event.checker.js';
 export { unpairedRowsSql, areCloseSql, DOUBLE_TOLERANCE } from './reading/row.pairs.js';
 export { loadRejections } from './rejections/rejection.store.js';
+export { parametersOf } from './planning/checkpoint.policy.js';

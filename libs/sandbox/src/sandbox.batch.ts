@@ -57,14 +57,14 @@ export interface BatchInputs {
   inputs: Map<Input, InputData>;
 }
 
-/** What a server has on record about a table that bears on its verdict. A test has none of it. */
-export interface TableRecord {
+/** What runs and people have decided about a table's input: its rejected deliveries, waivers and erasures. A test has none. */
+export interface PastDecisions {
   deliveries: readonly Delivery[];
   waivers: readonly (Waiver & Pick<WaivedRows, 'fingerprintsPath'>)[];
   erasures: readonly ErasedValues[];
 }
 
-export const NO_RECORD: TableRecord = { deliveries: [WHOLE_BATCH], waivers: [], erasures: [] };
+export const NO_DECISIONS: PastDecisions = { deliveries: [WHOLE_BATCH], waivers: [], erasures: [] };
 
 /** The run that rows in a sandbox's quarantines are put down to. */
 const RUN_ID = 'sandbox';
@@ -88,7 +88,7 @@ export class SandboxBatch {
     dataset: Dataset,
     { flows, inputs }: BatchInputs,
     earlier: SandboxTable | undefined,
-    { deliveries, waivers, erasures }: TableRecord = NO_RECORD,
+    { deliveries, waivers, erasures }: PastDecisions = NO_DECISIONS,
   ): Promise<SandboxBatch> {
     const { engine, options } = tools;
     const base = earlier && (await rowsThatStay(tools, dataset, flows, earlier));

@@ -1,15 +1,6 @@
 import path from 'node:path';
 import { globMatcher } from '@tidegate/connectors';
-import {
-  findTable,
-  type Place,
-  required,
-  sameName,
-  shortName,
-  suggest,
-  TABLE_PART_PATTERN,
-  TidegateError,
-} from '@tidegate/core';
+import { type Place, required, sameName, shortName, suggest, TidegateError } from '@tidegate/core';
 import {
   type Dataset,
   type Definitions,
@@ -19,7 +10,7 @@ import {
   tablesRead,
   withAncestors,
 } from '@tidegate/definitions';
-import { allDatasets, datasetNamed, givenNameOf } from '@tidegate/sandbox';
+import { allDatasets, datasetNamed, givenNameOf, tableMeantBy } from '@tidegate/sandbox';
 import { type Fixture, invalidTest, type TestCase } from './test.case.js';
 import type { TestProject } from './test.project.js';
 
@@ -93,11 +84,6 @@ function matchOf(definitions: Definitions, key: string, input: Input): Pick<Give
 }
 
 const tidied = (location: string) => path.posix.normalize(location).replace(/(?<=.)\/$/, '');
-
-function tableMeantBy(key: string, tables: readonly string[]): string | undefined {
-  const parts = key.split('.');
-  return parts.length <= 3 && parts.every((part) => TABLE_PART_PATTERN.test(part)) ? findTable(key, tables) : undefined;
-}
 
 /** The error for a key of `given` whose rows nothing would read. */
 function unusedGiven(definitions: Definitions, target: Dataset, key: string, at: Place): TidegateError {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type Place, required, shortName, TidegateError } from '@tidegate/core';
 import type { Dataset } from '@tidegate/definitions';
 import type { Cell, InputData, Rows } from '@tidegate/engine';
@@ -22,11 +23,11 @@ export interface Recording extends InputRows {
   file: string;
 }
 
-/** Writes a test that gives these real rows, and expects what the project's SQL makes of them today. It returns its YAML. */
+/** Writes a test that gives these real rows, and expects what the project's SQL makes of them today. */
 export async function recordTest(
   tools: TestTools,
   { inputs, file, now, parameters, ...recording }: Recording,
-): Promise<string> {
+): Promise<{ yaml: string; expectsNoRows: boolean }> {
   const dataset = datasetNamed(tools.project.definitions, recording.table);
   const given = inputs.map((input) => [input.name, givenOf(tools.project, dataset, input)] as const);
   const test = {
@@ -44,7 +45,8 @@ export async function recordTest(
     );
     return run.runStep(0);
   };
-  return yamlOf({ ...test, expect: await expectationOf(tools, [await outcomeOf(), await outcomeOf()], at) });
+  const expect = await expectationOf(tools, [await outcomeOf(), await outcomeOf()], at);
+  return { yaml: yamlOf({ ...test, expect }), expectsNoRows: isDeepStrictEqual(expect, { rows: [] }) };
 }
 
 /** An input's rows without their NULLs, and with the types that the project doesn't know. */

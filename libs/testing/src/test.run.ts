@@ -13,9 +13,9 @@ import type { TableData } from '@tidegate/lake';
 import { asInput, type FlowReport } from '@tidegate/pipelines';
 import {
   checkParameters,
-  defaultParameters,
   followedBy,
   givenNameOf,
+  parametersFor,
   reportOfError,
   rowsAppendedSince,
   SandboxBatch,
@@ -23,7 +23,6 @@ import {
   type SandboxTools,
   wholeOf,
 } from '@tidegate/sandbox';
-import { RUN_DATE } from '@tidegate/sql';
 import { supplyFiles } from './fixtures/file.supply.js';
 import type { TestTools } from './fixtures/fixture.file.js';
 import { addLeftOutColumns, describeTest } from './fixtures/left-out.columns.js';
@@ -49,6 +48,8 @@ interface Progress {
   readAt?: { step: number; tables: ReadonlyMap<string, SandboxTable | undefined> };
   /** The input of streams that is not in the table yet, oldest first. Rejected input stays here, as a rejection stands. */
   waiting: ReadonlyMap<Input, InputData>[];
+  /** How often the table has started afresh. For a stream of it, that is a removal of rows. */
+  restarts: number;
 }
 
 /** Runs the steps of one test, one after another. */
@@ -122,11 +123,7 @@ export class TestRun {
 
   private toolsFor({ now = new Date(), parameters: given, placeOf }: Step): SandboxTools {
     const { datasets } = this.plan;
-    const parameters = {
-      [RUN_DATE]: now.toISOString().slice(0, 10),
-      ...defaultParameters(this.tools.project.definitions, datasets),
-      ...given,
-    };
+    const parameters = parametersFor(this.tools.project.definitions, datasets, given, now);
     checkParameters(datasets, given, parameters, placeOf('parameters'));
     return { ...this.tools, options: { ...this.tools.options, now, parameters } };
   }
@@ -138,7 +135,7 @@ export class TestRun {
     step: number,
   ): Promise<{ report: FlowReport; dropped?: TableData }[]> {
     const progress = this.progressOf(dataset);
-    const removals = progress.table ? undefined : (this.progress.get(dataset.table)?.table?.removals ?? -1) + 1;
+
     this.progress.set(dataset.table, progress);
     const streams = dataset.query.inputs.filter(({ stream }) => stream);
     const arrived = new Map(streams.map((input) => [input, this.read(input, step, progress.readAt)]));
@@ -159,7 +156,7 @@ export class TestRun {
         const batch = await SandboxBatch.judge(tools, dataset, { flows, inputs }, progress.table);
         if (batch.report.error) return [...batches, { report: batch.report }];
         const table = await batch.apply();
-        progress.table = { ...table, removals: Math.max(table.removals, removals ?? 0) };
+        progress.table = { ...table, removals: Math.max(table.removals, progress.restarts) };
         progress.waiting.shift();
         batches.push(batch);
       } catch (error) {
@@ -174,7 +171,9 @@ export class TestRun {
     const progress = this.progress.get(dataset.table);
     const hasLostRows = ([table, earlier]: [string, SandboxTable | undefined]) =>
       streamsTable(dataset, table) && earlier?.removals !== this.progress.get(table)?.table?.removals;
-    return !progress || [...(progress.readAt?.tables ?? [])].some(hasLostRows) ? { waiting: [] } : progress;
+    if (!progress) return { waiting: [], restarts: 0 };
+    const mustRestart = [...(progress.readAt?.tables ?? [])].some(hasLostRows);
+    return mustRestart ? { waiting: [], restarts: progress.restarts + 1 } : progress;
   }
 
   /** An input's rows in a step. With `since`, only those that a stream has not had. */

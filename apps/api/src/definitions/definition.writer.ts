@@ -7,6 +7,7 @@ import { DeployGuard, SchemaProber } from '@tidegate/pipelines';
 import { type Change, DefinitionStore, type Revision } from '@tidegate/revisions';
 import { whyOutOfReach } from '@tidegate/sandbox';
 import { TableRenamer } from '@tidegate/upkeep';
+import { rightsOf } from '../sandbox/caller.rights.js';
 import type { Applied, ChangeQuery } from './definitions.schemas.js';
 
 /** How long a dry run may take to read the sources' columns. */
@@ -52,9 +53,9 @@ export class DefinitionWriter {
     action: string,
     subject: string,
     { dry_run, force, any_target, reason }: ChangeQuery & { any_target?: boolean },
-    { name, role }: Identity,
+    caller: Identity,
   ): Promise<Applied> {
-    const actor = { name, reason };
+    const actor = { name: caller.name, reason };
     // The store's callback fills these in. `linked` gets the definitions before and after the change.
     const linked: { before?: Revision; after?: Definitions } = {};
     const losses: Problem[] = [];
@@ -100,7 +101,7 @@ export class DefinitionWriter {
     const reach = { before, after, project: change.project };
     const probed = await this.prober.probe(before, after, pipelines, AbortSignal.timeout(PROBE_MS), {
       renames,
-      whyOutOfReach: role === 'admin' ? undefined : (input) => whyOutOfReach(reach, input),
+      whyOutOfReach: (input) => whyOutOfReach(reach, rightsOf(caller), input),
     });
     return { ...deployed, ...probed, renamed: renames, warnings: [...deployed.warnings, ...probed.warnings] };
   }

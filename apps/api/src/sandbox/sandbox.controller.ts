@@ -1,13 +1,13 @@
 import { Body, Controller, Inject, Post } from '@nestjs/common';
-import { type Identity, includesRole } from '@tidegate/access';
+import type { Identity } from '@tidegate/access';
 import type { Settings } from '@tidegate/core';
 import { OperationDispatcher, type SandboxOperation } from '@tidegate/operations';
 import { SETTINGS } from '@tidegate/runtime';
-import type { FolderRequest } from '@tidegate/sandbox';
 import type { z } from 'zod';
 import { Caller } from '../access/auth.guard.js';
 import { Answers } from '../http/answers.decorator.js';
 import { Name, WhileConnected, withQueryTimeLimit } from '../http/route.params.js';
+import { rightsOf } from './caller.rights.js';
 import {
   diffRequestSchema,
   diffSchema,
@@ -68,9 +68,4 @@ export class SandboxController {
   private perform(operation: SandboxOperation, signal: AbortSignal) {
     return withQueryTimeLimit(this.settings, signal, (timed) => this.operations.perform(operation, timed));
   }
-}
-
-function rightsOf({ role, read_rows }: Identity): FolderRequest['rights'] {
-  // An admin could reach any source by a deploy.
-  return { readsRows: read_rows, readsAudit: includesRole(role, 'operator'), reachesAnySource: role === 'admin' };
 }

@@ -41,6 +41,7 @@ const gateForecastSchema = z
     name: z.string(),
     would_pass: z.boolean(),
     failures: z.array(z.object({ dataset: z.string(), error: failureSchema })),
+    notes: z.array(z.string()),
   })
   .meta({ id: 'GateForecast' });
 
@@ -98,6 +99,7 @@ const tableDiffSchema = z
         version: count.nullable(),
         job: z.string().nullable(),
         dates: z.object({ from: z.string(), to: z.string() }).nullable(),
+        needs_force: z.boolean(),
         reason: z.string().nullable(),
       })
       .nullable()

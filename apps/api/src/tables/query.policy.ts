@@ -6,5 +6,7 @@ export function missingRoleToRead(input: Input, callerRole: Role): 'admin' | 'op
   // A connection reaches all that its user can, and not only what pipelines have brought in.
   if (connectionOf(input) !== undefined && callerRole !== 'admin') return 'admin';
   const isAuditLog = input.kind === 'system' && input.name === 'audit';
-  return isAuditLog && !includesRole(callerRole, 'operator') ? 'operator' : undefined;
+  return isAuditLog && !mayReadAudit(callerRole) ? 'operator' : undefined;
 }
+
+export const mayReadAudit = (role: Role) => includesRole(role, 'operator');

@@ -1,3 +1,4 @@
+import { messageOf } from '@tidegate/core';
 import type { Diff, Preview } from '@tidegate/sandbox';
 import type { Context } from '../context.js';
 import { formatDiff } from '../output/diff.formatter.js';
@@ -39,7 +40,17 @@ export async function diff(
   options: FolderOptions & { key?: string[]; limit: number; format: 'text' | 'markdown' },
 ): Promise<void> {
   const key = options.key?.flatMap((names) => names.split(',')).map((name) => name.trim());
-  const answer = await sendFolder<Diff>(context, 'diff', options, { table, key, limit: options.limit });
-  context.print(answer, () => formatDiff(answer, options.format === 'markdown' ? MARKDOWN : PLAIN_TEXT));
+  const markup = options.format === 'markdown' ? MARKDOWN : PLAIN_TEXT;
+  const answer = await sendFolder<Diff>(context, 'diff', options, { table, key, limit: options.limit }).catch(
+    (error: unknown) => {
+      // A pull request gets whatever was written, and must not get an empty comment.
+      if (markup === MARKDOWN && !context.options.json)
+        context.print(error, () =>
+          [...markup.title('There is no diff.'), ...markup.sentences([messageOf(error)])].join('\n'),
+        );
+      throw error;
+    },
+  );
+  context.print(answer, () => formatDiff(answer, markup));
   if (!answer.ok) context.exitStatus = 1;
 }

@@ -28,9 +28,11 @@ export function formatDiff({ ok, tables, removed, gates }: Diff, markup: Markup)
   return lines.join('\n');
 }
 
-export function gateSentences({ name, would_pass, failures }: GateForecast): string[] {
-  if (would_pass) return [`${name} would pass.`];
-  return [`${name} would FAIL, so nothing behind it would get new rows.`, ...failures.map(failureSentence)];
+export function gateSentences({ name, would_pass, failures, notes }: GateForecast): string[] {
+  if (would_pass) return [[`${name} would pass, on the data so far.`, ...notes].join(' ')];
+  if (failures.every(({ error }) => error.code === 'upstream_failed'))
+    return [`${name} would not run, since what it reads would fail.`];
+  return [[`${name} would FAIL on the data so far.`, ...notes].join(' '), ...failures.map(failureSentence)];
 }
 
 /** A verdict's message names its table, and any other error's doesn't. */
@@ -95,16 +97,17 @@ function rowSentences(table: TableDiff): string[] {
   return sentences;
 }
 
-function rebuildSentence(name: string, { kind, table, version, job, dates, reason }: Rebuild): string {
+function rebuildSentence(name: string, { kind, table, version, job, dates, needs_force, reason }: Rebuild): string {
   const subject = quoteArgument(shortName(table));
   const ways = {
-    rewind: `a rewind, and then a run: tidegate rewind ${subject} --to ${version ?? ''}`,
+    rewind: `a rewind, and then a run: tidegate rewind ${subject} --to ${version ?? ''} --reason TEXT`,
     full_refresh: `a full refresh: tidegate run ${job ?? 'JOB'} --full-refresh ${subject} --cascade`,
     backfill: `a backfill: tidegate backfill ${job ?? 'JOB'} --from ${dates?.from ?? 'DATE'} --to ${dates?.to ?? 'DATE'}`,
   };
-  if (reason) return `${reason} After a deploy it would fail until it has ${ways[kind]}`;
+  const way = needs_force && kind !== 'backfill' ? `${ways[kind]} --force` : ways[kind];
+  if (reason) return `${reason} After a deploy it would fail until it has ${way}`;
   const start = name === table ? 'A deploy changes only its new rows.' : `It follows ${shortName(table)}.`;
-  return `${start} To get these rows, it needs ${ways[kind]}`;
+  return `${start} To get these rows, it needs ${way}`;
 }
 
 function ruleCell(rule: RuleResult | null): string {

@@ -1,6 +1,6 @@
 import type { Place } from '@tidegate/core';
-import { isPair, isScalar, visit } from 'yaml';
-import { YamlFile } from './yaml.file.js';
+import { isScalar, visit } from 'yaml';
+import { keysOf, YamlFile } from './yaml.file.js';
 
 export const PROJECT_FILE = 'tidegate.yml';
 
@@ -30,7 +30,7 @@ export class ProjectFile extends YamlFile {
       },
       Scalar: (key, node, ancestors) => {
         if (key === 'key' || typeof node.value !== 'string') return;
-        const keys = ancestors.flatMap((each) => (isPair(each) && isScalar(each.key) ? [each.key.value] : []));
+        const keys = keysOf(ancestors);
         node.value = node.value.replace(/\$?\$\{([^}]*)\}/g, (whole, name: string) => {
           if (whole.startsWith('$$')) return whole.slice(1);
           if (takesSecrets(keys) && /^secret\.\w+$/.test(name)) return whole;

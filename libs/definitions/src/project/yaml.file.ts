@@ -1,7 +1,22 @@
 import { MAX_FILE_LENGTH, MAX_YAML_DEPTH, type Place } from '@tidegate/core';
-import { type Document, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, parseDocument, Parser, visit } from 'yaml';
+import {
+  type Document,
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  parseDocument,
+  Parser,
+  visit,
+} from 'yaml';
 import { Findings } from '../findings.js';
 import type { Path } from './schema.issues.js';
+
+/** Gives the value for a number that YAML would change, from its text and the keys that lead to it. */
+export type NumberKeeper = (written: string, keys: readonly unknown[]) => unknown;
 
 /** A file that is well-formed YAML, with the place of each of its keys. */
 export class YamlFile {
@@ -13,6 +28,7 @@ export class YamlFile {
   constructor(
     readonly name: string,
     text: string,
+    keepNumber: NumberKeeper = (written) => written,
   ) {
     refuseHuge(name, text);
     this.document = parseDocument(text, {
@@ -23,7 +39,7 @@ export class YamlFile {
     });
     this.checkSyntax(text);
     this.findings.throwIfAny();
-    keepNumbersAsWritten(this.document);
+    keepNumbersAsWritten(this.document, keepNumber);
   }
 
   /** The file as plain values. Undefined where it is a single value, or its aliases can't be resolved. */
@@ -100,13 +116,20 @@ function offsetOfRepeatedKey(document: Document): number | undefined {
   return offset;
 }
 
-/** Turns numbers back into text where YAML would change them, as it makes 7 of `007` and 1.1 of `1.10`. */
-function keepNumbersAsWritten(document: Document): void {
+/** Keeps the numbers that YAML would change, as it makes 7 of `007` and 1.1 of `1.10`. */
+function keepNumbersAsWritten(document: Document, keepNumber: NumberKeeper): void {
   visit(document, {
-    Scalar(_key, node) {
-      if (typeof node.value === 'number' && String(node.value) !== node.source) node.value = node.source;
+    Scalar(key, node, ancestors) {
+      const { value, source = String(value) } = node;
+      if (typeof value !== 'number' || String(value) === source) return;
+      node.value = key === 'key' ? source : keepNumber(source, keysOf(ancestors));
     },
   });
+}
+
+/** The keys of the maps that a node is in, outermost first. */
+export function keysOf(ancestors: readonly unknown[]): unknown[] {
+  return ancestors.flatMap((each) => (isPair(each) && isScalar(each.key) ? [each.key.value] : []));
 }
 
 /** Where the path's last step that exists begins: at its key in a map, or at its item in a list. */

@@ -205,10 +205,11 @@ export function whyItCannotGoOn(
   dataset: Dataset,
   shape: DatasetShape,
   stored: Pick<StoredTable, 'version' | 'checkpoint'>,
+  parameters: Readonly<Record<string, string>> = {},
 ): string | undefined {
   const typed = (columns: readonly Column[]) => columns.filter(({ type }) => !containsKind(type, 'unknown'));
   try {
-    requireContinuity(dataset, stored.checkpoint, {});
+    requireContinuity(dataset, stored.checkpoint, parameters);
     if (dataset.kind === 'streaming_table') {
       evolveColumns(
         dataset,

@@ -5,6 +5,7 @@ import { type Dataset, tablesRead } from '@tidegate/definitions';
 import {
   lastSuccessfulUpdate,
   needsWholeUpdate,
+  type Outcome,
   outcomeOf,
   partialOutcomeOf,
   planReads,
@@ -71,19 +72,17 @@ export class UpdateRunner {
     const isPartial = context.datasets.length < pipeline.datasets.length;
     if (isPartial && needsWholeUpdate(revision, pipeline)) return undefined;
 
-    const ownTables = context.datasets.map(({ table }) => table);
+    const ownTables = ownTablesOf(context);
     const versions = Object.fromEntries([...numbers].filter(([table]) => ownTables.includes(table)));
     const usedWaivers = reports.flatMap(({ waivers }) => waivers);
     await context.guarded(async (sql) => {
-      const last = isPartial ? await lastSuccessfulUpdate(sql, pipeline.name) : undefined;
-      const outcome = isPartial
-        ? partialOutcomeOf(
-            { ...situation, reader: { ...pipeline, datasets: [...context.datasets] } },
-            plan,
-            { versions, usedWaivers },
-            last?.outcome ?? undefined,
-          )
-        : outcomeOf(situation, plan, id, versions, usedWaivers);
+      let outcome: Outcome;
+      if (isPartial) {
+        const last = await lastSuccessfulUpdate(sql, pipeline.name);
+        outcome = partialOutcomeOf(situation, plan, { ran: context.datasets, versions, usedWaivers }, last?.outcome);
+      } else {
+        outcome = outcomeOf(situation, plan, id, versions, usedWaivers);
+      }
       await succeedUpdate(sql, context, id, { ...outcome, atomic: pipeline.atomic });
     });
     return undefined;

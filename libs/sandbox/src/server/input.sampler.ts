@@ -1,10 +1,12 @@
 import { counted, listed, shortName, TidegateError } from '@tidegate/core';
 import { type Dataset, type Input, inputName } from '@tidegate/definitions';
 import { type InputData, type Read, shapeOf } from '@tidegate/engine';
-import { namesOf, queryAsInput, queryOver } from '@tidegate/pipelines';
-import { type Expression, parseExpression } from '@tidegate/sql';
-import type { ProjectSandbox } from './project.sandbox.js';
-import type { InputRows, InputsRequest } from './sandbox.request.js';
+import { type ErasedValues, hasErasedValue, namesOf, queryAsInput, queryOver } from '@tidegate/pipelines';
+import { callOf, type Expression, isNotTrue, parseExpression } from '@tidegate/sql';
+import { DatasetBuild } from './dataset.build.js';
+import { ProjectSandbox } from './project.sandbox.js';
+import type { InputRows } from './sandbox.answers.js';
+import type { InputsRequest } from './sandbox.request.js';
 
 /** The name by which a test gives an input its rows. */
 export function givenNameOf(input: Input): string {
@@ -18,14 +20,16 @@ export async function sampleInputs(
   dataset: Dataset,
   { where, limit }: InputsRequest,
 ): Promise<InputRows> {
-  const { engine, options } = sandbox.tools;
-  const notes = new Set<string>();
-  const loaded = await sandbox.inputsOf(dataset, notes);
-  if (loaded.flows.length === 0) throw new TidegateError('input_not_ready', [...notes].join(' '));
+  const { engine, options } = sandbox.context.tools;
+  const loaded = await sandbox.inputsOf(dataset);
+  const { erasures } = (await DatasetBuild.prepare(sandbox.context, dataset)).decisions;
 
   const condition = where === undefined ? undefined : parseExpression(where, 'where');
   const byName = new Map([...loaded.inputs].map(([input, data]) => [givenNameOf(input), data]));
-  const reads = [...byName].map(([name, data]) => ({ name, ...filtered(data, condition, options.parameters) }));
+  const reads = [...byName].map(([name, data]) => ({
+    name,
+    ...filtered(data, { where: condition, parameters: options.parameters }, erasures),
+  }));
   const mismatch = reads.find((each) => each.mismatch)?.mismatch;
   if (mismatch && reads.every((each) => each.mismatch)) {
     const message = `The condition picks rows of what ${shortName(dataset.table)} reads: ${listed(byName.keys())}. ${mismatch.reason}`;
@@ -49,17 +53,25 @@ export async function sampleInputs(
 /** The query for an input's rows that meet the condition or, with the error that says why it doesn't fit, for all of them. */
 function filtered(
   data: InputData,
-  where: Expression | undefined,
-  parameters: Read['parameters'],
+  { where, parameters }: { where: Expression | undefined; parameters: Read['parameters'] },
+  erasures: readonly ErasedValues[],
 ): { read: Read; mismatch?: TidegateError } {
   // A test's rows for a source are read as a file is, which makes the column of rescued data.
-  const sql = `SELECT ${namesOf(data.kind === 'files' ? data.columns : shapeOf(data).columns)} FROM t`;
-  const read = queryOver(sql, { t: data }, { where, parameters });
+  const columns = data.kind === 'files' ? data.columns : shapeOf(data).columns;
+  const sql = `SELECT ${namesOf(columns)} FROM t`;
+  // Source files still have the rows that were erased from the table.
+  const isErased = hasErasedValue(erasures, columns);
+  const isKept = isErased && isNotTrue(isErased);
+  const read = queryOver(
+    sql,
+    { t: data },
+    { where: where && isKept ? callOf('and', where, isKept) : (where ?? isKept), parameters },
+  );
   try {
     queryAsInput(read);
     return { read };
   } catch (error) {
     if (!(error instanceof TidegateError) || error.code !== 'unknown_column') throw error;
-    return { read: queryOver(sql, { t: data }), mismatch: error };
+    return { read: queryOver(sql, { t: data }, { where: isKept }), mismatch: error };
   }
 }

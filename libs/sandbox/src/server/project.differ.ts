@@ -1,22 +1,16 @@
-import { counted, showFailure, suggest, TidegateError } from '@tidegate/core';
-import type { Dataset, Pipeline } from '@tidegate/definitions';
+import { counted, listed, shortName, suggest, TidegateError } from '@tidegate/core';
+import { type Dataset, type Pipeline, withAncestors } from '@tidegate/definitions';
 import { dataOfFiles, rowsChangedBy, type TableData } from '@tidegate/lake';
 import { type RuleResult, showFlow } from '@tidegate/pipelines';
 import { type Column, findColumn, sameType, typeName } from '@tidegate/sql';
-import { allDatasets } from '../dataset.choice.js';
+import { allDatasets } from '../dataset.finder.js';
 import type { SandboxTable } from '../sandbox.table.js';
-import type { DatasetTrial, ProjectSandbox } from './project.sandbox.js';
+import { DatasetBuild } from './dataset.build.js';
+import { ProjectSandbox } from './project.sandbox.js';
 import { RebuildAdvisor } from './rebuild.advisor.js';
-import { NO_DIFFERENCE, RowComparer } from './row.comparer.js';
-import type {
-  Diff,
-  DiffRequest,
-  FolderRequest,
-  GateForecast,
-  Rebuild,
-  RowDifference,
-  TableDiff,
-} from './sandbox.request.js';
+import { areSameRows, NO_DIFFERENCE, RowComparer } from './row.comparer.js';
+import type { Diff, GateForecast, Rebuild, RowDifference, TableDiff } from './sandbox.answers.js';
+import type { DiffRequest } from './sandbox.request.js';
 import type { BuiltTable } from './table.builder.js';
 
 /** Compares what a folder's SQL gives with what the server has. */
@@ -33,16 +27,16 @@ export class ProjectDiffer {
   /** Compares the affected datasets that the sandbox has built, and lists those among `shown`. */
   async diff(shown: readonly Dataset[], gates: readonly Pipeline[]): Promise<Diff> {
     const { sandbox } = this;
-    const { before, after } = sandbox.change;
+    const { before, after } = sandbox.context.change;
     const tables: TableDiff[] = [];
-    for (const trial of sandbox.trials.values()) {
-      const needs = await this.advisor.advise(trial);
-      if (shown.includes(trial.dataset)) tables.push(await this.diffOf(trial, needs));
+    for (const build of sandbox.builds.values()) {
+      const needs = await this.advisor.advise(build);
+      if (shown.includes(build.dataset)) tables.push(await this.diffOf(build, needs));
     }
     this.refuseUnusedKey(tables);
 
-    const forecasts = gates.map((gate) => showForecast(sandbox.forecast(gate), this.request));
-    const kept = [...allDatasets(after).map(({ table }) => table), ...sandbox.renames.map(({ from }) => from)];
+    const forecasts = await Promise.all(gates.map((gate) => this.forecast(gate)));
+    const kept = [...allDatasets(after).map(({ table }) => table), ...sandbox.context.renames.map(({ from }) => from)];
     return {
       ok: tables.every(({ error }) => !error) && forecasts.every(({ would_pass }) => would_pass),
       tables,
@@ -53,20 +47,37 @@ export class ProjectDiffer {
     };
   }
 
-  private async diffOf(trial: DatasetTrial, needs: Rebuild | null): Promise<TableDiff> {
-    const { dataset, table } = trial;
-    const { readsRows } = this.request.rights;
-    const deployed = await trial.deployed();
-    const earlier = await this.rowsBefore(trial, deployed);
-    const { state, error, offending_rows, notes, expectations } = showFlow(
-      trial.report,
-      readsRows && dataset.keepsRejected,
+  /** A gate was given the rebuilt tables, which a deploy alone doesn't give it. */
+  private async forecast(gate: Pipeline): Promise<GateForecast> {
+    const forecast = await this.sandbox.forecast(gate, this.request.rights);
+    const judged = withAncestors(
+      this.sandbox.context.change.after,
+      gate.datasets.map(({ table }) => table),
     );
+    const rebuilt = new Set([...judged].flatMap((table) => this.advisor.needs.get(table)?.table ?? []));
+    if (rebuilt.size > 0)
+      forecast.notes.unshift(
+        `That holds once the earlier rows of ${listed([...rebuilt].map(shortName))} have been made again.`,
+      );
+    return forecast;
+  }
+
+  private async diffOf(build: DatasetBuild, needs: Rebuild | null): Promise<TableDiff> {
+    const { dataset } = build;
+    const { table, report } = build.result;
+    const { readsRows } = this.request.rights;
+    const deployed = await build.deployed();
+    const earlier = await this.rowsBefore(build, deployed);
+    const { state, error, offending_rows, notes, expectations } = showFlow(report, readsRows && dataset.keepsRejected);
 
     // What can't be committed changes nothing.
-    const isSame = !table || (trial.stored !== undefined && (await trial.isUnchanged()));
+    const isSame = !table || (build.stored !== undefined && (await build.isUnchanged()));
     const later = isSame ? earlier : table.rows;
-    const rows = isSame ? { difference: NO_DIFFERENCE, notes: [] } : await this.compareRows(trial, earlier, table);
+    const rows = isSame ? { difference: NO_DIFFERENCE, notes: [] } : await this.compareRows(build, earlier, table);
+    const renamed =
+      build.stored && build.stored.name !== dataset.table
+        ? [`It takes over the rows of ${shortName(build.stored.name)}.`]
+        : [];
     return {
       name: dataset.table,
       change: this.changeOf(dataset, deployed),
@@ -80,28 +91,28 @@ export class ProjectDiffer {
       expectations: ruleChanges(deployed?.report.expectations ?? [], expectations),
       offending_rows,
       needs,
-      notes: [...notes, ...rows.notes],
+      notes: [...renamed, ...notes, ...rows.notes],
     };
   }
 
   private changeOf({ table }: Dataset, deployed: BuiltTable | undefined): TableDiff['change'] {
     if (!deployed) return 'added';
-    return this.sandbox.scope.changed.has(table) ? 'changed' : 'downstream';
+    return this.sandbox.context.scope.changed.has(table) ? 'changed' : 'downstream';
   }
 
   /** The table's stored rows. A view, or a table that no run has written, has those that the deployed SQL gives. */
-  private async rowsBefore({ stored }: DatasetTrial, deployed: BuiltTable | undefined): Promise<TableData> {
-    const { database, lake } = this.sandbox.tools;
+  private async rowsBefore({ stored }: DatasetBuild, deployed: BuiltTable | undefined): Promise<TableData> {
+    const { database, lake } = this.sandbox.context.tools;
     if (stored) return lake.tables.data(database, stored.version);
     return deployed?.table?.rows ?? dataOfFiles([], []);
   }
 
   private async compareRows(
-    { stored }: DatasetTrial,
+    build: DatasetBuild,
     earlier: TableData,
     table: SandboxTable,
   ): Promise<{ difference: RowDifference; notes: string[] }> {
-    const { tools } = this.sandbox;
+    const { tools } = this.sandbox.context;
     const { key: names, limit, rights } = this.request;
     const notes: string[] = [];
     const comparer = new RowComparer(tools, earlier, table.rows, table.stamps);
@@ -113,19 +124,31 @@ export class ProjectDiffer {
     if (names && !key && comparer.columns.length > 0)
       notes.push(`It has no key ${names.join(', ')}, so its rows are compared whole.`);
 
-    for (const [kind, done] of [
-      ['replay', 'replayed'],
-      ['correct', 'corrected'],
-    ] as const) {
-      const rows = stored && (await rowsChangedBy(tools.database, kind, [stored.name])).get(stored.name);
-      if (rows)
-        notes.push(`It has ${counted(rows, `${done} row`)}, which no SQL gives. Building it again would undo that.`);
-    }
+    notes.push(...(await this.notesOnOtherCauses(build, earlier)));
     return { difference: await comparer.compare({ key, limit: rights.readsRows ? limit : 0 }), notes };
   }
 
+  /** Sentences on the differences that don't come of the change. */
+  private async notesOnOtherCauses(build: DatasetBuild, storedRows: TableData): Promise<string[]> {
+    const { tools } = this.sandbox.context;
+    const { stored } = build;
+    if (!stored) return [];
+    const replayed = (await rowsChangedBy(tools.database, 'replay', [stored.name])).get(stored.name);
+    const corrected = (await rowsChangedBy(tools.database, 'correct', [stored.name])).get(stored.name);
+    const edits: string[] = [];
+    if (replayed) edits.push(counted(replayed, 'replayed row'));
+    if (corrected) edits.push(counted(corrected, 'corrected row'));
+    if (edits.length > 0) return [`It has ${listed(edits)}, which no SQL gives. Building it again would undo that.`];
+
+    const deployed = (await build.deployed())?.table;
+    if (!deployed || (await areSameRows(tools, storedRows, deployed.rows, deployed.stamps))) return [];
+    return [
+      "Some of that is not from this change: the deployed SQL wouldn't give its stored rows now either, as after a change to a table that it joins.",
+    ];
+  }
+
   private refuseUnusedKey(tables: readonly TableDiff[]): void {
-    const columns = tables.flatMap(({ name }) => this.sandbox.trials.get(name)?.table?.columns ?? []);
+    const columns = tables.flatMap(({ name }) => this.sandbox.builds.get(name)?.result.table?.columns ?? []);
     const unknown = this.request.key?.find((name) => !findColumn(columns, name));
     if (unknown === undefined || columns.length === 0) return;
     const names = columns.map(({ name }) => name);
@@ -134,15 +157,6 @@ export class ProjectDiffer {
       `No table that changes has a column "${unknown}". ${suggest(unknown, names)}`,
     );
   }
-}
-
-/** A gate's forecast as it is served: with the values of rows in its messages, or with none. */
-export function showForecast(forecast: GateForecast, { rights }: FolderRequest): GateForecast {
-  const failures = forecast.failures.map(({ dataset, error }) => ({
-    dataset,
-    error: showFailure(error, rights.readsRows),
-  }));
-  return { ...forecast, failures };
 }
 
 function columnChanges(
@@ -160,9 +174,6 @@ function columnChanges(
 
 function ruleChanges(before: readonly RuleResult[], after: readonly RuleResult[]): TableDiff['expectations'] {
   const names = new Set([...after, ...before].map(({ name }) => name));
-  return [...names].map((name) => ({
-    name,
-    before: findColumn(before, name) ?? null,
-    after: findColumn(after, name) ?? null,
-  }));
+  const resultIn = (results: readonly RuleResult[], name: string) => results.find((each) => each.name === name) ?? null;
+  return [...names].map((name) => ({ name, before: resultIn(before, name), after: resultIn(after, name) }));
 }

@@ -1,39 +1,57 @@
 import { required, shortName } from '@tidegate/core';
 import { withNewName } from '@tidegate/database';
-import { type Dataset, fileSourceOf, type Input, replacesRows, streamsTable, tablesRead } from '@tidegate/definitions';
-import { isInEffect, type Part, type TableData, versionsSinceRebuild } from '@tidegate/lake';
-import { asInput, checkpointBefore, judgedPartOf, queryOver, whyItCannotGoOn } from '@tidegate/pipelines';
+import {
+  type Dataset,
+  fileSourceOf,
+  type Input,
+  replacesRows,
+  streamsDownstream,
+  streamsTable,
+  tablesRead,
+  takesDeliveries,
+} from '@tidegate/definitions';
+import { isInEffect, type Part, rowsChangedBy, type TableData, versionsSinceRebuild } from '@tidegate/lake';
+import { asInput, checkpointBefore, judgedPartOf, loadsOf, queryOver, whyItCannotGoOn } from '@tidegate/pipelines';
 import { RUN_DATE } from '@tidegate/sql';
 import type { SandboxTools } from '../sandbox.batch.js';
-import type { DatasetTrial, ProjectSandbox } from './project.sandbox.js';
+import { DatasetBuild } from './dataset.build.js';
+import { ProjectSandbox } from './project.sandbox.js';
 import { areSameRows } from './row.comparer.js';
-import type { Rebuild } from './sandbox.request.js';
-import type { StreamPlace } from './server.inputs.js';
+import type { Rebuild } from './sandbox.answers.js';
+import type { TablePosition } from './server.inputs.js';
 import type { StoredTable } from './stored.table.js';
 
 /** Works out what it takes, after a deploy, for each streaming table to have the rows that the sandbox gave it. */
 export class RebuildAdvisor {
-  private readonly needs = new Map<string, Rebuild>();
+  /** By table, what has been found so far. */
+  readonly needs = new Map<string, Rebuild>();
 
   constructor(private readonly sandbox: ProjectSandbox) {}
 
   /** Call it for each table after those that it reads. Null where the next run is enough. */
-  async advise(trial: DatasetTrial): Promise<Rebuild | null> {
-    const need = await this.needOf(trial);
-    if (need) this.needs.set(trial.dataset.table, need);
+  async advise(build: DatasetBuild): Promise<Rebuild | null> {
+    const need = await this.needOf(build);
+    if (need) this.needs.set(build.dataset.table, need);
     return need ?? null;
   }
 
-  private async needOf(trial: DatasetTrial): Promise<Rebuild | undefined> {
-    const { scope, standIns, renames } = this.sandbox;
-    const { dataset, stored, table } = trial;
+  private async needOf(build: DatasetBuild): Promise<Rebuild | undefined> {
+    const { tools, scope, standIns, renames } = this.sandbox.context;
+    const { dataset, stored } = build;
+    const { table } = build.result;
     if (!stored || !table) return undefined;
-    const own = { table: dataset.table, version: null, job: this.jobFor(dataset), dates: null, reason: null };
+    const needs_force = await this.losesRows(dataset, stored);
+    const own = {
+      table: dataset.table,
+      version: null,
+      job: this.jobFor(dataset),
+      dates: null,
+      needs_force,
+      reason: null,
+    };
     const shape = { columns: table.columns, judged: table.judged.columns, stamps: [], open: false };
-    const reason = whyItCannotGoOn(dataset, shape, {
-      ...stored,
-      checkpoint: renames.reduce(withNewName, stored.checkpoint),
-    });
+    const checkpoint = renames.reduce(withNewName, stored.checkpoint);
+    const reason = whyItCannotGoOn(dataset, shape, { ...stored, checkpoint }, tools.options.parameters);
     if (reason !== undefined) return { ...own, kind: 'full_refresh', reason };
     if (dataset.kind === 'materialized_view') return undefined;
 
@@ -43,61 +61,83 @@ export class RebuildAdvisor {
       .flatMap((source) => this.needs.get(source) ?? []);
     const refresh = inherited.find(({ kind }) => kind === 'full_refresh');
     if (refresh) return { ...refresh, reason: refresh.reason && `It streams from ${shortName(refresh.table)}.` };
-    if (await trial.isUnchanged()) return undefined;
+    if (await build.isUnchanged()) return undefined;
     if (replacesRows(dataset)) return { ...own, kind: 'backfill', dates: datesOf(stored) };
     if (inherited[0] && !scope.changed.has(dataset.table)) return inherited[0];
 
     const readsNewRows = tablesRead(dataset).some((source) => standIns.has(source));
-    if (await this.agreesAt(trial, stored)) return undefined;
+    if (await this.agreesAt(build, stored)) return undefined;
     const version =
       readsNewRows || !dataset.query.inputs.every(keepsEarlierInput)
         ? undefined
-        : await this.lastAgreeingVersion(trial, stored);
+        : await this.lastAgreeingVersion(build, stored);
     return version === undefined ? { ...own, kind: 'full_refresh' } : { ...own, kind: 'rewind', version };
+  }
+
+  /** Whether building the table again undoes a replay or a correction, here or downstream, or goes without files that are gone. */
+  private async losesRows(dataset: Dataset, stored: StoredTable): Promise<boolean> {
+    const { tools, change } = this.sandbox.context;
+    const tables = [stored.name, ...streamsDownstream(change.after, [dataset.table])];
+    for (const kind of ['replay', 'correct'] as const) {
+      if ((await rowsChangedBy(tools.database, kind, tables)).size > 0) return true;
+    }
+    if (!takesDeliveries(dataset)) return false;
+    const sources = dataset.query.inputs.flatMap((input) => fileSourceOf(input) ?? []);
+    const listings = await Promise.all(sources.map((source) => tools.loader.sources.list(source)));
+    const present = new Set(listings.flat().map(({ path }) => path));
+    return (await loadsOf(tools.database, stored.version)).some(
+      ({ path, retracted }) => !retracted && !present.has(path),
+    );
   }
 
   /** Of the jobs that run the dataset, the one with the most tasks, which takes a rebuild furthest downstream. */
   private jobFor({ pipeline }: Dataset): string | null {
-    const jobs = [...this.sandbox.change.after.jobs.values()].filter(({ tasks }) =>
+    const jobs = [...this.sandbox.context.change.after.jobs.values()].filter(({ tasks }) =>
       tasks.some((task) => task.pipeline === pipeline),
     );
     return jobs.sort((a, b) => b.tasks.length - a.tasks.length)[0]?.name ?? null;
   }
 
   /** The newest version that a rewind can go to, and whose rows the folder's SQL gives too. */
-  private async lastAgreeingVersion(trial: DatasetTrial, stored: StoredTable): Promise<number | undefined> {
-    const { database } = this.sandbox.tools;
+  private async lastAgreeingVersion(build: DatasetBuild, stored: StoredTable): Promise<number | undefined> {
+    const { database } = this.sandbox.context.tools;
     const versions = (await versionsSinceRebuild(database, stored.version)).filter(({ version }) =>
       isInEffect(stored.version, version),
     );
-    // The place that a table had at one version is on record with the batch that followed.
+    // The position that a table had at one version is on record with the batch that followed.
     const candidates = versions.flatMap((version, index) => {
       const next = versions[index + 1];
       return next?.attempt_id && !version.expired ? [{ version, next: next.version }] : [];
     });
 
-    // A stream's earlier rows stay, so the versions that agree come first. The oldest is tried first, since most changes touch it.
-    let found: number | undefined;
-    let [low, high] = [0, candidates.length - 1];
-    for (let index = 0; low <= high; index = Math.ceil((low + high) / 2)) {
+    const agrees = async (index: number) => {
       const { version, next } = required(candidates[index], 'a candidate');
       const checkpoint = await checkpointBefore(database, stored.name, next);
-      const agrees = checkpoint !== undefined && (await this.agreesAt(trial, { version, checkpoint }));
-      if (agrees) [found, low] = [version.version, index + 1];
-      else high = index - 1;
+      return checkpoint !== undefined && (await this.agreesAt(build, { version, checkpoint }));
+    };
+    // Most changes touch the oldest rows too, which are also the quickest to build.
+    if (candidates.length === 0 || !(await agrees(0))) return undefined;
+
+    // A stream's earlier rows stay, so the versions that agree come first, and a binary search finds the last of them.
+    let lastGood = 0;
+    let firstBad = candidates.length;
+    while (firstBad - lastGood > 1) {
+      const middle = Math.floor((lastGood + firstBad) / 2);
+      if (await agrees(middle)) lastGood = middle;
+      else firstBad = middle;
     }
-    return found;
+    return candidates[lastGood]?.version.version;
   }
 
-  /** Whether the folder's SQL gives the rows that the table had at this place. For AUTO CDC the events count, since it makes its rows again by itself. */
-  private async agreesAt(trial: DatasetTrial, place: StreamPlace): Promise<boolean> {
-    const { tools } = this.sandbox;
-    const { table } = await trial.buildUntil(place);
+  /** Whether the folder's SQL gives the rows that the table had at this position. For AUTO CDC the events count, since it makes its rows again by itself. */
+  private async agreesAt(build: DatasetBuild, position: TablePosition): Promise<boolean> {
+    const { tools } = this.sandbox.context;
+    const { table } = await build.buildUntil(position);
     if (!table) return false;
-    const storedPart = (part: Part) => tools.lake.tables.data(tools.database, place.version, part);
+    const storedPart = (part: Part) => tools.lake.tables.data(tools.database, position.version, part);
     const quarantine = await withTrueCount(tools, await storedPart('quarantine'), true);
     if (quarantine.rows !== table.quarantine.rows) return false;
-    const stored = await withTrueCount(tools, await storedPart(judgedPartOf(place.version)), false);
+    const stored = await withTrueCount(tools, await storedPart(judgedPartOf(position.version)), false);
     return areSameRows(tools, stored, table.judged, table.stamps);
   }
 }

@@ -15,7 +15,7 @@ import {
 import { type Column, containsKind, findColumn, isFloating, isNumeric, sameType } from '@tidegate/sql';
 import type { SandboxTools } from '../sandbox.batch.js';
 import type { SandboxTable } from '../sandbox.table.js';
-import type { RowDifference } from './sandbox.request.js';
+import type { RowDifference } from './sandbox.answers.js';
 
 const NO_ROWS: Rows = { columns: [], rows: [] };
 

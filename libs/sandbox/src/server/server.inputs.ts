@@ -43,22 +43,22 @@ export interface ServerTools extends SandboxTools {
 }
 
 /** A version of a streaming table, with how far its streams had come by then. */
-export interface StreamPlace {
+export interface TablePosition {
   version: TableVersion;
   checkpoint: Checkpoint;
 }
 
 /** What to read for one dataset. */
-export interface InputChoice {
+export interface InputOrder {
   dataset: Dataset;
-  /** The definitions that the dataset is part of. */
+  /** The definitions that the dataset is part of: the folder's, or the deployed ones. */
   definitions: Definitions;
+  /** The deployed definitions, whose gates decide which stored versions are read. */
+  deployed: Revision;
   /** The tables that stand in for stored ones. */
   standIns: ReadonlyMap<string, SandboxTable>;
-  /** Streams give the input that the table had at this place. Without it, they give all that there is. */
-  until: StreamPlace | undefined;
-  /** Collects sentences for the report. */
-  notes: Set<string>;
+  /** Streams give the input that the table had at this position. Without it, they give all that there is. */
+  until: TablePosition | undefined;
 }
 
 /** The origin that a sandbox marks a source file's rows with. */
@@ -68,8 +68,9 @@ export const originInSandbox = (path: string) => originOf('sandbox', 0, path);
 export class ServerInputs {
   constructor(
     private readonly tools: ServerTools,
-    private readonly deployed: Revision,
-    private readonly choice: InputChoice,
+    private readonly order: InputOrder,
+    /** Collects sentences for the report. */
+    private readonly notes: Set<string>,
   ) {}
 
   /** Flows that wait for an input's first rows are left out. */
@@ -94,13 +95,14 @@ export class ServerInputs {
     const source = fileSourceOf(input);
     if (source) return this.loadFiles(input, source);
     if (input.stream)
-      this.choice.notes.add(`It read ${inputName(input)} as that is now, since its earlier rows are not kept.`);
+      this.notes.add(`It read ${inputName(input)} as that is now, since its earlier rows are not kept.`);
     return this.tools.loader.whole(input, this.tools.options);
   }
 
   private async loadTable(input: TableInput, allowed: number | undefined): Promise<InputData | undefined> {
     const { database, lake, loader, options } = this.tools;
-    const { standIns, until, notes } = this.choice;
+    const { notes } = this;
+    const { standIns, until } = this.order;
     const standIn = input.asOf ? undefined : standIns.get(input.table);
     if (standIn) return wholeOf(standIn, input);
     if (allowed === undefined) {
@@ -121,13 +123,14 @@ export class ServerInputs {
 
   private async loadFiles(input: Input, source: FileSource): Promise<InputData | undefined> {
     const { loader, options } = this.tools;
-    const { until, notes } = this.choice;
+    const { notes } = this;
+    const { until } = this.order;
     const key = readKey(input);
-    const hasPlace = until !== undefined && input.stream && Object.hasOwn(until.checkpoint.streams, key);
+    const hasPosition = until !== undefined && input.stream && Object.hasOwn(until.checkpoint.streams, key);
     let listed = await this.unretracted(await loader.sources.list(source));
-    if (hasPlace) listed = await this.loadedBy(until.version, key, listed);
+    if (hasPosition) listed = await this.loadedBy(until.version, key, listed);
 
-    const knownColumns = hasPlace ? (until.checkpoint.columns[key] ?? []) : [];
+    const knownColumns = hasPosition ? (until.checkpoint.columns[key] ?? []) : [];
     const request = { source, listed, knownColumns, originOf: ({ path }: ListedFile) => originInSandbox(path) };
     const { data } = await openFiles(request, loader.sources.runtime(options));
     if (data.columns.length > 0) return data;
@@ -138,7 +141,7 @@ export class ServerInputs {
   /** Leaves out the files that were retracted from the table, or from one beside it. */
   private async unretracted(listing: ListedFile[]): Promise<ListedFile[]> {
     const { database, loader } = this.tools;
-    const { dataset, definitions } = this.choice;
+    const { dataset, definitions } = this.order;
     const own = (await retractedFiles(database)).filter(({ table }) => table === dataset.table);
     const beside = await retractedBeside(database, definitions, dataset);
     const retracted = await listedAmong(loader.sources, listing, [...own, ...beside]);
@@ -154,8 +157,13 @@ export class ServerInputs {
     const present = new Set(listing.map(({ path }) => path));
     const gone = [...loaded].filter((path) => !present.has(path)).map((path) => ({ path }));
     if (gone.length > 0)
-      this.choice.notes.add(
+      this.notes.add(
         `It lacks the rows of ${counted(gone.length, 'file')} that it once loaded and no longer finds: ${someNames(gone)}.`,
+      );
+    const waiting = listing.filter(({ path }) => !loaded.has(path));
+    if (waiting.length > 0)
+      this.notes.add(
+        `It leaves out ${counted(waiting.length, 'file')} that no run has loaded yet: ${someNames(waiting)}.`,
       );
     return listing.filter(({ path }) => loaded.has(path));
   }
@@ -163,10 +171,10 @@ export class ServerInputs {
   /** The version of each stored table that the deployed gates let the dataset read. A table that was never written has none. */
   private async allowedVersions(): Promise<Map<Input, number | undefined>> {
     const { database, lake } = this.tools;
-    const { dataset, definitions, standIns } = this.choice;
-    const inputs = dataset.query.inputs
-      .filter((input) => input.kind === 'table')
-      .filter(({ table, asOf }) => asOf ?? !standIns.has(table));
+    const { dataset, definitions, standIns } = this.order;
+    // A table that stands in for a stored one has no versions, so AS OF still reads the stored one.
+    const isReadFromLake = ({ table, asOf }: TableInput) => asOf !== undefined || !standIns.has(table);
+    const inputs = dataset.query.inputs.filter((input) => input.kind === 'table').filter(isReadFromLake);
     const newest = await lake.tables.newestNumbers(database, tablesRead(dataset), 'changed_version');
     const written = inputs.filter(({ table }) => newest.has(table));
     const versions = new Map<Input, number | undefined>(written.map((input) => [input, newest.get(input.table)]));
@@ -181,13 +189,17 @@ export class ServerInputs {
       const tables = written.filter((input) => read.includes(input));
       const passed = await this.passedVersions(reader, tables);
       for (const input of tables) versions.set(input, passed.get(input.table) ?? versions.get(input));
+      for (const [table, version] of passed) {
+        if (version < (newest.get(table) ?? 0))
+          this.notes.add(`It read ${shortName(table)} at version ${version}, since no later one has passed its gates.`);
+      }
     }
     return versions;
   }
 
   /** Asks the deployed gates. One that only the folder has can't have passed anything yet, and gets a forecast instead. */
   private async passedVersions(pipeline: Pipeline, inputs: readonly TableInput[]): Promise<Map<string, number>> {
-    const { deployed } = this;
+    const { deployed } = this.order;
     const gates = [...pipeline.behind]
       .flatMap((name) => deployed.pipelines.get(name) ?? [])
       .filter(({ isGate }) => isGate);
@@ -196,6 +208,7 @@ export class ServerInputs {
     const others = inputs.filter(isOfOthers);
     if (gates.length === 0 || others.length === 0) return new Map();
 
+    // The pipeline as if it read only these tables, and were behind only those gates.
     const names = gates.map(({ name }) => name);
     const reader: Pipeline = {
       ...pipeline,

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { connectorOf } from '@tidegate/connectors';
+import { connectorOf, fileShape } from '@tidegate/connectors';
+import { TidegateError } from '@tidegate/core';
 import {
   connectionOf,
   type Dataset,
@@ -7,10 +8,13 @@ import {
   fileSourceOf,
   type Input,
   inputName,
+  isOutside,
   type OutsideInput,
 } from '@tidegate/definitions';
+import { SOURCE_NOT_DEPLOYED } from '@tidegate/pipelines';
 import type { Revision } from '@tidegate/revisions';
-import { allDatasets } from '../dataset.choice.js';
+import { allDatasets } from '../dataset.finder.js';
+import type { Rights } from './sandbox.request.js';
 
 /** A project's definitions as they are deployed, and as they would be. */
 export interface ProjectChange {
@@ -19,33 +23,73 @@ export interface ProjectChange {
   after: Definitions;
 }
 
+/** The options of `read_files` that decide which text of a file becomes the names of its columns. */
+const HEADER_OPTIONS = ['format', 'header', 'skipRows', 'separator', 'quote', 'escape', 'comment', 'encoding'] as const;
+
+const ADVICE = "Use an admin's token, or deploy that part first.";
+
+/** Throws where building these datasets would read something that the caller may not. */
+export function refuseOutOfReach(change: ProjectChange, rights: Rights, datasets: readonly Dataset[]): void {
+  for (const dataset of datasets) {
+    // The deployed SQL is run too, for the other side of the comparison.
+    const deployed = allDatasets(change.before).filter(
+      ({ table }) => table === dataset.table || table === dataset.renamedFrom,
+    );
+    const audit = [dataset, ...deployed]
+      .flatMap(({ query }) => query.inputs)
+      .find((input) => inputName(input) === 'system.audit');
+    if (audit && !rights.readsAudit)
+      throw new TidegateError('forbidden', 'system.audit needs the role operator.', { at: audit.at });
+
+    // A table downstream can belong to another project, and then may read what that project does.
+    const owner = change.before.stored.find(({ kind, name }) => kind === 'pipeline' && name === dataset.pipeline);
+    const project = owner ? owner.project : change.project;
+    for (const input of dataset.query.inputs.filter(isOutside)) {
+      const refusal = whyOutOfReach({ ...change, project }, rights, input);
+      if (refusal) throw new TidegateError(SOURCE_NOT_DEPLOYED, refusal, { at: input.at });
+    }
+  }
+}
+
 /**
  * Why someone who can't deploy may not read this source. They may read just what the deployed project does: the same path,
  * or the same table through the same connection. A connection that is changed in any way could send its secret elsewhere.
  */
-export function whyOutOfReach({ project, before, after }: ProjectChange, input: OutsideInput): string | undefined {
-  const advice = "Use an admin's token, or deploy that part first.";
-  const connection = connectionOf(input);
-  if (
-    connection !== undefined &&
-    !isDeepStrictEqual(before.connections.get(connection), after.connections.get(connection))
-  )
-    return `The connection ${connection} is not deployed as it is written here. ${advice}`;
+export function whyOutOfReach(change: ProjectChange, rights: Rights, input: OutsideInput): string | undefined {
+  if (rights.reachesAnySource) return undefined;
+  if (hasOtherConnection(change, input))
+    return `The connection ${connectionOf(input) ?? ''} is not deployed as it is written here. ${ADVICE}`;
 
-  const pipelines = before.stored
-    .filter((each) => each.kind === 'pipeline' && each.project === project)
-    .map(({ name }) => name);
-  const isOfProject = ({ pipeline }: Dataset) => pipelines.includes(pipeline);
-  const deployed = allDatasets(before)
-    .filter(isOfProject)
-    .flatMap(({ query }) => query.inputs);
-  if (deployed.some((each) => takesIn(each, input))) return undefined;
-  return `The deployed project doesn't read ${connectorOf(input).describe(input.source)}. ${advice}`;
+  const source = connectorOf(input).describe(input.source);
+  const deployed = deployedInputs(change).filter((each) => readsAllOf(each, input));
+  if (deployed.length === 0) return `The deployed project doesn't read ${source}. ${ADVICE}`;
+  if (rights.readsRows || deployed.some((each) => findsSameColumns(each, input))) return undefined;
+  return `This reads ${source} with other options than the deployed project, which could show a row as the names of columns. Use a token that may read rows.`;
 }
 
-/** Whether one input reads all that another does. */
-function takesIn(wide: Input, narrow: OutsideInput): boolean {
-  if (wide.kind !== narrow.kind || inputName(wide) !== inputName(narrow)) return false;
-  const filter = fileSourceOf(wide)?.pathGlobFilter;
-  return filter === undefined || filter === fileSourceOf(narrow)?.pathGlobFilter;
+/** Whether the input is read through a connection that the change adds or edits. */
+export function hasOtherConnection({ before, after }: Record<'before' | 'after', Definitions>, input: Input): boolean {
+  const name = connectionOf(input);
+  return name !== undefined && !isDeepStrictEqual(before.connections.get(name), after.connections.get(name));
+}
+
+function deployedInputs({ project, before }: ProjectChange): Input[] {
+  const pipelines = before.stored.filter((each) => each.kind === 'pipeline' && each.project === project);
+  const datasets = allDatasets(before).filter(({ pipeline }) => pipelines.some(({ name }) => name === pipeline));
+  return datasets.flatMap(({ query }) => query.inputs);
+}
+
+function readsAllOf(deployed: Input, input: OutsideInput): boolean {
+  if (deployed.kind !== input.kind || inputName(deployed) !== inputName(input)) return false;
+  const filter = fileSourceOf(deployed)?.pathGlobFilter;
+  return filter === undefined || filter === fileSourceOf(input)?.pathGlobFilter;
+}
+
+/** Whether an input takes no names of columns from its files but those that the deployed one takes. */
+function findsSameColumns(deployed: Input, input: OutsideInput): boolean {
+  const earlier = fileSourceOf(deployed);
+  const later = fileSourceOf(input);
+  if (!earlier || !later) return true;
+  if (fileShape(later).open && !fileShape(earlier).open) return false;
+  return HEADER_OPTIONS.every((option) => earlier[option] === later[option]);
 }

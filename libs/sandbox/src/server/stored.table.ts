@@ -10,20 +10,19 @@ import {
   readCheckpoints,
   waiversInForce,
 } from '@tidegate/pipelines';
-import { NO_RECORD, type TableRecord } from '../sandbox.batch.js';
-import { originInSandbox, type ServerTools, type StreamPlace } from './server.inputs.js';
+import { NO_DECISIONS, type PastDecisions } from '../sandbox.batch.js';
+import { originInSandbox, type ServerTools, type TablePosition } from './server.inputs.js';
 
 /** What a server has of a dataset that has been written. */
-export interface StoredTable extends StreamPlace {
+export interface StoredTable extends TablePosition {
   /** The table's name on the server, which differs from the dataset's where `renamed_from` is still to take effect. */
   name: string;
 }
 
 /** The renames that a deploy of these definitions would make. */
-export async function pendingRenames({ database, lake }: ServerTools, { datasets }: Definitions): Promise<Rename[]> {
-  const written = await lake.tables.newestNumbers(database);
+export function pendingRenames({ datasets }: Definitions, isWritten: (table: string) => boolean): Rename[] {
   return [...datasets.values()].flatMap(({ table: to, renamedFrom: from }) =>
-    from !== undefined && written.has(from) && !written.has(to) ? [{ from, to }] : [],
+    from !== undefined && isWritten(from) && !isWritten(to) ? [{ from, to }] : [],
   );
 }
 
@@ -34,12 +33,12 @@ export async function storedTableOf({ database, lake }: ServerTools, name: strin
 }
 
 /** The waivers, erasures and rejected deliveries that a batch of the dataset would meet. `name` is its table's. */
-export async function recordOf(
+export async function pastDecisionsOf(
   { database, lake, options }: ServerTools,
   definitions: Definitions,
   dataset: Dataset,
   name: string,
-): Promise<TableRecord> {
+): Promise<PastDecisions> {
   const inForce = await waiversInForce(database, { ...dataset, table: name }, options.parameters);
   const waivers = inForce
     .filter(({ note }) => !isRunWaiver(dataset, note))
@@ -47,7 +46,7 @@ export async function recordOf(
   const erasures = await erasuresOf(database, name);
   const rejections = takesDeliveries(dataset) ? await loadRejections(database, name) : [];
   const standing = rejections.filter(({ state }) => state === 'rejected' || state === 'held');
-  if (standing.length === 0) return { ...NO_RECORD, waivers, erasures };
+  if (standing.length === 0) return { ...NO_DECISIONS, waivers, erasures };
 
   // A rejected file's rows have the origin of its load upstream or, where the sandbox has read it, one of the sandbox's.
   const rejected = standing.flatMap(({ files }) => files ?? []);
@@ -66,5 +65,5 @@ export async function recordOf(
 }
 
 /** Whether some input has been rejected, and waits for the table's next batch. */
-export const hasRejectedInput = ({ deliveries }: TableRecord) =>
+export const hasRejectedInput = ({ deliveries }: PastDecisions) =>
   deliveries.some(({ earlier }) => earlier !== undefined);

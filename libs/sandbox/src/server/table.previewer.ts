@@ -3,9 +3,9 @@ import type { Dataset, Pipeline } from '@tidegate/definitions';
 import type { InputData, Rows } from '@tidegate/engine';
 import { asInput, namesOf, queryOver, showFlow } from '@tidegate/pipelines';
 import { typeName } from '@tidegate/sql';
-import { showForecast } from './project.differ.js';
-import type { ProjectSandbox } from './project.sandbox.js';
-import type { Preview, PreviewRequest } from './sandbox.request.js';
+import { ProjectSandbox } from './project.sandbox.js';
+import type { Preview } from './sandbox.answers.js';
+import type { PreviewRequest } from './sandbox.request.js';
 
 /** The rows and the verdict of a dataset that the sandbox has built. */
 export async function previewOf(
@@ -14,9 +14,9 @@ export async function previewOf(
   gates: readonly Pipeline[],
   request: PreviewRequest,
 ): Promise<Preview> {
-  const { engine, options } = sandbox.tools;
+  const { engine, options } = sandbox.context.tools;
   const { readsRows } = request.rights;
-  const { report, table, dropped } = required(sandbox.trials.get(dataset.table), 'a trial');
+  const { report, table, dropped } = required(sandbox.builds.get(dataset.table), 'a build').result;
   const showsRejected = readsRows && dataset.keepsRejected;
   const { state, rows_in, rows_written, rows_dropped, expectations, offending_rows, error, notes } = showFlow(
     report,
@@ -34,9 +34,10 @@ export async function previewOf(
   const rows = table && readsRows ? (await first('*', asInput(table.rows))).rows : [];
   const totalRows = table?.rows.rows ?? 0;
   // A failure upstream is the cause of this table's, and only this answer can tell of it.
-  const causes = [...sandbox.trials.values()].flatMap((trial) => {
-    const failure = trial.report.state === 'FAILED' && state === 'SKIPPED' ? trial.report.error : null;
-    return failure ? [`${shortName(trial.dataset.table)}: ${showFailure(failure, readsRows).message}`] : [];
+  const causes = [...sandbox.builds.values()].flatMap((build) => {
+    const upstream = build.result.report;
+    const failure = upstream.state === 'FAILED' && state === 'SKIPPED' ? upstream.error : null;
+    return failure ? [`${shortName(build.dataset.table)}: ${showFailure(failure, readsRows).message}`] : [];
   });
   return {
     table: dataset.table,
@@ -56,6 +57,6 @@ export async function previewOf(
     offending_rows,
     error,
     notes: [...notes, ...causes],
-    gates: gates.map((gate) => showForecast(sandbox.forecast(gate), request)),
+    gates: await Promise.all(gates.map((gate) => sandbox.forecast(gate, request.rights))),
   };
 }

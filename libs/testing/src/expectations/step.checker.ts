@@ -3,7 +3,7 @@ import { counted, listed, type Place, type Problem, sameName, shortName, suggest
 import type { Dataset } from '@tidegate/definitions';
 import type { Rows } from '@tidegate/engine';
 import { asInput, brokenRules, type FlowReport, VALIDATION_FAILED } from '@tidegate/pipelines';
-import { canFail, type Expectation, findColumn } from '@tidegate/sql';
+import { canFail, type Expectation } from '@tidegate/sql';
 import type { TestTools } from '../fixtures/fixture.file.js';
 import { textOf } from '../fixtures/written.values.js';
 import { type Fixture, invalidTest, type Step } from '../test.case.js';
@@ -143,7 +143,7 @@ function checkWarnings(target: Dataset, { expected, placeOf }: Step, reports: re
 }
 
 function ruleNamed({ table, expectations }: Dataset, name: string, at: Place): Expectation {
-  const rule = findColumn(expectations, name);
+  const rule = expectations.find((each) => sameName(each.name, name));
   if (rule) return rule;
   const names = expectations.map((each) => each.name);
   throw new TidegateError('unknown_rule', `${shortName(table)} has no rule "${name}". ${suggest(name, names)}`, { at });

@@ -261,6 +261,7 @@ describe('a wrong test', () => {
       'invalid_test',
       '"ten" doesn\'t fit "amount", which is int',
     ],
+    [`table: silver, given: { bronze: short.csv }, ${rows}`, 'invalid_test', 'more or fewer fields than the header'],
     [`table: silver, given: { bronze: gone.csv }, ${rows}`, 'invalid_test', 'There is no file tests/gone.csv'],
     [`table: silver, given: { bronze: [{ id: 1 }, { id: 1.5 }] }, ${rows}`, 'invalid_test', '1.5 doesn\'t fit "id"'],
     ['table: silver, expect: { rows: [{ nope: 1 }] }', 'unknown_column', 'silver has no column "nope"'],
@@ -272,7 +273,11 @@ describe('a wrong test', () => {
     [`table: silver, now: tomorrow, ${rows}`, 'invalid_test', 'is not a time'],
     [`table: silver, parameters: { region: x }, ${rows}`, 'unknown_parameter', '"region"'],
   ])('is an error at its line, and the others run: %s', async (test, code, message) => {
-    const fixtures = { 'tests/extra.csv': 'id,colour\n1,red\n', 'tests/misfit.csv': 'id,amount\n1,ten\n' };
+    const fixtures = {
+      'tests/extra.csv': 'id,colour\n1,red\n',
+      'tests/short.csv': 'id,amount\n1,1\n2\n3,3\n',
+      'tests/misfit.csv': 'id,amount\n1,ten\n',
+    };
     const { tests } = await run(PLAIN, `- { name: good, table: silver, ${rows} }\n- { name: bad, ${test} }`, {
       fixtures,
     });

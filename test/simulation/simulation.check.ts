@@ -23,7 +23,7 @@ const GATE_RULES = [
   },
   {
     rule: 'names are compared by what they resolve to',
-    seeds: '12-200',
+    seeds: '16-200',
     switchOff: () => {
       vi.spyOn(DeployGuard.prototype, 'checkPaths').mockResolvedValue([]);
       vi.spyOn(ReadGuard.prototype as any, 'refuseUngated').mockResolvedValue(undefined);

@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { listed, TidegateError } from '@tidegate/core';
 import type { InputRows } from '@tidegate/sandbox';
-import { TestProject, TestRunner } from '@tidegate/testing';
+import type { TestProject, TestRunner } from '@tidegate/testing';
 import { sendFolder } from './commands/sandbox.commands.js';
-import { Context } from './context.js';
+import type { Context } from './context.js';
 import { schemaLine, SCHEMAS_FOLDER } from './editor.schemas.js';
 import { TESTS_FOLDER } from './test.files.js';
 

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import path from 'node:path';
-import { Context } from './context.js';
+import type { Context } from './context.js';
 import { reportCommandError } from './error.reporter.js';
 import { TESTS_FOLDER } from './test.files.js';
 

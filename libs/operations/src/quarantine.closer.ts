@@ -10,9 +10,9 @@ import { filtered, requireRule, TableFinder } from '@tidegate/queries';
 import { DefinitionStore } from '@tidegate/revisions';
 import type { Rule } from '@tidegate/rules';
 import { findColumn, judgesEachRowAlone } from '@tidegate/sql';
+import { editedColumns, refuseErasedValues } from './edited.columns.js';
 import { KeyedOperator } from './keyed.operator.js';
 import { type CloseOperation, type CloseRequest, type OperationContext, requireReason } from './operation.request.js';
-import { editedColumns, refuseErasedValues } from './row.edits.js';
 import type { Prepared, Subject } from './table.operator.js';
 
 type Kind = CloseOperation['kind'];

@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import { TidegateError } from '@tidegate/core';
 import { type Actor, audit } from '@tidegate/events';
 import { needsWholeUpdate } from '@tidegate/gates';
 import { canceledBy, stopRun } from './attempt.ending.js';
 import { viewsLeftBehind } from './backfills/views.left-behind.js';
+import { hashOfRequest, requireSameRequest } from './idempotency.js';
 import { createRun } from './run.admission.js';
 import { RunCoordinator } from './run.coordinator.js';
 import { type RepairPlan, type RepairRequest, repairRun } from './run.repair.js';
@@ -19,18 +19,15 @@ export class RunLauncher {
 
   /** Starts a run, and returns its id. A repeated idempotency `key` gives the run that it started the first time. */
   start(jobName: string, request: RunRequest, actor: Actor, key?: string): Promise<string> {
-    const hash = createHash('sha256').update(JSON.stringify(request)).digest('hex');
+    const hash = hashOfRequest(request);
     return this.coordinator.step(async (step) => {
       const { sql } = step;
       const revision = await step.definitions.current(sql);
       await lockJob(sql, jobName);
       const earlier = key === undefined ? null : await findRunByKey(sql, jobName, key);
-      if (earlier?.request_hash === hash) return earlier.id;
       if (earlier) {
-        throw new TidegateError(
-          'idempotency_key_reused',
-          `This Idempotency-Key started the run ${earlier.id}, with another request. Use a new key.`,
-        );
+        requireSameRequest('run', earlier, hash);
+        return earlier.id;
       }
       const idempotency = key === undefined ? undefined : { key, hash };
       const job = jobOf(revision, jobName);

@@ -31,8 +31,8 @@ import {
   parseExpression,
   type SelectItem,
 } from '@tidegate/sql';
+import { editedColumns, refuseErasedValues } from '../edited.columns.js';
 import type { CorrectRequest } from '../operation.request.js';
-import { editedColumns, refuseErasedValues } from '../row.edits.js';
 import type { Subject } from '../table.operator.js';
 
 /** The rows of a correction, once the table's rules have passed them. */

@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import { BACKFILL_PREFIX, describeLeftBehind, required, TidegateError } from '@tidegate/core';
 import { type Actor, audit } from '@tidegate/events';
 import { canceledBy, stopRun } from '../attempt.ending.js';
+import { hashOfRequest, requireSameRequest } from '../idempotency.js';
 import { newRunId } from '../run.admission.js';
 import { RunCoordinator } from '../run.coordinator.js';
 import { jobOf, parametersOf } from '../run.request.js';
@@ -48,15 +48,14 @@ export class BackfillLauncher {
 
   /** Starts a backfill, and returns its id. A repeated idempotency `key` gives the backfill that it started the first time. */
   start(jobName: string, request: BackfillRequest, actor: Actor, key?: string): Promise<string> {
-    const hash = createHash('sha256').update(JSON.stringify(request)).digest('hex');
+    const hash = hashOfRequest(request);
     return this.coordinator.step(async (step) => {
       const { sql } = step;
       await lockJob(sql, jobName);
       const earlier = key === undefined ? null : await findBackfillByKey(sql, jobName, key);
-      if (earlier?.request_hash === hash) return earlier.id;
       if (earlier) {
-        const message = `This Idempotency-Key started the backfill ${earlier.id}, with another request. Use a new key.`;
-        throw new TidegateError('idempotency_key_reused', message);
+        requireSameRequest('backfill', earlier, hash);
+        return earlier.id;
       }
       const { dates, views_left_behind } = await planBackfill(step, jobName, request);
       if (!request.force) refuseViewsLeftBehind(views_left_behind, dates);

@@ -4,7 +4,7 @@ import { brokenRules, emptyReport, type RuleResult } from '@tidegate/pipelines';
 import { allDatasets } from '../dataset.finder.js';
 import type { PastDecisions } from '../sandbox.batch.js';
 import type { SandboxTable } from '../sandbox.table.js';
-import { ChangeScope } from './change.scope.js';
+import type { ChangeScope } from './change.scope.js';
 import { areSameTables } from './row.comparer.js';
 import type { ServerTools, TablePosition } from './server.inputs.js';
 import type { ProjectChange } from './source.reach.js';

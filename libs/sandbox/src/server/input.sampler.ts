@@ -4,7 +4,7 @@ import { type InputData, type Read, shapeOf } from '@tidegate/engine';
 import { type ErasedValues, hasErasedValue, namesOf, queryAsInput, queryOver } from '@tidegate/pipelines';
 import { callOf, type Expression, isNotTrue, parseExpression } from '@tidegate/sql';
 import { DatasetBuild } from './dataset.build.js';
-import { ProjectSandbox } from './project.sandbox.js';
+import type { ProjectSandbox } from './project.sandbox.js';
 import type { InputRows } from './sandbox.answers.js';
 import type { InputsRequest } from './sandbox.request.js';
 

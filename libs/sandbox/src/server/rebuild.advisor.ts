@@ -14,8 +14,8 @@ import { isInEffect, type Part, rowsChangedBy, type TableData, versionsSinceRebu
 import { asInput, checkpointBefore, judgedPartOf, loadsOf, queryOver, whyItCannotGoOn } from '@tidegate/pipelines';
 import { RUN_DATE } from '@tidegate/sql';
 import type { SandboxTools } from '../sandbox.batch.js';
-import { DatasetBuild } from './dataset.build.js';
-import { ProjectSandbox } from './project.sandbox.js';
+import type { DatasetBuild } from './dataset.build.js';
+import type { ProjectSandbox } from './project.sandbox.js';
 import { areSameRows } from './row.comparer.js';
 import type { Rebuild } from './sandbox.answers.js';
 import type { TablePosition } from './server.inputs.js';

@@ -1,4 +1,4 @@
-import { Scratch } from '@tidegate/connectors';
+import type { Scratch } from '@tidegate/connectors';
 import { TidegateError } from '@tidegate/core';
 
 const MEASURE_EVERY_MS = 500;

@@ -3,7 +3,7 @@ import type { Dataset, Pipeline } from '@tidegate/definitions';
 import type { InputData, Rows } from '@tidegate/engine';
 import { asInput, namesOf, queryOver, showFlow } from '@tidegate/pipelines';
 import { typeName } from '@tidegate/sql';
-import { ProjectSandbox } from './project.sandbox.js';
+import type { ProjectSandbox } from './project.sandbox.js';
 import type { Preview } from './sandbox.answers.js';
 import type { PreviewRequest } from './sandbox.request.js';
 

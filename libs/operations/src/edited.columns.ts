@@ -1,5 +1,6 @@
 import { counted, shortName, suggest, TidegateError } from '@tidegate/core';
 import {
+  callOf,
   type Column,
   type DataType,
   DOUBLE,
@@ -39,19 +40,19 @@ export function editedColumns(columns: readonly Column[], set: Readonly<Record<s
 function castToColumn(edit: Expression, column: string, type: DataType): Expression {
   const { at } = edit;
   const cast = (operand: Expression, to: DataType): Expression => ({ kind: 'cast', operand, to, orNull: false, at });
-  const call = (name: string, ...args: Expression[]): Expression => ({ kind: 'call', name, args, at });
+
   // The check evaluates the edit several times, so it can't be used on a random value.
   const isRandom = someExpression(edit, (node) => node.kind === 'call' && node.name.startsWith('rand'));
   if (!isIntegral(type) || isRandom) return cast(edit, type);
 
-  const hasFraction = call('<>', cast(edit, DOUBLE), cast(cast(edit, type), DOUBLE));
+  const hasFraction = callOf('<>', cast(edit, DOUBLE), cast(cast(edit, type), DOUBLE));
   const message: Expression = {
     kind: 'literal',
     type: STRING,
     text: `${column} takes whole numbers: round the value`,
     at,
   };
-  return call('if', hasFraction, call('raise_error', message), cast(edit, type));
+  return callOf('if', hasFraction, callOf('raise_error', message), cast(edit, type));
 }
 
 /** Throws where an edit has given some rows a value that was erased from the table. */

@@ -32,8 +32,8 @@ export async function changeThePast({ api, deploy, put }: Installation): Promise
     expect(await amounts(table), table).toEqual([10, 20, 33]);
 
   const files = projectFiles(payments({ ingest: BRONZE + silverWith('amount * 100') + LATEST }));
-  const { tables } = await api.ok('POST', '/projects/test/diff', { files, table: 'gold', key: 'id' });
-  expect(tables).toMatchObject([{ rows_changed: 3, cells_changed: { amount: 3 } }]);
+  const diff = await api.ok('POST', '/projects/test/diff', { files, table: 'gold', key: 'id' });
+  expect(diff.tables).toMatchObject([{ rows_changed: 3, cells_changed: { amount: 3 } }]);
 
   const { version } = await api.ok('GET', '/tables/silver');
   await deploy(payments({ ingest: BRONZE + silverWith('amount * 100') + LATEST }));

@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { flowOf } from '../support/api.js';
+import { example, gold, goodNight, loader } from '../support/gate.example.js';
 import { usePastWorld } from '../support/past.world.js';
 import { BRONZE, LATEST, payments, silverWith } from '../support/people.example.js';
 
@@ -33,6 +34,17 @@ it('undoes a bad deploy, with its quarantine and its keys, in every pipeline', a
     [30, 30],
     [],
   ]);
+});
+
+it('takes a retracted file out of a twin too, although a load of it that was undone came later', async () => {
+  await goodNight(world, example({ pipelines: { ingest: loader('bronze') + loader('twin'), publish: gold('twin') } }));
+  world.deliver('2', [[2, 20]]);
+  await world.api.runGreen('nightly');
+  await world.api.runGreen('nightly', { full_refresh: ['bronze'] });
+  await change('bronze', 'rewind', { version: 1 });
+  await change('bronze', 'retract', { file: 'in/2.csv' });
+  await world.api.runGreen('nightly');
+  expect(await amounts('gold')).toEqual([10]);
 });
 
 it('loads the later files again, but not one that was retracted, and brings no erased row back', async () => {

@@ -3,7 +3,7 @@ import type { Api } from '../support/api.js';
 import { checkInvariants } from './invariants.js';
 import { Model, type Observed, type RunFacts } from './model/model.js';
 import { type Delivered, type Row, Violation } from './model/row.js';
-import { type Dataset, type Project, withDescendants } from './project/project.js';
+import { type Dataset, type Project, withStreamsAfter } from './project/project.js';
 import { filesOf } from './project/project.writer.js';
 import type { Stage } from './stage.js';
 
@@ -166,7 +166,7 @@ export class Simulation {
     return this.act(['tidegate run', job, ...flags].join(' '), async () => {
       const started = await this.call('POST', `/jobs/${job}/runs`, request);
       const named = this.project.datasets.filter(({ name }) => full_refresh === true || full_refresh.includes(name));
-      const refreshes = (cascade ? withDescendants(this.project, named) : named).map(({ name }) => name);
+      const refreshes = (cascade ? withStreamsAfter(this.project, named) : named).map(({ name }) => name);
       if (started) await this.followRun(started.id, { refreshes, isForced: force });
     });
   }

@@ -56,6 +56,7 @@ export {
   rowsPurgedFrom,
   allVersionsOf,
   hasEditsBetween,
+  FROM_CURRENT_VERSIONS,
 } from './stores/version-history.store.js';
 export {
   expireVersions,

@@ -241,7 +241,10 @@ export class Model {
   leakAmong(dataset: Dataset, rows: readonly Row[]): Violation | undefined {
     for (const judging of this.judgesOf(dataset)) {
       const { rejected } = this.judge(judging);
-      const row = rows.find(({ madeOf }) => madeOf.some((id) => rejected.has(id)));
+      // A validation table gives totals and no rows, so it may count those that a waiver sent to another table's quarantine.
+      const { quarantine } = this.table(judging).contents;
+      const isExcused = (id: string) => dataset.kind.startsWith('lowest') && quarantine.some((row) => row.id === id);
+      const row = rows.find(({ madeOf }) => madeOf.some((id) => rejected.has(id) && !isExcused(id)));
       if (row)
         return new Violation(
           'leak',

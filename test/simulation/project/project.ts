@@ -94,6 +94,15 @@ export function withDescendants(project: Project, datasets: readonly Dataset[]):
   return project.datasets.filter((each) => datasets.some((dataset) => withAncestors(project, [each]).has(dataset)));
 }
 
+/** These datasets, and those that stream from them, directly or not. */
+export function withStreamsAfter(project: Project, datasets: readonly Dataset[]): Dataset[] {
+  const found = [...datasets];
+  for (const each of project.datasets) {
+    if (isStream(each) && found.some(({ role }) => role === each.from)) found.push(each);
+  }
+  return found;
+}
+
 /** The datasets of these gates, and of the pipelines that they read. */
 export function coveredBy(project: Project, gates: readonly string[]): Dataset[] {
   const own = project.datasets.filter(({ pipeline }) => gates.includes(pipeline));

@@ -6,7 +6,7 @@ import type { TableVersion } from '../table.version.js';
 import { filesOf, filesTouchedBetween } from './catalog.store.js';
 
 /** Joins each table `t` to `v`, each of its versions that is in effect in the newest. */
-const FROM_CURRENT_VERSIONS = `FROM lake_tables t
+export const FROM_CURRENT_VERSIONS = `FROM lake_tables t
   JOIN table_versions newest ON newest.table_name = t.name AND newest.version = t.version AND NOT t.dropped
   JOIN table_versions v ON v.table_name = t.name AND v.version >= newest.base_version AND NOT EXISTS (
     SELECT FROM json_array_elements(newest.undone) AS span WHERE v.version BETWEEN (span ->> 0)::integer AND (span ->> 1)::integer)`;

@@ -1,6 +1,12 @@
 import { type ListedFile, type LoadedFile, originOf } from '@tidegate/connectors';
 import { isAmong, type Row, type Sql } from '@tidegate/database';
-import { isInEffect, retractionsBetween, type TableVersion, wasRefreshedBy } from '@tidegate/lake';
+import {
+  FROM_CURRENT_VERSIONS,
+  isInEffect,
+  retractionsBetween,
+  type TableVersion,
+  wasRefreshedBy,
+} from '@tidegate/lake';
 import { LessThan } from 'typeorm';
 import type { CheckpointEntity } from '../entities/checkpoint.entity.js';
 import { PastCheckpointEntity } from '../entities/past-checkpoint.entity.js';
@@ -87,7 +93,7 @@ export async function loadsOf(sql: Sql, table: TableVersion): Promise<Load[]> {
   return loads.filter((load) => load.retracted || isLoaded(load)).map(withReadMode);
 }
 
-/** A file that a person took out of a table, and that the table has not loaded again. */
+/** A file that a person took out of a table, and that the table has not loaded again. A load that a rewind has undone doesn't count. */
 export type RetractedFile = LoadedFile & { table: string };
 
 export function retractedFiles(sql: Sql): Promise<RetractedFile[]> {
@@ -95,7 +101,8 @@ export function retractedFiles(sql: Sql): Promise<RetractedFile[]> {
     `SELECT table_name AS "table", path, size, modified_ms AS "modifiedMs", sha256 FROM source_files s
      WHERE retracted AND NOT EXISTS (SELECT FROM source_files later WHERE later.sha256 = s.sha256
        AND later.table_name = s.table_name AND later.path = s.path AND later.version > s.version
-       AND NOT later.retracted AND later.source NOT LIKE 'whole %')
+       AND NOT later.retracted AND later.source NOT LIKE 'whole %'
+       AND later.version IN (SELECT v.version ${FROM_CURRENT_VERSIONS} WHERE t.name = s.table_name))
      ORDER BY table_name, version, path`,
   );
 }

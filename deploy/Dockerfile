@@ -10,6 +10,7 @@ COPY --from=build /app/package.json /app/package.json
 COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/dist /app/dist
 COPY --from=build /app/examples/bank /app/examples/bank
+COPY --from=build /app/schemas /app/schemas
 RUN install -d -o node -g node /lake /data
 # The user "node", by number, so that Kubernetes can tell that it isn't root.
 USER 1000:1000

@@ -303,6 +303,15 @@ describe.skipIf(!hasServers)('before a deploy', () => {
       });
     });
 
+    it('says that a gate would hold back a changed table which it covers, although it reads another', async () => {
+      const project = (query: string) =>
+        example({ pipelines: { ingest: loader('bronze') + stream(query), publish: gold('silver') } });
+      await goodNight(world, project('* FROM STREAM(bronze)'));
+      await badNight(world);
+      const { gates } = await preview(project('id, amount * 2 AS amount FROM STREAM(bronze)'), 'gold');
+      expect(gates).toMatchObject([{ name: 'validate', would_pass: false }]);
+    });
+
     it('builds what no run has written, and says which gate would hold it back', async () => {
       world.deliver('1', [[1, -1]]);
       expect(await preview(example(), 'gold')).toMatchObject({

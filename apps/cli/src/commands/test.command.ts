@@ -21,11 +21,16 @@ export async function test(context: Context, files: string[], options: Options):
   const testing = await loadTesting();
   const runner = new testing.TestRunner(context.settings.queryMemoryMb);
   try {
-    if (options.record !== undefined) {
+    const { record: table } = options;
+    const runOnce = () => runTests(context, runner, files, options);
+    if (table !== undefined) {
       const project = await loadTestProject(context, options.var);
-      await recordTestFile(context, runner, project, { ...options, table: options.record, file: files[0] });
-    } else if (options.watch) await watchTests(context, () => runTests(context, runner, files, options));
-    else await runTests(context, runner, files, options);
+      await recordTestFile(context, runner, project, { ...options, table, file: files[0] });
+    } else if (options.watch) {
+      await watchTests(context, runOnce);
+    } else {
+      await runOnce();
+    }
   } finally {
     runner.close();
   }
@@ -53,8 +58,8 @@ async function runTests(
       'invalid_request',
       `There are no tests. Write one in ${TESTS_FOLDER}/, or record one: ${context.commandPrefix} test --record TABLE --where SQL`,
     );
-  // A file that can't be read may have the test that is asked for.
   const wanted = options.name?.toLowerCase();
+  // A file that can't be read is one entry, with the file's name. It stays in, since it may have the test that is asked for.
   const entries = all.filter(
     ({ name, at }) => wanted === undefined || name.toLowerCase().includes(wanted) || name === at.file,
   );
@@ -69,5 +74,6 @@ async function runTests(
     await context.saveText(junitOf(result, context.sources), options.junit);
   }
   const states = result.tests.map(({ state }) => state);
-  context.exitStatus = states.includes('wrong') ? 2 : Number(states.includes('failed'));
+  if (states.includes('wrong')) context.exitStatus = 2;
+  else context.exitStatus = states.includes('failed') ? 1 : 0;
 }

@@ -35,11 +35,12 @@ export class ChangeScope {
     this.affected = affected;
   }
 
-  /** The gates that have an affected dataset. With `of`, only that dataset's own pipeline and those that it is behind. */
+  /** The gates that have or cover an affected dataset. With `of`, only that dataset's own pipeline and those that it is behind. */
   gates(of?: Dataset): Pipeline[] {
     const { pipelines } = this.after;
     const isAhead = ({ name }: Pipeline) => !of || of.pipeline === name || pipelines.get(of.pipeline)?.behind.has(name);
-    const isAffected = ({ datasets }: Pipeline) => datasets.some(({ table }) => this.affected.has(table));
+    const isAffected = ({ datasets, covers }: Pipeline) =>
+      [...covers, ...datasets.map(({ table }) => table)].some((table) => this.affected.has(table));
     return [...pipelines.values()].filter((pipeline) => pipeline.isGate && isAffected(pipeline) && isAhead(pipeline));
   }
 

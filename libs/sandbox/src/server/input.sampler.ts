@@ -56,7 +56,7 @@ function filtered(
   { where, parameters }: { where: Expression | undefined; parameters: Read['parameters'] },
   erasures: readonly ErasedValues[],
 ): { read: Read; mismatch?: TidegateError } {
-  // A test's rows for a source are read as a file is, which makes the column of rescued data.
+  // The column of rescued data is left out, since a test's own reader makes it.
   const columns = data.kind === 'files' ? data.columns : shapeOf(data).columns;
   const sql = `SELECT ${namesOf(columns)} FROM t`;
   // Source files still have the rows that were erased from the table.

@@ -29,7 +29,7 @@ describe('the engine contract, on DuckDB', () => {
     ["identifier('reflect')", 'function identifier'],
     ['default.my_udf(1)', 'function default.my_udf'],
     ["duckdb.reverse('a')", 'duckdb.reverse is not supported with engine: spark'],
-    ['* FROM text.`/etc`', 'is not a table name'],
+    ['* FROM avro.`/etc`', 'is not a table name'],
     ['* FROM system.runs', 'A system table is not supported'],
     ["* FROM read_files('in', format => 'csv', skipRows => 2)", 'The option skipRows'],
     ["* FROM read_files('in', format => 'json')", 'JSON without a schema'],

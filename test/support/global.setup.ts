@@ -35,7 +35,10 @@ function note(isThere: boolean, what: string, required = process.env.TIDEGATE_TE
 export default async function setup(project: TestProject) {
   const hasServers = note(['postgres', 'initdb', 'redis-server'].every(findProgram), 'PostgreSQL and Redis');
   const python = process.env.TIDEGATE_TEST_PYTHON ?? 'python3';
-  const hasDelta = note(spawnSync(python, ['-c', 'import deltalake, pyarrow']).status === 0, "Python's deltalake");
+  const hasDelta = note(
+    spawnSync(python, ['-c', 'import deltalake, pyarrow, xlsxwriter']).status === 0,
+    "Python's deltalake and xlsxwriter",
+  );
   note(findProgram('curl') !== undefined, 'curl');
   note(findChromium() !== undefined, 'Chromium');
   note(existsSync('../shared/taxi'), 'the data in ../shared', '');

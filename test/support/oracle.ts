@@ -31,7 +31,7 @@ async function store(name: string) {
 
 /** A Parquet file, as the input of a query. */
 export function tableIn(file: string, columns: unknown[]) {
-  const groups = [{ width: columns.length, paths: [file] }];
+  const groups = [{ columns, paths: [file] }];
   return { kind: 'table', quarantine: false, columns, groups, without: [], closures: [], rows: 1 };
 }
 

@@ -2,11 +2,13 @@ import type { Source } from '@tidegate/sql';
 import type { Connector } from './connector.js';
 import { filesConnector } from './files/files.connector.js';
 import { postgresConnector } from './postgres/postgres.connector.js';
+import { programConnector } from './programs/program.connector.js';
 
 /** Every kind of source, under the `kind` that the parser gives its table function. */
 const CONNECTORS = {
   files: filesConnector,
   postgres: postgresConnector,
+  program: programConnector,
 };
 
 type Connectors = typeof CONNECTORS;

@@ -5,6 +5,7 @@ import type { FileLedger } from './files/file.ledger.js';
 import type { FileSource } from './files/file.options.js';
 import type { SourceComparison } from './files/file.overlap.js';
 import type { PostgresConnections } from './postgres/postgres.address.js';
+import type { BoundEvaluator } from './postgres/postgres.filter.js';
 import type { ImportPaths, PostgresCopy } from './postgres/postgres.reader.js';
 import type { CopyOptions } from './scratch.js';
 import type { Discovery, FilesData, SourceData } from './source.data.js';
@@ -86,8 +87,12 @@ export interface SourceAccess {
 /** What a connector needs to read rows, for the length of one batch or query. */
 export interface SourceRuntime extends SourceAccess, CopyOptions {
   ledger: FileLedger;
+  /** Set where a source may leave out the rows and the values that its query has no use for. */
+  valuesOfBound: BoundEvaluator | undefined;
   /** Has the engine that will read the files find their columns. */
   discoverColumns(files: Omit<FilesData, 'kind'>): Promise<Discovery>;
   /** Has the engine turn what PostgreSQL sent into Parquet, and gives the number of rows. */
   importCopy(copy: PostgresCopy, paths: ImportPaths): Promise<number>;
+  /** Has the engine write the rows of some files, which all have the same columns, to one Parquet file. */
+  copyFiles(files: readonly FilesData[], path: string): Promise<{ rows: number; rescuedExample: string | null }>;
 }

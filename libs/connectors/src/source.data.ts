@@ -21,10 +21,12 @@ export interface CopiedRows {
   rows: number;
 }
 
-/** A column that came or went, and the first file in which it did. */
+export const SCHEMA_CHANGES = ['added', 'rescued', 'ignored', 'missing', 'widened'] as const;
+
+/** A column or a nested field that came, went or widened, and the first file in which it did. */
 export interface SchemaChange {
   column: string;
-  change: 'added' | 'rescued' | 'ignored' | 'missing';
+  change: (typeof SCHEMA_CHANGES)[number];
   file: string;
 }
 

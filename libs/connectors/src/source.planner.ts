@@ -2,6 +2,7 @@ import type { TidegateError } from '@tidegate/core';
 import type { Column } from '@tidegate/sql';
 import type { LoadedFile } from './files/file.ledger.js';
 import type { ListedFile } from './files/file.lister.js';
+import type { Command, CommandEnd } from './programs/program.source.js';
 import type { SchemaChange, SourceData } from './source.data.js';
 
 /** Decides what one batch reads from sources of one kind. Two reads of one source must get the same rows. */
@@ -11,8 +12,8 @@ export interface SourcePlanner<Source, Cursor extends StoredCursor = StoredCurso
 
 /** A stream's position, as its checkpoint stores it. A connector adds fields of its own. */
 export interface StoredCursor {
-  /** The stream's state file, from the table's folder. */
-  seen: string;
+  /** The stream's state file, from the table's folder, if it has one. */
+  seen?: string;
 }
 
 /** What a planner is told about the batch, and about the table that the batch writes. */
@@ -28,6 +29,8 @@ export interface BatchFacts {
   retractedElsewhere(files: readonly ListedFile[]): Promise<Iterable<ListedFile>>;
   /** Makes the error for a stream that can't go on, with advice on a full refresh. */
   needsFullRefresh(reason: string, code: string): TidegateError;
+  /** Starts a program as part of the batch's attempt, and waits for its end. */
+  runCommand(command: Command): Promise<CommandEnd>;
 }
 
 /** One time that a table loaded a file. */
@@ -51,6 +54,8 @@ export interface ReadRequest<Source, Cursor> {
   /** Where the stream stopped. Undefined where it starts at the beginning. */
   cursor: Cursor | undefined;
   stateFile: StateFile;
+  /** Makes a folder with a copy of each table that the query gives to the source, as it does to a program. */
+  writeInputs(folder: string): Promise<void>;
 }
 
 /** A file in the table's folder that is committed with the batch, for state that is too large for a checkpoint. */
@@ -79,8 +84,8 @@ export interface PlannedRead<Cursor = StoredCursor> {
 }
 
 export interface PlannedFiles {
-  /** All the files that the source has now. */
-  listing: ListedFile[];
+  /** All the files that the source has now. Undefined for a table with a log, whose files come and go without any loss. */
+  listing: ListedFile[] | undefined;
   /** The files that the batch loads. */
   toLoad: ListedFile[];
   /** The loaded files that have a new time and the same content. */

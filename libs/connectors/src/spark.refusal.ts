@@ -8,3 +8,8 @@ export const LOAD_ON_DUCKDB = 'Load it in a pipeline on DuckDB, and read that ta
 export function optionNotOnSpark(option: string, { at }: { at: Place }): TidegateError {
   return notOnSpark(at, `The option ${option}, with this value,`, LOAD_ON_DUCKDB);
 }
+
+/** Throws, for a format that only DuckDB reads. */
+export function refuseFormatOnSpark({ format, at }: { format: string; at: Place }): never {
+  throw notOnSpark(at, `The format ${format}`, LOAD_ON_DUCKDB);
+}

@@ -42,3 +42,12 @@ export const MAX_ERASED_VALUES = 10_000;
 
 /** Rows in one fixture of a test, and in the table that a test compares. */
 export const MAX_TEST_ROWS = 100_000;
+
+/** The size of an Excel workbook once it is unpacked. */
+export const MAX_WORKBOOK_MB = 1000;
+
+/** The size of one file that is read as `binaryFile`, and so is one value. */
+export const MAX_BINARY_FILE_MB = 100;
+
+/** The size of the state that a program keeps between the batches of a stream. */
+export const MAX_PROGRAM_STATE_KB = 1024;

@@ -1,18 +1,7 @@
 import type { Place, Problem } from '@tidegate/core';
 import type { CatalogRule, Rule } from '@tidegate/rules';
-import {
-  arrayOf,
-  type Cdc,
-  type Column,
-  type ColumnSpec,
-  type DatasetStatement,
-  type EngineName,
-  findColumn,
-  type RefreshPolicy,
-  STRING,
-  TIMESTAMP,
-} from '@tidegate/sql';
-import type { BoundQuery, DatasetQuery } from './datasets/query.binder.js';
+import { arrayOf, type Cdc, type Column, type ColumnSpec, type DatasetStatement, type EngineName, findColumn, type RefreshPolicy, STRING, TIMESTAMP } from '@tidegate/sql';
+import { type BoundQuery, type DatasetQuery, runsProgram } from './datasets/query.binder.js';
 import type { Job } from './jobs/job.js';
 import type { Connection, Destination, SparkConnection } from './project/definition.schema.js';
 
@@ -56,6 +45,8 @@ export interface Dataset {
   keepsRejected: boolean;
   /** False where the table property `pipelines.reset.allowed` forbids a full refresh of this table. */
   allowsFullRefresh?: boolean;
+  /** True where the table property `allow_empty_snapshot` lets a snapshot without rows delete all of the table's. */
+  allowsEmptySnapshot?: boolean;
   /** Set where the table is never refreshed in full: the table that forbids it, which is this one or a stream downstream. */
   protectedBy?: string;
   /** The full name that the table property `renamed_from` gives. A deploy renames the table of that name, if there is one. */
@@ -77,6 +68,8 @@ export interface PipelineDatasets {
   isGate: boolean;
   /** An export is gated as a pipeline that reads one table and has no datasets. */
   exported?: Export;
+  /** A command with inputs is gated in the same way. These are their full names, by the names that its task writes. */
+  commandInputs?: ReadonlyMap<string, string>;
   /** Set for the stand-in of a stored pipeline or task that this release can't link. It has no datasets, and fails. */
   broken?: Problem;
   /** Where the pipeline's batches run, with `engine: spark`. */
@@ -174,6 +167,16 @@ export function replacesRows({ query }: Pick<Dataset, 'query'>): boolean {
 }
 
 /** Whether a dataset takes each piece of input once, and so judges it delivery by delivery. */
-export function takesDeliveries(dataset: Pick<Dataset, 'kind' | 'query'>): boolean {
-  return dataset.kind === 'streaming_table' && !replacesRows(dataset);
+export function takesDeliveries(dataset: Pick<Dataset, 'kind' | 'query' | 'cdc'>): boolean {
+  return dataset.kind === 'streaming_table' && !replacesRows(dataset) && !takesSnapshots(dataset);
+}
+
+/** Whether a dataset is filled by AUTO CDC FROM SNAPSHOT. Its query gives all rows each time, which are judged as a view's are. */
+export function takesSnapshots({ cdc }: Pick<Dataset, 'cdc'>): boolean {
+  return cdc?.isOfSnapshots === true;
+}
+
+/** Whether an update of the pipeline starts a program, and so needs a worker that allows commands. */
+export function runsPrograms({ datasets }: Pick<PipelineDatasets, 'datasets'>): boolean {
+  return datasets.some(({ query }) => query.inputs.some(runsProgram));
 }

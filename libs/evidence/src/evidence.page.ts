@@ -99,11 +99,12 @@ function balanceSection({ table: name, version, balance }: TableEvidence): Html 
   const term = (sign: string, rows: number, what: string) => (rows > 0 ? markup` ${sign} ${rows} ${what}` : null);
   const leftQuarantine = markup`${term('+', balance.taken_out_of_quarantine, 'taken out')}${term('+', balance.erased_from_quarantine, 'erased')}${term('+', notKept, 'not kept')}`;
   const changes = markup`${term('−', balance.taken_out, 'taken out')}${term('+', balance.corrected, 'corrected')}${term('−', balance.erased, 'erased')}`;
+  const ofSnapshots = markup`${term('−', balance.unchanged, 'as in the snapshot before')}${term('+', balance.found_deleted, 'missing from a snapshot')}`;
   const keptOut = markup`<li>${counted(balance.kept_out_as_erased, 'row')} with an erased value came later, and stayed out</li>`;
   const quarantine = markup`<li>${dropped} dropped = ${open} open in quarantine + ${replayed} replayed + ${discarded} discarded + ${balance.retracted_from_quarantine} retracted${leftQuarantine}</li>`;
   return markup`<h3>${versioned(name, version)}</h3><ul>
 <li>${rows_in} came in = ${written} written + ${dropped} dropped</li>
-<li>${written} written + ${replayed} replayed − ${retracted} retracted${changes} = ${kept}</li>
+<li>${written} written${ofSnapshots} + ${replayed} replayed − ${retracted} retracted${changes} = ${kept}</li>
 ${dropped > 0 ? quarantine : null}${balance.kept_out_as_erased > 0 ? keptOut : null}
 ${finding(balance.adds_up, balance.adds_up ? 'It adds up.' : 'It does NOT add up.')}
 </ul>`;

@@ -1,6 +1,6 @@
 import type { WaiverNote } from '@tidegate/gates';
 import type { Operation } from '@tidegate/lake';
-import type { BatchInput, RuleResult } from '@tidegate/pipelines';
+import type { BatchInput, RuleResult, SnapshotCounts } from '@tidegate/pipelines';
 
 /** How one version of a table came about. It has counts and hashes, and no values of rows. Times are ISO 8601. */
 export interface Evidence {
@@ -68,6 +68,10 @@ export interface Balance {
   erased_from_quarantine: number;
   /** The rows that came later with an erased value, and were left out. They are not among `rows_in`. */
   kept_out_as_erased: number;
+  /** For a table of snapshots: the written rows that were as in the snapshot before, and so made no event. */
+  unchanged: number;
+  /** For a table of snapshots: the events for keys that a snapshot lacked. */
+  found_deleted: number;
   /**
    * For AUTO CDC, the events that the table keeps, from which its rows are made. The other counts are then of events
    * too, except for `in_table`.
@@ -98,6 +102,7 @@ export interface BatchEvidence {
   rows_written: number;
   rows_dropped: number;
   rows_erased: number;
+  snapshot: SnapshotCounts | null;
   rules: RuleResult[];
   inputs: (BatchInput & { held_by: string | null })[];
   files: { path: string; size: number; sha256: string }[];

@@ -27,6 +27,8 @@ export function rowBalanceOf(
   const cameIn = sumOf(batches, (batch) => batch.rows_in);
   const written = sumOf(batches, (batch) => batch.rows_written);
   const dropped = sumOf(batches, (batch) => batch.rows_dropped);
+  const unchanged = sumOf(batches, ({ snapshot }) => snapshot?.unchanged ?? 0);
+  const foundDeleted = sumOf(batches, ({ snapshot }) => snapshot?.deleted ?? 0);
   const replayed = rowsClosedBy('replay', sinceRebuild);
   const discarded = rowsClosedBy('discard', sinceRebuild);
   const retractions = sinceRebuild.flatMap((version) => version.retracted);
@@ -63,10 +65,14 @@ export function rowBalanceOf(
     erased,
     erased_from_quarantine: erasedFromQuarantine,
     kept_out_as_erased: sumOf(batches, (batch) => batch.rows_erased),
+    unchanged,
+    found_deleted: foundDeleted,
     change_events: changeEvents,
     in_table: inTable,
     in_quarantine: inQuarantine,
     adds_up:
-      cameIn === written + dropped && stored === written + replayed + corrected - left && inQuarantine <= dropped,
+      cameIn === written + dropped &&
+      stored === written - unchanged + foundDeleted + replayed + corrected - left &&
+      inQuarantine <= dropped,
   };
 }

@@ -206,6 +206,7 @@ function batchEvidence(
     rows_written: report.rows_written,
     rows_dropped: report.rows_dropped,
     rows_erased: showFlow(report, false).rows_erased,
+    snapshot: showFlow(report, false).snapshot,
     rules: report.expectations,
     inputs: report.inputs.map((input) => ({
       ...input,

@@ -186,7 +186,7 @@ export class Doctor {
     for (const job of jobs.values()) {
       const task = job.tasks.find((each) => !workers.some((worker) => this.canRun(worker, each)));
       if (!task) continue;
-      const flags = `--pool ${task.pool}${task.work.kind === 'command' ? ' --allow-commands' : ''}`;
+      const flags = `--pool ${task.pool}${task.runsCommands ? ' --allow-commands' : ''}`;
       return failed(
         `No live worker can run the task ${task.key} of ${job.name}. Start one with: tidegate worker ${flags}`,
       );
@@ -195,10 +195,10 @@ export class Doctor {
     return ok(`${counted(workers.length, 'worker')}, for ${counted(capacity, 'task')} at a time.`);
   }
 
-  private canRun(worker: WorkerView, { pool, work }: Task): boolean {
+  private canRun(worker: WorkerView, { pool, runsCommands }: Task): boolean {
     // With embedded state, the one worker takes the tasks of every pool.
     const takesPool = worker.pools.includes(pool) || !this.settings.databaseUrl;
-    return takesPool && (worker.allows_commands || work.kind !== 'command');
+    return takesPool && (worker.allows_commands || !runsCommands);
   }
 
   private async schedules(): Promise<Verdict> {

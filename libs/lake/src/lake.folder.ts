@@ -13,6 +13,7 @@ export type BatchPaths = Record<
   | 'clustered'
   | 'state'
   | 'work'
+  | 'snapshot'
   | 'revised'
   | 'revisedQuarantine'
   | 'revisedChanges',
@@ -66,6 +67,8 @@ export class LakeFolder {
       quarantine: named('_quarantine/part'),
       fingerprints: named('_quarantine/rejected'),
       closed: named('_quarantine/closed'),
+      // The rows of a snapshot that passed the rules. It is removed once they have been turned into events.
+      snapshot: this.absolutePath(table, `_streams/work-${attemptId}-snapshot.parquet`),
       // The rest are folders of files. The first three have the files that were written again without some rows, or copied.
       revised: named('revised'),
       revisedQuarantine: named('_quarantine/revised'),

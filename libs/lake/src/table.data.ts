@@ -1,4 +1,4 @@
-import type { Column } from '@tidegate/sql';
+import type { Column, DataType } from '@tidegate/sql';
 import type { RowIds } from './entities/table-file.entity.js';
 import { type DataFile, rowsIn } from './table.file.js';
 import type { Operation } from './table.operation.js';
@@ -14,8 +14,8 @@ export interface Closure extends Pick<Operation, 'by' | 'reason'> {
 
 /** Files that can be read in one scan. */
 export interface FileGroup {
-  /** The files have the first `width` columns. The others are NULL there. */
-  width: number;
+  /** The first of the data's columns, with the types that these files have. The others are NULL there. */
+  columns: readonly Column[];
   /** Whether the files have each row's origin. */
   traced: boolean;
   row_ids: RowIds;
@@ -56,7 +56,7 @@ export function dataOfFiles(
   return {
     columns,
     groups: files.map(({ path, traced = false }) => ({
-      width: columns.length,
+      columns,
       traced,
       row_ids: traced ? 'stored' : 'by_position',
       paths: [path],
@@ -71,4 +71,9 @@ export function dataOfFiles(
 /** The rows of `data`, and after them those of other files with the same columns. */
 export function withMoreRows(data: TableData, more: TableData): TableData {
   return { ...data, groups: [...data.groups, ...more.groups], rows: data.rows + more.rows };
+}
+
+/** The type that a group's files have for each of the data's columns. It is undefined for a column that they lack. */
+export function typesInGroup({ columns }: TableData, group: FileGroup): Map<Column, DataType | undefined> {
+  return new Map(columns.map((column, index) => [column, group.columns[index]?.type]));
 }

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { type Place, required, shortName, TidegateError } from '@tidegate/core';
 import { isAmong, type Sql } from '@tidegate/database';
+import { typesOfFile } from './column.types.js';
 import type { FileRole } from './entities/table-file.entity.js';
 import { type CheckDepth, FileChecker } from './file.checker.js';
 import { LakeFolder } from './lake.folder.js';
@@ -121,9 +122,17 @@ export class TableStore {
 
     const rowFiles = files.filter(({ role }) => role === part);
     const groups = new Map<string, FileGroup>();
-    for (const { width, traced, row_ids, first_row_id, path } of rowFiles) {
-      const key = `${width} ${traced} ${row_ids}`;
-      const group = groups.get(key) ?? { width, traced, row_ids, paths: [], firstIds: [] };
+    for (const file of rowFiles) {
+      const { width, traced, row_ids, first_row_id, path } = file;
+      const types = typesOfFile(version, file);
+      const key = `${width} ${traced} ${row_ids} ${version.earlier_types.findIndex((each) => each === types)}`;
+      const group = groups.get(key) ?? {
+        columns: columnsOfRole(types, part).slice(0, width),
+        traced,
+        row_ids,
+        paths: [],
+        firstIds: [],
+      };
       group.paths.push(this.folder.absolutePath(version.table_name, path));
       group.firstIds.push(first_row_id);
       groups.set(key, group);

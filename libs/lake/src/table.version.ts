@@ -1,5 +1,6 @@
 import type { Row } from '@tidegate/database';
 import type { Column } from '@tidegate/sql';
+import { earlierTypesAfter } from './column.types.js';
 import type { FileRole } from './entities/table-file.entity.js';
 import type { TableVersionEntity } from './entities/table-version.entity.js';
 import { type CatalogFile, type FileWithStatistics, rowsIn, type StagedFile } from './table.file.js';
@@ -63,11 +64,13 @@ export function draftVersion(previous: TableVersion | undefined, next: NewVersio
   const changesRows = next.revised !== null || next.removed.some(({ role }) => role === 'data');
   const isMerge = next.kind === 'append' && changesRows;
   const { rewindsTo } = next;
+  const base = rewindsTo ?? earlier;
   return {
     ...next,
     kind: isMerge ? 'merge' : next.kind,
     version,
-    base_version: (rewindsTo ?? earlier)?.base_version ?? version,
+    base_version: base?.base_version ?? version,
+    earlier_types: base ? earlierTypesAfter(base, next, version) : [],
     undone: rewindsTo ? [...rewindsTo.undone, [rewindsTo.version + 1, version - 1]] : (earlier?.undone ?? []),
     total_rows:
       (earlier?.total_rows ?? dataRowsIn(next.kept ?? [])) + dataRowsIn(next.added) - dataRowsIn(next.removed),

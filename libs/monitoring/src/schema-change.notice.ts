@@ -9,6 +9,7 @@ const CHANGE_DESCRIPTIONS = {
   rescued: 'is not in the schema, so it was rescued',
   ignored: 'is not in the schema, so it was ignored',
   missing: 'is missing, so it is NULL',
+  widened: 'has a wider type, so the column was widened',
 };
 
 export interface SchemaChangeNotice {

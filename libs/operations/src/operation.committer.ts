@@ -2,14 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { Injectable } from '@nestjs/common';
 import { required } from '@tidegate/core';
 import { Database, type Sql } from '@tidegate/database';
-import {
-  draftVersion,
-  Lake,
-  type Operation,
-  type TableVersion,
-  type VersionContent,
-  versionsBetween,
-} from '@tidegate/lake';
+import { draftVersion, Lake, type Operation, type TableVersion, type VersionContent, versionsBetween } from '@tidegate/lake';
 import { isUpdating } from '@tidegate/runs';
 import type { OperationContext } from './operation.request.js';
 
@@ -87,9 +80,9 @@ export class OperationCommitter {
 
     // Rows that were appended meanwhile are no obstacle to a compaction, or a busy table would never get one.
     const since = await versionsBetween(sql, read.table_name, read.version + 1, newest.version);
-    const widthsOf = ({ columns, change_columns }: TableVersion) => [columns.length, change_columns?.length];
+    const columnsOf = ({ columns, change_columns }: TableVersion) => [columns, change_columns];
     const hasOnlyGrown =
-      since.every(({ kind }) => kind === 'append') && isDeepStrictEqual(widthsOf(newest), widthsOf(read));
+      since.every(({ kind }) => kind === 'append') && isDeepStrictEqual(columnsOf(newest), columnsOf(read));
     if (!hasOnlyGrown) throw new TableBusy('moved_on');
     return newest;
   }

@@ -15,6 +15,7 @@ import { LakeQuery } from './reading/lake.query.js';
 import { ReadGuard } from './reading/read.guard.js';
 import { SchemaProber } from './reading/schema.prober.js';
 import { SourceLoader } from './reading/source.loader.js';
+import { CommandInputs } from './updates/command.inputs.js';
 import { TableExporter } from './updates/table.exporter.js';
 import { UpdateRunner } from './updates/update.runner.js';
 import { VersionBuilder } from './writing/version.builder.js';
@@ -29,6 +30,7 @@ export const READERS: Provider[] = [SourceLoader, InputLoader, FitnessTools, Fit
     ...READERS,
     BatchRuntimeFactory,
     BatchStager,
+    CommandInputs,
     ConditionEvaluator,
     DeployGuard,
     FlowRunner,

@@ -19,6 +19,8 @@ export interface Dispatch {
   kind: string;
   /** The pool of the attempt's task. */
   pool: string;
+  /** Whether the attempt's task starts a command or a program. */
+  runs_commands: boolean;
   delayMs?: number;
 }
 
@@ -47,8 +49,8 @@ export class AttemptQueue {
   }
 
   /** The name of the queue that an attempt goes to. An embedded project has one process, and so no pools. */
-  queueNameOf({ pool, kind }: Dispatch): string {
-    return attemptQueueName(this.settings.databaseUrl ? pool : DEFAULT_POOL, kind === 'command');
+  queueNameOf({ pool, runs_commands }: Dispatch): string {
+    return attemptQueueName(this.settings.databaseUrl ? pool : DEFAULT_POOL, runs_commands);
   }
 
   private add(dispatches: readonly Dispatch[], isUnique: boolean): void {

@@ -1,27 +1,18 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { Inject, Injectable } from '@nestjs/common';
-import { DatabaseLost, type ErrorReporter, required, TidegateError, toFailure } from '@tidegate/core';
+import type { Command } from '@tidegate/connectors';
+import { DatabaseLost, type ErrorReporter, type Failure, required, TidegateError, toFailure } from '@tidegate/core';
 import { Database, type Sql } from '@tidegate/database';
-import { graphOf, reachable } from '@tidegate/definitions';
+import { graphOf, reachable, type Work } from '@tidegate/definitions';
 import { AttemptEnded, ConditionEvaluator, type UpdateContext, UpdateRunner } from '@tidegate/pipelines';
 import { DefinitionStore } from '@tidegate/revisions';
-import { LOG, type Log, REPORTER } from '@tidegate/runtime';
+import { type Log, LOG, REPORTER } from '@tidegate/runtime';
 import { type AttemptFilter, AttemptLifecycle, type Claim } from './attempt.lifecycle.js';
 import { isInOpenBackfill } from './backfills/backfill.store.js';
 import { CommandRunner } from './command.runner.js';
 import { WORKER_STOPPED } from './policies/retry.policy.js';
 import { jobOf } from './run.request.js';
-import {
-  attemptIdsOf,
-  attemptIdsOfRepair,
-  type AttemptResult,
-  type AttemptRow,
-  findAttempt,
-  isLive,
-  lockRunningAttempt,
-  renewLease,
-  saveApplication,
-} from './stores/attempt.store.js';
+import { attemptIdsOf, attemptIdsOfRepair, type AttemptResult, type AttemptRow, findAttempt, isLive, lockRunningAttempt, renewLease, saveApplication } from './stores/attempt.store.js';
 import { familyOf, withDescendants } from './stores/run-family.store.js';
 import { datesPassedBy, isOfThePast, runsOfThePastBefore } from './stores/run-search.store.js';
 import { findRun, type RunRow } from './stores/run.store.js';
@@ -185,19 +176,35 @@ export class AttemptRunner {
 
   /** Does the task's work. Returns undefined for a job task, whose attempt goes on without this worker. */
   private async perform(claim: Claim, signal: AbortSignal): Promise<AttemptResult | undefined> {
-    const { updates, conditions, commands } = this;
+    const { updates, conditions } = this;
     const { work } = claim.task;
     if (work.kind === 'job') return undefined;
     if (work.kind === 'condition')
       return { state: 'SUCCESS', outcome: await conditions.evaluate(work.query, claim.run.parameters, signal) };
     const error =
       work.kind === 'command'
-        ? await commands.run(work, claim, signal)
+        ? await this.runCommandTask(work, claim, signal)
         : await updates.run(await this.contextOf(claim, work.pipeline, signal));
     return error ? { state: 'FAILED', error } : { state: 'SUCCESS' };
   }
 
-  private async contextOf({ attempt, run }: Claim, name: string, signal: AbortSignal): Promise<UpdateContext> {
+  private async runCommandTask(
+    { args, env, pipeline }: Extract<Work, { kind: 'command' }>,
+    claim: Claim,
+    signal: AbortSignal,
+  ): Promise<Failure | undefined> {
+    const run = async (variables: Command['variables']) => {
+      const { problem, lastLines, howToSeeLog } = await this.commands.run({ args, env, variables }, claim, signal);
+      if (problem === undefined) return undefined;
+      return { code: 'command_failed', message: lastLines ? `${problem}. ${howToSeeLog}` : `${problem}.` };
+    };
+    if (pipeline === null) return run({});
+    const context = await this.contextOf(claim, pipeline, signal);
+    return this.updates.runCommand(context, (folder) => run({ TIDEGATE_INPUT: folder }));
+  }
+
+  private async contextOf(claim: Claim, name: string, signal: AbortSignal): Promise<UpdateContext> {
+    const { attempt, run } = claim;
     const revision = await this.definitions.at(attempt.revision);
     const pipeline = required(revision.pipelines.get(name), `the pipeline ${name}`);
 
@@ -226,6 +233,7 @@ export class AttemptRunner {
       attemptsOfRepair: (sql) => attemptIdsOfRepair(sql, run.id, attempt.repair),
       runFamily: (sql) => familyOf(sql, run.id),
       noteApplication: (id) => saveApplication(this.database, attempt.id, id),
+      runCommand: (command) => this.commands.run(command, claim, signal),
       signal,
       guarded: (work, options) => this.guardedTransaction(attempt.id, work, options?.actsOutside),
     };

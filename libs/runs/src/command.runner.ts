@@ -1,11 +1,12 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { Inject, Injectable } from '@nestjs/common';
-import { type ErrorReporter, type Failure, messageOf, type Settings, systemCodeOf } from '@tidegate/core';
+import type { Command, CommandEnd } from '@tidegate/connectors';
+import { type ErrorReporter, messageOf, type Settings, systemCodeOf, TidegateError } from '@tidegate/core';
 import { Database } from '@tidegate/database';
-import type { Work } from '@tidegate/definitions';
-import { REPORTER, SETTINGS } from '@tidegate/runtime';
+import { PROCESS_ROLES, type ProcessRoles, REPORTER, SETTINGS } from '@tidegate/runtime';
 import type { Claim } from './attempt.lifecycle.js';
+import { lastLinesOf } from './command.output.js';
 import { saveLog } from './stores/attempt-log.store.js';
 
 /** All that a command inherits from the worker's environment. */
@@ -13,24 +14,35 @@ const INHERITED = ['PATH', 'HOME', 'LANG', 'LC_ALL', 'TZ', 'TMPDIR', 'SystemRoot
 const MAX_LOG_LENGTH = 1_000_000;
 const SAVE_EVERY_MS = 2000;
 const GRACE_MS = 1000;
+/** Node fires a longer timer at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** Runs a command task: a program with its arguments, and no shell. */
+/** Starts the commands of attempts: that of a command task, or the programs of a pipeline. */
 @Injectable()
 export class CommandRunner {
+  /** What each attempt's commands have printed so far. They share the attempt's one log. */
+  private readonly outputs = new WeakMap<Claim, string>();
+
   constructor(
     private readonly database: Database,
     @Inject(SETTINGS) private readonly settings: Pick<Settings, 'folder' | 'secrets'>,
+    @Inject(PROCESS_ROLES) private readonly roles: ProcessRoles,
     @Inject(REPORTER) private readonly report: ErrorReporter,
   ) {}
 
-  async run(
-    { args: [program = '', ...args], env }: Extract<Work, { kind: 'command' }>,
-    { attempt, run }: Claim,
-    signal: AbortSignal,
-  ): Promise<Failure | undefined> {
-    const { folder, secrets } = this.settings;
-    const variables = environmentOf(run, env, secrets);
-
+  /** Runs a command to its end. It throws where `signal` has stopped it. */
+  async run(command: Command, claim: Claim, signal: AbortSignal): Promise<CommandEnd> {
+    const { attempt, run } = claim;
+    const { secrets } = this.settings;
+    // Queues keep such attempts from other workers. This is the second defence.
+    if (!this.roles.allowCommands) {
+      throw new TidegateError(
+        'commands_not_allowed',
+        'This worker may not run commands. Repair the run on one with --allow-commands.',
+      );
+    }
+    const variables = environmentOf(run, command, secrets);
+    const earlier = this.outputs.get(claim) ?? '';
     let output = '';
     const collect = (text: string) => {
       output = (output + text).slice(-2 * MAX_LOG_LENGTH);
@@ -38,55 +50,78 @@ export class CommandRunner {
     // Each save waits for the one before, so an older text never replaces a newer one.
     let saving = Promise.resolve();
     const save = () => {
-      const text = cutToLimit(secrets.mask(output));
+      const text = cutToLimit(secrets.mask(earlier + output));
       saving = saving
         .then(() => saveLog(this.database, attempt.id, text))
         .catch((error: unknown) => this.report("saving a command's log", error));
       return saving;
     };
     const saver = setInterval(() => void save(), SAVE_EVERY_MS);
-    let child: ChildProcess | undefined;
-    const stop = () => stopGroup(child);
     try {
-      signal.throwIfAborted();
-      signal.addEventListener('abort', stop);
-      child = spawn(program, args, {
-        cwd: folder,
-        env: variables,
-        stdio: ['ignore', 'pipe', 'pipe'],
-        detached: true,
-      });
-      for (const stream of [child.stdout, child.stderr]) {
-        stream?.setEncoding('utf8').on('data', collect);
-      }
-      // A process that the command leaves running would hold the output open, and the task would never end.
-      child.once('exit', stop);
-      await once(child, 'close');
-      signal.throwIfAborted();
-      if (child.exitCode === 0) return undefined;
-      const end = child.signalCode ? `was ended by ${child.signalCode}` : `exited with ${child.exitCode ?? ''}`;
+      const problem = await runProcess(command, { folder: this.settings.folder, variables, collect, signal });
       return {
-        code: 'command_failed',
-        message: `${program} ${end}. See its output with: tidegate logs ${run.id} ${attempt.task}`,
-      };
-    } catch (error) {
-      signal.throwIfAborted();
-      return {
-        code: 'command_failed',
-        message: secrets.mask(`Can't start ${program}: ${whyStartFailed(error, program)}`),
+        problem: problem && secrets.mask(problem),
+        lastLines: lastLinesOf(secrets.mask(output)),
+        howToSeeLog: `See its output with: tidegate logs ${run.id} ${attempt.task}`,
       };
     } finally {
-      signal.removeEventListener('abort', stop);
       clearInterval(saver);
+      this.outputs.set(claim, (earlier + output).slice(-2 * MAX_LOG_LENGTH));
       await save();
     }
   }
 }
 
-/** A command's environment: a few of the worker's variables, the run's id and parameters, and the task's own `env`. */
+interface ProcessSite {
+  folder: string;
+  variables: NodeJS.ProcessEnv;
+  /** Takes what the process prints. */
+  collect: (text: string) => void;
+  signal: AbortSignal;
+}
+
+/** Gives `CommandEnd.problem`. */
+async function runProcess(
+  command: Command,
+  { folder, variables, collect, signal }: ProcessSite,
+): Promise<string | undefined> {
+  const [program = '', ...args] = command.args;
+  const { timeoutMs } = command;
+  let child: ChildProcess | undefined;
+  const stop = () => stopGroup(child);
+  let isLate = false as boolean;
+  const stopLate = () => {
+    isLate = true;
+    stop();
+  };
+  const timer = timeoutMs === undefined ? undefined : setTimeout(stopLate, Math.min(timeoutMs, LONGEST_TIMER_MS));
+  try {
+    signal.throwIfAborted();
+    signal.addEventListener('abort', stop);
+    child = spawn(program, args, { cwd: folder, env: variables, stdio: ['ignore', 'pipe', 'pipe'], detached: true });
+    for (const stream of [child.stdout, child.stderr]) stream?.setEncoding('utf8').on('data', collect);
+    // A process that the command leaves running would hold the output open, and the task would never end.
+    child.once('exit', stop);
+    await once(child, 'close');
+    signal.throwIfAborted();
+    if (isLate) return `${program} took longer than its timeout, and was stopped`;
+    if (child.exitCode === 0) return undefined;
+    return child.signalCode
+      ? `${program} was ended by ${child.signalCode}`
+      : `${program} exited with ${child.exitCode ?? ''}`;
+  } catch (error) {
+    signal.throwIfAborted();
+    return `Can't start ${program}: ${whyStartFailed(error, program)}`;
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener('abort', stop);
+  }
+}
+
+/** A command's environment: a few of the worker's variables, the run's id and parameters, and the command's own. */
 function environmentOf(
   run: Claim['run'],
-  env: Record<string, string>,
+  { env, variables: own = {} }: Command,
   secrets: Settings['secrets'],
 ): NodeJS.ProcessEnv {
   const variables = new Map<string, string | undefined>();
@@ -95,7 +130,7 @@ function environmentOf(
   for (const [name, value] of Object.entries(run.parameters))
     variables.set(`TIDEGATE_PARAM_${name.toUpperCase()}`, value);
   for (const [name, value] of Object.entries(env)) variables.set(name, secrets.fill(value));
-  return Object.fromEntries(variables);
+  return { ...Object.fromEntries(variables), ...own };
 }
 
 function cutToLimit(log: string): string {
@@ -103,11 +138,11 @@ function cutToLimit(log: string): string {
 }
 
 function whyStartFailed(error: unknown, program: string): string {
-  if (systemCodeOf(error) === 'EACCES') return 'it is not executable. Use chmod +x.';
+  if (systemCodeOf(error) === 'EACCES') return 'it is not executable. Use chmod +x';
   if (systemCodeOf(error) !== 'ENOENT') return messageOf(error);
   return program.includes(' ')
-    ? 'give the program and each argument as an item of its own.'
-    : "it is not in the worker's folder or on its PATH.";
+    ? 'give the program and each argument as an item of its own'
+    : "it is not in the worker's folder or on its PATH";
 }
 
 /** Stops a command and its children, which share its process group: with SIGTERM, and a moment later with SIGKILL. */

@@ -80,6 +80,7 @@ function viewOfTask(task: TaskRow, attempts: AttemptView[], wait: Wait | undefin
   return {
     key: task.key,
     kind: task.kind,
+    runs_commands: task.runsCommands,
     pipeline: task.pipeline,
     depends_on: [...task.dependsOn],
     run_if: task.runIf,

@@ -40,6 +40,8 @@ export interface AttemptView extends Timed {
 export interface TaskView extends Pick<AttemptView, 'error' | 'outcome' | 'child_run_id' | 'inputs' | 'flows'> {
   key: string;
   kind: TaskKind;
+  /** Whether the task starts a command or a program. It then has a log, and needs a worker that allows commands. */
+  runs_commands: boolean;
   pipeline: string | null;
   depends_on: string[];
   run_if: RunIf;

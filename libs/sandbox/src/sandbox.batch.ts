@@ -1,48 +1,8 @@
 import { required, shortName, TidegateError, toFailure } from '@tidegate/core';
-import {
-  changeChecksQuery,
-  changeQuery,
-  type Dataset,
-  describeDataset,
-  type Flow,
-  type Input,
-  takesDeliveries,
-} from '@tidegate/definitions';
-import {
-  type Batch,
-  type BatchResult,
-  type CallOptions,
-  dataOf,
-  type InputData,
-  shapeOf,
-  type WaivedRows,
-} from '@tidegate/engine';
-import { dataOfFiles, type TableData } from '@tidegate/lake';
-import {
-  asInput,
-  checkEvents,
-  countsOfDeliveries,
-  type Delivery,
-  emptyReport,
-  type ErasedValues,
-  evolveColumns,
-  type FlowReport,
-  hasErasedValue,
-  judgeBatch,
-  overEvents,
-  queryAsInput,
-  queryOfFlows,
-  queryOver,
-  type QueryTools,
-  refuseNulls,
-  replacedBy,
-  rowsOf,
-  rulesBrokenBefore,
-  type StoredColumns,
-  type Waiver,
-  WHOLE_BATCH,
-  writeToScratch,
-} from '@tidegate/pipelines';
+import { changeChecksQuery, changeQuery, type Dataset, describeDataset, type Flow, type Input, takesDeliveries, takesSnapshots } from '@tidegate/definitions';
+import { type Batch, type BatchResult, type CallOptions, dataOf, type InputData, shapeOf, type WaivedRows } from '@tidegate/engine';
+import { dataOfFiles, type StoredColumns, type TableData } from '@tidegate/lake';
+import { asInput, checkEvents, countsOfDeliveries, type Delivery, emptyReport, type ErasedValues, evolveColumns, type FlowReport, hasErasedValue, judgeBatch, overEvents, queryAsInput, queryOfFlows, queryOver, type QueryTools, refuseNulls, replacedBy, rowsOf, rulesBrokenBefore, SnapshotComparer, type Waiver, WHOLE_BATCH, writeToScratch } from '@tidegate/pipelines';
 import { type Cdc, type Column, type Expression, findColumn, isNotTrue } from '@tidegate/sql';
 import { followedBy, type SandboxTable } from './sandbox.table.js';
 
@@ -108,7 +68,7 @@ export class SandboxBatch {
       parameters: options.parameters,
       expectations: dataset.expectations,
       columns,
-      existing: base && { ...base.judged, columns },
+      existing: base && !takesSnapshots(dataset) ? { ...base.judged, columns } : undefined,
       output: { data: await options.scratch.newPath(), quarantine: await options.scratch.newPath() },
       streaming: takesDeliveries(dataset),
       isErased: hasErasedValue(erasures, columns),
@@ -135,7 +95,8 @@ export class SandboxBatch {
   /** The table once this batch is part of it. It throws where a run would refuse the rows, as for a NULL in a NOT NULL column. */
   async apply(): Promise<SandboxTable> {
     const { tools, dataset, base, stored } = this;
-    const fresh = dataOfFiles(this.judgedColumns, this.result.data);
+    const passed = dataOfFiles(this.judgedColumns, this.result.data);
+    const fresh = takesSnapshots(dataset) ? await this.eventsOfSnapshot(passed) : passed;
     const judged = followedBy(base?.judged, fresh);
     const { rows, appended, written } = dataset.cdc
       ? await this.applyEvents(dataset.cdc, fresh)
@@ -156,6 +117,15 @@ export class SandboxBatch {
     return this.stored.change_columns ?? this.stored.columns;
   }
 
+  private async eventsOfSnapshot(kept: TableData): Promise<TableData> {
+    const { tools, dataset, base, dropped } = this;
+    const earlier = followedBy(base?.judged, dataOfFiles(kept.columns, []));
+    const { files } = await new SnapshotComparer(tools, dataset, { kept, dropped, earlier }).writeEvents(
+      await tools.options.scratch.newPath(),
+    );
+    return dataOfFiles(kept.columns, files);
+  }
+
   /** Makes the rows of an AUTO CDC table afresh, from all its events. */
   private async applyEvents(cdc: Cdc, events: TableData): Promise<Record<'rows' | 'appended' | 'written', TableData>> {
     const { tools, dataset, base } = this;
@@ -170,7 +140,9 @@ export class SandboxBatch {
       options.parameters,
     );
     const sources = [...this.inputs.values()];
-    const { touchesEarlierRows } = await checkEvents(engine, { cdc, findings, fresh, sources }, options);
+    const checked = await checkEvents(engine, { cdc, findings, fresh, sources }, options);
+    // Stored rows were made under the deployed clauses, which a preview may have edited.
+    const touchesEarlierRows = checked.touchesEarlierRows || takesSnapshots(dataset);
 
     const query = required(changeQuery(dataset, events.columns), 'the query of AUTO CDC');
     const rowsAfter = async (earlierEvents: InputData) => {

@@ -1,7 +1,7 @@
 import type { TableInput } from '@tidegate/definitions';
 import type { InputData } from '@tidegate/engine';
-import { dataOfFiles, type TableData, withMoreRows } from '@tidegate/lake';
-import { asInput, type StoredColumns } from '@tidegate/pipelines';
+import { dataOfFiles, type StoredColumns, type TableData, withMoreRows } from '@tidegate/lake';
+import { asInput } from '@tidegate/pipelines';
 
 /** A table as a sandbox has it: files in scratch space, which no catalog knows. It never changes. A batch makes a new one. */
 export interface SandboxTable extends StoredColumns {

@@ -1,15 +1,7 @@
 import path from 'node:path';
 import { globMatcher } from '@tidegate/connectors';
 import { type Place, required, sameName, shortName, suggest, TidegateError } from '@tidegate/core';
-import {
-  type Dataset,
-  type Definitions,
-  fileSourceOf,
-  type Input,
-  inputName,
-  tablesRead,
-  withAncestors,
-} from '@tidegate/definitions';
+import { type Dataset, type Definitions, fileSourceOf, type Input, inputName, isGivenToProgram, runsProgram, tablesRead, withAncestors } from '@tidegate/definitions';
 import { allDatasets, datasetNamed, givenNameOf, tableMeantBy } from '@tidegate/sandbox';
 import { type Fixture, invalidTest, type TestCase } from './test.case.js';
 import type { TestProject } from './test.project.js';
@@ -48,7 +40,8 @@ export function planTest(project: TestProject, test: TestCase): TestPlan {
   const givens = new Map<Input, Given[]>();
   // The loop also visits the datasets that are added while it runs.
   for (const dataset of needed) {
-    for (const input of dataset.query.inputs) {
+    // A test gives a program's output as rows, so it needs none of the program's inputs.
+    for (const input of dataset.query.inputs.filter((each) => !isGivenToProgram(each))) {
       const given = givenTo(input);
       // A table that is given has run no rules, so its quarantine is empty unless that is given too.
       const isMade =
@@ -71,6 +64,7 @@ function matchOf(definitions: Definitions, key: string, input: Input): Pick<Give
     const isMeant = tableMeantBy(inQuarantine ?? key, [...definitions.datasets.keys()]) === input.table;
     return isMeant && input.quarantine === (inQuarantine !== undefined) ? {} : undefined;
   }
+  if (runsProgram(input) && namesProgram(definitions, key, input.source.name)) return {};
   const source = fileSourceOf(input);
   if (!source) return sameName(key, inputName(input)) ? {} : undefined;
 
@@ -81,6 +75,11 @@ function matchOf(definitions: Definitions, key: string, input: Input): Pick<Give
     source.pathGlobFilter === undefined || globMatcher(source.pathGlobFilter)(path.posix.basename(written));
   const isInside = written.startsWith(`${folder}/`) || globMatcher(folder)(written);
   return isInside && fitsFilter ? { filePath: key } : undefined;
+}
+
+/** A program can be given by its name alone, unless a table has that name too. */
+function namesProgram({ datasets }: Definitions, key: string, program: string): boolean {
+  return key === `read_program('${program}')` || (key === program && !tableMeantBy(key, [...datasets.keys()]));
 }
 
 const tidied = (location: string) => path.posix.normalize(location).replace(/(?<=.)\/$/, '');

@@ -1,28 +1,9 @@
 import { required } from '@tidegate/core';
-import {
-  type Dataset,
-  type DatasetShape,
-  fileSourceOf,
-  type Input,
-  streamsTable,
-  tablesRead,
-  takesDeliveries,
-} from '@tidegate/definitions';
+import { type Dataset, type DatasetShape, fileSourceOf, type Input, isGivenToProgram, streamsTable, tablesRead, takesDeliveries } from '@tidegate/definitions';
 import type { InputData } from '@tidegate/engine';
 import type { TableData } from '@tidegate/lake';
 import { asInput, type FlowReport } from '@tidegate/pipelines';
-import {
-  checkParameters,
-  followedBy,
-  givenNameOf,
-  parametersFor,
-  reportOfError,
-  rowsAppendedSince,
-  SandboxBatch,
-  type SandboxTable,
-  type SandboxTools,
-  wholeOf,
-} from '@tidegate/sandbox';
+import { checkParameters, followedBy, givenNameOf, parametersFor, reportOfError, rowsAppendedSince, SandboxBatch, type SandboxTable, type SandboxTools, wholeOf } from '@tidegate/sandbox';
 import { supplyFiles } from './fixtures/file.supply.js';
 import type { TestTools } from './fixtures/fixture.file.js';
 import { addLeftOutColumns, describeTest } from './fixtures/left-out.columns.js';
@@ -150,7 +131,10 @@ export class TestRun {
       const flows = dataset.query.flows.filter(({ once }) => !once || !progress.table);
       if (flows.length === 0) break;
       const inputs = new Map(
-        flows.flatMap((flow) => flow.inputs).map((input) => [input, streamed.get(input) ?? this.read(input, step)]),
+        flows
+          .flatMap((flow) => flow.inputs)
+          .filter((input) => !isGivenToProgram(input))
+          .map((input) => [input, streamed.get(input) ?? this.read(input, step)]),
       );
       try {
         const batch = await SandboxBatch.judge(tools, dataset, { flows, inputs }, progress.table);

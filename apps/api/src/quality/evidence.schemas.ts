@@ -3,7 +3,7 @@ import { OPERATIONS_BY_PEOPLE } from '@tidegate/lake';
 import { z } from 'zod';
 import { count, optionalText, time } from '../http/common.schemas.js';
 import { replayRulesSchema } from '../quarantine/quarantine.schemas.js';
-import { flowInputSchema, ruleResultSchema, waiversSchema } from '../runs/runs.schemas.js';
+import { flowInputSchema, ruleResultSchema, snapshotSchema, waiversSchema } from '../runs/runs.schemas.js';
 
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|UTC|[+-]\d\d:?\d\d)?)?$/;
 
@@ -32,6 +32,7 @@ const batchSchema = z.object({
   rows_written: count,
   rows_dropped: count,
   rows_erased: count,
+  snapshot: snapshotSchema,
   rules: z.array(ruleResultSchema),
   inputs: z.array(flowInputSchema.extend({ held_by: optionalText })),
   files: z.array(z.object({ path: z.string(), size: count, sha256: z.string() })),
@@ -58,6 +59,8 @@ const tableEvidenceSchema = z.object({
     erased: count,
     erased_from_quarantine: count,
     kept_out_as_erased: count,
+    unchanged: count,
+    found_deleted: count,
     change_events: count.nullable(),
   }),
   batches: z.array(batchSchema),

@@ -1,4 +1,4 @@
-import { SOURCE_KINDS } from '@tidegate/connectors';
+import { SCHEMA_CHANGES, SOURCE_KINDS } from '@tidegate/connectors';
 import { RUN_IF, TASK_KINDS, TECHNIQUES } from '@tidegate/definitions';
 import { FLOW_STATES, RULE_STATUSES } from '@tidegate/pipelines';
 import { DIMENSIONS } from '@tidegate/rules';
@@ -79,6 +79,11 @@ export const ruleResultSchema = z
   })
   .meta({ id: 'RuleResult' });
 
+export const snapshotSchema = z
+  .object({ unchanged: count, changed: count, deleted: count })
+  .nullable()
+  .describe('For AUTO CDC FROM SNAPSHOT: how many keys are as in the last snapshot, are new or changed, and are gone.');
+
 export const flowInputSchema = z.object({
   kind: z.enum(['table', 'quarantine', ...SOURCE_KINDS, 'system']),
   name: z.string(),
@@ -95,6 +100,7 @@ const flowSchema = z
     rows_dropped: count,
     rows_replacing: count.describe('How many of rows_in took the place of rows that were changed upstream.'),
     rows_erased: count.describe('The rows that were left out because they were erased. They are not among rows_in.'),
+    snapshot: snapshotSchema,
     rows_rescued: count,
     rescued_example: z.string().nullable(),
     waivers: waiversSchema,
@@ -110,9 +116,7 @@ const flowSchema = z
       .optional()
       .describe('For a failed batch with input that had failed before: the parts that were each judged by themselves.'),
     files_read: count,
-    schema_changes: z.array(
-      z.object({ column: z.string(), change: z.enum(['added', 'rescued', 'ignored', 'missing']), file: z.string() }),
-    ),
+    schema_changes: z.array(z.object({ column: z.string(), change: z.enum(SCHEMA_CHANGES), file: z.string() })),
     version: count.nullable(),
     inputs: z.array(flowInputSchema),
     expectations: z.array(ruleResultSchema),
@@ -162,6 +166,7 @@ const taskSchema = z
   .object({
     key: z.string(),
     kind: z.enum(TASK_KINDS),
+    runs_commands: z.boolean().describe('Whether the task starts a command or a program, and so has a log.'),
     pipeline: z.string().nullable(),
     depends_on: z.array(z.string()),
     run_if: z.enum(RUN_IF),

@@ -68,7 +68,7 @@ export class ServerLocator implements EndpointSource {
     await new ApiClient(this).call('POST', ['runs', id, 'cancel'], { body: { reason: 'No worker may run commands' } });
     throw new TidegateError(
       'commands_not_allowed',
-      `The run ${id} waits on a command task, which this worker may not run, and was canceled. To go on: tidegate repair ${id} --allow-commands`,
+      `The run ${id} waits on a command or a program, which this worker may not run, and was canceled. To go on: tidegate repair ${id} --allow-commands`,
     );
   }
 
@@ -155,8 +155,8 @@ export class ServerLocator implements EndpointSource {
    */
   private async finishOtherRuns(): Promise<void> {
     const mentioned = new Set<string>();
-    const canGoOn = ({ kind, state, waiting_reason }: TaskView) =>
-      (state === 'RUNNING' && kind !== 'job') || (kind !== 'command' && waiting_reason === 'worker');
+    const canGoOn = ({ kind, runs_commands, state, waiting_reason }: TaskView) =>
+      (state === 'RUNNING' && kind !== 'job') || (!runs_commands && waiting_reason === 'worker');
     for (;;) {
       const active = (await this.activeRuns()).filter(({ tasks }) => tasks.some(canGoOn));
       if (active.length === 0) return;
@@ -172,11 +172,11 @@ export class ServerLocator implements EndpointSource {
 /** Whether every task with an unfinished attempt is a command, or a job task, which only waits for another run. */
 function areAllWaitingOnCommands(tasks: readonly TaskView[]): boolean {
   const unfinished = tasks.filter(({ attempts }) => attempts.at(-1)?.ended_at === null);
-  return unfinished.every(({ kind }) => kind === 'command' || kind === 'job');
+  return unfinished.every(({ kind, runs_commands }) => runs_commands || kind === 'job');
 }
 
-function isWaitingCommand({ kind, state }: TaskView): boolean {
-  return kind === 'command' && (state === 'QUEUED' || state === 'RETRYING');
+function isWaitingCommand({ runs_commands, state }: TaskView): boolean {
+  return runs_commands && (state === 'QUEUED' || state === 'RETRYING');
 }
 
 export function noProject({ folder }: Settings): TidegateError {

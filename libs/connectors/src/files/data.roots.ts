@@ -30,12 +30,17 @@ export class DataRoots {
     );
   }
 
+  /** Whether a path is in one of the roots. */
+  contains(realPath: string): boolean {
+    return this.all.some((root) => isWithin(root, realPath));
+  }
+
   /** Follows links, and refuses a path that ends up anywhere but in a root. */
   async admit(file: string, at: Place | undefined): Promise<string> {
     const real = await realPathOf(file);
     const refuse = (reason: string) => new TidegateError('path_not_allowed', `${this.nameOf(file)} ${reason}`, { at });
     if (this.isOffLimits(real)) throw refuse("is in Tidegate's own storage. Read a table by its name.");
-    if (this.all.some((root) => isWithin(root, real))) return real;
+    if (this.contains(real)) return real;
     throw refuse(
       `leads outside the data roots (${this.all.join(', ')}). Move the files, or add their folder to TIDEGATE_DATA_ROOTS.`,
     );

@@ -1,20 +1,52 @@
 import { TidegateError } from '@tidegate/core';
 import type { SourceRuntime } from '../connector.js';
-import type { BatchFacts, FileLoad, PlannedFiles, ReadRequest, StoredCursor } from '../source.planner.js';
+import type { BatchFacts, FileLoad, PlannedFiles, ReadRequest } from '../source.planner.js';
 import type { FileLedger } from './file.ledger.js';
-import { type ListedFile, listFiles } from './file.lister.js';
+import type { ListedFile } from './file.lister.js';
 import { someNames } from './file.notes.js';
 import type { FileSource } from './file.options.js';
+import type { NewFiles, TableCursor, TableFormat } from './formats/table.format.js';
+import { listSource, tableFormatOf } from './source.lister.js';
 
 /** Which of a source's files a batch reads, with sentences about those that it doesn't. */
-export interface FileChoice extends PlannedFiles {
-  notes: string[];
+export interface FileChoice extends Pick<NewFiles, 'source' | 'notes'>, Partial<Pick<NewFiles, 'cursor' | 'hasMoved'>> {
+  files: PlannedFiles;
 }
 
-type FileRequest = Pick<ReadRequest<FileSource, StoredCursor>, 'source' | 'stream' | 'key'>;
+type FileRequest = ReadRequest<FileSource, TableCursor>;
 
-/** Compares the files that are there with those that were loaded. It throws where a file must not be loaded or left out. */
-export async function chooseFiles(
+const noteOnRetracted = (files: readonly ListedFile[]) =>
+  `${someNames(files)}: retracted, and left out until it changes.`;
+
+/** Decides which of a source's files a batch reads. It throws where a file must not be loaded or left out. */
+export function chooseFiles(request: FileRequest, batch: BatchFacts, runtime: SourceRuntime): Promise<FileChoice> {
+  const table = tableFormatOf(request.source);
+  return table ? chooseFromTable(table, request, batch, runtime) : chooseFromFolder(request, batch, runtime);
+}
+
+/** A file that a table's log names is whole, and never changes. */
+async function chooseFromTable(
+  table: TableFormat,
+  request: FileRequest,
+  batch: BatchFacts,
+  { roots }: SourceRuntime,
+): Promise<FileChoice> {
+  const { source, stream } = request;
+  const { listing, ...found } = stream
+    ? await table.listNew(request, batch, roots)
+    : { ...(await table.list(source, roots)), notes: [] };
+  const retractedHere = new Set(batch.loads.filter(({ retracted }) => stream && retracted).map(({ path }) => path));
+  const retracted = new Set([
+    ...listing.filter(({ path }) => retractedHere.has(path)),
+    ...(await batch.retractedElsewhere(listing)),
+  ]);
+  const notes = retracted.size > 0 ? [...found.notes, noteOnRetracted([...retracted])] : found.notes;
+  const toLoad = listing.filter((file) => !retracted.has(file));
+  return { ...found, notes, files: { listing: undefined, toLoad, touched: [], replaced: [] } };
+}
+
+/** Compares the files that are there with those that were loaded. */
+async function chooseFromFolder(
   request: FileRequest,
   batch: BatchFacts,
   { roots, ledger, signal }: SourceRuntime,
@@ -22,7 +54,7 @@ export async function chooseFiles(
   const { source, stream } = request;
   const notes: string[] = [];
   const loads = loadsOfStream(request, batch);
-  const listing = await listFiles(source, roots, new Set(loads.map(({ path }) => path)));
+  const { listing } = await listSource(source, roots, new Set(loads.map(({ path }) => path)));
   if (listing.length === 0) notes.push(`There are no files in ${source.path}. If there should be, check the path.`);
 
   const { fresh, changed, touched, moved } = await ledger.compare(listing, loads);
@@ -32,7 +64,7 @@ export async function chooseFiles(
   const wanted = new Set([...allowed, ...changed]);
   for (const file of await batch.retractedElsewhere([...wanted])) wanted.delete(file);
   const retracted = [...fresh, ...changed].filter((file) => !wanted.has(file));
-  if (retracted.length > 0) notes.push(`${someNames(retracted)}: retracted, and left out until it changes.`);
+  if (retracted.length > 0) notes.push(noteOnRetracted(retracted));
 
   const growing = [...(await ledger.growing([...wanted], signal))];
   if (growing.length > 0) {
@@ -49,7 +81,7 @@ export async function chooseFiles(
   }
   const reloadedPaths = new Set(reloaded.map(({ path }) => path));
   const replaced = replaces ? loads.filter(({ path }) => reloadedPaths.has(path)) : [];
-  return { listing, toLoad: listing.filter((file) => wanted.has(file)), touched, replaced, notes };
+  return { source, notes, files: { listing, toLoad: listing.filter((file) => wanted.has(file)), touched, replaced } };
 }
 
 /** The stream's loads so far, oldest first. There are none for a whole read, or for a stream that starts afresh. */

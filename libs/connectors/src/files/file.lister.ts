@@ -6,7 +6,14 @@ import { messageOf, systemCodeOf, TidegateError, unlessMissing } from '@tidegate
 import { AccessDenied, type FileStore, isS3, locate, realPathOf, type StoredFile } from '@tidegate/storage';
 import type { DataRoots } from './data.roots.js';
 import type { FileSource } from './file.options.js';
+import { DELTA_LOG } from './formats/delta/delta.log.reader.js';
 import { globMatcher, splitGlob } from './glob.pattern.js';
+
+/** A column's value for all the rows of a file. Undefined stands for NULL. */
+export interface FolderValue {
+  name: string;
+  value: string | undefined;
+}
 
 export interface ListedFile {
   /** The file's name in messages and checkpoints: its path from the first data root, and with no link followed. */
@@ -21,6 +28,8 @@ export interface ListedFile {
   changedMs?: number;
   /** On S3: the ETag, which changes whenever the content does. */
   etag?: string;
+  /** For a file of a Delta table: the values that its log gives for the partition columns. Undefined stands for NULL. */
+  partition?: FolderValue[];
 }
 
 /**
@@ -28,6 +37,8 @@ export interface ListedFile {
  * such as `_day=2026-01-02` is a column's value, and no marker.
  */
 const IGNORED = /^(?:\.|_[^=]*$|~\$)|(?:\.(?:tmp|part|partial|crdownload|_COPYING_)|~)$/i;
+
+export const isIgnoredName = (name: string) => IGNORED.test(name);
 
 /** The listing of a large folder lets other work run after this long. */
 const MOST_BUSY_MS = 10;
@@ -40,9 +51,18 @@ export async function listFiles(
   roots: DataRoots,
   hadRows: ReadonlySet<string> = new Set(),
 ): Promise<ListedFile[]> {
+  return (await listFolder(source, roots, hadRows)).files;
+}
+
+/** As `listFiles`. It also gives the folders of the Delta tables that the walk came across, or started in. */
+export async function listFolder(
+  source: ListedSource,
+  roots: DataRoots,
+  hadRows: ReadonlySet<string>,
+): Promise<{ files: ListedFile[]; deltaTables: ReadonlySet<string> }> {
   const lister = new FileLister(source, roots, hadRows);
   try {
-    return await lister.list();
+    return { files: await lister.list(), deltaTables: lister.deltaTables };
   } catch (cause) {
     if (cause instanceof TidegateError || !systemCodeOf(cause)) throw cause;
     const message = `Can't list ${source.path}: ${messageOf(cause)}`;
@@ -62,6 +82,7 @@ interface Route {
 
 /** Lists one source's files, once. */
 class FileLister {
+  readonly deltaTables = new Set<string>();
   /** By real path, so that a file which two links lead to is listed once. */
   private readonly files = new Map<string, ListedFile>();
   /** Where the source's path leads if nothing in it is a wildcard. */
@@ -88,10 +109,18 @@ class FileLister {
 
   async list(): Promise<ListedFile[]> {
     const start = locate(this.roots.first, this.base);
-    await this.admit(start);
+    const realStart = await this.admit(start);
+    if (!isS3(start)) this.noteTablesAbove(realStart);
     if (isS3(start)) await this.visitBucket(start);
     else await this.visit(start, { relativePath: '', isMatched: !this.glob, ancestors: [] });
     return [...this.files.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+  }
+
+  private noteTablesAbove(realPath: string): void {
+    const parent = path.dirname(realPath);
+    if (parent === realPath || !this.roots.contains(parent)) return;
+    if (existsSync(path.join(parent, DELTA_LOG))) this.deltaTables.add(parent);
+    this.noteTablesAbove(parent);
   }
 
   private admit(file: string): Promise<string> {
@@ -122,6 +151,7 @@ class FileLister {
     let pausedAt = performance.now();
     for (const entry of await readdir(folder, { withFileTypes: true })) {
       const { name } = entry;
+      if (name === DELTA_LOG) this.deltaTables.add(realPath);
       if (IGNORED.test(name)) continue;
       const relativePath = route.relativePath ? `${route.relativePath}/${name}` : name;
       const isMatched = route.isMatched || this.matchesGlob(relativePath);
@@ -160,6 +190,7 @@ class FileLister {
     for await (const found of store.list(start)) {
       isFolder = true;
       const parts = found.location.slice(start.length).split('/').slice(1);
+      if (parts.includes(DELTA_LOG)) this.deltaTables.add(locate(start, ...parts.slice(0, parts.indexOf(DELTA_LOG))));
       const isMatched = !glob || parts.some((_, last) => this.matchesGlob(parts.slice(0, last + 1).join('/')));
       if (isMatched && !parts.some((part) => IGNORED.test(part))) this.addObject(found);
     }

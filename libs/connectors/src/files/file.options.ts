@@ -1,24 +1,10 @@
 import path from 'node:path';
 import { type Place, TidegateError } from '@tidegate/core';
-import {
-  type Column,
-  type FilesSource,
-  findColumn,
-  isStorable,
-  parseSchema,
-  parseWithPattern,
-  typeName,
-} from '@tidegate/sql';
+import { type Column, type FilesSource, findColumn, isStorable, parseSchema, parseWithPattern, properSpellingOf, typeName, zoneNamed } from '@tidegate/sql';
 import iconv from 'iconv-lite';
 import { OptionReader } from '../option.reader.js';
-import type { CommonFileOptions } from './common.options.js';
-import {
-  type FileFormat,
-  formatOf,
-  type FormatOptions,
-  readFormat,
-  readFormatOptions,
-} from './formats/format.registry.js';
+import { type CommonFileOptions, WIDENING_MODE } from './common.options.js';
+import { type FileFormat, formatOf, type FormatOptions, readFormat, readFormatOptions } from './formats/format.registry.js';
 
 /** The checked options of a call of `read_files`. */
 export interface FileSource extends CommonFileOptions, FormatOptions {
@@ -27,14 +13,6 @@ export interface FileSource extends CommonFileOptions, FormatOptions {
 
 const COMMON_OPTIONS = [
   'format',
-  'schema',
-  'schemaHints',
-  'inferColumnTypes',
-  'schemaEvolutionMode',
-  'rescuedDataColumn',
-  'pathGlobFilter',
-  'on_change',
-  'allowOverwrites',
   'includeExistingFiles',
   'mode',
   'maxFilesPerTrigger',
@@ -47,7 +25,10 @@ const COMMON_OPTIONS = [
   'inferSchema',
   'multiLine',
 ];
-const TEXT_OPTIONS = ['dateFormat', 'timestampFormat', 'encoding', 'charset'];
+const COLUMN_OPTIONS = ['schema', 'schemaHints', 'inferColumnTypes', 'schemaEvolutionMode', 'rescuedDataColumn'];
+const FOLDER_OPTIONS = ['pathGlobFilter', 'on_change', 'allowOverwrites'];
+const TEXT_OPTIONS = ['dateFormat', 'timestampFormat', 'timeZone'];
+const ENCODING_OPTIONS = ['encoding', 'charset'];
 
 /** `dbfs:/mnt`, `file:/data` and the like. One letter before the colon is a drive of Windows. */
 const OTHER_SCHEME = /^(?:[a-z][a-z\d+.-]+:[/\\]|dbfs:)|:\/\//i;
@@ -58,18 +39,26 @@ const BYTE_UNITS = ['', 'k', 'm', 'g', 't'];
 /** Checks a call of `read_files`, and throws at the first option that is wrong. */
 export function readFileSource({ path: location, options, at }: FilesSource): FileSource {
   requirePath(location, at);
-  const reader = new OptionReader(options);
-  const format = readFormat(reader, location, at);
-  const { isText, ownOptions } = formatOf({ format });
-  const textOptions = isText ? TEXT_OPTIONS : [];
-  reader.allowOnly([...COMMON_OPTIONS, ...textOptions, ...ownOptions], format);
+  const format = readFormat(new OptionReader(options), location, at);
+  const definition = formatOf({ format });
+  const { isText, ownColumns } = definition;
+  // `cloud_files` implies options on columns, for which some formats have no use.
+  const reader = new OptionReader(ownColumns ? options.filter(({ isImplied }) => !isImplied) : options);
+  reader.allowOnly(optionsOf(definition), format);
   // These are only checked. Their one allowed meaning is what Tidegate always does.
   reader.flag('multiLine');
   reader.oneOf('includeExistingFiles', ['true']);
   reader.oneOf('mode', ['PERMISSIVE']);
 
   const schema = readColumns(reader, 'schema');
-  const evolution = reader.oneOf('schemaEvolutionMode', ['addNewColumns', 'rescue', 'failOnNewColumns', 'none']);
+  const mode = reader.oneOf('schemaEvolutionMode', [
+    'addNewColumns',
+    WIDENING_MODE,
+    'rescue',
+    'failOnNewColumns',
+    'none',
+  ]);
+  const evolution = mode === WIDENING_MODE ? 'addNewColumns' : mode;
   const usualRescuedColumn = isText || evolution === 'rescue' ? '_rescued_data' : undefined;
   const rescuedDataColumn = reader.matching('rescuedDataColumn', /^.+$/, "Give a column's name.") ?? usualRescuedColumn;
   return {
@@ -77,14 +66,16 @@ export function readFileSource({ path: location, options, at }: FilesSource): Fi
     namesFolder: location.endsWith('/'),
     format,
     pathGlobFilter: reader.matching('pathGlobFilter', /^.+$/, "Give a glob, such as '*.csv'."),
-    schema: schema?.filter(({ name }) => name !== rescuedDataColumn),
+    schema: ownColumns?.always ?? schema?.filter(({ name }) => name !== rescuedDataColumn),
     schemaHints: readColumns(reader, 'schemaHints') ?? [],
     inferColumnTypes: reader.flag('inferColumnTypes') ?? true,
     evolution: evolution ?? (schema ? 'rescue' : 'addNewColumns'),
+    widensText: isText && mode === WIDENING_MODE,
     onChange: readOnChange(reader),
     rescuedDataColumn,
     dateFormat: readPattern(reader, 'dateFormat'),
     timestampFormat: readPattern(reader, 'timestampFormat'),
+    timeZone: readTimeZone(reader),
     decimalSeparator: reader.oneOf('decimalSeparator', ['.', ',']),
     encoding: readEncoding(reader, 'encoding') ?? readEncoding(reader, 'charset'),
     // Any value of these two is accepted, since an earlier release did. One that can't be read gets a warning.
@@ -93,6 +84,15 @@ export function readFileSource({ path: location, options, at }: FilesSource): Fi
     ...readFormatOptions(reader),
     at,
   };
+}
+
+function optionsOf({ ownOptions, ownColumns, isTable, isText, hasEncoding }: ReturnType<typeof formatOf>): string[] {
+  const names = [...COMMON_OPTIONS, ...ownOptions];
+  if (!ownColumns) names.push(...COLUMN_OPTIONS);
+  if (!isTable) names.push(...FOLDER_OPTIONS);
+  if (isText) names.push(...TEXT_OPTIONS);
+  if (hasEncoding) names.push(...ENCODING_OPTIONS);
+  return names;
 }
 
 function requirePath(location: string, at: Place): void {
@@ -124,6 +124,11 @@ function readPattern(reader: OptionReader, option: string): string | undefined {
     parseWithPattern("''", pattern, at);
     return pattern;
   });
+}
+
+function readTimeZone(reader: OptionReader): string | undefined {
+  const rule = "Name one such as 'America/New_York', or give an offset such as '+05:30'.";
+  return reader.read('timeZone', (name) => (zoneNamed(name) ? name : properSpellingOf(name)), rule);
 }
 
 function readEncoding(reader: OptionReader, option: string): string | undefined {

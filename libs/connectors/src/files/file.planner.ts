@@ -1,14 +1,16 @@
 import { ntzAsStored } from '@tidegate/sql';
 import type { SourceRuntime } from '../connector.js';
-import type { BatchFacts, PlannedRead, ReadRequest, SourcePlanner, StoredCursor } from '../source.planner.js';
+import type { BatchFacts, PlannedRead, ReadRequest, SourcePlanner } from '../source.planner.js';
 import { chooseFiles, type FileChoice } from './file.chooser.js';
 import { originOf } from './file.ledger.js';
 import type { ListedFile } from './file.lister.js';
 import { openFiles } from './file.opener.js';
 import type { FileSource } from './file.options.js';
+import { formatOf } from './formats/format.registry.js';
+import type { TableCursor } from './formats/table.format.js';
 
 /** Plans one batch's reads of files. */
-export class FilePlanner implements SourcePlanner<FileSource> {
+export class FilePlanner implements SourcePlanner<FileSource, TableCursor> {
   /** The files that were chosen under each key, so that two reads of one source get the same ones. */
   private readonly choices = new Map<string, FileChoice>();
 
@@ -17,16 +19,20 @@ export class FilePlanner implements SourcePlanner<FileSource> {
     private readonly runtime: SourceRuntime,
   ) {}
 
-  async plan(request: ReadRequest<FileSource, StoredCursor>): Promise<PlannedRead> {
+  async plan(request: ReadRequest<FileSource, TableCursor>): Promise<PlannedRead<TableCursor>> {
     const { batch, runtime } = this;
     const { stream, storedColumns } = request;
-    const { schema, schemaHints } = request.source;
+    const choice = await this.choose(request);
+    const { notes, files, cursor, hasMoved = false } = choice;
+    // Two reads of one folder share its choice of files, and each has its own options.
+    const chosen = formatOf(request.source).isTable ? choice.source : request.source;
+    const { schema, schemaHints } = chosen;
     const source = {
-      ...request.source,
+      ...chosen,
       schema: schema && ntzAsStored(schema, storedColumns),
       schemaHints: ntzAsStored(schemaHints, storedColumns),
     };
-    const { notes, ...files } = await this.choose(request);
+
     const hasFiles = files.toLoad.length > 0;
 
     // Files that are read whole, or from the beginning, give their columns afresh.
@@ -45,10 +51,18 @@ export class FilePlanner implements SourcePlanner<FileSource> {
     // Columns that only stood in for missing files must not bind the first real ones.
     const areStandIns = stream && !hasFiles && !batch.isResumed;
     const columns = areStandIns ? undefined : data.columns;
-    return { data, hasNewInput: stream && hasFiles, notes, columns, schemaChanges: changes, files };
+    return {
+      data,
+      hasNewInput: stream && (hasFiles || hasMoved),
+      notes,
+      cursor,
+      columns,
+      schemaChanges: changes,
+      files,
+    };
   }
 
-  private async choose(request: ReadRequest<FileSource, StoredCursor>): Promise<FileChoice> {
+  private async choose(request: ReadRequest<FileSource, TableCursor>): Promise<FileChoice> {
     const choice = this.choices.get(request.key) ?? (await chooseFiles(request, this.batch, this.runtime));
     this.choices.set(request.key, choice);
     return choice;

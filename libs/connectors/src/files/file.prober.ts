@@ -1,8 +1,9 @@
 import type { ProbeHistory, Shape, SourceRuntime } from '../connector.js';
-import { type ListedFile, listFiles } from './file.lister.js';
+import type { ListedFile } from './file.lister.js';
 import { openFiles } from './file.opener.js';
 import type { FileSource } from './file.options.js';
 import { fileShape } from './file.shape.js';
+import { listSource } from './source.lister.js';
 
 // A probe reads no more than this. A column that only later files have is left for the run to find.
 const MAX_FILES = 200;
@@ -10,13 +11,15 @@ const MAX_BYTES = 100_000_000;
 
 /** The columns of a source's first files. Undefined where a schema gives them all, or no file has any. */
 export async function probeFiles(
-  source: FileSource,
+  declared: FileSource,
   history: ProbeHistory,
   runtime: SourceRuntime,
 ): Promise<Shape | undefined> {
-  if (!fileShape(source).open) return undefined;
+  if (!fileShape(declared).open) return undefined;
   const knownColumns = history.columns;
-  const listing = await listFiles(source, runtime.roots);
+  const { source, listing } = await listSource(declared, runtime.roots);
+  // A table's log has given the columns.
+  if (!fileShape(source).open) return fileShape(source);
   const unread = knownColumns.length === 0 ? listing : listing.filter(({ path }) => !history.loadedPaths.has(path));
   const sample = firstWithinLimits(unread);
   const { data } = await openFiles({ source, listed: sample, knownColumns }, runtime);

@@ -29,7 +29,7 @@ function reasonsToIgnore(call: FilesSource): Map<string, string> {
   reasons.set('schemaLocation', "A stream's columns are stored with its table.");
   if (!says('useNotifications', false)) reasons.set('useNotifications', 'Files are found by listing the path.');
   if (!says('useIncrementalListing', false)) reasons.set('useIncrementalListing', 'The whole path is always listed.');
-  if (!isText) reasons.set('multiLine', `${title} has no lines.`);
+  if (!isText) reasons.set('multiLine', `${title} has no rows that span lines.`);
   else if (says('multiLine', false)) reasons.set('multiLine', 'A row can always span lines.');
   if (!says('mergeSchema', !hasFixedSchema)) reasons.set('mergeSchema', 'Set schemaEvolutionMode instead.');
   if (!says('inferSchema', source.inferColumnTypes && !hasFixedSchema)) {
@@ -40,6 +40,7 @@ function reasonsToIgnore(call: FilesSource): Map<string, string> {
   if (!call.stream) {
     reasons.set('on_change', ONLY_IN_STREAM);
     reasons.set('allowOverwrites', ONLY_IN_STREAM);
+    reasons.set('skipChangeCommits', ONLY_IN_STREAM);
   } else if (has('on_change')) {
     reasons.set('allowOverwrites', losesTo('on_change'));
   }

@@ -1,22 +1,16 @@
 import { messageOf, required, TidegateError } from '@tidegate/core';
 import type { CopyOptions } from '../scratch.js';
-import { gunzipped, HEAD_BYTES, readHead } from './file.bytes.js';
+import { HEAD_BYTES, readHead } from './file.bytes.js';
+import { type Compression, unpacked } from './file.compression.js';
 import type { ListedFile } from './file.lister.js';
 import type { FileSource } from './file.options.js';
 import type { FormatDefinition, Inspection } from './formats/format.definition.js';
 import { formatOf, type Layout } from './formats/format.registry.js';
-import {
-  copyAsUtf8,
-  detectEncoding,
-  type Encoding,
-  findBytesBeyondUtf8,
-  namesUtf8,
-  UNKNOWN_ENCODING,
-} from './text.encoding.js';
+import { copyAsUtf8, detectEncoding, type Encoding, findBytesBeyondUtf8, namesUtf8, UNKNOWN_ENCODING } from './text.encoding.js';
 
 /** The first four bytes of files that are often found among text files, with what to say of each. */
 const BINARY_STARTS = new Map([
-  ['PK\x03\x04', 'an Excel workbook or another ZIP archive. Save it as CSV, or unpack it'],
+  ['PK\x03\x04', "an Excel workbook or another ZIP archive. Read a workbook with format => 'excel', unpack an archive"],
   ['\xd0\xcf\x11\xe0', 'an Excel workbook or another Office file. Save it as CSV'],
   ['PAR1', "a Parquet file. Read it with format => 'parquet'"],
   ['%PDF', 'a PDF file. Move it away'],
@@ -31,7 +25,9 @@ export class SourceFile {
   readPath: string;
   /** What was assumed about the file, as words that follow its name. */
   readonly notes = new Set<string>();
-  private readonly format: FormatDefinition<Layout>;
+  /** How the file was compressed, if it was. */
+  compression: Compression['name'] | undefined;
+  private readonly format: FormatDefinition<Layout, FileSource>;
   /** Where the file is on this machine, as it was delivered. */
   private readonly deliveredPath: string;
   private unzippedPath: string;
@@ -80,13 +76,9 @@ export class SourceFile {
     return this.readPath !== this.unzippedPath;
   }
 
-  get isGzipped(): boolean {
-    return this.unzippedPath !== this.deliveredPath;
-  }
-
   /** Makes a copy of a text file that the engine can't read as it is. It gives false where there is nothing more to try. */
   async mend(): Promise<boolean> {
-    if (this.isMended || !this.format.isText) return false;
+    if (this.isMended || !(this.format.isText || this.format.hasEncoding)) return false;
     this.isMended = true;
     await this.namingFileInErrors(async () => {
       await this.decodeLateBytes();
@@ -99,9 +91,16 @@ export class SourceFile {
   }
 
   private async prepare(): Promise<void> {
-    this.unzippedPath = await gunzipped(this.deliveredPath, this.options);
+    const { format, options } = this;
+    if (!format.keepsBytes)
+      ({ path: this.unzippedPath, compression: this.compression } = await unpacked(this.deliveredPath, options));
     this.readPath = this.unzippedPath;
-    if (this.format.isText) await this.decodeByHead();
+    if (format.hasEncoding) await this.decodeByHead();
+    if (format.convert) {
+      const { path, note } = await format.convert(this.readPath, this.source, options);
+      this.readPath = path;
+      if (note) this.notes.add(note);
+    }
     await this.inspect();
   }
 
@@ -135,7 +134,7 @@ export class SourceFile {
 
   private async inspect(): Promise<void> {
     const { format, source, expectedNames } = this;
-    const head = format.isText ? await readHead(this.readPath, HEAD_BYTES) : Buffer.alloc(0);
+    const head = format.isText || format.hasEncoding ? await readHead(this.readPath, HEAD_BYTES) : Buffer.alloc(0);
     if (head.subarray(0, 8).includes(0)) {
       throw new Error(`it is not ${format.title} text. Move it away, or set pathGlobFilter.`);
     }

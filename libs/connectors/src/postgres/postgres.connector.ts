@@ -8,7 +8,7 @@ import { ignoredPostgresOptions, type PostgresSource, readPostgresSource } from 
 import type { CursorPosition, ImportPaths } from './postgres.reader.js';
 
 /** A stream's position in a PostgreSQL table. Its state file has the hashes of the rows that the next read gets again. */
-type PostgresCursor = CursorPosition & StoredCursor;
+type PostgresCursor = CursorPosition & Required<StoredCursor>;
 
 /** The reader imports the driver, which checking a project must not wait for. */
 const loadReader = () => import('./postgres.reader.js');

@@ -3,7 +3,7 @@ import type { DatabaseSource, Ignored } from '@tidegate/sql';
 import { ignoredAmong, ONLY_IN_STREAM, OptionReader } from '../option.reader.js';
 
 /** The checked options of a call of `read_postgres`. */
-export interface PostgresSource {
+export interface PostgresSource extends Pick<DatabaseSource, 'bounds' | 'usedNames'> {
   connection: string;
   /** The table's name as PostgreSQL reads it: with or without a schema, and in double quotes where case matters. */
   table: string;
@@ -20,7 +20,14 @@ const NAME = '(?:[\\p{L}_][\\p{L}\\p{N}_$]*|"(?:[^"\\0]|"")+")';
 export const POSTGRES_TABLE = new RegExp(`^(?:${NAME}\\.)?${NAME}$`, 'u');
 export const POSTGRES_TABLE_RULE = 'a table, such as orders, sales.orders or "Order Lines"';
 
-export function readPostgresSource({ connection, options, stream, at }: DatabaseSource): PostgresSource {
+export function readPostgresSource({
+  connection,
+  options,
+  stream,
+  bounds,
+  usedNames,
+  at,
+}: DatabaseSource): PostgresSource {
   const reader = new OptionReader(options);
   reader.allowOnly(['table', 'cursor', 'lookback', 'rowSecurity'], 'read_postgres');
   const table = reader.matching('table', POSTGRES_TABLE, `Name ${POSTGRES_TABLE_RULE}.`);
@@ -32,7 +39,7 @@ export function readPostgresSource({ connection, options, stream, at }: Database
   }
   const lookBackRule = "Give a duration such as '10m' or, for a numeric cursor, a whole number.";
   const lookBack = reader.read('lookback', parseLookBack, lookBackRule);
-  return { connection, table, cursor, lookBack, rowSecurity: reader.flag('rowSecurity'), at };
+  return { connection, table, cursor, lookBack, rowSecurity: reader.flag('rowSecurity'), bounds, usedNames, at };
 }
 
 function parseLookBack(text: string): PostgresSource['lookBack'] {

@@ -6,6 +6,7 @@ import pg from 'pg';
 import { to as copyTo } from 'pg-copy-streams';
 import type { CopyOptions } from '../scratch.js';
 import type { PostgresLink } from './postgres.address.js';
+import { type BoundEvaluator, filterFor } from './postgres.filter.js';
 import { withPostgres } from './postgres.link.js';
 import type { PostgresSource } from './postgres.options.js';
 import { columnsOf, type PostgresColumn } from './postgres.types.js';
@@ -45,6 +46,8 @@ export interface ImportPaths {
 /** The parts of a COPY statement that differ between a stream and a whole read. */
 interface CopyPlan extends Pick<PostgresCopy, 'matchBy' | 'position'> {
   where: string;
+  /** SQL that tests whether the next read gets a row again. No filter may leave such a row out, since its hash must be kept. */
+  isReadAgain: string;
   /** SQL for the three hashes that start each line. */
   hashes: string[];
 }
@@ -62,7 +65,13 @@ const DAY_MS = 86_400_000;
 /** Stands where there is no earlier read to compare a row with. No hash equals it. */
 const NO_HASH = "'-'";
 
-const WHOLE_TABLE: CopyPlan = { where: 'true', hashes: [NO_HASH, 'NULL', 'NULL'], matchBy: 'row', position: undefined };
+const WHOLE_TABLE: CopyPlan = {
+  where: 'true',
+  isReadAgain: 'false',
+  hashes: [NO_HASH, 'NULL', 'NULL'],
+  matchBy: 'row',
+  position: undefined,
+};
 
 function inSnapshot<T>(
   link: PostgresLink,
@@ -97,18 +106,22 @@ export function newestRowsOf(link: PostgresLink, source: PostgresSource): Promis
   });
 }
 
-/** Copies a table from one snapshot: all of it or, for a stream, the rows from its position on. */
+/** Copies a table from one snapshot: all that the query can use or, for a stream, that from its position on. */
 export function copyPostgres(
   link: PostgresLink,
   source: PostgresSource,
   stream: { position: CursorPosition | undefined } | undefined,
-  { scratch, signal }: CopyOptions,
+  { scratch, signal, valuesOfBound }: CopyOptions & { valuesOfBound: BoundEvaluator | undefined },
 ): Promise<PostgresCopy> {
   return inSnapshot(link, source, signal, async (client) => {
     const { columns, cursor } = await inspect(client, source);
     const plan = stream && cursor ? await planStream(client, source, columns, cursor, stream.position) : WHOLE_TABLE;
-    const values = [...plan.hashes, ...columns.map(asText)];
-    const select = `SELECT ${values.join(', ')} FROM ${source.table} WHERE ${plan.where}`;
+    // A column that the query doesn't use is sent as NULL, so that the source's columns are the same for every query.
+    const usedNames = valuesOfBound && source.usedNames;
+    const isUsed = ({ name }: Column) => usedNames?.includes(name.toLowerCase()) ?? true;
+    const values = [...plan.hashes, ...columns.map((column) => (isUsed(column) ? asText(column) : 'NULL'))];
+    const filter = valuesOfBound ? await filterFor(source, columns, valuesOfBound) : 'true';
+    const select = `SELECT ${values.join(', ')} FROM ${source.table} WHERE ${plan.where} AND (${filter} OR ${plan.isReadAgain})`;
     const path = await scratch.newPath();
     const lines = client.query(copyTo(`COPY (${select}) TO STDOUT (FORMAT csv)`));
     await pipeline(lines, createWriteStream(path), { signal });
@@ -185,6 +198,7 @@ async function planStream(
   }
   return {
     where: isFrom(cursor, last?.since),
+    isReadAgain: isFrom(cursor, since),
     hashes: [matchHash, ifReadAgain(hashOf(columns)), ifReadAgain(keyHash)],
     matchBy,
     position: { since, columns: columns.map(({ name, declared }) => ({ name, declared })) },

@@ -2,15 +2,7 @@ import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { TidegateError } from '@tidegate/core';
 import { revocationFor } from '@tidegate/database';
-import {
-  type Column,
-  type DataType,
-  findColumn,
-  isIntegral,
-  losesNothing,
-  typeName,
-  ntzAsTimestamp,
-} from '@tidegate/sql';
+import { type Column, type DataType, findColumn, isIntegral, losesNothing, ntzAsTimestamp, sameType, typeName, widenedType } from '@tidegate/sql';
 import pg from 'pg';
 import { from as copyFrom } from 'pg-copy-streams';
 import type { PostgresLink } from './postgres.address.js';
@@ -21,6 +13,8 @@ import { columnsOf, type PostgresColumn, postgresType } from './postgres.types.j
 export interface PostgresExport {
   table: string;
   columns: readonly Column[];
+  /** Gives every type that one of the columns has had in the lake. */
+  typesEver: (column: string) => Promise<DataType[]>;
   /** A CSV file of the rows, in PostgreSQL's spelling. */
   path: string;
   /** Set where the rows replace only those with some keys. By default they replace all. */
@@ -30,6 +24,8 @@ export interface PostgresExport {
   /** Calls `commit`, unless the export may no longer take effect. Nothing may end the export for the next `seconds`. */
   guard: (commit: () => Promise<void>, seconds: number, mark: string | null) => Promise<unknown>;
 }
+
+type ExportTarget = Pick<PostgresExport, 'table' | 'columns' | 'typesEver'>;
 
 /** The keys whose rows have changed since an earlier export. */
 export interface KeyedChanges {
@@ -75,7 +71,7 @@ const mismatch = (message: string) => new TidegateError('export_mismatch', messa
  */
 export async function replaceRows(
   link: PostgresLink,
-  { table, columns, path, changes, wantsMark, guard }: PostgresExport,
+  { table, columns, typesEver, path, changes, wantsMark, guard }: PostgresExport,
   signal: AbortSignal,
 ): Promise<ExportOutcome> {
   const long = columns.find(({ name }) => Buffer.byteLength(name) > MAX_NAME_BYTES);
@@ -103,7 +99,7 @@ export async function replaceRows(
   return withPostgres<ExportOutcome>(link, { access: 'write', signal: cutOff.signal }, async (client) => {
     await createIfAbsent(client, table, columns);
     await client.query(`LOCK TABLE ${table} IN EXCLUSIVE MODE`);
-    const names = await fitColumns(client, table, columns);
+    const names = await fitColumns(client, { table, columns, typesEver });
     if (changes) {
       const keyNames = changes.key.map((column) => names[columns.indexOf(column)]).join(', ');
       const obstacle = await deleteChangedRows(client, table, { ...changes, keyNames }, cutOff.signal);
@@ -140,22 +136,38 @@ async function createIfAbsent(client: pg.Client, table: string, columns: readonl
   if (revocation) await client.query(revocation);
 }
 
-/** Adds the columns that the table lacks, and gives the table's own name for each, quoted. */
-async function fitColumns(client: pg.Client, table: string, columns: readonly Column[]): Promise<string[]> {
+/** Adds the columns that the table lacks, widens those that have widened, and gives the table's own name for each, quoted. */
+async function fitColumns(client: pg.Client, target: ExportTarget): Promise<string[]> {
+  const { table, columns } = target;
   const present = await columnsOf(client, table);
   const names: string[] = [];
   for (const column of columns) {
     const existing = present.find(({ name }) => name === column.name) ?? findColumn(present, column.name);
     if (!existing) await client.query(`ALTER TABLE ${table} ADD ${definitionOf(column)}`);
-    else if (!holds(existing, column)) {
-      throw mismatch(
-        `"${existing.name}" of ${table} is ${existing.declared}, which can't hold every ${typeName(column.type)}. ` +
-          `Alter it to ${postgresType(column.type)}, or CAST the column in the pipeline.`,
-      );
-    }
+    else if (!holds(existing, column)) await widenColumn(client, target, existing, column);
     names.push(quoted(existing?.name ?? column.name));
   }
   return names;
+}
+
+/** Only a type that an earlier export could have given the column is altered. Any other is somebody's own choice. */
+async function widenColumn(
+  client: pg.Client,
+  { table, typesEver }: ExportTarget,
+  existing: PostgresColumn,
+  { name, type }: Column,
+): Promise<void> {
+  const problem = `"${existing.name}" of ${table} is ${existing.declared}, which can't hold every ${typeName(type)}.`;
+  const advice = `Alter it to ${postgresType(type)}, or CAST the column in the pipeline.`;
+  const hasWidened = (earlier: DataType) =>
+    postgresType(earlier) === existing.declared && sameType(widenedType(earlier, type) ?? earlier, type);
+  if (!(await typesEver(name)).some(hasWidened)) throw mismatch(`${problem} ${advice}`);
+  try {
+    await client.query(`ALTER TABLE ${table} ALTER ${quoted(existing.name)} TYPE ${postgresType(type)}`);
+  } catch (error) {
+    if (!(error instanceof pg.DatabaseError)) throw error;
+    throw mismatch(`${problem} PostgreSQL refuses to widen it: ${error.message}. ${advice}`);
+  }
 }
 
 function copyInto(client: pg.Client, table: string, csvPath: string, signal: AbortSignal): Promise<void> {

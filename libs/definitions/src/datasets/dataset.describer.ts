@@ -1,28 +1,12 @@
 import type { Shape } from '@tidegate/connectors';
 import { type Place, required, shortName, TidegateError } from '@tidegate/core';
 import type { Rule } from '@tidegate/rules';
-import {
-  type Column,
-  containsKind,
-  findColumn,
-  isStorable,
-  offlineDialect,
-  type SqlDialect,
-  translateRule,
-  typeName,
-} from '@tidegate/sql';
-import { type Dataset, QUARANTINE_COLUMNS, replacesRows } from '../definitions.js';
+import { type Column, containsKind, findColumn, isStorable, offlineDialect, type SqlDialect, translateRule, typeName } from '@tidegate/sql';
+import { type Dataset, QUARANTINE_COLUMNS, replacesRows, takesSnapshots } from '../definitions.js';
 import { describeRefresh } from '../refresh/refresh.describer.js';
 import { currentRows } from './change.queries.js';
 import { requireSparkCanRead } from './cluster.linker.js';
-import {
-  type BoundQuery,
-  type DatasetQuery,
-  datasetQuery,
-  type Flow,
-  type Input,
-  translateBound,
-} from './query.binder.js';
+import { type BoundQuery, datasetQuery, type DatasetQuery, type Flow, type Input, translateBound } from './query.binder.js';
 
 export interface DatasetShape extends Shape {
   /** The columns of the rows that the dataset's rules judge. For AUTO CDC they are those of the events, and not the table's. */
@@ -88,6 +72,13 @@ function requireFittingFlow(dataset: Dataset, flow: Flow, readsStream: boolean |
   if (kind === 'materialized_view') {
     if (!readsStream) return;
     throw invalidSql(`The materialized view ${name} reads a STREAM. Remove STREAM, or make it a STREAMING TABLE.`, at);
+  }
+  if (takesSnapshots(dataset)) {
+    if (!readsStream) return;
+    throw invalidSql(
+      'A snapshot has all rows each time, and a STREAM only the new ones. Remove STREAM.',
+      flow.query.at,
+    );
   }
   if (replacesRows(dataset) && !flow.once) {
     if (!flow.replaceWhere) {

@@ -3,9 +3,10 @@ import type { TableSource } from '@tidegate/sql';
 import { type Dataset, tablesRead } from '../definitions.js';
 import { reachable } from '../graph.js';
 import type { DeclaredDataset } from './dataset.registry.js';
+import { runsProgram } from './query.binder.js';
 
 /**
- * A hash of some datasets' SQL and rules. It includes the views that they read, whose SQL runs as part of theirs.
+ * A hash of some datasets' SQL, rules and programs. It includes the views that they read, whose SQL runs as part of theirs.
  * Fingerprints are stored, so the input of the hash must never change.
  */
 export function fingerprintOf(
@@ -20,7 +21,13 @@ export function fingerprintOf(
   const catalogRules = linked.flatMap(({ table, expectations }) =>
     expectations.filter(({ version }) => version !== null).map(({ name, text }) => `${table} ${name} ${text}`),
   );
-  const content = [statements.sort(), linked.flatMap(tablesRead).sort(), ...catalogRules.sort()];
+  const programs = linked
+    .flatMap(({ query }) => query.inputs.filter(runsProgram))
+    .map(({ source }) => {
+      const { command, inputs, schema, env } = source.definition;
+      return JSON.stringify([source.name, command, inputs, schema, env]);
+    });
+  const content = [statements.sort(), linked.flatMap(tablesRead).sort(), ...catalogRules.sort(), ...programs.sort()];
   return createHash('sha256').update(JSON.stringify(content)).digest('hex');
 }
 

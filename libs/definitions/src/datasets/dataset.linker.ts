@@ -1,20 +1,7 @@
 import { connectorOf, isSourceCall, type Shape } from '@tidegate/connectors';
 import { DEFAULT_NAMESPACE, type Place, shortName, suggest, TidegateError, toMilliseconds } from '@tidegate/core';
 import type { Rule, RuleCatalog } from '@tidegate/rules';
-import {
-  canFail,
-  type Cdc,
-  type Column,
-  type DatasetStatement,
-  type EngineName,
-  type ParameterUse,
-  parseCondition,
-  type ParsedQuery,
-  queryOf,
-  RUN_DATE,
-  selectAll,
-  type TableSource,
-} from '@tidegate/sql';
+import { canFail, type Cdc, type Column, type DatasetStatement, type EngineName, type ParameterUse, parseCondition, type ParsedQuery, type ProgramDefinition, queryOf, RUN_DATE, selectAll, type TableSource } from '@tidegate/sql';
 import { type Dataset, type PipelineDatasets, quarantineShape } from '../definitions.js';
 import type { Findings } from '../findings.js';
 import { sortByNeeds } from '../graph.js';
@@ -24,22 +11,13 @@ import { dropUnsafeClustering, ignoredClustering } from './clustering.js';
 import { type DatasetShape, describeDataset, describeView } from './dataset.describer.js';
 import { fingerprintOf } from './dataset.fingerprint.js';
 import { DatasetRegistry, type DeclaredDataset, type DeclaredFlow, namespaceOf } from './dataset.registry.js';
-import {
-  bindQuery,
-  type BoundQuery,
-  connectionOf,
-  type DatasetQuery,
-  datasetQuery,
-  type Input,
-  isOutside,
-  throughView,
-  translateBound,
-} from './query.binder.js';
+import { attachPrograms } from './program.linker.js';
+import { bindQuery, type BoundQuery, connectionOf, datasetQuery, type DatasetQuery, type Input, isOutside, throughView, translateBound } from './query.binder.js';
 import { checkTableRead, checkViewRead } from './read.checks.js';
 import { markProtected } from './refresh.protection.js';
 import { keepAggregateAsView } from './stream.aggregate.js';
 import { SYSTEM_TABLES } from './system.tables.js';
-import { allowsFullRefresh, ignoredProperties, keepsRejected, renamedFrom } from './table.properties.js';
+import { allowsEmptySnapshot, allowsFullRefresh, ignoredProperties, keepsRejected, renamedFrom } from './table.properties.js';
 
 const tableSources = ({ body }: DeclaredFlow) => body.sources.filter((source) => source.kind === 'table');
 
@@ -60,6 +38,7 @@ export class DatasetLinker {
   constructor(
     private readonly catalog: RuleCatalog,
     private readonly names: { pipelines: readonly string[]; connections: readonly string[] },
+    private readonly programs: ReadonlyMap<string, ProgramDefinition>,
     private readonly findings: Findings,
   ) {
     this.registry = new DatasetRegistry(findings);
@@ -67,6 +46,8 @@ export class DatasetLinker {
 
   link(definitions: readonly DefinitionOf<'pipeline'>[]): PipelineDatasets[] {
     for (const definition of definitions) this.registry.declare(definition);
+    for (const { body } of this.registry.all.flatMap(({ flows }) => flows))
+      attachPrograms(body, this.programs, this.findings);
     // After a syntax error, every reader of that dataset would be reported too.
     if (this.findings.errors.length > 0) return [];
 
@@ -134,7 +115,9 @@ export class DatasetLinker {
     if (targets.some((target) => !target || (target.inlined && !this.boundViews.has(target)))) return;
 
     const cdc = cdcOf(dataset.flows);
-    const expectations = this.catalog.rulesOf(statement).map((rule) => (cdc ? sparingDeletes(rule, cdc) : rule));
+    const expectations = this.catalog
+      .rulesOf(statement)
+      .map((rule) => (cdc && !cdc.isOfSnapshots ? sparingDeletes(rule, cdc) : rule));
     const flows = dataset.flows.map(({ name: flow, once, body, replaceWhere }) => {
       const parsed = inlined ? withColumnNames(body, statement) : body;
       const bound = bindQuery(parsed, (source) => this.target(source, reads.get(source)), { flow });
@@ -163,6 +146,7 @@ export class DatasetLinker {
       tags: statement.expectations.flatMap((each) => ('tags' in each ? each.tags : [])),
       keepsRejected: keepsRejected(statement),
       allowsFullRefresh: allowsFullRefresh(statement),
+      allowsEmptySnapshot: allowsEmptySnapshot(statement),
       renamedFrom: renamedFrom(statement, name),
       comment: statement.comment,
       fingerprint: fingerprintOf([dataset], [{ table: name, expectations, query }], this.reads),
@@ -198,7 +182,7 @@ export class DatasetLinker {
   private warnOfIgnored({ statement, flows, inlined }: DeclaredDataset): void {
     const sources = flows.flatMap(({ body }) => body.sources);
     const options = sources.filter(isSourceCall).flatMap((call) => connectorOf(call).ignoredOptions(call));
-    const ignored = [...ignoredProperties(statement, !inlined), ...options];
+    const ignored = [...ignoredProperties(statement, !inlined, cdcOf(flows)?.isOfSnapshots === true), ...options];
     for (const { message, at } of ignored) this.findings.warn('no_effect', message, at);
   }
 

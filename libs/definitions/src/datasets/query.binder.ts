@@ -1,32 +1,6 @@
-import {
-  type CheckedSource,
-  checkSource,
-  connectorOf,
-  type FileSource,
-  isSourceCall,
-  isSourceKind,
-} from '@tidegate/connectors';
+import { type CheckedSource, checkSource, connectorOf, type FileSource, isSourceCall, isSourceKind } from '@tidegate/connectors';
 import { type Place, required, TidegateError } from '@tidegate/core';
-import {
-  type AsOf,
-  type Bound,
-  callOf,
-  combineFlows,
-  type DatasetTarget,
-  type Expression,
-  isNotTrue,
-  type ParameterUse,
-  type ParsedQuery,
-  type Query,
-  type Relation,
-  type Resolution,
-  type Source,
-  type SqlDialect,
-  type SystemSource,
-  type TableSource,
-  TRACE,
-  translateQuery,
-} from '@tidegate/sql';
+import { type AsOf, type Bound, callOf, combineFlows, type DatasetTarget, type Expression, isNotTrue, type ParameterUse, type ParsedQuery, type Query, type Relation, type Resolution, type Source, type SqlDialect, type SystemSource, type TableSource, TRACE, translateQuery } from '@tidegate/sql';
 import { type SystemTable, systemTableOf } from './system.tables.js';
 
 /** How a query reads one of its inputs. */
@@ -48,6 +22,7 @@ export interface TableInput extends Reading {
   skipsChanges?: boolean;
   asOf?: AsOf;
   bounds: Bound[];
+  givenTo?: TableSource['givenTo'];
 }
 
 /** A source outside the lake, which a connector reads. */
@@ -62,6 +37,15 @@ export type Input = TableInput | OutsideInput | SystemInput;
 
 export function isOutside(input: Input): input is OutsideInput {
   return isSourceKind(input.kind);
+}
+
+export function runsProgram(input: Input): input is OutsideInput & { kind: 'program' } {
+  return input.kind === 'program';
+}
+
+/** Whether an input is a table that a query only hands to a program. */
+export function isGivenToProgram(input: Input): input is TableInput & Required<Pick<TableInput, 'givenTo'>> {
+  return input.kind === 'table' && input.givenTo !== undefined;
 }
 
 /** An input's name in reports and lineage. */
@@ -126,9 +110,9 @@ export function bindQuery(
     bindings.set(source, binding.kind === 'view' ? binding : { ...binding, ...how });
   const bindTableOrView = (source: TableSource) => {
     const found = lookUp(source);
-    const { stream, quarantine, asOf, skipsChanges, bounds, at } = source;
+    const { stream, quarantine, asOf, skipsChanges, bounds, givenTo, at } = source;
     if (typeof found === 'string') {
-      bind(source, { kind: 'table', table: found, stream, quarantine, asOf, skipsChanges, bounds, at });
+      bind(source, { kind: 'table', table: found, stream, quarantine, asOf, skipsChanges, bounds, givenTo, at });
       return;
     }
     if (asOf)

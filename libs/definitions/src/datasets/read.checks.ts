@@ -4,8 +4,16 @@ import type { Dataset } from '../definitions.js';
 import type { Findings } from '../findings.js';
 
 /** Checks the options with which a query reads a view that isn't stored. */
-export function checkViewRead({ quarantine, skipsChanges, at }: TableSource, view: string, findings: Findings): void {
+export function checkViewRead(
+  { quarantine, skipsChanges, givenTo, at }: TableSource,
+  view: string,
+  findings: Findings,
+): void {
   const name = shortName(view);
+  if (givenTo) {
+    const message = `The program ${givenTo.program} can be given only stored tables, and ${name} is a view. Make it a MATERIALIZED VIEW.`;
+    throw new TidegateError('unknown_table', message, { at });
+  }
   if (quarantine)
     throw new TidegateError('invalid_sql', `The view ${name} has no rules, and so no quarantine.`, { at });
   if (skipsChanges) {

@@ -4,15 +4,24 @@ import type { DatasetStatement, Ignored } from '@tidegate/sql';
 const QUARANTINE = 'quarantine';
 const RESET_ALLOWED = 'pipelines.reset.allowed';
 const RENAMED_FROM = 'renamed_from';
+export const ALLOW_EMPTY_SNAPSHOT = 'allow_empty_snapshot';
 
 /** False where the dataset's properties forbid keeping rejected rows, in quarantine or as a sample. */
 export function keepsRejected(statement: DatasetStatement): boolean {
-  const property = findProperty(statement, QUARANTINE);
-  const value = property?.value.toLowerCase() ?? 'true';
+  return flagOf(statement, QUARANTINE) ?? true;
+}
+
+/** True where the dataset's properties let a snapshot without rows delete all of the table's. */
+export function allowsEmptySnapshot(statement: DatasetStatement): boolean {
+  return flagOf(statement, ALLOW_EMPTY_SNAPSHOT) ?? false;
+}
+
+function flagOf(statement: DatasetStatement, name: string): boolean | undefined {
+  const property = findProperty(statement, name);
+  if (!property) return undefined;
+  const value = property.value.toLowerCase();
   if (value === 'true' || value === 'false') return value === 'true';
-  throw new TidegateError('invalid_option', `'${QUARANTINE}' is '${value}'. Use 'true' or 'false'.`, {
-    at: property?.at,
-  });
+  throw new TidegateError('invalid_option', `'${name}' is '${value}'. Use 'true' or 'false'.`, { at: property.at });
 }
 
 /** False where the dataset's properties forbid a full refresh. */
@@ -32,15 +41,16 @@ export function renamedFrom(statement: DatasetStatement, table: string): string 
 }
 
 /** The dataset's properties that do nothing. All of a view's do, where it is not stored. */
-export function ignoredProperties(statement: DatasetStatement, isStored: boolean): Ignored[] {
+export function ignoredProperties(statement: DatasetStatement, isStored: boolean, takesSnapshots: boolean): Ignored[] {
   const ignored: Ignored[] = [];
   const known = [QUARANTINE, RESET_ALLOWED, RENAMED_FROM];
+  if (takesSnapshots) known.push(ALLOW_EMPTY_SNAPSHOT);
   const effective = isStored ? known.map((name) => findProperty(statement, name)) : [];
   const others = statement.properties.filter((property) => !effective.includes(property));
   if (others[0]) {
     const names = listed(others.map(({ name }) => `'${name}'`));
     const reason = isStored
-      ? `Only '${QUARANTINE}', '${RESET_ALLOWED}' and '${RENAMED_FROM}' have one, each where it is given last.`
+      ? `Only ${listed(known.map((name) => `'${name}'`))} have one, each where it is given last.`
       : 'A view without rules is not stored.';
     const subject = others.length > 1 ? `The properties ${names} have` : `The property ${names} has`;
     ignored.push({ message: `${subject} no effect. ${reason}`, at: others[0].at });

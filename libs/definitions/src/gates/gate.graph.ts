@@ -12,6 +12,13 @@ export interface Need {
   path: Path;
 }
 
+/** One entry under `behind`, with its key in `tidegate.yml`. */
+export interface DeclaredGate {
+  reader: string;
+  gate: string;
+  path: Path;
+}
+
 /** Which pipelines are behind which gates, and what each gate covers. It follows from the definitions alone. */
 export class GateGraph {
   /** For each pipeline, the pipelines that it needs in some job, directly or through other tasks, or by `behind`. */
@@ -24,14 +31,10 @@ export class GateGraph {
     readonly datasets: ReadonlyMap<string, Dataset>,
     /** The jobs, each after the jobs that it runs. */
     readonly jobs: readonly Job[],
-    declared: ReadonlyMap<string, readonly string[]>,
+    declared: readonly DeclaredGate[],
     connections: Definitions['connections'],
   ) {
-    for (const [pipeline, gates] of declared) {
-      gates.forEach((gate, index) => {
-        this.addNeed(pipeline, gate, { job: undefined, path: ['pipelines', pipeline, 'behind', index] });
-      });
-    }
+    for (const { reader, gate, path } of declared) this.addNeed(reader, gate, { job: undefined, path });
     for (const job of jobs) this.addNeedsOfJob(job);
     this.shareNeedsOfExports(connections);
   }

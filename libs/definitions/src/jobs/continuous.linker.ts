@@ -1,4 +1,4 @@
-import type { PipelineDatasets } from '../definitions.js';
+import { type PipelineDatasets, runsPrograms } from '../definitions.js';
 import type { Findings } from '../findings.js';
 import type { DefinitionOf, Destination } from '../project/definition.schema.js';
 import type { Job } from './job.js';
@@ -39,6 +39,7 @@ export function linkContinuous(
   const pool = runningJobs[0]?.tasks.find((task) => task.pipeline === name)?.pool;
   const task = plainTask(name, { kind: 'pipeline', pipeline: name });
   if (pool) task.pool = pool;
+  task.runsCommands = runsPrograms(pipeline);
   const subscriptions = [
     ...runningJobs.flatMap((other) => other.subscriptions).filter(({ event }) => event !== 'run_succeeded'),
     ...linkAlerts(['pipelines', name], settings.alerts, destinations, findings),

@@ -23,13 +23,15 @@ export type Work =
   | { kind: 'pipeline' | 'export'; pipeline: string }
   | { kind: 'condition'; query: BoundQuery }
   | { kind: 'job'; job: string; parameters: Record<string, string> }
-  | { kind: 'command'; args: string[]; env: Record<string, string> };
+  | { kind: 'command'; args: string[]; env: Record<string, string>; pipeline: string | null };
 
 export interface Task {
   key: string;
   work: Work;
-  /** The pipeline that the task runs, or that stands for its export. Null for the other kinds of work. */
+  /** The pipeline that the task runs, or that stands for its export or for its command with inputs. Null for other work. */
   pipeline: string | null;
+  /** Whether the task starts a command or a program, which only some workers may. */
+  runsCommands: boolean;
   /** The pool of workers that runs the task. */
   pool: string;
   dependsOn: string[];

@@ -2,9 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { DEFAULT_POOL, type Place, shortName, suggest, TidegateError, toMilliseconds } from '@tidegate/core';
 import { type Column, type ParameterUse, RUN_DATE } from '@tidegate/sql';
 import type { BoundQuery } from '../datasets/query.binder.js';
-import { type Export, type PipelineDatasets, pipelineWithoutDatasets } from '../definitions.js';
+import { type Export, type PipelineDatasets, pipelineWithoutDatasets, runsPrograms } from '../definitions.js';
 import type { Findings } from '../findings.js';
 import type { JobBody, TaskBody } from '../project/definition.schema.js';
+import type { Path } from '../project/schema.issues.js';
 import { keyColumnsOf } from './export.key.js';
 import type { Task, Work } from './job.js';
 
@@ -12,7 +13,7 @@ const DEFAULT_RETRY_DELAY = '10s';
 
 /** What a task can refer to. */
 export interface TaskScope {
-  /** The pipelines by name. Linking adds one for each export, and for each task that is refused. */
+  /** The pipelines by name. Linking adds one for each export, each command with inputs, and each task that is refused. */
   pipelines: Map<string, PipelineDatasets>;
   connections: ReadonlyMap<string, unknown>;
   findTable(name: string, at: Place | undefined): string;
@@ -27,6 +28,9 @@ interface Dependency {
   outcome?: boolean;
 }
 
+/** The name of the pipeline that stands for a command with inputs. Runs store it, so it must not change. */
+export const commandReaderName = (job: string, task: string) => `command ${task} of ${job}`;
+
 /** A task with no dependencies and no settings. */
 export function plainTask(key: string, work: Work): Task {
   const pipeline = work.kind === 'pipeline' ? work.pipeline : null;
@@ -35,6 +39,7 @@ export function plainTask(key: string, work: Work): Task {
     key,
     work,
     pipeline,
+    runsCommands: false,
     pool: DEFAULT_POOL,
     dependsOn: [],
     wants: [],
@@ -61,10 +66,12 @@ export class TaskLinker {
     this.checkDependencies(key, dependencies);
     this.checkKeys(key, task);
     const work = this.workOf(key, task) ?? this.standIn(key);
+    const updated = work.kind === 'pipeline' ? this.scope.pipelines.get(work.pipeline) : undefined;
     return {
       key,
       work,
       pipeline: 'pipeline' in work ? work.pipeline : null,
+      runsCommands: work.kind === 'command' || (updated !== undefined && runsPrograms(updated)),
       dependsOn: [...new Set(dependencies.map((each) => each.task))],
       wants: dependencies.flatMap(({ task: other, outcome }) =>
         outcome === undefined ? [] : [{ task: other, outcome }],
@@ -95,7 +102,14 @@ export class TaskLinker {
     if (task.run_if && task.run_if !== 'all_success' && !task.depends_on?.length) {
       this.refuse(key, ['run_if'], 'invalid_value', 'has a run_if, and depends on nothing. Add depends_on.');
     }
-    if (task.env && !task.command) this.refuse(key, ['env'], 'unknown_key', 'has "env", which only a command takes.');
+    for (const name of ['env', 'inputs'] as const) {
+      if (task[name] && !task.command)
+        this.refuse(key, [name], 'unknown_key', `has "${name}", which only a command takes.`);
+    }
+    for (const name of ['behind', 'unchecked'] as const) {
+      if (task[name] && !task.inputs?.length)
+        this.refuse(key, [name], 'unknown_key', `has "${name}", which only a command with inputs takes.`);
+    }
     if (task.parameters && !task.job) {
       const complaint = 'has "parameters", which only a job task takes. Move them to the job.';
       this.refuse(key, ['parameters'], 'unknown_key', complaint);
@@ -113,10 +127,42 @@ export class TaskLinker {
   private workOf(key: string, task: TaskBody): Work | undefined {
     const { pipeline, job, command, condition = '', parameters = {}, env = {} } = task;
     if (task.export) return this.exportWork(key, task.export);
-    if (command) return { kind: 'command', args: command, env };
+    if (command) return { kind: 'command', args: command, env, pipeline: this.readerOfCommand(key, task) };
     if (pipeline !== undefined) return this.pipelineWork(key, pipeline);
     if (job !== undefined) return this.jobWork(key, job, parameters);
     return this.conditionWork(key, condition);
+  }
+
+  /** The name of the pipeline that stands for a command among the gates. Null for a command that is given no table. */
+  private readerOfCommand(key: string, { inputs = [], unchecked = [] }: TaskBody): string | null {
+    if (inputs.length === 0) return null;
+    const find = (list: 'inputs' | 'unchecked', names: readonly string[]) =>
+      names.flatMap((written, index) => {
+        const at = this.placeOf(key, [list, index]);
+        const table = this.findings.attempt(() => this.scope.findTable(written, at));
+        return table ? [{ written, table, at }] : [];
+      });
+    const given = find('inputs', inputs);
+    const name = commandReaderName(this.job, key);
+    const pipeline = pipelineWithoutDatasets(name, {
+      inputs: new Map(given.map(({ table, at }) => [table, at])),
+      unchecked: new Set(find('unchecked', unchecked).map(({ table }) => table)),
+      commandInputs: new Map(given.map(({ written, table }) => [written, table])),
+      broken: given.length < inputs.length ? this.findings.errors.at(-1) : undefined,
+    });
+    this.scope.pipelines.set(name, pipeline);
+    return name;
+  }
+
+  /** The place of one of a task's keys. A job that the API has put is in no file. */
+  private placeOf(key: string, path: Path): Place {
+    return (
+      this.findings.locate(['jobs', this.job, 'tasks', key, ...path]) ?? {
+        file: `the job ${this.job}`,
+        line: 1,
+        column: 1,
+      }
+    );
   }
 
   private pipelineWork(key: string, pipeline: string): Work {
@@ -170,8 +216,7 @@ export class TaskLinker {
       const complaint = `exports to "${connection}", which is not a connection. ${suggest(connection, connections.keys())}`;
       this.refuse(key, ['export', 'connection'], 'unknown_connection', complaint);
     }
-    const withoutFile = { file: `the job ${this.job}`, line: 1, column: 1 };
-    const at = this.findings.locate(['jobs', this.job, 'tasks', key, 'export', 'table']) ?? withoutFile;
+    const at = this.placeOf(key, ['export', 'table']);
     const table = this.findings.attempt(() => this.scope.findTable(written, at));
     if (!table) return undefined;
     const to = given ?? defaultTargetOf(table);

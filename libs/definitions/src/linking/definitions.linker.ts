@@ -2,16 +2,19 @@ import { type Place, required, suggest } from '@tidegate/core';
 import { RuleCatalog } from '@tidegate/rules';
 import { linkCluster } from '../datasets/cluster.linker.js';
 import { DatasetLinker } from '../datasets/dataset.linker.js';
+import { linkPrograms } from '../datasets/program.linker.js';
 import { warnOfMistypedTags } from '../datasets/rule.advice.js';
 import type { Definitions, PipelineDatasets } from '../definitions.js';
 import { Findings } from '../findings.js';
 import { GateChecker } from '../gates/gate.checker.js';
-import { GateGraph } from '../gates/gate.graph.js';
+import { type DeclaredGate, GateGraph } from '../gates/gate.graph.js';
 import { sortByNeeds } from '../graph.js';
 import { continuousJobName, linkContinuous } from '../jobs/continuous.linker.js';
 import type { Job } from '../jobs/job.js';
 import { linkJob } from '../jobs/job.linker.js';
+import { commandReaderName } from '../jobs/task.linker.js';
 import type { Connection, Definition, DefinitionOf } from '../project/definition.schema.js';
+import type { Path } from '../project/schema.issues.js';
 import { checkDestination } from './destination.checker.js';
 import { warnOfIgnoredKeys } from './ignored.keys.js';
 
@@ -35,6 +38,7 @@ export function linkDefinitions(
   const datasets = new DatasetLinker(
     catalog,
     { pipelines: pipelineDefinitions.map(({ name }) => name), connections: [...connections.keys()] },
+    linkPrograms(ofKind(all, 'program'), findings),
     findings,
   );
   const pipelines = linkPipelines(all, datasets, standIns, findings);
@@ -55,7 +59,7 @@ export function linkDefinitions(
   const linkedJobs = jobBodies.map((job) => linkJob(job, scope, destinations, findings));
   const jobs = childrenFirst(linkedJobs, findings);
 
-  const declared = new Map(pipelineDefinitions.map(({ name, body }) => [name, body.settings.behind ?? []]));
+  const declared = declaredGatesOf(pipelineDefinitions, jobBodies);
   if (findings.errors.length === 0) checkDeclaredGates(declared, pipelines, findings);
   const graph = new GateGraph(pipelines, datasets.datasets, jobs, declared, connections);
   const canCheckGates = findings.errors.length === 0;
@@ -132,19 +136,31 @@ function childrenFirst(jobs: Job[], findings: Findings): Job[] {
   return sorted;
 }
 
+/** What each pipeline, and each command with inputs, has under `behind`. */
+function declaredGatesOf(
+  pipelines: readonly DefinitionOf<'pipeline'>[],
+  jobs: readonly DefinitionOf<'job'>[],
+): DeclaredGate[] {
+  const declared: DeclaredGate[] = [];
+  const add = (reader: string, owner: Path, gates: readonly string[] = []) =>
+    declared.push(...gates.map((gate, index) => ({ reader, gate, path: [...owner, 'behind', index] })));
+  for (const { name, body } of pipelines) add(name, ['pipelines', name], body.settings.behind);
+  for (const { name, body } of jobs) {
+    for (const [key, task] of Object.entries(body.tasks))
+      add(commandReaderName(name, key), ['jobs', name, 'tasks', key], task.behind);
+  }
+  return declared;
+}
+
 /** Reports each name under `behind` that is not a gate. */
 function checkDeclaredGates(
-  declared: ReadonlyMap<string, string[]>,
+  declared: readonly DeclaredGate[],
   pipelines: ReadonlyMap<string, PipelineDatasets>,
   findings: Findings,
 ): void {
   const gates = [...pipelines.values()].filter(({ isGate }) => isGate).map(({ name }) => name);
-  for (const [name, behind] of declared) {
-    behind.forEach((gate, index) => {
-      if (gates.includes(gate)) return;
-      const fix = pipelines.has(gate) ? 'Give it a rule with ON VIOLATION FAIL UPDATE.' : suggest(gate, gates);
-      const message = `${name} is to be behind "${gate}", which is not a gate. ${fix}`;
-      findings.error('not_a_gate', message, ['pipelines', name, 'behind', index]);
-    });
+  for (const { reader, gate, path } of declared.filter((each) => !gates.includes(each.gate))) {
+    const fix = pipelines.has(gate) ? 'Give it a rule with ON VIOLATION FAIL UPDATE.' : suggest(gate, gates);
+    findings.error('not_a_gate', `${reader} is to be behind "${gate}", which is not a gate. ${fix}`, path);
   }
 }

@@ -1,7 +1,7 @@
 import { POSTGRES_TABLE, POSTGRES_TABLE_RULE } from '@tidegate/connectors';
 import { ALERT_EVENTS, DURATION, MAX_TASKS, NAME_PATTERN, NAME_RULE, TABLE_PART_PATTERN } from '@tidegate/core';
 import { DIMENSIONS } from '@tidegate/rules';
-import { ENGINES, RUN_DATE } from '@tidegate/sql';
+import { ENGINES, type ProgramDefinition, RUN_DATE } from '@tidegate/sql';
 import { z } from 'zod';
 import { isTimezone, TIME_OF_DAY } from '../calendars/calendar.js';
 import { RUN_IF, TASK_KINDS } from '../jobs/job.js';
@@ -80,6 +80,24 @@ export const pipelineSettingsSchema = z.strictObject({
     .optional(),
 });
 
+const envSchema = z.record(
+  z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable'),
+  textSchema,
+);
+
+/** The tables that a program or a command is given. Each name is also that of a folder. */
+const inputsSchema = z.array(
+  z.string().refine((name) => name.split('.').every((part) => TABLE_PART_PATTERN.test(part)), "must be a table's name"),
+);
+
+export const programSchema = z.strictObject({
+  command: z.array(textSchema).min(1),
+  inputs: inputsSchema.optional(),
+  schema: z.string().optional(),
+  env: envSchema.optional(),
+  timeout: duration.optional(),
+});
+
 const dependencySchema = z.union(
   [nameSchema, z.strictObject({ task: nameSchema, outcome: z.union([z.boolean(), z.stringbool()]).optional() })],
   'must be a task, or { task: KEY, outcome: true or false }',
@@ -101,9 +119,10 @@ const taskSchema = z
       })
       .optional(),
     parameters: valuesSchema.optional(),
-    env: z
-      .record(z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable'), textSchema)
-      .optional(),
+    env: envSchema.optional(),
+    inputs: inputsSchema.optional(),
+    behind: z.array(nameSchema).optional(),
+    unchecked: z.array(z.string()).optional(),
     depends_on: z.array(dependencySchema).optional(),
     run_if: z.enum(RUN_IF).optional(),
     pool: nameSchema.optional(),
@@ -233,6 +252,7 @@ export const projectSchema = z.strictObject({
   jobs: z.record(nameSchema, jobSchema).nullish(),
   rules: z.record(nameSchema, ruleSchema).nullish(),
   connections: z.record(nameSchema, connectionSchema).nullish(),
+  programs: z.record(nameSchema, programSchema).nullish(),
 });
 
 export type PipelineSettings = z.output<typeof pipelineSettingsSchema>;
@@ -262,6 +282,7 @@ export type Definition = { name: string; project: string | null; version?: numbe
   | { kind: 'destination'; body: Destination }
   | { kind: 'rule'; body: RuleBody }
   | { kind: 'connection'; body: ConnectionBody }
+  | { kind: 'program'; body: ProgramDefinition }
 );
 
 export type DefinitionOf<Kind extends Definition['kind']> = Extract<Definition, { kind: Kind }>;

@@ -42,7 +42,8 @@ export class ProjectFile extends YamlFile {
   }
 }
 
-/** Whether the value under these keys may name a secret: in a destination, a connection, or a command's `env`. */
+/** Whether the value under these keys may name a secret: in a destination, a connection, or the `env` of a command or a program. */
 function takesSecrets(keys: readonly unknown[]): boolean {
+  if (keys[0] === 'programs') return keys[2] === 'env';
   return keys[0] === 'destinations' || keys[0] === 'connections' || (keys[2] === 'tasks' && keys[4] === 'env');
 }

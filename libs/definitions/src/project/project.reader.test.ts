@@ -55,7 +55,7 @@ describe('a wrong tidegate.yml', () => {
     [job('a: { job: j }'), '4:5 cycle: The job j runs j.'],
     [
       job('a: { command: [echo, "${secret.X}"] }'),
-      "5:28 unknown_variable: A secret, as ${secret.NAME}, can stand only in a destination, a connection or a command's env",
+      '5:28 unknown_variable: A secret, as ${secret.NAME}, can stand only in a destination, a connection, or the env of a command or a program',
     ],
     [
       `${job('a: { pipeline: source }')}    alerts: [{ events: [run_failed], to: [nobody] }]`,

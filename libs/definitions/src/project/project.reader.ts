@@ -5,14 +5,7 @@ import type { Definitions } from '../definitions.js';
 import { Findings, type Locator } from '../findings.js';
 import { linkDefinitions } from '../linking/definitions.linker.js';
 import { NO_EFFECT, warnOfIgnoredTokens, warnOfUnusedVariables } from '../linking/ignored.keys.js';
-import {
-  type Definition,
-  type PipelineBody,
-  projectSchema,
-  type Target,
-  targetsSchema,
-  valuesSchema,
-} from './definition.schema.js';
+import { type Definition, type PipelineBody, projectSchema, type Target, targetsSchema, valuesSchema } from './definition.schema.js';
 import { PROJECT_FILE, ProjectFile } from './project.file.js';
 import { describeIssues, type Path } from './schema.issues.js';
 import { chooseTarget } from './target.reader.js';
@@ -97,7 +90,7 @@ export function readProject(
 
 function describeUnknownVariable(name: string, variables: Record<string, string>): string {
   if (name.startsWith('secret.')) {
-    return "A secret, as ${secret.NAME}, can stand only in a destination, a connection or a command's env.";
+    return 'A secret, as ${secret.NAME}, can stand only in a destination, a connection, or the env of a command or a program.';
   }
   return `No variable "${name}" is set under "variables". ${suggest(name, Object.keys(variables))} For the text itself, write $\${${name}}.`;
 }
@@ -144,6 +137,9 @@ function definitionsOf(
   }
   for (const [name, body] of Object.entries(parsed.connections ?? {})) {
     definitions.push({ kind: 'connection', name, project, body });
+  }
+  for (const [name, body] of Object.entries(parsed.programs ?? {})) {
+    definitions.push({ kind: 'program', name, project, body });
   }
   for (const [name, body] of Object.entries(parsed.rules ?? {})) {
     definitions.push({ kind: 'rule', name, project, body });

@@ -1,19 +1,5 @@
-import type { Closure, TableData } from '@tidegate/lake';
-import {
-  BIGINT,
-  type Column,
-  containsKind,
-  type DataType,
-  duckdbCast,
-  duckdbType,
-  positionalName,
-  positionalNames,
-  quoteName,
-  quoteText,
-  TIMESTAMP,
-  TRACE,
-  TRACE_FIELDS,
-} from '@tidegate/sql';
+import { type Closure, type TableData, typesInGroup } from '@tidegate/lake';
+import { BIGINT, type Column, containsKind, convertedTo, type DataType, duckdbCast, duckdbType, offlineDialect, positionalName, positionalNames, quoteName, quoteText, TIMESTAMP, TRACE, TRACE_FIELDS } from '@tidegate/sql';
 import { type InputData, shapeOf } from '../engine.js';
 import { traceColumnName, type TraceMode, traceOfRow, type TraceSql } from '../trace.columns.js';
 
@@ -69,18 +55,22 @@ export function tableSql(data: Extract<InputData, { kind: 'table' }>, mode?: Tra
   const { columns } = shapeOf(data);
   const isTraced = mode !== undefined;
   const selects = data.groups.map((group) => {
-    const { width, traced, paths, firstIds } = group;
-    const addedLater = data.columns.slice(width);
-    const values = columns.map((column) =>
-      addedLater.includes(column) ? duckdbCast('NULL', column.type) : fromStored(scannedName(column.name), column.type),
-    );
+    const { traced, paths, firstIds } = group;
+    const types = typesInGroup(data, group);
+    // A quarantine's own columns are not among the data's, and all its files have them.
+    const typeInFiles = (column: Column) => (types.has(column) ? types.get(column) : column.type);
+    const values = columns.map((column) => {
+      const type = typeInFiles(column);
+      if (!type) return duckdbCast('NULL', column.type);
+      return convertedTo({ sql: fromStored(scannedName(column.name), type), type }, column.type, offlineDialect());
+    });
     if (mode) {
       const firstId = byFile(firstIds.map((id) => duckdbCast(id ?? 'NULL', BIGINT)));
       values.push(traceStruct(traceOfRow(group, { firstId, position: 'file_row_number' }, { ...data, mode })));
     }
     const leavesOutOrigins = traced && data.without.length > 0;
     const where = leavesOutOrigins ? `WHERE (${ORIGIN_NAME} IN ${originList(data.without)}) IS NOT TRUE` : '';
-    const names = columns.filter((column) => !addedLater.includes(column)).map(({ name }) => name);
+    const names = columns.filter(typeInFiles).map(({ name }) => name);
     const isRenamed = names.some((name) => scannedName(name) !== quoteName(name));
     const alias = isRenamed ? `AS f(${names.map(scannedName).join(', ')})` : '';
     return `SELECT ${values.join(', ')} FROM read_parquet(${pathList(paths)}, ${NO_PARTITIONS}) ${alias} ${where}`;

@@ -1,18 +1,7 @@
 import { required, TidegateError } from '@tidegate/core';
 import { CLOSURE_COLUMNS } from '@tidegate/definitions';
-import type { Closure, TableData } from '@tidegate/lake';
-import {
-  BIGINT,
-  type Column,
-  positionalName,
-  sparkCast,
-  sparkName,
-  sparkText,
-  STRING,
-  TIMESTAMP,
-  TRACE,
-  TRACE_FIELDS,
-} from '@tidegate/sql';
+import { type Closure, type FileGroup, type TableData, typesInGroup } from '@tidegate/lake';
+import { BIGINT, type Column, convertedTo, type DataType, offlineDialect, positionalName, sparkCast, sparkName, sparkText, STRING, TIMESTAMP, TRACE, TRACE_FIELDS, wideningsBetween } from '@tidegate/sql';
 import { type InputData, type OriginCount, shapeOf } from '../engine.js';
 import { STORED_TRACE, traceColumnName, type TraceMode, traceOfRow, type TraceSql } from '../trace.columns.js';
 import { SAME_PATHS } from './spark.errors.js';
@@ -48,15 +37,53 @@ export const noRows = (columns: readonly Column[]) =>
 
 const originList = (origins: readonly string[]) => `(${origins.map((origin) => `${BigInt(origin)}L`).join(', ')})`;
 
-/** A view of a table's files. Spark reads a column that an older file lacks as NULL. */
-async function viewOf(
+/**
+ * A query over these of a table's files, which all have the same types. Spark reads a column that an older file lacks as NULL.
+ * `placeColumns` are further select items, which can ask where a row is.
+ */
+async function scanOf(
   session: SparkSession,
-  { groups, rows }: TableData,
+  { groups, typeInFiles }: { groups: readonly FileGroup[]; typeInFiles: (column: Column) => DataType },
   columns: readonly Column[],
+  placeColumns: readonly string[],
+): Promise<string> {
+  const own = [...STORED_TRACE, ROW_INDEX];
+  const stored = columns.map((column) => ({ name: column.name, type: typeInFiles(column) }));
+  const view = await session.view(
+    'parquet',
+    groups.flatMap(({ paths }) => paths),
+    [...stored, ...own],
+  );
+  const values = [...columns, ...own].map((column) => {
+    const name = sparkName(column.name);
+    return `${convertedTo({ sql: name, type: typeInFiles(column) }, column.type, offlineDialect('spark'))} AS ${name}`;
+  });
+  return `SELECT ${[...values, ...placeColumns].join(', ')} FROM ${view}`;
+}
+
+/** A FROM item with these columns of a table's files. Undefined where it has no files. */
+async function filesOfTable(
+  session: SparkSession,
+  data: TableData,
+  columns: readonly Column[],
+  placeColumns: readonly string[],
 ): Promise<string | undefined> {
-  const paths = groups.flatMap((group) => group.paths);
+  const { rows } = data;
+  const paths = data.groups.flatMap((group) => group.paths);
   if (paths.length === 0) return undefined;
-  const view = await session.view('parquet', paths, [...columns, ...STORED_TRACE, ROW_INDEX]);
+
+  const byTypes = new Map<string, FileGroup[]>();
+  for (const group of data.groups.filter((each) => each.paths.length > 0)) {
+    const key = JSON.stringify(wideningsBetween(group.columns, data.columns));
+    byTypes.set(key, [...(byTypes.get(key) ?? []), group]);
+  }
+  const scans: string[] = [];
+  for (const groups of byTypes.values()) {
+    const types = typesInGroup(data, required(groups[0], 'a group'));
+    const typeInFiles = (column: Column) => types.get(column) ?? column.type;
+    scans.push(await scanOf(session, { groups, typeInFiles }, columns, placeColumns));
+  }
+  const view = `(${scans.join(' UNION ALL ')})`;
   if (paths.length === 1) return view;
   // Spark skips one of several files that it doesn't find, so the rows are counted. That reads only the footers.
   const [[found] = []] = await session.rows(['count(*)'], `FROM ${view}`);
@@ -79,7 +106,9 @@ export async function tableRows(
   { mode, isOrdered = false }: { mode?: TraceMode; isOrdered?: boolean } = {},
 ): Promise<string> {
   const { columns, hidden = [] } = shapeOf(data);
-  const view = await viewOf(session, data, columns);
+  const paths = data.groups.flatMap((group) => group.paths);
+  const placeColumns = isOrdered || mode ? [`${fileIndex(paths)} AS _tidegate_file`, PLACE_IN_FILE] : [];
+  const view = await filesOfTable(session, data, columns, placeColumns);
   const trace = mode ? [TRACE] : [];
   if (!view) return noRows([...columns, ...hidden, ...trace]);
 
@@ -91,9 +120,7 @@ export async function tableRows(
   if (mode) values.push(traceByFile(data, mode));
   const items = values.map((sql, index) => `${sql} AS ${positionalName(index)}`);
 
-  const paths = data.groups.flatMap((group) => group.paths);
-  const placeColumns = isOrdered || mode ? `, ${fileIndex(paths)} AS _tidegate_file, ${PLACE_IN_FILE}` : '';
-  const clauses = [`SELECT ${items.join(', ')} FROM (SELECT *${placeColumns} FROM ${view}) t`];
+  const clauses = [`SELECT ${items.join(', ')} FROM ${view} t`];
   if (closed) clauses.push(`LEFT JOIN (${closed}) closed ON closed._row_id = t._row_id`);
   if (data.without.length > 0) clauses.push(`WHERE (t.${ORIGIN_NAME} IN ${originList(data.without)}) IS NOT TRUE`);
   if (isOrdered) clauses.push('ORDER BY t._tidegate_file, t._tidegate_part, t._tidegate_line');
@@ -119,12 +146,12 @@ export async function originCounts(
 ): Promise<OriginCount[]> {
   if (origins.length === 0) return [];
   const hasClosures = data.closures.length > 0;
-  const view = await viewOf(session, data, hasClosures ? [ROW_ID] : []);
+  const view = await filesOfTable(session, data, hasClosures ? [ROW_ID] : [], [`${LOCATION} AS file`]);
   if (!view) return [];
   const open = hasClosures ? `ANTI JOIN (${await closedRows(session, data.closures)}) USING (_row_id)` : '';
   const rows = await session.rows(
     [`CAST(${ORIGIN_NAME} AS string)`, 'file', 'count(*)'],
-    `FROM (SELECT *, ${LOCATION} AS file FROM ${view}) ${open} WHERE ${ORIGIN_NAME} IN ${originList(origins)} GROUP BY ${ORIGIN_NAME}, file`,
+    `FROM ${view} ${open} WHERE ${ORIGIN_NAME} IN ${originList(origins)} GROUP BY ${ORIGIN_NAME}, file`,
   );
   return rows.map(([origin, file, count]) => ({ origin: String(origin), file: String(file), rows: Number(count) }));
 }

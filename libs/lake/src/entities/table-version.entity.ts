@@ -18,13 +18,17 @@ export class TableVersionEntity {
   @TableColumn('integer')
   base_version!: number;
 
-  /** An append can add columns, at the end. Each file has all the columns of the version that added it. */
+  /** An append can add columns, at the end, and widen their types. Each file has all the columns of the version that added it. */
   @TableColumn('json')
   columns!: Column[];
 
   /** For AUTO CDC: the columns of its events, which are also those of its quarantine. */
   @TableColumn('json', { nullable: true })
   change_columns!: Column[] | null;
+
+  /** The columns as they were before each widening since `base_version`, oldest first. Older files still have those types. */
+  @TableColumn('json')
+  earlier_types!: EarlierTypes[];
 
   @TableColumn('json', { nullable: true })
   comment!: string | null;
@@ -72,3 +76,8 @@ export class TableVersionEntity {
  * is a merge that changes no row. A `replace` removes all files, and so builds the table afresh.
  */
 export type VersionKind = 'append' | 'merge' | 'compact' | 'replace';
+
+/** A table's columns as they were until the version `widened_in` changed a type. */
+export interface EarlierTypes extends Pick<TableVersionEntity, 'columns' | 'change_columns'> {
+  widened_in: number;
+}

@@ -1,5 +1,6 @@
 import type { Sql } from '@tidegate/database';
 import { Any } from 'typeorm';
+import { withoutOutdatedRanges } from '../column.types.js';
 import { type FileRole, TableFileEntity } from '../entities/table-file.entity.js';
 import { type CatalogFile, type FileWithStatistics, isInVersion } from '../table.file.js';
 import { type DraftVersion, filesAsOf, type TableVersion } from '../table.version.js';
@@ -87,7 +88,9 @@ export async function filesWithStatisticsOf(
     `SELECT * FROM table_files WHERE ${IS_IN_VERSION} AND role = $3 ${IN_ORDER}`,
     [version.table_name, version.version, role],
   );
-  return filesAsOf(version, stored).filter((file) => file.role === role && isInVersion(file, version.version));
+  return filesAsOf(version, stored)
+    .filter((file) => file.role === role && isInVersion(file, version.version))
+    .map((file) => withoutOutdatedRanges(version, file));
 }
 
 /** The files that were added or removed after one version, up to and with another: by default the newest. */

@@ -1,5 +1,6 @@
 import { isFarAhead } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
+import { type DataType, findColumn } from '@tidegate/sql';
 import { Any, Between, In } from 'typeorm';
 import { TableVersionEntity } from '../entities/table-version.entity.js';
 import type { Retraction } from '../table.operation.js';
@@ -11,8 +12,8 @@ export function insertVersion(sql: Sql, draft: DraftVersion, now: Date): Promise
   const keepsEarlierTime = draft.committed_at > now && !isFarAhead(draft.committed_at, now);
   return sql.write(
     `INSERT INTO table_versions (table_name, version, kind, base_version, total_rows, full_refresh, attempt_id,
-       committed_at, columns, comment, built_from, retracted, change_columns, operation, revised, undone)
-     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`,
+       committed_at, columns, comment, built_from, retracted, change_columns, operation, revised, undone, earlier_types)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)`,
     [
       draft.table_name,
       draft.version,
@@ -30,6 +31,7 @@ export function insertVersion(sql: Sql, draft: DraftVersion, now: Date): Promise
       draft.operation && JSON.stringify(draft.operation),
       draft.revised && JSON.stringify(draft.revised),
       JSON.stringify(draft.undone),
+      JSON.stringify(draft.earlier_types),
     ],
   );
 }
@@ -150,4 +152,13 @@ export function expiryOfVersions(
      WHERE (table_name, version) IN (SELECT * FROM unnest($1::text[], $2::integer[])) ORDER BY 1, 2`,
     [versions.map(({ table }) => table), versions.map(({ version }) => version)],
   );
+}
+
+/** Every type that a column has had in any of a table's versions. */
+export async function typesEverOf(sql: Sql, table: string, column: string): Promise<DataType[]> {
+  const rows = await sql.rows<Pick<TableVersion, 'columns'>>(
+    'SELECT written::json AS columns FROM (SELECT DISTINCT columns::text AS written FROM table_versions WHERE table_name = $1) AS each',
+    [table],
+  );
+  return rows.flatMap(({ columns }) => findColumn(columns, column)?.type ?? []);
 }

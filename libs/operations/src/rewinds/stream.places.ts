@@ -2,18 +2,7 @@ import { type ListedFile, someNames } from '@tidegate/connectors';
 import { counted, required, shortName, TidegateError } from '@tidegate/core';
 import { fileSourceOf, takesDeliveries } from '@tidegate/definitions';
 import { type TableVersion, versionsBetween } from '@tidegate/lake';
-import {
-  type Checkpoint,
-  checkpointBefore,
-  contentKey,
-  cursorFilesOf,
-  type Load,
-  loadsOf,
-  originOfLoad,
-  readCheckpoints,
-  type SourceLoader,
-  type Stream,
-} from '@tidegate/pipelines';
+import { type Checkpoint, checkpointBefore, contentKey, cursorFilesOf, type Load, loadsOf, originOfLoad, readCheckpoints, type SourceLoader, type Stream } from '@tidegate/pipelines';
 import type { Subject } from '../table.operator.js';
 
 /** Where a rewound table goes on from. */
@@ -103,7 +92,8 @@ async function canGoOnFrom(
   { dataset, tools: { database, lake } }: Subject,
   { source, version, cursor }: Stream,
 ): Promise<boolean> {
-  if (cursor) return (await lake.folder.store.stat(lake.folder.absolutePath(dataset.table, cursor.seen))) !== undefined;
+  if (cursor?.seen)
+    return (await lake.folder.store.stat(lake.folder.absolutePath(dataset.table, cursor.seen))) !== undefined;
   if (version === undefined) return true;
   const newest = await lake.tables.newest(database, source);
   if (newest && newest.base_version > version) {

@@ -1,8 +1,8 @@
 import { required } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import { type Dataset, takesDeliveries } from '@tidegate/definitions';
+import { type Dataset, takesDeliveries, takesSnapshots } from '@tidegate/definitions';
 import type { Batch, BatchResult } from '@tidegate/engine';
-import type { Lake } from '@tidegate/lake';
+import { type Lake, withNextColumns } from '@tidegate/lake';
 import type { Rule } from '@tidegate/rules';
 import { RUN_DATE } from '@tidegate/sql';
 import { locate } from '@tidegate/storage';
@@ -125,6 +125,9 @@ export class BatchCounter {
       await folder.discard([paths.fingerprints]);
       return { fingerprints: paths.fingerprints };
     }
+    // The keys of a snapshot's dropped rows are needed even where no quarantine is kept.
+    if (takesSnapshots(dataset))
+      return { fingerprints: paths.fingerprints, data: paths.snapshot, quarantine: paths.quarantine };
     return {
       fingerprints: paths.fingerprints,
       data: dataset.cdc ? paths.changes : paths.data,
@@ -136,9 +139,9 @@ export class BatchCounter {
   private async existingRows(): Promise<Batch['existing']> {
     const { dataset, plan, rows, removal } = this.batch;
     const compares = (rule: Rule) => rule.test.kind === 'unique' || (readsBatch(rule) && hasReplacements(plan));
-    if (!dataset.expectations.some(compares)) return undefined;
+    if (!dataset.expectations.some(compares) || takesSnapshots(dataset)) return undefined;
     if (plan.kind !== 'append' || !plan.previous) return rows?.kept?.data;
-    const base = { ...plan.previous, columns: plan.columns, change_columns: plan.change_columns };
+    const base = withNextColumns(plan.previous, plan);
     const data = await rowsLeft({ database: this.database, lake: this.lake }, base, judgedPartOf(base), removal);
     return { ...data, without: [...data.without, ...plan.retracts.map(({ origin }) => origin)] };
   }

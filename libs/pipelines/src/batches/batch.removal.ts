@@ -1,13 +1,6 @@
 import { counted } from '@tidegate/core';
 import { QUARANTINE_COLUMNS, replacesRows } from '@tidegate/definitions';
-import {
-  type DataFile,
-  dataOfFiles,
-  NOTHING_REVISED,
-  type RevisedRows,
-  rowsIn,
-  type TableVersion,
-} from '@tidegate/lake';
+import { type DataFile, dataOfFiles, NOTHING_REVISED, type RevisedRows, rowsIn, type TableVersion, withNextColumns } from '@tidegate/lake';
 import { type Column, findColumn } from '@tidegate/sql';
 import { type ChangeTools, haveSameRows } from '../reading/changed.rows.js';
 import { namesOf } from '../reading/data.query.js';
@@ -33,7 +26,7 @@ export class BatchRemoval {
   static async stage(tools: ChangeTools, batch: PlannedBatch): Promise<BatchRemoval | undefined> {
     const { context, dataset, plan } = batch;
     if (!plan.takesOut || !plan.previous) return undefined;
-    const base = { ...plan.previous, columns: plan.columns, change_columns: plan.change_columns };
+    const base = withNextColumns(plan.previous, plan);
     const picks = await pickEverywhere(tools, base, plan.takesOut, plan.retracts);
     if (picks.every(({ files }) => files.length === 0)) return undefined;
     const paths = tools.lake.folder.batchPaths(dataset.table, context.attemptId);

@@ -3,7 +3,7 @@ import { Injectable } from '@nestjs/common';
 import { type LoadedFile, notesOn } from '@tidegate/connectors';
 import { FILES_AT_ONCE, required, TidegateError } from '@tidegate/core';
 import { Database } from '@tidegate/database';
-import type { Dataset } from '@tidegate/definitions';
+import { type Dataset, takesSnapshots } from '@tidegate/definitions';
 import { type DraftVersion, filesOf, Lake } from '@tidegate/lake';
 import pMap from 'p-map';
 import { erasedRowsOfBatch } from '../erasures/erased.values.js';
@@ -26,10 +26,11 @@ import { KeyIndexes } from '../writing/key.indexes.js';
 import { BatchRemoval } from './batch.removal.js';
 import { BatchRunner, type JudgedBatch } from './batch.runner.js';
 import { type BatchRuntime, BatchRuntimeFactory } from './batch.runtime.js';
+import { asChangeEvents } from './batch.snapshot.js';
 import { writeVersion } from './batch.version.js';
 import { notesOnMissedShortcuts } from './engine.notes.js';
 import type { PlannedBatch } from './planned.batch.js';
-import { describeChanges } from './schema.notes.js';
+import { adviceOnRescued, describeChanges } from './schema.notes.js';
 import { signatureOf, standingVerdict } from './view.signature.js';
 
 /** A batch that is judged and, if it passed, on disk. Nobody can see it yet. */
@@ -133,7 +134,8 @@ export class BatchStager {
       keyIndexes: indexes?.forLookup(),
       removal: takenOut?.removal,
     });
-    const judged = refreshed?.judged ?? (await runner.run());
+    const ran = refreshed?.judged ?? (await runner.run());
+    const judged = takesSnapshots(dataset) ? await asChangeEvents(tools, batch, ran) : ran;
     const report = withPlan({ ...judged.report, refresh: refreshed?.report ?? null }, plan);
     const rejections = isDeepStrictEqual(judged.rejections, onRecord) ? undefined : judged.rejections;
     const staged = { dataset, plan, report, rejections, rejectedFiles: judged.rejectedFiles };
@@ -162,6 +164,12 @@ function withPlan(verdict: FlowReport, plan: BatchPlan): FlowReport {
     inputs: plan.reads,
     files_read: plan.files.length,
     schema_changes: plan.schemaChanges,
-    notes: [...plan.notes, ...describeChanges(plan.schemaChanges), ...notesOn(files), ...verdict.notes],
+    notes: [
+      ...plan.notes,
+      ...describeChanges(plan.schemaChanges),
+      ...notesOn(files),
+      ...adviceOnRescued(verdict, plan.inputs.values()),
+      ...verdict.notes,
+    ],
   };
 }

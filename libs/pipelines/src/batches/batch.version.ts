@@ -1,13 +1,6 @@
 import { type ListedFile, type LoadedFile, someNames } from '@tidegate/connectors';
 import { counted, FILES_AT_ONCE } from '@tidegate/core';
-import {
-  type DraftVersion,
-  draftVersion,
-  type LakeFolder,
-  NOTHING_REVISED,
-  rowsIn,
-  type VersionContent,
-} from '@tidegate/lake';
+import { draftVersion, type DraftVersion, type LakeFolder, NOTHING_REVISED, rowsIn, type VersionContent } from '@tidegate/lake';
 import pMap from 'p-map';
 import { hasReplacements } from '../planning/batch.plan.js';
 import type { FromSource } from '../stores/checkpoint.store.js';
@@ -32,7 +25,7 @@ export async function writeVersion(
 ): Promise<{ version: DraftVersion; sources: FromSource<LoadedFile>[]; notes: string[] }> {
   const { context, dataset, plan, rows, runtime } = batch;
   for (const { cursor } of Object.values(plan.checkpoint.streams)) {
-    if (cursor) await folder.flush([folder.absolutePath(dataset.table, cursor.seen)]);
+    if (cursor?.seen) await folder.flush([folder.absolutePath(dataset.table, cursor.seen)]);
   }
 
   const seal = async (file: FromSource<ListedFile>) => {

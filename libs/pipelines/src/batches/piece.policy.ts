@@ -1,4 +1,4 @@
-import { piecesWithin } from '@tidegate/connectors';
+import { formatOf, piecesWithin } from '@tidegate/connectors';
 import { isRowWise } from '@tidegate/definitions';
 import { type Batch, type InputData, type Read, shapeOf } from '@tidegate/engine';
 import { someOfGroup } from '@tidegate/lake';
@@ -9,9 +9,9 @@ import { judgesEachRowAlone } from '@tidegate/sql';
 // may still read many small files a few hundred at a time, as `piecesOf` divides them.
 
 const PIECE_ROWS = 2_500_000;
-/** About as many rows as `PIECE_ROWS`, in text. Parquet has them in a quarter of that. */
+/** About as many rows as `PIECE_ROWS`, in text. Parquet, or a workbook, has them in a quarter of that. */
 const PIECE_BYTES = 200 * 2 ** 20;
-const PARQUET_SHARE = 0.25;
+const PACKED_SHARE = 0.25;
 
 /** The inputs of each piece of a batch, in order. Undefined where the batch must run whole, or is small enough to. */
 export function inputsOfPieces(batch: Batch): Read['inputs'][] | undefined {
@@ -29,7 +29,7 @@ export function inputsOfPieces(batch: Batch): Read['inputs'][] | undefined {
 
 function split(data: InputData): InputData[] {
   if (data.kind === 'files') {
-    const maxBytes = data.source.format === 'parquet' ? PIECE_BYTES * PARQUET_SHARE : PIECE_BYTES;
+    const maxBytes = formatOf(data.source).hasEncoding ? PIECE_BYTES : PIECE_BYTES * PACKED_SHARE;
     return piecesWithin(data, { maxFiles: Infinity, maxBytes });
   }
   if (data.kind !== 'table' || data.rows <= PIECE_ROWS) return [data];

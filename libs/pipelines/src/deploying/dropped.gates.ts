@@ -19,7 +19,8 @@ function subjectsOf({ pipelines, datasets, views }: Definitions): Map<string, Pi
     const pipeline = inputs[0]?.views?.at(-1)?.pipeline;
     subjects.set(name, pipeline === undefined ? undefined : pipelines.get(pipeline));
   }
-  for (const pipeline of pipelines.values()) if (pipeline.exported) subjects.set(pipeline.name, pipeline);
+  for (const pipeline of pipelines.values())
+    if (pipeline.exported ?? pipeline.commandInputs) subjects.set(pipeline.name, pipeline);
   return subjects;
 }
 

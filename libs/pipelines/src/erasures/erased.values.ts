@@ -4,7 +4,7 @@ import type { Sql } from '@tidegate/database';
 import { type Definitions, type Input, translateBound, withAncestors } from '@tidegate/definitions';
 import { type BatchEngine, type CallOptions, dataOf, shapeOf } from '@tidegate/engine';
 import { columnsOfRole } from '@tidegate/lake';
-import { type Column, type Expression, findColumn, parseExpression } from '@tidegate/sql';
+import { type Column, type DataType, type Expression, findColumn, isTimestamp, parseExpression } from '@tidegate/sql';
 import type { PlannedBatch } from '../batches/planned.batch.js';
 import { quoted } from '../reading/data.query.js';
 import { judgedPartOf } from '../writing/row.picker.js';
@@ -25,14 +25,35 @@ export function hashOfValue(key: string, text: string): string {
 export function hasErasedValue(erasures: readonly ErasedValues[], columns: readonly Column[]): Expression | undefined {
   // A table's erasures share their key, so each row's value is hashed once.
   const hashesBySql = new Map<string, Set<string>>();
-  for (const { column_name, key, hashes } of erasures.filter((each) => findColumn(columns, each.column_name))) {
-    const sql = `left(sha2(concat('${key}:', string(${quoted(column_name)})), 256), ${HASH_LENGTH})`;
-    const known = hashesBySql.get(sql) ?? new Set();
-    for (const hash of hashes) known.add(hash);
-    hashesBySql.set(sql, known);
+  for (const { column_name, key, hashes } of erasures) {
+    const column = findColumn(columns, column_name);
+    for (const text of column ? spellingsOf(column) : []) {
+      const sql = `left(sha2(concat('${key}:', ${text}), 256), ${HASH_LENGTH})`;
+      const known = hashesBySql.get(sql) ?? new Set();
+      for (const hash of hashes) known.add(hash);
+      hashesBySql.set(sql, known);
+    }
   }
   const tests = [...hashesBySql].map(([sql, hashes]) => `${sql} IN ('${[...hashes].join("', '")}')`);
   return tests.length > 0 ? parseExpression(tests.join(' OR '), 'erasure') : undefined;
+}
+
+/** SQL for each text that a value may have been hashed as. The column can have widened since, and 7 have become 7.0. */
+function spellingsOf({ name, type }: Column): string[] {
+  const value = quoted(name);
+  const asNarrower = narrowerTypesOf(type).map((narrower) => {
+    const narrowed = `try_cast(${value} AS ${narrower})`;
+    return `if(${narrowed} = ${value}, string(${narrowed}), NULL)`;
+  });
+  return [`string(${value})`, ...asNarrower];
+}
+
+/** The types that can widen to this one, and that write their values in another way. */
+function narrowerTypesOf(type: DataType): string[] {
+  if (type.kind === 'double') return ['BIGINT', 'FLOAT'];
+  if (type.kind === 'decimal')
+    return Array.from({ length: type.scale }, (_, scale) => `DECIMAL(${type.precision}, ${scale})`);
+  return isTimestamp(type) ? ['DATE'] : [];
 }
 
 /** Whether a table is built from one in which an erasure is still open. */

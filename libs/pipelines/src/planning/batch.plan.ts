@@ -2,7 +2,7 @@ import type { ListedFile, SchemaChange } from '@tidegate/connectors';
 import type { Database } from '@tidegate/database';
 import type { Dataset, DatasetQuery, Input } from '@tidegate/definitions';
 import type { InputData } from '@tidegate/engine';
-import type { Lake, TableVersion } from '@tidegate/lake';
+import type { Lake, StoredColumns, TableVersion } from '@tidegate/lake';
 import type { ChangeTools } from '../reading/changed.rows.js';
 import type { InputLoader, LoadOptions } from '../reading/input.loader.js';
 import type { FromSource, Load, RetractedFile } from '../stores/checkpoint.store.js';
@@ -10,7 +10,7 @@ import type { UpdateContext } from '../updates/update.context.js';
 import type { BatchInput } from '../verdicts/flow.report.js';
 import type { RowTest } from '../writing/row.picker.js';
 import type { Origin } from '../writing/version.builder.js';
-import type { Checkpoint, StoredColumns } from './checkpoint.policy.js';
+import type { Checkpoint } from './checkpoint.policy.js';
 import type { SourceRevision } from './revised.rows.js';
 
 /** The version to read of each table. */

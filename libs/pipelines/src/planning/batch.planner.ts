@@ -1,18 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import {
-  type Dataset,
-  describeDataset,
-  fileSourceOf,
-  type Flow,
-  type Input,
-  replacesRows,
-  whyNeverRefreshed,
-} from '@tidegate/definitions';
+import { type Dataset, describeDataset, fileSourceOf, type Flow, type Input, replacesRows, whyNeverRefreshed } from '@tidegate/definitions';
 import { dataOf, shapeOf } from '@tidegate/engine';
-import { claimName, type Lake } from '@tidegate/lake';
+import { claimName, type Lake, wideningsOfTable } from '@tidegate/lake';
 import { canFail } from '@tidegate/sql';
+import { describeWidenings } from '../batches/schema.notes.js';
 import { isAfterOpenErasure } from '../erasures/erased.values.js';
 import { loadsAmong } from '../fitness/twin.files.js';
 import type { InputLoader, LoadOptions } from '../reading/input.loader.js';
@@ -20,28 +13,14 @@ import { planSlices } from '../slices/slice.planner.js';
 import { loadsOf, readCheckpoints, type RetractedFile, wasRefreshedIn } from '../stores/checkpoint.store.js';
 import type { UpdateContext } from '../updates/update.context.js';
 import { AutoCdcPlanner } from './auto-cdc.planner.js';
-import {
-  type BatchPlan,
-  type BatchStart,
-  emptyReading,
-  mergeReadings,
-  type PlanningTools,
-  type Reading,
-  type Versions,
-} from './batch.plan.js';
-import {
-  carriedOver,
-  type Checkpoint,
-  pendingFlows,
-  queryOfFlows,
-  requireContinuity,
-  withoutNewNtz,
-} from './checkpoint.policy.js';
+import { type BatchPlan, type BatchStart, emptyReading, mergeReadings, type PlanningTools, type Reading, type Versions } from './batch.plan.js';
+import { carriedOver, type Checkpoint, pendingFlows, queryOfFlows, requireContinuity, withoutNewNtz } from './checkpoint.policy.js';
 import type { DatasetPlanner } from './dataset.planner.js';
 import { FlowReader } from './flow.reader.js';
 import { refuseLossByRefresh, refuseVanishedFiles } from './loss.guard.js';
 import { MaterializedViewPlanner } from './materialized-view.planner.js';
 import { StreamingTablePlanner } from './streaming-table.planner.js';
+import { refuseInexactWidening } from './widening.guard.js';
 
 /** What the flows of a batch have read. Flows whose input isn't ready are left out. */
 interface FlowsRead {
@@ -179,7 +158,7 @@ export class BatchPlanner {
     }
   }
 
-  /** Sets the plan's columns. A new column is work even where there are no new rows. */
+  /** Sets the plan's columns. A new or wider column is work even where there are no new rows. */
   private async planColumns(plan: BatchPlan, planner: DatasetPlanner): Promise<void> {
     const { loader, options } = this.tools;
     const dataset = { ...this.dataset, query: plan.query };
@@ -190,9 +169,14 @@ export class BatchPlanner {
     );
     Object.assign(plan, planner.columnsAfter(withoutNewNtz(shape, plan.previous)));
 
-    const added = planner.base ? plan.columns.slice(planner.base.columns.length) : [];
-    if (added.length === 0) return;
-    plan.notes.push(`New columns, NULL in older rows: ${added.map(({ name }) => name).join(', ')}.`);
-    plan.hasWork = true;
+    const { base } = planner;
+    if (!base) return;
+
+    const added = plan.columns.slice(base.columns.length).map(({ name }) => name);
+    if (added.length > 0) plan.notes.push(`New columns, NULL in older rows: ${added.join(', ')}.`);
+    const widenings = wideningsOfTable(base, plan);
+    await refuseInexactWidening(this.tools, this.dataset, base, plan);
+    plan.notes.push(...describeWidenings(widenings));
+    plan.hasWork ||= added.length + widenings.length > 0;
   }
 }

@@ -1,28 +1,8 @@
 import { connectorOf, type StoredCursor } from '@tidegate/connectors';
 import { shortName, TidegateError } from '@tidegate/core';
-import {
-  type Dataset,
-  type DatasetQuery,
-  datasetQuery,
-  type DatasetShape,
-  type Flow,
-  type Input,
-  inputName,
-  isOutside,
-  replacesRows,
-  whyNeverRefreshed,
-} from '@tidegate/definitions';
-import type { TableVersion } from '@tidegate/lake';
-import {
-  type Column,
-  containsKind,
-  findColumn,
-  ntzAsStored,
-  ntzAsTimestamp,
-  RUN_DATE,
-  sameType,
-  typeName,
-} from '@tidegate/sql';
+import { type Dataset, datasetQuery, type DatasetQuery, type DatasetShape, type Flow, type Input, inputName, isOutside, takesDeliveries, takesSnapshots, whyNeverRefreshed } from '@tidegate/definitions';
+import type { StoredColumns } from '@tidegate/lake';
+import { type Column, containsKind, type DataType, findColumn, FROM_SNAPSHOT, ntzAsStored, ntzAsTimestamp, RUN_DATE, sameType, typeName, widenedType } from '@tidegate/sql';
 import type { ViewBasis } from '../refresh/view.basis.js';
 
 /** What a dataset has read, as of its table's newest version. It is stored as it is, in that version's commit. */
@@ -75,8 +55,6 @@ export interface Stream {
   /** The position in a source outside the lake, for a connector that keeps one. */
   cursor?: StoredCursor;
 }
-
-export type StoredColumns = Pick<TableVersion, 'columns' | 'change_columns'>;
 
 type ParameterValues = Readonly<Record<string, string>>;
 
@@ -166,13 +144,18 @@ export function requireContinuity(dataset: Dataset, checkpoint: Checkpoint, para
   if (dataset.kind !== 'streaming_table') return;
   requireEventsJudged(dataset, checkpoint);
   requireSameStreams(dataset, checkpoint);
-  if (!replacesRows(dataset)) requireSameParameters(dataset, checkpoint, parameters);
+  if (takesDeliveries(dataset)) requireSameParameters(dataset, checkpoint, parameters);
 }
 
 function requireSameKind(dataset: Dataset, checkpoint: Checkpoint): void {
-  if (dataset.kind === checkpoint.kind && Boolean(dataset.cdc) === Boolean(checkpoint.cdc)) return;
-  const describe = ({ kind, cdc }: Dataset | Checkpoint) => (cdc ? 'target of AUTO CDC' : kind.replace('_', ' '));
-  throw needsFullRefresh(dataset, `It was a ${describe(checkpoint)}, and is now a ${describe(dataset)}.`);
+  const before = describeKind(checkpoint.kind, checkpoint.cdc);
+  const now = describeKind(dataset.kind, dataset.cdc?.clauses ?? null);
+  if (before !== now) throw needsFullRefresh(dataset, `It was a ${before}, and is now a ${now}.`);
+}
+
+function describeKind(kind: Dataset['kind'], clauses: Checkpoint['cdc']): string {
+  if (!clauses) return kind.replace('_', ' ');
+  return FROM_SNAPSHOT in clauses ? 'target of AUTO CDC FROM SNAPSHOT' : 'target of AUTO CDC';
 }
 
 /** Under other clauses, stored events that the rules once spared could become rows that no rule has judged. */
@@ -180,6 +163,8 @@ function requireEventsJudged(dataset: Dataset, checkpoint: Checkpoint): void {
   const hasChanged = (clause: string) => dataset.cdc?.clauses[clause] !== checkpoint.cdc?.[clause];
   const changed = CLAUSES_THAT_SPARE_EVENTS.find(hasChanged);
   const hasEnforcedRule = dataset.expectations.some((rule) => rule.action !== 'warn' || rule.failAbove);
+  if (changed && takesSnapshots(dataset))
+    throw needsFullRefresh(dataset, `Its ${changed} has changed, and its history was worked out by the old ones.`);
   if (changed && hasEnforcedRule) {
     throw needsFullRefresh(dataset, `Its ${changed} has changed, so its rules must judge all events again.`);
   }
@@ -220,15 +205,16 @@ export function pendingFlows({ query }: Dataset, resumed: Checkpoint | undefined
   return query.flows.filter(({ name, once }) => !(once && resumed?.done.includes(name)));
 }
 
-/** The query of a batch in which only some flows take part. The columns of the other flows stay as they are. */
+/** The query of a batch in which these flows take part, and whose rows fit the `existing` columns. Those of the other flows stay as they are. */
 export function queryOfFlows({ query }: Dataset, flows: Flow[], existing: StoredColumns | undefined): DatasetQuery {
+  const storedColumns = existing?.change_columns ?? existing?.columns;
+  const target = { ...query.target, storedColumns };
   const hasNamedFlows = query.flows.some(({ name }) => name !== '');
-  if (!hasNamedFlows) return query;
-  const floor = existing?.change_columns ?? existing?.columns;
-  return { ...datasetQuery(flows, { ...query.target, narrowestTypes: floor }), parameters: query.parameters };
+  if (!hasNamedFlows) return { ...query, target };
+  return { ...datasetQuery(flows, { ...target, narrowestTypes: storedColumns }), parameters: query.parameters };
 }
 
-/** A streaming table's columns after a batch. New ones go at the end, and none is lost or changes its type. */
+/** A streaming table's columns after a batch. New ones go at the end, none is lost, and a type can only widen. */
 export function evolveColumns(
   dataset: Dataset,
   existing: StoredColumns | undefined,
@@ -241,13 +227,20 @@ export function evolveColumns(
 }
 
 function withNewColumns(dataset: Dataset, stored: readonly Column[], incoming: readonly Column[]): Column[] {
-  for (const { name, type } of incoming) {
-    const storedType = findColumn(stored, name)?.type;
-    if (!storedType || sameType(storedType, type)) continue;
-    const reason = `Its column "${name}" is ${typeName(storedType)}, and the query now gives ${typeName(type)}.`;
-    throw needsFullRefresh(dataset, reason);
-  }
-  return [...stored, ...incoming.filter(({ name }) => !findColumn(stored, name))];
+  const widened = stored.map((column) => {
+    const type = findColumn(incoming, column.name)?.type;
+    if (!type || sameType(column.type, type)) return column;
+    const wider = widenedType(column.type, type);
+    // The query has been made to fit the stored types, unless a column list declares another.
+    if (wider && sameType(wider, type)) return { name: column.name, type: wider };
+    throw needsFullRefresh(dataset, `${describeNewType(column.name, column.type, type)}.`);
+  });
+  return [...widened, ...incoming.filter(({ name }) => !findColumn(stored, name))];
+}
+
+/** The start of a sentence on a type that a table can't take. */
+export function describeNewType(column: string, stored: DataType, incoming: DataType): string {
+  return `Its column "${column}" is ${typeName(stored)}, and the query now gives ${typeName(incoming)}`;
 }
 
 /**

@@ -1,7 +1,7 @@
 import type { DatasetShape } from '@tidegate/definitions';
-import type { TableVersion } from '@tidegate/lake';
+import type { StoredColumns, TableVersion } from '@tidegate/lake';
 import type { BatchPlan, Reading } from './batch.plan.js';
-import type { Checkpoint, StoredColumns } from './checkpoint.policy.js';
+import type { Checkpoint } from './checkpoint.policy.js';
 
 /** The part of planning a batch that depends on the kind of dataset. */
 export interface DatasetPlanner {

@@ -1,15 +1,8 @@
 import { shortName } from '@tidegate/core';
-import { type Flow, type Input, inputName, isOutside, type SystemInput, type TableInput } from '@tidegate/definitions';
+import { type Flow, type Input, inputName, isOutside, type SystemInput, type TableInput, takesSnapshots } from '@tidegate/definitions';
 import type { TableVersion } from '@tidegate/lake';
 import { asInput } from '../reading/data.query.js';
-import {
-  type BatchStart,
-  emptyReading,
-  mergeReadings,
-  type PlanningTools,
-  type Reading,
-  type Versions,
-} from './batch.plan.js';
+import { type BatchStart, emptyReading, mergeReadings, type PlanningTools, type Reading, type Versions } from './batch.plan.js';
 import { type Checkpoint, streamKey, streamOf } from './checkpoint.policy.js';
 import { OutsideReader } from './outside.reader.js';
 import { canChangeRows, rowsSince, type StreamRows } from './stream.rows.js';
@@ -29,20 +22,29 @@ export class FlowReader {
 
   /** Undefined where an input has yet to show its columns. `checkpoint` is then only partly updated, and of no use. */
   async read(flow: Flow, checkpoint: Checkpoint): Promise<Reading | undefined> {
-    let reading: Reading = { ...emptyReading(), hasWork: flow.once || flow.replaceWhere !== undefined };
+    const isAlwaysWork = flow.once || flow.replaceWhere !== undefined || takesSnapshots(this.start.dataset);
+    let reading: Reading = { ...emptyReading(), hasWork: isAlwaysWork };
     if (flow.once) checkpoint.done.push(flow.name);
     for (const input of flow.inputs) {
       if (input.stream) checkpoint.streams[streamKey(input)] ??= streamOf(input);
-      const ofInput = await this.readInput(input, flow, checkpoint);
+      const ofInput = await this.readInput(input, flow, checkpoint, reading);
       if (!ofInput) return undefined;
       reading = mergeReadings(reading, ofInput);
     }
     return reading;
   }
 
-  private async readInput(input: Input, flow: Flow, checkpoint: Checkpoint): Promise<Reading | undefined> {
+  /** `soFar` is what the flow's earlier inputs have read, which a program may be given. */
+  private async readInput(
+    input: Input,
+    flow: Flow,
+    checkpoint: Checkpoint,
+    soFar: Reading,
+  ): Promise<Reading | undefined> {
     if (input.kind === 'table') return this.readTable(input, flow, checkpoint);
-    const reading = isOutside(input) ? await this.outside.read(input, checkpoint) : await this.readSystemTable(input);
+    const reading = isOutside(input)
+      ? await this.outside.read(input, checkpoint, soFar.inputs)
+      : await this.readSystemTable(input);
     reading?.reads.push({ kind: input.kind, name: inputName(input), version: null, after: null });
     return reading;
   }

@@ -3,6 +3,7 @@ import { counted, listed, shortName, TidegateError } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import { type Dataset, fileSourceOf, inputName, streamsDownstream } from '@tidegate/definitions';
 import { rowsChangedBy } from '@tidegate/lake';
+import { FROM_SNAPSHOT } from '@tidegate/sql';
 import type { Load } from '../stores/checkpoint.store.js';
 import type { UpdateContext } from '../updates/update.context.js';
 import { type Checkpoint, readKey } from './checkpoint.policy.js';
@@ -14,8 +15,8 @@ export interface FilesThenAndNow {
   dataset: Dataset;
   last: Checkpoint | undefined;
   loads: readonly Load[];
-  /** By the `readKey` of each source that the batch reads, the files that it has now. */
-  listings: ReadonlyMap<string, readonly ListedFile[]>;
+  /** By the `readKey` of each source that the batch reads, the files that it has now. A Delta table has no such list. */
+  listings: ReadonlyMap<string, readonly ListedFile[] | undefined>;
 }
 
 /**
@@ -23,9 +24,14 @@ export interface FilesThenAndNow {
  */
 export async function refuseLossByRefresh(sql: Sql, context: UpdateContext, files: FilesThenAndNow): Promise<void> {
   const { dataset, last, loads, listings } = files;
-  const present = new Set([...listings.values()].flat().map(({ path }) => path));
-  const kept = last?.kind === 'streaming_table' && !last.slices ? loads.filter(({ retracted }) => !retracted) : [];
-  const goneFiles = kept.filter(({ path }) => !present.has(path));
+  const present = new Set([...listings.values()].flatMap((listing) => listing ?? []).map(({ path }) => path));
+  const isOfDeltaTable = ({ source }: Load) => listings.has(source) && listings.get(source) === undefined;
+  const hadSnapshots = FROM_SNAPSHOT in (last?.cdc ?? {});
+  const kept =
+    last?.kind === 'streaming_table' && !last.slices && !hadSnapshots
+      ? loads.filter(({ retracted }) => !retracted)
+      : [];
+  const goneFiles = kept.filter((load) => !present.has(load.path) && !isOfDeltaTable(load));
   const goneCount = new Set(goneFiles.map(({ path }) => path)).size;
   const downstream = dataset.kind === 'streaming_table' ? streamsDownstream(context.revision, [dataset.table]) : [];
   const replayed = await rowsChangedBy(sql, 'replay', [dataset.table, ...downstream]);
@@ -52,9 +58,14 @@ export async function refuseLossByRefresh(sql: Sql, context: UpdateContext, file
     );
   }
 
+  const losesHistory = hadSnapshots && dataset.cdc?.type === 2;
+  if (losesHistory)
+    losses.push(
+      'A full refresh would lose the history that its earlier snapshots gave. To go without it, add --force.',
+    );
   if (losses.length === 0) return;
 
-  let code = 'corrections_would_be_undone';
+  let code = losesHistory ? 'history_would_be_lost' : 'corrections_would_be_undone';
   if (replayed.size > 0) code = 'replays_would_be_undone';
   if (goneFiles.length > 0) code = 'source_files_missing';
   throw new TidegateError(code, losses.join(' '), { fullRefresh: [dataset.table], needsForce: true });

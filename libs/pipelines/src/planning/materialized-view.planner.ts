@@ -1,5 +1,5 @@
 import type { DatasetShape } from '@tidegate/definitions';
-import type { StoredColumns } from './checkpoint.policy.js';
+import type { StoredColumns } from '@tidegate/lake';
 import type { DatasetPlanner } from './dataset.planner.js';
 
 /** A materialized view's batch is planned over all its input, to replace all its rows. `ViewRefresher` looks for shortcuts. */

@@ -1,15 +1,9 @@
-import {
-  type BatchFacts,
-  connectorOf,
-  type ListedFile,
-  type SourceKind,
-  type SourcePlanner,
-  type StateFile,
-} from '@tidegate/connectors';
+import { type BatchFacts, connectorOf, type PlannedFiles, type SourceKind, type SourcePlanner, type StateFile } from '@tidegate/connectors';
 import { required } from '@tidegate/core';
-import type { OutsideInput } from '@tidegate/definitions';
+import { type Dataset, inputName, isGivenToProgram, isOutside, type OutsideInput, replacesRows, runsProgram, tablesRead } from '@tidegate/definitions';
 import { listedAmong } from '../fitness/twin.files.js';
 import { sourceAsInput } from '../reading/data.query.js';
+import { type GivenTable, writeInputFolder } from '../reading/input.folder.js';
 import { originOfLoad } from '../stores/checkpoint.store.js';
 import { type BatchStart, emptyReading, type PlanningTools, type Reading } from './batch.plan.js';
 import { type Checkpoint, needsFullRefresh, readKey } from './checkpoint.policy.js';
@@ -19,7 +13,7 @@ type AnySourcePlanner = SourcePlanner<OutsideInput['source']>;
 /** Has the connectors plan one batch's reads from outside the lake, and keeps the checkpoint for them. */
 export class OutsideReader {
   /** By the key of each read of files so far: all the files that its source has. */
-  readonly listings = new Map<string, ListedFile[]>();
+  readonly listings = new Map<string, PlannedFiles['listing']>();
   private readonly planners = new Map<SourceKind, AnySourcePlanner>();
 
   constructor(
@@ -29,7 +23,11 @@ export class OutsideReader {
   ) {}
 
   /** Undefined where the source has yet to show its columns. */
-  async read(input: OutsideInput, checkpoint: Checkpoint): Promise<Reading | undefined> {
+  async read(
+    input: OutsideInput,
+    checkpoint: Checkpoint,
+    earlierInputs: Reading['inputs'],
+  ): Promise<Reading | undefined> {
     const key = readKey(input);
     const planned = await this.plannerOf(input).plan({
       source: input.source,
@@ -38,6 +36,8 @@ export class OutsideReader {
       storedColumns: this.start.last?.columns[key] ?? [],
       cursor: this.resumed?.streams[key]?.cursor,
       stateFile: this.stateFileOf(input),
+      writeInputs: (folder) =>
+        writeInputFolder(this.tools.loader.engine, folder, tablesGivenTo(input, earlierInputs), this.tools.options),
     });
     for (const note of planned.notes) this.tools.notes.add(note);
     if (planned.files) this.listings.set(key, planned.files.listing);
@@ -61,7 +61,11 @@ export class OutsideReader {
     const existing = this.planners.get(input.kind);
     if (existing) return existing;
     const { loader, options } = this.tools;
-    const planner = connectorOf(input).newPlanner(this.batchFacts(), loader.sources.runtime(options));
+    const skipsNoFiles = options.skipsNoFiles === true || needsWholeSources(this.start.dataset);
+    const planner = connectorOf(input).newPlanner(
+      this.batchFacts(),
+      loader.sources.runtime({ ...options, skipsNoFiles }),
+    );
     this.planners.set(input.kind, planner);
     return planner;
   }
@@ -75,6 +79,7 @@ export class OutsideReader {
       loads,
       retractedElsewhere: (files) => listedAmong(this.tools.loader.sources, files, filesRetractedBeside),
       needsFullRefresh: (reason, code) => needsFullRefresh(dataset, reason, code),
+      runCommand: (command) => this.tools.context.runCommand(command),
     };
   }
 
@@ -90,4 +95,23 @@ export class OutsideReader {
       locate: (storedName) => lake.folder.absolutePath(table, storedName),
     };
   }
+}
+
+/** The tables among a flow's inputs that are there for this source, each once. */
+function tablesGivenTo(source: OutsideInput, inputs: Reading['inputs']): GivenTable[] {
+  const given = new Map<string, GivenTable>();
+  for (const [input, data] of inputs) {
+    const isForSource = isGivenToProgram(input) && runsProgram(source) && input.givenTo.program === source.source.name;
+    if (isForSource && data.kind === 'table') given.set(input.givenTo.as, { name: input.givenTo.as, data });
+  }
+  return [...given.values()];
+}
+
+/**
+ * Whether a source must give more than one read of it asks for. Two reads of one source share their rows. And REPLACE WHERE
+ * runs its query for other dates too, to see what a change in a table has done to them.
+ */
+function needsWholeSources(dataset: Dataset): boolean {
+  const names = dataset.query.inputs.filter(isOutside).map(inputName);
+  return new Set(names).size < names.length || (replacesRows(dataset) && tablesRead(dataset).length > 0);
 }

@@ -1,19 +1,12 @@
 import { counted } from '@tidegate/core';
 import type { DatasetShape } from '@tidegate/definitions';
 import { dataOf } from '@tidegate/engine';
-import { type TableVersion, withMoreRows } from '@tidegate/lake';
+import { type StoredColumns, type TableVersion, withMoreRows } from '@tidegate/lake';
 import { asInput } from '../reading/data.query.js';
 import { originOfLoad } from '../stores/checkpoint.store.js';
 import type { Origin } from '../writing/version.builder.js';
-import {
-  type BatchPlan,
-  type BatchStart,
-  changeToolsOf,
-  distinct,
-  type PlanningTools,
-  type Reading,
-} from './batch.plan.js';
-import { type Checkpoint, evolveColumns, type StoredColumns } from './checkpoint.policy.js';
+import { type BatchPlan, type BatchStart, changeToolsOf, distinct, type PlanningTools, type Reading } from './batch.plan.js';
+import { type Checkpoint, evolveColumns } from './checkpoint.policy.js';
 import type { DatasetPlanner } from './dataset.planner.js';
 import { loadsWithoutParents, madeFrom, withWholeLoads } from './revised.rows.js';
 

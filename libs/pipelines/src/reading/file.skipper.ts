@@ -2,36 +2,17 @@ import { TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import { QUARANTINE_COLUMNS, type TableInput } from '@tidegate/definitions';
 import type { BatchEngine, CallOptions, Read } from '@tidegate/engine';
-import {
-  columnsOfRole,
-  filesWithStatisticsOf,
-  type FileWithStatistics,
-  type Part,
-  type TableData,
-  type TableStore,
-  type TableVersion,
-} from '@tidegate/lake';
-import {
-  type Bound,
-  type Column,
-  type DataType,
-  type Expression,
-  findColumn,
-  isDatetime,
-  isNumeric,
-  isRepeatable,
-  noteBounds,
-  parseQuery,
-} from '@tidegate/sql';
+import { columnsOfRole, filesWithStatisticsOf, type FileWithStatistics, type Part, type TableData, type TableStore, type TableVersion } from '@tidegate/lake';
+import { type Bound, type Column, type DataType, type Expression, findColumn, isDatetime, isNumeric, isRepeatable, noteBounds, parseQuery } from '@tidegate/sql';
 import { queryOver, withColumns } from './data.query.js';
 import { hasKeyRange, keyRangesOf, nullsIn } from './file.ranges.js';
 
 /** Each value of an IN list is compared with each file, so a longer list skips none. */
-const MAX_VALUES = 200;
+export const MAX_BOUND_VALUES = 200;
 
 export interface SkippingOptions {
   parameters: Read['parameters'];
-  /** Files are skipped by what the query asks with these parameters. Set this where it will also be run with others. */
+  /** Files, and a database's rows, are skipped by what the query asks with these parameters. Set this where it will also be run with others. */
   skipsNoFiles?: boolean;
 }
 
@@ -96,7 +77,7 @@ async function filesOutside(
 ): Promise<FileWithStatistics[]> {
   const { subject, side, values } = bound;
   // The query reads the clock later than this would, and might then want other files.
-  if (!isRepeatable(values) || values.length > MAX_VALUES || !hasKeyRange({ column, key: subject })) return [];
+  if (!isRepeatable(values) || values.length > MAX_BOUND_VALUES || !hasKeyRange({ column, key: subject })) return [];
 
   try {
     const ranges = keyRangesOf(files, { column, key: subject }, options.parameters);
@@ -129,7 +110,7 @@ function missTest(side: Bound['side'], value: string): string {
  * Whether SQL compares a column with values of these types in the column's own order. It doesn't where it casts a column
  * of text to a number. A list is cast to one type together with the column, so only the plainest lists count.
  */
-function comparesInOrder(column: DataType, values: readonly DataType[]): boolean {
+export function comparesInOrder(column: DataType, values: readonly DataType[]): boolean {
   const [first] = values;
   if (!first || values.some(({ kind }) => kind !== first.kind)) return false;
   // A parameter is text, so `id = :id` compares a number with one text.

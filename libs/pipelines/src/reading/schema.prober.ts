@@ -2,33 +2,11 @@ import { Inject, Injectable, Optional } from '@nestjs/common';
 import { connectorOf, type Shape } from '@tidegate/connectors';
 import { type Problem, type Rename, shortName, TidegateError } from '@tidegate/core';
 import { Database, withNewName } from '@tidegate/database';
-import {
-  type Dataset,
-  type DatasetShape,
-  declaredShape,
-  type Definitions,
-  describeDataset,
-  describeRefresh,
-  Findings,
-  type Input,
-  isOutside,
-  type OutsideInput,
-  type RefreshDescription,
-  streamsTable,
-} from '@tidegate/definitions';
-import { ENGINE, type Engine } from '@tidegate/engine';
+import { type Dataset, type DatasetShape, declaredShape, type Definitions, describeDataset, describeRefresh, Findings, type Input, isOutside, type OutsideInput, type RefreshDescription, streamsTable } from '@tidegate/definitions';
+import { type Engine, ENGINE } from '@tidegate/engine';
 import { TableStore, type TableVersion } from '@tidegate/lake';
 import { type Column, containsKind } from '@tidegate/sql';
-import {
-  type Checkpoint,
-  evolveColumns,
-  FullRefreshNeeded,
-  hasNewClauses,
-  queryOfFlows,
-  readKey,
-  requireContinuity,
-  withoutNewNtz,
-} from '../planning/checkpoint.policy.js';
+import { type Checkpoint, evolveColumns, FullRefreshNeeded, hasNewClauses, queryOfFlows, readKey, requireContinuity, withoutNewNtz } from '../planning/checkpoint.policy.js';
 import { loadsOf, readCheckpoints } from '../stores/checkpoint.store.js';
 import { SourceLoader, type SourceOptions } from './source.loader.js';
 
@@ -162,7 +140,8 @@ export class SchemaProber {
     sourceShapes: ReadonlyMap<Input, Shape>,
     { options, findings, shapes }: Probing,
   ): Promise<DatasetShape | undefined> {
-    const withStoredColumns = { ...dataset, query: queryOfFlows(dataset, dataset.query.flows, stored?.version) };
+    const existing = dataset.kind === 'streaming_table' ? stored?.version : undefined;
+    const withStoredColumns = { ...dataset, query: queryOfFlows(dataset, dataset.query.flows, existing) };
     const shapeOfInput = (input: Input) => sourceShapes.get(input) ?? declaredShape(input, shapes);
     // The engine at hand is DuckDB, which can't tell the types of another engine's functions.
     const runsElsewhere = dataset.engine !== 'duckdb';

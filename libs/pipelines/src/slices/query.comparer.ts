@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { required, TidegateError } from '@tidegate/core';
-import { type Input, translateBound } from '@tidegate/definitions';
+import { type Input, isGivenToProgram, translateBound } from '@tidegate/definitions';
 import { dataOf, type Read, shapeOf } from '@tidegate/engine';
-import { dataOfFiles, type TableData } from '@tidegate/lake';
+import { dataOfFiles, type TableData, withNextColumns } from '@tidegate/lake';
 import { type Expression, isNotTrue } from '@tidegate/sql';
 import { type BatchPlan, changeToolsOf, type PlanningTools, type Versions } from '../planning/batch.plan.js';
 import type { Checkpoint } from '../planning/checkpoint.policy.js';
@@ -31,6 +31,8 @@ export class QueryComparer {
       const earlier = await this.inputsAt({ ...checkpoint.reads, ...last?.reads }, options);
       const current = await this.inputsAt(checkpoint.reads, options);
       if (isDeepStrictEqual([...earlier.values()], [...current.values()])) return false;
+      // A program isn't run again to see what it would make of the earlier input.
+      if (this.plan.query.inputs.some(isGivenToProgram)) return true;
       const [before, after] = [await this.rowsOver(earlier, options), await this.rowsOver(current, options)];
       return !(await haveSameRows(changeToolsOf(this.tools), before, after));
     });
@@ -105,7 +107,7 @@ export class QueryComparer {
 /** The rows of the table before this batch that meet a condition, and then those of its quarantine. */
 async function storedRowsWhere(tools: PlanningTools, plan: BatchPlan, where: Expression): Promise<TableData[]> {
   const { database, lake, options } = tools;
-  const version = { ...required(plan.previous, 'a version'), columns: plan.columns };
+  const version = withNextColumns(required(plan.previous, 'a version'), plan);
   const sql = `SELECT ${plan.columns.map(({ name }) => quoted(name)).join(', ')} FROM t`;
   const found: TableData[] = [];
   for (const part of ['data', 'quarantine'] as const) {

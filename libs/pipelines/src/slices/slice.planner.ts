@@ -1,6 +1,6 @@
 import { required, sameName, TidegateError } from '@tidegate/core';
 import type { Dataset } from '@tidegate/definitions';
-import { type RemovingVersion, type TableData, versionsThatRemoveRows } from '@tidegate/lake';
+import { type RemovingVersion, type TableData, versionsThatRemoveRows, withNextColumns } from '@tidegate/lake';
 import { type Expression, flatten, isNotTrue } from '@tidegate/sql';
 import { isAfterOpenErasure } from '../erasures/erased.values.js';
 import { Lineage, newestAmong } from '../fitness/lineage.js';
@@ -61,7 +61,8 @@ async function refuseLossOfOtherRows(
   plan: BatchPlan,
   where: Expression,
 ): Promise<void> {
-  const lost = await rowsOutside(tools, { ...plan, columns: required(plan.previous, 'a version').columns }, where);
+  const { columns, change_columns } = required(plan.previous, 'a version');
+  const lost = await rowsOutside(tools, { ...plan, columns, change_columns }, where);
   if (lost.rows === 0) return;
   const message = `A full refresh would keep only what this run writes, and lose the rows that its REPLACE WHERE leaves alone. To make other dates again, use a backfill. To go without them, add --force.`;
   throw new TidegateError('dates_would_be_lost', message, { fullRefresh: [table], needsForce: true });
@@ -86,7 +87,7 @@ async function hasRowsOfNoSlice(
 /** The values of the predicate's columns, each once, in the rows of the table and its quarantine that this batch doesn't replace. */
 async function rowsOutside(tools: PlanningTools, plan: BatchPlan, where: Expression): Promise<TableData> {
   const { database, lake, options } = tools;
-  const version = { ...required(plan.previous, 'a version'), columns: plan.columns };
+  const version = withNextColumns(required(plan.previous, 'a version'), plan);
   const named = flatten(where).flatMap((node) => (node.kind === 'column' ? node.parts : []));
   const columns = plan.columns.filter(({ name }) => named.some((each) => sameName(each, name)));
   const items = ['true AS _tidegate_row', ...columns.map(({ name }) => quoted(name))].join(', ');

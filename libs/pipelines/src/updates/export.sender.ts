@@ -1,15 +1,9 @@
-import {
-  type ExportOutcome,
-  exportToPostgres,
-  type KeyedChanges,
-  type PostgresExport,
-  type PostgresLink,
-} from '@tidegate/connectors';
+import { type ExportOutcome, exportToPostgres, type KeyedChanges, type PostgresExport, type PostgresLink } from '@tidegate/connectors';
 import { counted, DatabaseLost, TidegateError } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import { type Export, keyColumnsOf } from '@tidegate/definitions';
 import type { Engine, Read } from '@tidegate/engine';
-import type { TableData, TableVersion } from '@tidegate/lake';
+import { type TableData, type TableVersion, typesEverOf } from '@tidegate/lake';
 import type { Column } from '@tidegate/sql';
 import type { ChangeTools } from '../reading/changed.rows.js';
 import { asInput, queryOver } from '../reading/data.query.js';
@@ -114,7 +108,16 @@ export class ExportSender {
       };
       return context.guarded(work, { actsOutside: true });
     };
-    const rows = { table: exported.to, columns: version.columns, path, changes, wantsMark: this.key.length > 0, guard };
+    const typesEver = (column: string) => typesEverOf(this.tools.database, version.table_name, column);
+    const rows = {
+      typesEver,
+      table: exported.to,
+      columns: version.columns,
+      path,
+      changes,
+      wantsMark: this.key.length > 0,
+      guard,
+    };
     return exportToPostgres(link, rows, context.signal);
   }
 }

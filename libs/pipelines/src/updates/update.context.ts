@@ -1,3 +1,4 @@
+import type { Command, CommandEnd } from '@tidegate/connectors';
 import type { Sql } from '@tidegate/database';
 import type { Dataset, Pipeline } from '@tidegate/definitions';
 import type { Revision } from '@tidegate/revisions';
@@ -37,6 +38,8 @@ export interface UpdateContext {
   runFamily(sql: Sql): Promise<RunFamily>;
   /** Puts on record the Spark application that the attempt's work goes to. */
   noteApplication(id: string): Promise<void>;
+  /** Starts a program, puts what it prints in the attempt's log, and waits for its end. */
+  runCommand(command: Command): Promise<CommandEnd>;
   signal: AbortSignal;
   /**
    * A transaction that commits only while the attempt is the live one. Otherwise it throws `AttemptEnded`. `work`

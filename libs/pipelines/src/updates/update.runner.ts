@@ -2,16 +2,7 @@ import { Inject, Injectable } from '@nestjs/common';
 import { type Failure, listed, shortName } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import { type Dataset, tablesRead } from '@tidegate/definitions';
-import {
-  lastSuccessfulUpdate,
-  needsWholeUpdate,
-  type Outcome,
-  outcomeOf,
-  partialOutcomeOf,
-  planReads,
-  type ReadPlan,
-  type Situation,
-} from '@tidegate/gates';
+import { lastSuccessfulUpdate, needsWholeUpdate, type Outcome, outcomeOf, partialOutcomeOf, planReads, type ReadPlan, type Situation } from '@tidegate/gates';
 import { TableStore, type TableVersion } from '@tidegate/lake';
 import { FAULT_POINTS, type FaultPoints } from '@tidegate/runtime';
 import type { StagedBatch } from '../batches/batch.stager.js';
@@ -21,6 +12,7 @@ import { loadSituation } from '../reading/situation.loader.js';
 import { queueFlows, recordVerdict } from '../stores/flow.store.js';
 import { FLOW_STOPPED, loadStops, type Stop } from '../stores/stop.store.js';
 import { emptyReport, failureOf, type FlowReport } from '../verdicts/flow.report.js';
+import { CommandInputs } from './command.inputs.js';
 import { TableExporter } from './table.exporter.js';
 import type { UpdateContext } from './update.context.js';
 import { startUpdate, succeedUpdate } from './update.recorder.js';
@@ -46,18 +38,15 @@ export class UpdateRunner {
     private readonly tables: TableStore,
     private readonly flows: FlowRunner,
     private readonly exporter: TableExporter,
+    private readonly commandInputs: CommandInputs,
     private readonly guard: ReadGuard,
     @Inject(FAULT_POINTS) private readonly faultPoint: FaultPoints,
   ) {}
 
   /** Returns the update's failure, if a batch failed or a dataset is stopped. It throws where a gate forbids the update. */
   async run(context: UpdateContext): Promise<Failure | undefined> {
-    const { revision, pipeline, job, signal } = context;
-    refuseBroken(revision, pipeline);
-
-    await this.faultPoint('before_reads', pipeline.name);
-    const { id, situation, plan, numbers, stops } = await context.guarded((sql) => this.start(sql, context));
-    await this.guard.allow({ revision, reader: pipeline, plan, job, signal });
+    const { revision, pipeline } = context;
+    const { id, situation, plan, numbers, stops } = await this.startIfAllowed(context);
 
     const reports = pipeline.exported
       ? [await this.exporter.run(context, pipeline.exported, numbers)]
@@ -86,6 +75,29 @@ export class UpdateRunner {
       await succeedUpdate(sql, context, id, { ...outcome, atomic: pipeline.atomic });
     });
     return undefined;
+  }
+
+  /** Runs a command task with inputs, as the update of a pipeline that only reads. `run` gets the folder of those inputs. */
+  async runCommand(
+    context: UpdateContext,
+    run: (folder: string) => Promise<Failure | undefined>,
+  ): Promise<Failure | undefined> {
+    const { id, situation, plan, numbers } = await this.startIfAllowed(context);
+    const failure = await this.commandInputs.use(context, numbers, run);
+    if (failure) return failure;
+    const outcome = { ...outcomeOf(situation, plan, id, {}, []), atomic: false };
+    await context.guarded((sql) => succeedUpdate(sql, context, id, outcome));
+    return undefined;
+  }
+
+  /** Starts the update, and throws where a gate forbids it. */
+  private async startIfAllowed(context: UpdateContext): Promise<StartedUpdate> {
+    const { revision, pipeline, job, signal } = context;
+    refuseBroken(revision, pipeline);
+    await this.faultPoint('before_reads', pipeline.name);
+    const started = await context.guarded((sql) => this.start(sql, context));
+    await this.guard.allow({ revision, reader: pipeline, plan: started.plan, job, signal });
+    return started;
   }
 
   /** Plans the update's reads, queues its batches and records its start, all in the caller's transaction. */

@@ -59,6 +59,15 @@ export interface RefreshReport {
   rows_read: number;
 }
 
+/** How a snapshot compares with the one before it. Its written rows are those that are `unchanged` or `changed`. */
+export interface SnapshotCounts {
+  unchanged: number;
+  /** The keys that are new, or have other values. Each makes a change event. */
+  changed: number;
+  /** The keys that it lacks. Each makes a change event too. */
+  deleted: number;
+}
+
 /** The report of one dataset's batch in one attempt, as it is stored and served. */
 export interface FlowReport {
   dataset: string;
@@ -80,6 +89,8 @@ export interface FlowReport {
   unchanged?: boolean;
   /** How a materialized view was computed, or an export with a key was sent. It is null for any other batch. */
   refresh: RefreshReport | null;
+  /** Null for any batch but a snapshot that has passed. */
+  snapshot: SnapshotCounts | null;
   inputs: BatchInput[];
   expectations: RuleResult[];
   /** The parts that a failed batch was judged in, where it had input that an earlier attempt had failed on. */
@@ -91,7 +102,7 @@ export interface FlowReport {
 }
 
 /** The reports of earlier formats lack these fields. */
-type LaterField = 'refresh' | 'rows_replacing' | 'rows_erased';
+type LaterField = 'refresh' | 'rows_replacing' | 'rows_erased' | 'snapshot';
 export type StoredFlowReport = Omit<FlowReport, LaterField> & Partial<Pick<FlowReport, LaterField>>;
 
 /** The result of a rule that has not been evaluated. */
@@ -137,6 +148,7 @@ export function emptyReport(
     schema_changes: [],
     version: null,
     refresh: null,
+    snapshot: null,
     inputs: [],
     expectations: expectations.map(emptyResult),
     waivers: [],
@@ -153,8 +165,8 @@ export function brokenRules({ expectations }: FlowReport): RuleResult[] {
 
 /** The report as it is served: with the values of rows, or with none. */
 export function showFlow(stored: StoredFlowReport, withValues: boolean): FlowReport {
-  const { refresh = null, rows_replacing = 0, rows_erased = 0 } = stored;
-  const report = { ...stored, refresh, rows_replacing, rows_erased };
+  const { refresh = null, rows_replacing = 0, rows_erased = 0, snapshot = null } = stored;
+  const report = { ...stored, refresh, rows_replacing, rows_erased, snapshot };
   const error = report.error && showFailure(report.error, withValues);
   if (!withValues) return { ...report, error, offending_rows: null, rescued_example: null };
   // A stored sample can be as large as those of several rules together. Earlier releases stored it without any bound.

@@ -48,7 +48,7 @@ async function rescuedExamples(sql: Sql, report: FlowReport): Promise<unknown[]>
 }
 
 /** The names of the columns in a row's rescued data. Any other value gives an empty list. */
-function rescuedKeys(value: unknown): string[] {
+export function rescuedKeys(value: unknown): string[] {
   if (typeof value !== 'string' || !value.includes(FILE_KEY)) return [];
   try {
     const keys = Object.keys(JSON.parse(value) as object);

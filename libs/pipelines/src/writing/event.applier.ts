@@ -1,26 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import { required } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import {
-  changeChecksQuery,
-  changeQuery,
-  type Dataset,
-  FRESH_EVENTS,
-  IDENTITY,
-  type InputKey,
-  inputName,
-  isKeyType,
-} from '@tidegate/definitions';
+import { changeChecksQuery, changeQuery, type Dataset, FRESH_EVENTS, IDENTITY, type InputKey, inputName, isKeyType } from '@tidegate/definitions';
 import type { InputData, Read } from '@tidegate/engine';
-import {
-  type CatalogFile,
-  dataOfFiles,
-  filesOf,
-  filesWithStatisticsOf,
-  type Lake,
-  type Retraction,
-  type TableData,
-  type TableVersion,
-} from '@tidegate/lake';
+import { type CatalogFile, dataOfFiles, filesOf, filesWithStatisticsOf, type Lake, type Retraction, type TableData, type TableVersion, withNextColumns } from '@tidegate/lake';
 import { type Cdc, type Column, findColumn, isRepeatable, sameType, someExpression } from '@tidegate/sql';
 import { asInput, queryAsInput, queryOver, quoted } from '../reading/data.query.js';
 import { KeySet, type QueryTools, writeToScratch } from '../reading/key.set.js';
@@ -29,7 +12,7 @@ import { type Removal, rowsLeft } from './row.remover.js';
 
 /** A batch of change events, with the version that it is applied to. */
 export interface EventAddition {
-  /** Undefined where the events are all that the table will have. */
+  /** The version as it is stored. Undefined where the events are all that the table will have. */
   base: TableVersion | undefined;
   columns: Column[];
   fresh: TableData;
@@ -62,6 +45,8 @@ interface TouchedKeys {
  */
 export class EventApplier {
   private readonly cdc: Cdc;
+  /** The version that the events are applied to, with the columns that the batch gives it. */
+  private readonly base: TableVersion | undefined;
 
   constructor(
     private readonly database: Database,
@@ -71,11 +56,13 @@ export class EventApplier {
     private readonly addition: EventAddition,
   ) {
     this.cdc = required(dataset.cdc, `the AUTO CDC of ${dataset.table}`);
+    const { base, columns, fresh } = addition;
+    this.base = base && withNextColumns(base, { columns, change_columns: fresh.columns });
   }
 
   async apply(): Promise<AppliedEvents> {
-    const { dataset, cdc, tools } = this;
-    const { base, fresh, retracted, removal, recomputes, sources } = this.addition;
+    const { dataset, cdc, tools, base } = this;
+    const { fresh, retracted, removal, recomputes, sources } = this.addition;
     const query = required(changeQuery(dataset, fresh.columns), `the query that makes the rows of ${dataset.table}`);
     const none = asInput(dataOfFiles(fresh.columns, []));
     const touched = base && (await this.touchedKeys(base));
@@ -100,7 +87,7 @@ export class EventApplier {
     const { cdc, tools } = this;
     const { fresh, columns, removal } = this.addition;
     const events = removal?.events ? [fresh, removal.events] : [fresh];
-    if (!tools.engine.takesShortcuts || this.mayChangeOtherKeys(base)) return undefined;
+    if (!tools.engine.takesShortcuts || this.mayChangeOtherKeys()) return undefined;
 
     let best: TouchedKeys | undefined;
     for (const name of cdc.keys) {
@@ -118,10 +105,11 @@ export class EventApplier {
   }
 
   /** Whether making the table again could change the rows of a key that the batch has no event for. */
-  private mayChangeOtherKeys(base: TableVersion): boolean {
+  private mayChangeOtherKeys(): boolean {
     const { cdc, dataset } = this;
-    const { columns, retracted, recomputes } = this.addition;
-    if (recomputes || retracted.length > 0 || cdc.truncateWhen || columns.length > base.columns.length) return true;
+    const { base, columns, retracted, recomputes } = this.addition;
+    if (recomputes || retracted.length > 0 || cdc.truncateWhen || !isDeepStrictEqual(columns, base?.columns))
+      return true;
     // A generated column's expression can have been edited. A list without types can rename a key, by its position.
     if (dataset.declared.some(({ generated, type }) => generated !== undefined || type === undefined)) return true;
     const clauses = cdc.deleteWhen ? [cdc.sequence, cdc.deleteWhen] : [cdc.sequence];
@@ -133,17 +121,11 @@ export class EventApplier {
   /** The stored events that still count: all, or those of the touched keys. */
   private async earlierEvents(base: TableVersion, touched: TouchedKeys | undefined): Promise<InputData> {
     const { database, lake } = this;
-    const { fresh, retracted, removal } = this.addition;
+    const { retracted, removal } = this.addition;
     const all = await filesWithStatisticsOf(database, base, 'changes');
     const needed = new Set(touched ? await touched.keys.filesThatMayHave(all, touched.by) : all);
     const skipped = all.filter((file) => !needed.has(file));
-    const stored = await rowsLeft(
-      { database, lake },
-      { ...base, change_columns: fresh.columns },
-      'changes',
-      removal,
-      skipped,
-    );
+    const stored = await rowsLeft({ database, lake }, base, 'changes', removal, skipped);
     stored.without.push(...retracted.map(({ origin }) => origin));
     const events = asInput(stored);
     if (!touched) return events;

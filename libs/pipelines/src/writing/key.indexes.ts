@@ -1,18 +1,10 @@
 import { createHash } from 'node:crypto';
-import { FILES_AT_ONCE, packageVersion } from '@tidegate/core';
+import { FILES_AT_ONCE, packageVersion, required } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import type { KeyIndex, KeyIndexer } from '@tidegate/engine';
-import {
-  type CatalogFile,
-  dataOfFiles,
-  filesOf,
-  type Lake,
-  stageFiles,
-  type VersionContent,
-  type WrittenFile,
-} from '@tidegate/lake';
+import { type CatalogFile, dataOfFiles, filesOf, type Lake, stageFiles, typesOfFile, type VersionContent, wideningsOfTable, withNextColumns, type WrittenFile } from '@tidegate/lake';
 import type { Rule } from '@tidegate/rules';
-import { isRepeatable, someExpression, treeText } from '@tidegate/sql';
+import { type Column, isRepeatable, someExpression, treeText } from '@tidegate/sql';
 import { locate } from '@tidegate/storage';
 import pMap from 'p-map';
 import type { PlannedBatch } from '../batches/planned.batch.js';
@@ -57,9 +49,13 @@ export class KeyIndexes {
     // After the last such rule has gone, one more batch is needed to remove the indexes.
     if (rules.length === 0 && !plan.last?.has_key_indexes) return undefined;
 
-    const stored =
-      plan.kind === 'append' && plan.previous ? await filesOf(database, plan.previous, ['data', 'keys']) : [];
-    const current = stored.filter(({ index_of }) => rules.some(({ signature }) => signature === index_of?.signature));
+    const base = plan.kind === 'append' ? plan.previous : undefined;
+    const stored = base ? await filesOf(database, base, ['data', 'keys']) : [];
+    // A value has another hash in a wider type.
+    const hasSameTypes = base !== undefined && wideningsOfTable(base, plan).length === 0;
+    const current = stored.filter(
+      ({ index_of }) => hasSameTypes && rules.some(({ signature }) => signature === index_of?.signature),
+    );
     // A damaged index is no reason to fail. Its file is read instead, and gets a new one.
     const damages = await pMap(current, (file) => lake.checker.check(file, 'size'), { concurrency: FILES_AT_ONCE });
     const valid = current.filter((_, position) => damages[position] === undefined);
@@ -92,7 +88,15 @@ export class KeyIndexes {
     const { folder } = this.lake;
     const removedPaths = new Set(content.removed.map(({ path }) => path));
     const staying = this.stored.filter(({ path }) => !removedPaths.has(path));
-    const files = [...staying, ...content.added.map((file) => ({ ...file, width: content.columns.length }))];
+    const { previous } = this.batch.plan;
+    const base = previous && withNextColumns(previous, content);
+    const files = [
+      ...staying.map((file) => ({
+        ...file,
+        columns: typesOfFile(required(base, 'a version'), file).columns.slice(0, file.width),
+      })),
+      ...content.added.map((file) => ({ ...file, columns: content.columns })),
+    ];
     const large = files.filter(({ role, rows }) => role === 'data' && rows >= MIN_INDEXED_ROWS);
 
     const valid = new Map(this.valid.map((file) => [JSON.stringify(file.index_of), file]));
@@ -118,12 +122,12 @@ export class KeyIndexes {
 
   private write(
     { table_name, columns }: VersionContent,
-    file: Pick<CatalogFile, 'path' | 'width' | 'rows'>,
+    file: Pick<CatalogFile, 'path' | 'rows'> & { columns: Column[] },
     rule: Rule,
     to: string,
   ) {
     const path = this.lake.folder.absolutePath(table_name, file.path);
-    const rows = { ...dataOfFiles(columns.slice(0, file.width), [{ path, rows: file.rows }]), columns };
+    const rows = { ...dataOfFiles(file.columns, [{ path, rows: file.rows }]), columns };
     return this.indexer.write(rows, rule, to, this.batch.options);
   }
 }

@@ -1,18 +1,6 @@
 import { quarantineColumns } from '@tidegate/definitions';
 import type { CallOptions, InputData } from '@tidegate/engine';
-import {
-  type BatchPaths,
-  type CatalogFile,
-  dataOfFiles,
-  filesOf,
-  type Part,
-  type Retraction,
-  revisedFolderOf,
-  type TableData,
-  type TableVersion,
-  withMoreRows,
-  type WrittenFile,
-} from '@tidegate/lake';
+import { type BatchPaths, type CatalogFile, dataOfFiles, filesOf, type Part, type Retraction, revisedFolderOf, type TableData, type TableVersion, withMoreRows, type WrittenFile } from '@tidegate/lake';
 import { locate } from '@tidegate/storage';
 import type { ChangeTools } from '../reading/changed.rows.js';
 import { asInput, queryOver } from '../reading/data.query.js';
@@ -62,7 +50,8 @@ export async function removeRows(
   return removal;
 }
 
-function inChunks(files: readonly CatalogFile[]): CatalogFile[][] {
+/** Divides files into lists whose rows are written again as one file. */
+export function inChunks(files: readonly CatalogFile[]): CatalogFile[][] {
   const chunks: CatalogFile[][] = [];
   let rows = Infinity;
   for (const file of files) {

@@ -2,30 +2,13 @@ import { Inject, Injectable } from '@nestjs/common';
 import { Database } from '@tidegate/database';
 import type { Dataset } from '@tidegate/definitions';
 import { type BatchEngine, type CallOptions, ENGINE, type OriginCount, type Read } from '@tidegate/engine';
-import {
-  type BatchPaths,
-  type CatalogFile,
-  type DataFile,
-  dataOfFiles,
-  type FileRole,
-  filesOf,
-  filesWithStatisticsOf,
-  Lake,
-  NOTHING_REVISED,
-  type Part,
-  type Retraction,
-  rowsIn,
-  stageFiles,
-  type TableVersion,
-  type VersionContent,
-  type WrittenFile,
-} from '@tidegate/lake';
+import { type BatchPaths, type CatalogFile, type DataFile, dataOfFiles, type FileRole, filesOf, filesWithStatisticsOf, Lake, NOTHING_REVISED, type Part, type Retraction, rowsIn, stageFiles, type StoredColumns, type TableVersion, type VersionContent, withNextColumns, type WrittenFile } from '@tidegate/lake';
 import type { Column } from '@tidegate/sql';
-import type { StoredColumns } from '../planning/checkpoint.policy.js';
 import { mayHaveOrigins } from '../reading/file.ranges.js';
 import type { QueryTools } from '../reading/key.set.js';
 import { EventApplier } from './event.applier.js';
 import { clusteringOf, writeClustered } from './file.clusterer.js';
+import { widenDataFiles } from './file.widener.js';
 import { refuseNulls } from './null.checker.js';
 import { type Removal, rewriteFiles } from './row.remover.js';
 import { writeRows } from './rows.writer.js';
@@ -95,9 +78,14 @@ export class VersionBuilder {
       ? this.applyEvents(dataset, { ...addition, change_columns }, retracted, tools)
       : this.appendRows(dataset, addition, found, tools);
     const { added, removed, notes } = await changing.finally(() => scratch.remove());
-
     const { removal } = addition;
+    removed.unshift(...(removal?.removed ?? []));
+    const { database, lake } = this;
+    const widened =
+      base && (await widenDataFiles({ ...tools, database, lake }, base, addition, { removed, paths: options.paths }));
+    removed.push(...(widened?.removed ?? []));
     const files = [
+      ...(widened?.added ?? []),
       ...(removal?.added ?? []),
       ...added,
       ...withRole(addition.quarantine, 'quarantine'),
@@ -114,7 +102,7 @@ export class VersionBuilder {
         ? { ...NOTHING_REVISED, taken_out: removal.rows, taken_out_of_quarantine: removal.quarantined }
         : null,
       added: await stageFiles(this.lake.folder, dataset.table, files),
-      removed: [...(removal?.removed ?? []), ...removed],
+      removed,
     };
     return { content, notes };
   }
@@ -157,10 +145,11 @@ export class VersionBuilder {
    */
   private async appendRows(
     dataset: Dataset,
-    { base, columns, files, removal }: Addition,
+    addition: Addition,
     retractedRows: readonly OriginCount[],
     tools: BuildTools,
   ): Promise<DataChange> {
+    const { base, columns, files, removal } = addition;
     const { options } = tools;
     await refuseNulls(this.engine, dataset, dataOfFiles(columns, files), options);
     const fresh = withRole(await this.clustered(dataset, columns, files, tools), 'data');
@@ -172,7 +161,7 @@ export class VersionBuilder {
     const old = (await filesOf(this.database, base, ['data'])).filter(({ path }) => touched.has(path));
     const rewrite = { part: 'data', old, without: retractedRows } as const;
     const { database, lake } = this;
-    const kept = await rewriteFiles({ ...tools, database, lake }, { ...base, columns }, rewrite, {
+    const kept = await rewriteFiles({ ...tools, database, lake }, withNextColumns(base, addition), rewrite, {
       path: options.paths.rewritten,
     });
     return { added: [...kept, ...fresh], removed: old, notes: [] };

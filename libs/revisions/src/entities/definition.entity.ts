@@ -1,7 +1,7 @@
 import type { Definition } from '@tidegate/definitions';
 import { Column, Entity, PrimaryColumn } from 'typeorm';
 
-/** One version of a pipeline, job, destination, connection or rule. */
+/** One version of a pipeline, job, destination, connection, program or rule. */
 @Entity('definitions')
 export class DefinitionEntity {
   @PrimaryColumn('text')

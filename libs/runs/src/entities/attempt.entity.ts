@@ -33,6 +33,10 @@ export class AttemptEntity {
   @Column('text')
   pool!: string;
 
+  /** Whether only a worker that allows commands may take the task. */
+  @Column('boolean')
+  runs_commands!: boolean;
+
   @Column('text', { nullable: true })
   pipeline!: string | null;
 

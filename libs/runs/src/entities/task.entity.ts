@@ -21,6 +21,10 @@ export class TaskEntity {
   @Column('text')
   pool!: string;
 
+  /** Whether only a worker that allows commands may take the task. */
+  @Column('boolean')
+  runs_commands!: boolean;
+
   @Column('text', { nullable: true })
   pipeline!: string | null;
 

@@ -1,5 +1,4 @@
 import { DEFAULT_POOL, listed } from '@tidegate/core';
-import type { TaskKind } from '@tidegate/definitions';
 import { type AttemptState, isActive, type RunState, type TaskState } from '../run.states.js';
 
 export const WAITING_REASONS = ['other_runs', 'upstream', 'child_run', 'retry', 'pipeline', 'worker'] as const;
@@ -14,7 +13,7 @@ export interface Wait {
 
 export interface WaitingTask {
   state: TaskState;
-  kind: TaskKind;
+  runsCommands: boolean;
   pool: string;
   pipeline: string | null;
   /** The task's dependencies that have not ended. */
@@ -43,6 +42,6 @@ export function waitOfTask(task: WaitingTask, ofRun: Wait | undefined, now: Date
     return { reason: 'pipeline', text: `the pipeline ${task.pipeline}, which the run ${task.busyRunId} is updating` };
 
   const ofPool = task.pool === DEFAULT_POOL ? '' : ` of the pool ${task.pool}`;
-  const withFlag = task.kind === 'command' ? ' with --allow-commands' : '';
+  const withFlag = task.runsCommands ? ' with --allow-commands' : '';
   return { reason: 'worker', text: `a worker${ofPool}${withFlag}` };
 }

@@ -39,8 +39,8 @@ export async function createAttempts(
   if (keys.length === 0) return [];
   const attempts = await changeAttempts(
     sql,
-    `INSERT INTO attempts (run_id, task, kind, pool, pipeline, repair, revision, state, not_before, enqueued_at, number)
-     SELECT run_id, key, kind, pool, pipeline, $3, $4, 'QUEUED', due, due,
+    `INSERT INTO attempts (run_id, task, kind, pool, runs_commands, pipeline, repair, revision, state, not_before, enqueued_at, number)
+     SELECT run_id, key, kind, pool, runs_commands, pipeline, $3, $4, 'QUEUED', due, due,
        1 + (SELECT count(*) FROM attempts a WHERE a.run_id = t.run_id AND a.task = t.key)
      FROM tasks t, LATERAL (SELECT now() + make_interval(secs => $5) AS due) d
      WHERE run_id = $1 AND key ${isAmong(keys, 2)} ORDER BY position`,
@@ -202,7 +202,7 @@ export function takeUndelivered(sql: Sql, seconds: number): Promise<Dispatch[]> 
        SELECT id FROM attempts a WHERE state = 'QUEUED' AND enqueued_at <= now() - make_interval(secs => $1)
          AND NOT EXISTS (SELECT FROM attempts WHERE pipeline = a.pipeline AND state = 'RUNNING')
        FOR NO KEY UPDATE SKIP LOCKED)
-     RETURNING id, kind, pool`,
+     RETURNING id, kind, pool, runs_commands`,
     [seconds],
   );
 }

@@ -10,12 +10,14 @@ export interface TaskRow extends TaskNode {
   run_id: string;
   kind: TaskKind;
   pool: string;
+  runsCommands: boolean;
   pipeline: string | null;
   /** The id of the task's last attempt. */
   attemptId: string | null;
 }
 
-const TASKS = `SELECT t.run_id, key, kind, pool, pipeline, depends_on AS "dependsOn", run_if AS "runIf", wants, left_out AS "leftOut", state,
+const TASKS = `SELECT t.run_id, key, kind, pool, runs_commands AS "runsCommands", pipeline,
+    depends_on AS "dependsOn", run_if AS "runIf", wants, left_out AS "leftOut", state,
     a.id AS "attemptId", a.error, a.outcome
   FROM tasks t LEFT JOIN LATERAL (
     SELECT id, error, outcome FROM attempts WHERE run_id = t.run_id AND task = t.key ORDER BY number DESC LIMIT 1) a ON true`;
@@ -50,10 +52,11 @@ export async function saveTasks(
   tasks: readonly Task[],
   isLeftOut: (key: string) => boolean,
 ): Promise<void> {
-  const rows = tasks.map(({ key, work, pool, pipeline, dependsOn, runIf, wants }, position) => ({
+  const rows = tasks.map(({ key, work, pool, runsCommands, pipeline, dependsOn, runIf, wants }, position) => ({
     key,
     kind: work.kind,
     pool,
+    runs_commands: runsCommands,
     pipeline,
     position,
     wants,
@@ -62,11 +65,12 @@ export async function saveTasks(
     left_out: isLeftOut(key),
   }));
   await sql.write(
-    `INSERT INTO tasks (run_id, state, key, kind, pool, pipeline, position, wants, depends_on, run_if, left_out)
-     SELECT $1, 'BLOCKED', t.* FROM json_to_recordset($2)
-       AS t(key text, kind text, pool text, pipeline text, position integer, wants json, depends_on text[], run_if text, left_out boolean)
-     ON CONFLICT (run_id, key) DO UPDATE SET (kind, pool, pipeline, position, wants, depends_on, run_if, left_out) = (excluded.kind,
-       excluded.pool, excluded.pipeline, excluded.position, excluded.wants, excluded.depends_on, excluded.run_if, excluded.left_out)`,
+    `INSERT INTO tasks (run_id, state, key, kind, pool, runs_commands, pipeline, position, wants, depends_on, run_if, left_out)
+     SELECT $1, 'BLOCKED', t.* FROM json_to_recordset($2) AS t(key text, kind text, pool text, runs_commands boolean,
+       pipeline text, position integer, wants json, depends_on text[], run_if text, left_out boolean)
+     ON CONFLICT (run_id, key) DO UPDATE SET (kind, pool, runs_commands, pipeline, position, wants, depends_on, run_if, left_out) = (
+       excluded.kind, excluded.pool, excluded.runs_commands, excluded.pipeline, excluded.position, excluded.wants,
+       excluded.depends_on, excluded.run_if, excluded.left_out)`,
     [runId, JSON.stringify(rows)],
   );
 }

@@ -1,6 +1,7 @@
 import { listed, type Rename, required, shortName } from '@tidegate/core';
-import { type Dataset, replacesRows, tablesRead, takesDeliveries } from '@tidegate/definitions';
+import { type Dataset, replacesRows, tablesRead, takesDeliveries, takesSnapshots } from '@tidegate/definitions';
 import { brokenRules, emptyReport, type RuleResult } from '@tidegate/pipelines';
+import { FROM_SNAPSHOT } from '@tidegate/sql';
 import { allDatasets } from '../dataset.finder.js';
 import type { PastDecisions } from '../sandbox.batch.js';
 import type { SandboxTable } from '../sandbox.table.js';
@@ -97,10 +98,12 @@ export class DatasetBuild {
     return this.takesNewInput || hasRejectedInput(this.decisions) ? undefined : this.stored;
   }
 
-  private get order(): Pick<BuildOrder, 'deployed' | 'decisions' | 'slices'> {
+  private get order(): Pick<BuildOrder, 'deployed' | 'decisions' | 'slices' | 'base'> {
     const makesAllSlices = replacesRows(this.dataset) && !this.takesNewInput;
+    const hadSnapshots = FROM_SNAPSHOT in (this.stored?.checkpoint.cdc ?? {});
+    const base = takesSnapshots(this.dataset) && hadSnapshots ? this.stored?.version : undefined;
     const slices = makesAllSlices ? (this.stored?.checkpoint.slices ?? []) : [];
-    return { deployed: this.context.change.before, decisions: this.decisions, slices };
+    return { deployed: this.context.change.before, decisions: this.decisions, slices, base };
   }
 
   private async deployedUntil(until: TablePosition | undefined): Promise<BuiltTable | undefined> {

@@ -1,6 +1,7 @@
 import { type Failure, listed, shortName, showFailure, TidegateError } from '@tidegate/core';
-import { type Dataset, type Pipeline, tablesRead } from '@tidegate/definitions';
+import { type Dataset, type Pipeline, runsProgram, tablesRead } from '@tidegate/definitions';
 import { lastSuccessfulUpdate } from '@tidegate/gates';
+import { canFail } from '@tidegate/sql';
 import type { BatchInputs } from '../sandbox.batch.js';
 import type { SandboxTable } from '../sandbox.table.js';
 import { type BuildContext, DatasetBuild } from './dataset.build.js';
@@ -49,6 +50,11 @@ export class ProjectSandbox {
       held.length > 0
         ? [`Its pass would also let through newer rows of ${listed(held.map(shortName))}, which it holds back now.`]
         : [];
+    const unjudged = datasets.filter(
+      ({ query, expectations }) => query.inputs.some(runsProgram) && expectations.some(canFail),
+    );
+    for (const { table } of unjudged)
+      notes.push(`That leaves out the rules of ${shortName(table)}, whose program only a run starts.`);
     return { name, would_pass: failures.length === 0, failures, notes };
   }
 

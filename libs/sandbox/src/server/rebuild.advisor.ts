@@ -1,15 +1,6 @@
 import { required, shortName } from '@tidegate/core';
 import { withNewName } from '@tidegate/database';
-import {
-  type Dataset,
-  fileSourceOf,
-  type Input,
-  replacesRows,
-  streamsDownstream,
-  streamsTable,
-  tablesRead,
-  takesDeliveries,
-} from '@tidegate/definitions';
+import { type Dataset, fileSourceOf, replacesRows, streamsDownstream, streamsTable, tablesRead, takesDeliveries, takesSnapshots } from '@tidegate/definitions';
 import { isInEffect, type Part, rowsChangedBy, type TableData, versionsSinceRebuild } from '@tidegate/lake';
 import { asInput, checkpointBefore, judgedPartOf, loadsOf, queryOver, whyItCannotGoOn } from '@tidegate/pipelines';
 import { RUN_DATE } from '@tidegate/sql';
@@ -18,7 +9,7 @@ import type { DatasetBuild } from './dataset.build.js';
 import type { ProjectSandbox } from './project.sandbox.js';
 import { areSameRows } from './row.comparer.js';
 import type { Rebuild } from './sandbox.answers.js';
-import type { TablePosition } from './server.inputs.js';
+import { keepsEarlierInput, type TablePosition } from './server.inputs.js';
 import type { StoredTable } from './stored.table.js';
 
 /** Works out what it takes, after a deploy, for each streaming table to have the rows that the sandbox gave it. */
@@ -53,7 +44,7 @@ export class RebuildAdvisor {
     const checkpoint = renames.reduce(withNewName, stored.checkpoint);
     const reason = whyItCannotGoOn(dataset, shape, { ...stored, checkpoint }, tools.options.parameters);
     if (reason !== undefined) return { ...own, kind: 'full_refresh', reason };
-    if (dataset.kind === 'materialized_view') return undefined;
+    if (dataset.kind === 'materialized_view' || takesSnapshots(dataset)) return undefined;
 
     // A stream follows a rewind of its source, and can't go on after a full refresh of it without having one too.
     const inherited = tablesRead(dataset)
@@ -81,7 +72,7 @@ export class RebuildAdvisor {
     for (const kind of ['replay', 'correct'] as const) {
       if ((await rowsChangedBy(tools.database, kind, tables)).size > 0) return true;
     }
-    if (!takesDeliveries(dataset)) return false;
+    if (!takesDeliveries(dataset) || !dataset.query.inputs.every(keepsEarlierInput)) return false;
     const sources = dataset.query.inputs.flatMap((input) => fileSourceOf(input) ?? []);
     const listings = await Promise.all(sources.map((source) => tools.loader.sources.list(source)));
     const present = new Set(listings.flat().map(({ path }) => path));
@@ -146,11 +137,6 @@ function datesOf({ checkpoint }: StoredTable): Rebuild['dates'] {
   const dates = (checkpoint.slices ?? []).flatMap(({ parameters }) => parameters[RUN_DATE] ?? []).sort();
   const [from] = dates;
   return from === undefined ? null : { from, to: dates.at(-1) ?? from };
-}
-
-/** A database has only its present rows, so it can't be told what an earlier version would have been. */
-function keepsEarlierInput(input: Input): boolean {
-  return !input.stream || input.kind === 'table' || fileSourceOf(input) !== undefined;
 }
 
 /** The files of events and of a quarantine keep their retracted rows, which are left out only as they are read. */

@@ -1,34 +1,10 @@
-import { type FileSource, type ListedFile, openFiles, originOf, someNames } from '@tidegate/connectors';
+import { connectorOf, type FileSource, formatOf, type ListedFile, listSource, openFiles, originOf, someNames } from '@tidegate/connectors';
 import { counted, required, shortName } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import {
-  type Dataset,
-  type Definitions,
-  fileSourceOf,
-  type Flow,
-  type GatedView,
-  gatedViewsAmong,
-  type Input,
-  inputName,
-  type Pipeline,
-  type TableInput,
-  tablesRead,
-} from '@tidegate/definitions';
+import { type Dataset, type Definitions, fileSourceOf, type Flow, type GatedView, gatedViewsAmong, type Input, inputName, type Pipeline, runsProgram, type TableInput, tablesRead } from '@tidegate/definitions';
 import type { InputData } from '@tidegate/engine';
 import type { Lake, TableVersion } from '@tidegate/lake';
-import {
-  asInput,
-  type Checkpoint,
-  type InputLoader,
-  listedAmong,
-  type LoadOptions,
-  loadsOf,
-  type ReadGuard,
-  readKey,
-  retractedBeside,
-  retractedFiles,
-  streamKey,
-} from '@tidegate/pipelines';
+import { asInput, type Checkpoint, type InputLoader, listedAmong, type LoadOptions, loadsOf, type ReadGuard, readKey, retractedBeside, retractedFiles, streamKey } from '@tidegate/pipelines';
 import type { Revision } from '@tidegate/revisions';
 import type { BatchInputs, SandboxTools } from '../sandbox.batch.js';
 import { type SandboxTable, wholeOf } from '../sandbox.table.js';
@@ -64,6 +40,12 @@ export interface InputOrder {
 /** The origin that a sandbox marks a source file's rows with. */
 export const originInSandbox = (path: string) => originOf('sandbox', 0, path);
 
+/** A database or a Delta table gives only its present rows, so it can't be told what a stream had of it at an earlier version. */
+export function keepsEarlierInput(input: Input): boolean {
+  const files = fileSourceOf(input);
+  return !input.stream || input.kind === 'table' || (files !== undefined && !formatOf(files).isTable);
+}
+
 /** Reads the inputs of one dataset from a server's tables and sources, from their beginning. It changes no record. */
 export class ServerInputs {
   constructor(
@@ -92,11 +74,18 @@ export class ServerInputs {
 
   private async loadOne(input: Input, version: number | undefined): Promise<InputData | undefined> {
     if (input.kind === 'table') return this.loadTable(input, version);
+    if (runsProgram(input)) {
+      this.notes.add(
+        `It was not built, since only a run starts ${connectorOf(input).describe(input.source)}. Its readers get its stored rows.`,
+      );
+      return undefined;
+    }
     const source = fileSourceOf(input);
-    if (source) return this.loadFiles(input, source);
-    if (input.stream)
+    if (!keepsEarlierInput(input))
       this.notes.add(`It read ${inputName(input)} as that is now, since its earlier rows are not kept.`);
-    return this.tools.loader.whole(input, this.tools.options);
+    if (source) return this.loadFiles(input, source);
+    // A recorded test takes all of a source's columns, and picks its own rows.
+    return this.tools.loader.whole(input, { ...this.tools.options, skipsNoFiles: true });
   }
 
   private async loadTable(input: TableInput, allowed: number | undefined): Promise<InputData | undefined> {
@@ -121,18 +110,21 @@ export class ServerInputs {
     return asInput(await loader.table(input, version, options), input.quarantine);
   }
 
-  private async loadFiles(input: Input, source: FileSource): Promise<InputData | undefined> {
+  private async loadFiles(input: Input, declared: FileSource): Promise<InputData | undefined> {
     const { loader, options } = this.tools;
     const { notes } = this;
     const { until } = this.order;
     const key = readKey(input);
-    const hasPosition = until !== undefined && input.stream && Object.hasOwn(until.checkpoint.streams, key);
-    let listed = await this.unretracted(await loader.sources.list(source));
+    const runtime = loader.sources.runtime(options);
+    const { source, listing } = await listSource(declared, runtime.roots);
+    const isResumed = input.stream && keepsEarlierInput(input);
+    const hasPosition = until !== undefined && isResumed && Object.hasOwn(until.checkpoint.streams, key);
+    let listed = await this.unretracted(listing);
     if (hasPosition) listed = await this.loadedBy(until.version, key, listed);
 
     const knownColumns = hasPosition ? (until.checkpoint.columns[key] ?? []) : [];
     const request = { source, listed, knownColumns, originOf: ({ path }: ListedFile) => originInSandbox(path) };
-    const { data } = await openFiles(request, loader.sources.runtime(options));
+    const { data } = await openFiles(request, runtime);
     if (data.columns.length > 0) return data;
     notes.add(`The columns of ${source.path} are unknown until it has rows, or read_files has a schema.`);
     return undefined;

@@ -1,16 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { connectorOf, fileShape } from '@tidegate/connectors';
 import { TidegateError } from '@tidegate/core';
-import {
-  connectionOf,
-  type Dataset,
-  type Definitions,
-  fileSourceOf,
-  type Input,
-  inputName,
-  isOutside,
-  type OutsideInput,
-} from '@tidegate/definitions';
+import { connectionOf, type Dataset, type Definitions, fileSourceOf, type Input, inputName, isOutside, type OutsideInput } from '@tidegate/definitions';
 import { SOURCE_NOT_DEPLOYED } from '@tidegate/pipelines';
 import type { Revision } from '@tidegate/revisions';
 import { allDatasets } from '../dataset.finder.js';
@@ -24,7 +15,18 @@ export interface ProjectChange {
 }
 
 /** The options of `read_files` that decide which text of a file becomes the names of its columns. */
-const HEADER_OPTIONS = ['format', 'header', 'skipRows', 'separator', 'quote', 'escape', 'comment', 'encoding'] as const;
+const HEADER_OPTIONS = [
+  'format',
+  'header',
+  'skipRows',
+  'separator',
+  'quote',
+  'escape',
+  'comment',
+  'encoding',
+  'sheet',
+  'range',
+] as const;
 
 const ADVICE = "Use an admin's token, or deploy that part first.";
 
@@ -91,5 +93,5 @@ function findsSameColumns(deployed: Input, input: OutsideInput): boolean {
   const later = fileSourceOf(input);
   if (!earlier || !later) return true;
   if (fileShape(later).open && !fileShape(earlier).open) return false;
-  return HEADER_OPTIONS.every((option) => earlier[option] === later[option]);
+  return HEADER_OPTIONS.every((option) => isDeepStrictEqual(earlier[option], later[option]));
 }

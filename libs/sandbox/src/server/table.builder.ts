@@ -1,16 +1,8 @@
 import { required } from '@tidegate/core';
-import type { TableData } from '@tidegate/lake';
-import {
-  brokenRules,
-  combineResults,
-  emptyReport,
-  type FlowReport,
-  type RuleResult,
-  type Slice,
-  sumOf,
-} from '@tidegate/pipelines';
+import type { TableData, TableVersion } from '@tidegate/lake';
+import { brokenRules, combineResults, emptyReport, type FlowReport, judgedPartOf, type RuleResult, type Slice, sumOf } from '@tidegate/pipelines';
 import { type PastDecisions, reportOfError, SandboxBatch } from '../sandbox.batch.js';
-import type { SandboxTable } from '../sandbox.table.js';
+import { type SandboxTable, tableOf } from '../sandbox.table.js';
 import { type InputOrder, ServerInputs, type ServerTools } from './server.inputs.js';
 
 /** What a dataset's SQL gives, from the beginning of its input. */
@@ -27,6 +19,8 @@ export interface BuildOrder extends InputOrder {
   decisions: PastDecisions;
   /** For REPLACE WHERE: the slices to make, oldest first. With none, it makes that of the tools' own parameters. */
   slices: readonly Slice[];
+  /** For a table of snapshots: the stored version to go on from, since no earlier snapshot can be read again. */
+  base: TableVersion | undefined;
   /** Whether the table is to have the rows of a batch although these rules fail it. */
   tolerates: (broken: readonly RuleResult[]) => Promise<boolean>;
 }
@@ -36,14 +30,24 @@ export async function buildTable(tools: ServerTools, order: BuildOrder): Promise
   const parameterSets = order.slices.length > 0 ? order.slices.map(({ parameters }) => parameters) : [{}];
   const notes = new Set<string>();
   const batches: BuiltTable[] = [];
+  const base = order.base && (await storedAsSandboxTable(tools, order.base));
   for (const ofSlice of parameterSets) {
     const options = { ...tools.options, parameters: { ...tools.options.parameters, ...ofSlice } };
-    const batch = await runBatch({ ...tools, options }, order, batches.at(-1)?.table, notes);
+    const batch = await runBatch({ ...tools, options }, order, batches.at(-1)?.table ?? base, notes);
     batches.push(batch);
     if (!batch.table) break;
   }
   const reports = batches.map(({ report }) => report);
   return { ...batches.at(-1), report: sumOfReports(reports, notes) };
+}
+
+async function storedAsSandboxTable({ database, lake }: ServerTools, version: TableVersion): Promise<SandboxTable> {
+  return {
+    ...tableOf(await lake.tables.data(database, version)),
+    change_columns: version.change_columns,
+    judged: await lake.tables.data(database, version, judgedPartOf(version)),
+    quarantine: await lake.tables.data(database, version, 'quarantine'),
+  };
 }
 
 async function runBatch(

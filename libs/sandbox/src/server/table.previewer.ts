@@ -1,5 +1,6 @@
+import { programNotAllowed } from '@tidegate/connectors';
 import { required, shortName, showFailure } from '@tidegate/core';
-import type { Dataset, Pipeline } from '@tidegate/definitions';
+import { type Dataset, type Pipeline, runsProgram } from '@tidegate/definitions';
 import type { InputData, Rows } from '@tidegate/engine';
 import { asInput, namesOf, queryOver, showFlow } from '@tidegate/pipelines';
 import { typeName } from '@tidegate/sql';
@@ -16,6 +17,8 @@ export async function previewOf(
 ): Promise<Preview> {
   const { engine, options } = sandbox.context.tools;
   const { readsRows } = request.rights;
+  const program = dataset.query.inputs.find(runsProgram);
+  if (program) throw programNotAllowed(program.source);
   const { report, table, dropped } = required(sandbox.builds.get(dataset.table), 'a build').result;
   const showsRejected = readsRows && dataset.keepsRejected;
   const { state, rows_in, rows_written, rows_dropped, expectations, offending_rows, error, notes } = showFlow(

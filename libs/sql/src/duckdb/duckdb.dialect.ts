@@ -13,7 +13,7 @@ import { coerce } from '../translation/type.coercion.js';
 import type { TypedSql, Value } from '../translation/value.js';
 import { cast } from './cast.js';
 import { duckdbFunction } from './duckdb.functions.js';
-import { duckdbCast, isVolatile, mapList, parameterVariable, quoteText } from './duckdb.text.js';
+import { duckdbCast, isVolatile, mapList, parameterVariable, quoteName, quoteText } from './duckdb.text.js';
 import { duckdbInterval } from './interval.conversion.js';
 import { extractJson, followVariant } from './json.path.js';
 import { nonVolatile, raise } from './raised.errors.js';
@@ -52,6 +52,18 @@ export class DuckDbDialect implements SqlDialect {
     return duckdbCast(`getvariable('${parameterVariable(name)}')`, type);
   }
 
+  struct(fields: readonly { name: string; sql: string }[]): string {
+    return `struct_pack(${fields.map(({ name, sql }) => `${quoteName(name)} := ${sql}`).join(', ')})`;
+  }
+
+  map(keys: string, values: string): string {
+    return `map(${keys}, ${values})`;
+  }
+
+  failure(message: string): string {
+    return raise('invalid_value', message);
+  }
+
   field({ sql, type }: TypedSql, name: string): string {
     switch (type.kind) {
       case 'map':
@@ -84,6 +96,10 @@ export class DuckDbDialect implements SqlDialect {
 
   castToColumn(value: Value, to: DataType): string {
     return cast(value, to);
+  }
+
+  castThatFits(sql: string, to: DataType): string {
+    return duckdbCast(sql, to);
   }
 
   inCommonType(_values: readonly Value[], withCasts: string[]): string[] {

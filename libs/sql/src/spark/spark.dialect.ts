@@ -9,14 +9,7 @@ import { positionalNames } from '../translation/column.names.js';
 import { lookUpFunction, requireFunction } from '../translation/function.registry.js';
 import { keyList, setList, unusedKeyOf } from '../translation/select.writer.js';
 import { applyFunction, Call, type SparkFunction } from '../translation/spark.function.js';
-import type {
-  GeneratorCall,
-  NamesInScope,
-  Recursion,
-  ResolvedCall,
-  SqlDialect,
-  TypeLookup,
-} from '../translation/sql.dialect.js';
+import type { GeneratorCall, NamesInScope, Recursion, ResolvedCall, SqlDialect, TypeLookup } from '../translation/sql.dialect.js';
 import type { TypedSql, Value } from '../translation/value.js';
 import { sparkCall } from './spark.call.js';
 import { sparkCast, sparkLiteral, sparkText } from './spark.text.js';
@@ -66,6 +59,18 @@ export class SparkDialect implements SqlDialect {
     return sparkCast(value === undefined ? 'NULL' : sparkText(value), type);
   }
 
+  struct(fields: readonly { name: string; sql: string }[]): string {
+    return `named_struct(${fields.map(({ name, sql }) => `${sparkText(name)}, ${sql}`).join(', ')})`;
+  }
+
+  map(keys: string, values: string): string {
+    return `map_from_arrays(${keys}, ${values})`;
+  }
+
+  failure(message: string): string {
+    return `raise_error(${sparkText(message)})`;
+  }
+
   field({ sql }: TypedSql, name: string): string {
     return `${sql}[${sparkText(name)}]`;
   }
@@ -82,6 +87,10 @@ export class SparkDialect implements SqlDialect {
 
   castToColumn(value: Value, to: DataType): string {
     return sparkCast(value.sql, to);
+  }
+
+  castThatFits(sql: string, to: DataType): string {
+    return sparkCast(sql, to);
   }
 
   /** Spark needs no casts, since the rules for common types are its own. */

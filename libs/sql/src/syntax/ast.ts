@@ -183,7 +183,7 @@ export interface Join {
 }
 
 /** Data from outside the query. */
-export type Source = TableSource | FilesSource | DatabaseSource | SystemSource;
+export type Source = TableSource | FilesSource | DatabaseSource | ProgramSource | SystemSource;
 
 export interface TableSource {
   kind: 'table';
@@ -192,6 +192,8 @@ export interface TableSource {
   quarantine: boolean;
   skipsChanges?: boolean;
   asOf?: AsOf;
+  /** Set where the query doesn't read the table itself. It gives it to this program, under the name `as`. */
+  givenTo?: { program: string; as: string };
   /** What the query asks of the table's columns. Files outside these bounds play no part in it, and needn't be read. */
   bounds: Bound[];
   at: Place;
@@ -238,6 +240,30 @@ export interface FilesSource {
 export interface DatabaseSource extends Omit<FilesSource, 'kind' | 'path'> {
   kind: 'postgres';
   connection: string;
+  /** What the query asks of the table's columns. Rows outside these bounds play no part in the query, and needn't be fetched. */
+  bounds: Bound[];
+  /** Every name in the query that could be one of the table's columns, in lower case. Undefined where it may use them all. */
+  usedNames?: string[];
+}
+
+/** `read_program('name')`. */
+export interface ProgramSource {
+  kind: 'program';
+  name: string;
+  /** What the project says of the program. Only the linking of a pipeline fills it in, so no other query can run one. */
+  definition?: ProgramDefinition;
+  stream: boolean;
+  at: Place;
+}
+
+/** An executable whose output is a source. */
+export interface ProgramDefinition {
+  command: string[];
+  /** The tables that the program is given, as the project writes their names. */
+  inputs?: string[] | undefined;
+  schema?: string | undefined;
+  env?: Record<string, string> | undefined;
+  timeout?: string | undefined;
 }
 
 /** The parameter that every run has. It is a date, and all others are strings. */

@@ -1,5 +1,6 @@
 import { invalidSql, syntaxError, unsupported } from '../sql.errors.js';
 import { QueryParser } from './query.parser.js';
+import { FROM_SNAPSHOT, snapshotItems, withSnapshotClauses } from './snapshot.clauses.js';
 import type { Cdc, ColumnChoice, FlowStatement, Predicate, StatementBase } from './statement.ast.js';
 import type { TokenCursor } from './token.cursor.js';
 
@@ -13,6 +14,9 @@ const CLAUSES = [
   'STORED AS SCD TYPE',
   'TRACK HISTORY ON',
 ] as const;
+
+/** The clauses that FROM SNAPSHOT takes. A snapshot has no order of its own, and deletes a key by lacking it. */
+const SNAPSHOT_CLAUSES: readonly string[] = ['KEYS', 'COLUMNS', 'STORED AS SCD TYPE', 'TRACK HISTORY ON'];
 
 /** Parses `CREATE FLOW` and `APPLY CHANGES INTO`. */
 export class FlowParser {
@@ -56,16 +60,22 @@ export class FlowParser {
       const replaceWhere = early ?? this.replaceWhere(once);
       return { body: new QueryParser(cursor).parsed(), cdc: undefined, replaceWhere };
     }
-    this.refuseSnapshot();
+    if (this.seesSnapshot()) {
+      const { at } = cursor;
+      if (once) throw invalidSql(at, 'A flow of snapshots runs each time. Remove ONCE.');
+      cursor.expect(FROM_SNAPSHOT);
+      return { body: new QueryParser(cursor).snapshot(snapshotItems(at)), cdc: this.cdc(true) };
+    }
     cursor.expect('FROM');
-    return { body: new QueryParser(cursor).changes(!once), cdc: this.cdc() };
+    return { body: new QueryParser(cursor).changes(!once), cdc: this.cdc(false) };
   }
 
   /** Parses INTO, and says whether ONCE stands before or after it. */
   private into(): boolean {
     const { cursor } = this;
     const isOnceFirst = cursor.accept('ONCE') !== undefined;
-    this.refuseSnapshot();
+    if (this.seesSnapshot())
+      throw syntaxError(cursor.at, 'Write AUTO CDC INTO the table, and then FROM SNAPSHOT (query).');
     cursor.expect('INTO');
     if (isOnceFirst) return true;
     // A table can be named `once` too. Then BY or FROM follows the word.
@@ -86,17 +96,13 @@ export class FlowParser {
   }
 
   /** A table can be named `snapshot` too. Then a clause follows it, or the rest of its name. */
-  private refuseSnapshot(): void {
+  private seesSnapshot(): boolean {
     const { cursor } = this;
     const isTableName = [...CLAUSES, '.'].some((phrase) => cursor.sees(phrase, 2));
-    if (!cursor.sees('FROM SNAPSHOT') || isTableName) return;
-    const fix =
-      'For the latest snapshot, use a MATERIALIZED VIEW. For history, stream the snapshots into AUTO CDC INTO, ' +
-      'with their date in SEQUENCE BY: that keeps a key which a snapshot lacks.';
-    throw unsupported(cursor.at, 'AUTO CDC FROM SNAPSHOT', fix);
+    return cursor.sees(FROM_SNAPSHOT) && !isTableName;
   }
 
-  private cdc(): Cdc {
+  private cdc(isOfSnapshots: boolean): Cdc {
     const { cursor } = this;
     const cdc: Partial<Cdc> & Pick<Cdc, 'clauses' | 'at'> = { clauses: {}, at: cursor.at };
     for (;;) {
@@ -104,16 +110,24 @@ export class FlowParser {
       const clause = cursor.accept(...CLAUSES);
       if (!clause) break;
       if (clause in cdc.clauses) throw syntaxError(at, `${clause} is given twice. Remove one.`);
+      if (isOfSnapshots && !SNAPSHOT_CLAUSES.includes(clause)) {
+        throw invalidSql(
+          at,
+          `FROM SNAPSHOT takes no ${clause}: it finds the changes by comparing each run's rows with the last. Remove it.`,
+        );
+      }
       const start = cursor.position;
       Object.assign(cdc, this.clause(clause));
       cdc.clauses[clause] = cursor.normalized(start, cursor.position);
     }
     const { keys, sequence, type = 1 } = cdc;
-    if (!keys || !sequence) throw cursor.unexpected(keys ? 'SEQUENCE BY' : 'KEYS');
+    if (!keys) throw cursor.unexpected('KEYS');
     if (type === 2 && cdc.truncateWhen) {
       throw invalidSql(cdc.truncateWhen.at, 'A table with history cannot be truncated. Use SCD TYPE 1.');
     }
     if (type === 1 && cdc.tracked) throw invalidSql(cdc.at, 'TRACK HISTORY needs STORED AS SCD TYPE 2.');
+    if (isOfSnapshots) return withSnapshotClauses({ ...cdc, keys });
+    if (!sequence) throw cursor.unexpected('SEQUENCE BY');
     return { ...cdc, keys, sequence };
   }
 

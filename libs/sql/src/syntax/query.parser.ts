@@ -2,19 +2,7 @@ import { findColumn } from '../data-type.js';
 import { invalidSql, unsupported } from '../sql.errors.js';
 import { isAggregate } from './aggregate.names.js';
 import { parseAlias, parseColumnAliases } from './alias.parser.js';
-import {
-  type Cte,
-  type Expression,
-  type FromItem,
-  type ParsedQuery,
-  type Query,
-  queryOf,
-  type Select,
-  selectAll,
-  type SelectItem,
-  type Source,
-  type Values,
-} from './ast.js';
+import { type Cte, type Expression, type FromItem, type ParsedQuery, type Query, queryOf, type Select, selectAll, type SelectItem, type Source, type Values } from './ast.js';
 import { fromItemsOf, selectsOf, someExpression } from './ast.walker.js';
 import { ExpressionParser } from './expression.parser.js';
 import { FromParser, type SubqueryParser } from './from.parser.js';
@@ -22,6 +10,7 @@ import { tokenize } from './lexer.js';
 import { ReshapeParser } from './reshape.parser.js';
 import { sortByWindowStart, spellOutGroupingIds, spellOutTimeWindow } from './select.shorthands.js';
 import { noteBounds } from './source.bounds.js';
+import { noteUsedNames } from './source.names.js';
 import type { Predicate } from './statement.ast.js';
 import { TokenCursor } from './token.cursor.js';
 import { wholeNumberOf } from './whole.number.js';
@@ -81,6 +70,7 @@ export class QueryParser implements SubqueryParser {
   }
 
   parsed(query = this.query()): ParsedQuery {
+    if (this.sources.some(({ kind }) => kind === 'postgres')) noteUsedNames(query);
     return { query, sources: this.sources, parameters: this.expressions.parameters };
   }
 
@@ -90,6 +80,20 @@ export class QueryParser implements SubqueryParser {
     const source = this.fromParser.source();
     if (isStream && source.kind === 'table' && !source.quarantine) source.stream = true;
     return this.parsed(queryOf(selectAll(at, { kind: 'item', source, alias: undefined, columns: undefined, at }), at));
+  }
+
+  /** Parses the source of AUTO CDC FROM SNAPSHOT, as the query of all its columns and then these. */
+  snapshot(added: readonly SelectItem[]): ParsedQuery {
+    const at = this.cursor.at;
+    const select = selectAll(at, {
+      kind: 'item',
+      source: this.fromParser.source(),
+      alias: undefined,
+      columns: undefined,
+      at,
+    });
+    select.items.push(...added);
+    return this.parsed(queryOf(select, at));
   }
 
   /** Parses an expression that reads no table and no parameter. */

@@ -1,5 +1,5 @@
 import { sameName } from '@tidegate/core';
-import type { Bound, Expression, From, FromItem, Select } from './ast.js';
+import type { Bound, Expression, From, FromItem, Select, Source } from './ast.js';
 import { conjunctsOf, isConstant } from './ast.walker.js';
 
 type Side = Bound['side'];
@@ -16,14 +16,14 @@ const SIDES = new Map<string, Side>([
 const MIRRORED = { among: 'among', from: 'until', until: 'from' } as const;
 
 /**
- * Tells each table and system table in the FROM what the WHERE asks of its columns, so that less of it is read. That is
+ * Tells each table in the FROM, be it of the lake, the system or a database, what the WHERE asks of its columns, so that less of it is read. That is
  * right for outer joins too: they give NULL in the place of a row that wasn't read, and NULL is within no bound.
  */
 export function noteBounds({ from, where }: Select): void {
   const items = visibleItemsOf(from);
   for (const { source, alias, columns } of items) {
-    if ((source.kind !== 'system' && source.kind !== 'table') || columns) continue;
-    const name = alias ?? (source.kind === 'system' ? source.name : source.parts.at(-1));
+    if ((source.kind !== 'system' && source.kind !== 'table' && source.kind !== 'postgres') || columns) continue;
+    const name = alias ?? ownNameOf(source);
     for (const { side, subject, values } of conjunctsOf(where).flatMap(comparisons)) {
       const { operand, slackDays } = unrounded(subject);
       if (operand.kind !== 'column' || !values.every(isConstant)) continue;
@@ -36,6 +36,11 @@ export function noteBounds({ from, where }: Select): void {
       source.bounds.push({ column: column.toLowerCase(), subject, side, values, slackDays });
     }
   }
+}
+
+function ownNameOf(source: Source): string | undefined {
+  if (source.kind === 'system') return source.name;
+  return source.kind === 'table' ? source.parts.at(-1) : undefined;
 }
 
 /** The items whose columns a WHERE can name. The right side of a SEMI or ANTI join is not among them. */

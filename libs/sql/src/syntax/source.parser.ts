@@ -43,7 +43,7 @@ function plainSource(cursor: TokenCursor): Source {
     at,
   });
   if (cursor.peek().kind === 'string') throw unsupported(at, 'A path as a table', "Use read_files('path').");
-  const call = cursor.accept('READ_FILES (', 'CLOUD_FILES (', 'READ_POSTGRES (', 'EVENT_LOG (');
+  const call = cursor.accept('READ_FILES (', 'CLOUD_FILES (', 'READ_POSTGRES (', 'READ_PROGRAM (', 'EVENT_LOG (');
   if (call === 'READ_FILES (') {
     return { kind: 'files', path: cursor.string('a path in quotes'), options: namedOptions(cursor), stream: false, at };
   }
@@ -55,9 +55,15 @@ function plainSource(cursor: TokenCursor): Source {
       kind: 'postgres',
       connection: cursor.string("a connection's name in quotes"),
       options: namedOptions(cursor),
+      bounds: [],
       stream: false,
       at,
     };
+  }
+  if (call === 'READ_PROGRAM (') {
+    const name = cursor.string("a program's name in quotes");
+    cursor.expect(')');
+    return { kind: 'program', name, stream: false, at };
   }
   if (call === 'EVENT_LOG (') {
     const pipeline = cursor.string("a pipeline's name in quotes");
@@ -66,7 +72,9 @@ function plainSource(cursor: TokenCursor): Source {
   }
 
   const quarantine = cursor.accept('QUARANTINE (') !== undefined;
-  const format = ['csv', 'json', 'parquet'].find((name) => cursor.sees(`${name.toUpperCase()} .`));
+  const format = ['csv', 'json', 'parquet', 'delta', 'text', 'binaryFile'].find((name) =>
+    cursor.sees(`${name.toUpperCase()} .`),
+  );
   if (format && !quarantine && cursor.peek(2).kind === 'quoted' && /[/.]/.test(cursor.peek(2).text)) {
     return filesByFormat(cursor, format);
   }
@@ -78,7 +86,7 @@ function plainSource(cursor: TokenCursor): Source {
     throw unsupported(
       at,
       `The table function ${parts.join('.')}`,
-      'There are read_files, cloud_files, read_postgres, quarantine, event_log and range.',
+      'There are read_files, cloud_files, read_postgres, read_program, quarantine, event_log and range.',
     );
   }
   return { kind: 'table', parts, stream: false, quarantine, bounds: [], at };

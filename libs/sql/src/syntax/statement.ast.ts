@@ -80,6 +80,8 @@ export interface Cdc {
   columns?: ColumnChoice;
   type?: 1 | 2;
   tracked?: ColumnChoice;
+  /** True for FROM SNAPSHOT. The flow's query then gives all rows each time, and the events are worked out from those. */
+  isOfSnapshots?: boolean;
   /** The normalized text of each clause, by its keywords. */
   clauses: Record<string, string>;
   at: Place;

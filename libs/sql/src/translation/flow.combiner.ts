@@ -1,24 +1,16 @@
 import { type Place, required } from '@tidegate/core';
-import {
-  type Column,
-  type DataType,
-  findColumn,
-  findRepeated,
-  isNested,
-  STRING,
-  typeName,
-  UNKNOWN,
-  VOID,
-} from '../data-type.js';
+import { type Column, containsKind, type DataType, findColumn, findRepeated, isNested, sameType, STRING, typeName, UNKNOWN, VOID } from '../data-type.js';
 import { offlineDialect } from '../dialects.js';
 import { invalidSql } from '../sql.errors.js';
 import type { Expression } from '../syntax/ast.js';
 import type { ColumnSpec } from '../syntax/statement.ast.js';
+import { widenedType } from '../type.widening.js';
 import { positionalName, positionalNames } from './column.names.js';
 import { type Relation, TRACE, withColumnNames } from './relation.js';
 import { rowTranslator } from './rule.translator.js';
 import type { SqlDialect } from './sql.dialect.js';
 import { unify } from './type.coercion.js';
+import { widenedValue } from './type.conversion.js';
 import { type Drift, forbidAggregates, type Value } from './value.js';
 
 /** What a dataset's rows must look like, beyond what its flows give. */
@@ -27,6 +19,8 @@ export interface DatasetTarget {
   declared: readonly ColumnSpec[];
   /** The narrowest types that columns may have, such as those of a ONCE flow that has already run. */
   narrowestTypes?: readonly Column[];
+  /** The columns that the table has already. A value of a narrower type, or with its fields in another order, is made to fit. */
+  storedColumns?: readonly Column[];
   /** Whether a flow may leave out a declared column, as each of several flows can. */
   allowsGaps: boolean;
   at: Place;
@@ -45,6 +39,26 @@ export interface FlowRows extends Relation {
 
 /** Puts the rows of a dataset's flows together by column name, and into the declared columns. */
 export function combineFlows(flows: readonly FlowRows[], target: DatasetTarget, dialect = offlineDialect()): Relation {
+  return inStoredTypes(unionOfFlows(flows, target, dialect), target, dialect);
+}
+
+/** The rows, with each column that has no declared type widened to hold the values which the table has stored too. */
+function inStoredTypes(rows: Relation, { storedColumns = [], declared }: DatasetTarget, dialect: SqlDialect): Relation {
+  const storedTypes = new Map(storedColumns.map(({ name, type }) => [name.toLowerCase(), type]));
+  const columns = rows.columns.map((column) => {
+    const stored = findColumn(declared, column.name)?.type ? undefined : storedTypes.get(column.name.toLowerCase());
+    const type = stored && widenedType(stored, column.type);
+    return type && !sameType(type, column.type) ? { ...column, type } : column;
+  });
+  if (columns.every((column, index) => column === rows.columns[index])) return rows;
+  const values = rows.columns.map(({ type }, index) =>
+    widenedValue({ sql: positionalName(index), type }, required(columns[index], 'a column'), dialect),
+  );
+  const hiddenValues = (rows.hidden ?? []).map((_, index) => positionalName(columns.length + index));
+  return { ...rows, columns, sql: `SELECT ${[...values, ...hiddenValues].join(', ')} FROM ${fromItem(rows)}` };
+}
+
+function unionOfFlows(flows: readonly FlowRows[], target: DatasetTarget, dialect: SqlDialect): Relation {
   const { declared, narrowestTypes, at } = target;
   for (const { columns } of flows) {
     const repeated = findRepeated(columns);
@@ -107,12 +121,36 @@ function combineColumn(
     const sql = positionalName(columns.indexOf(column));
     return { sql, type: column.type, drift: column.drift, label: name, at: declared?.at ?? target.at };
   });
-  const type = declared?.type ?? commonType(name, values, target);
+  const merged = declared?.type ? undefined : mergedByFieldNames(name, values, target);
+  const type = declared?.type ?? merged ?? commonType(name, values, target);
   const sqlByFlow = values.map((value) => {
+    if (merged) return widenedValue(value, { name, type }, dialect);
     refuseBooleanMismatch(value, type);
     return dialect.castToColumn(value, type);
   });
   return { name, type, drift: values.find(({ drift }) => drift)?.drift, sqlByFlow };
+}
+
+/**
+ * For a column of structs: the type with the fields of all its flows. Undefined for any other column, and for structs that
+ * have no field name in common, which are matched by position.
+ */
+function mergedByFieldNames(
+  name: string,
+  values: readonly Value[],
+  { narrowestTypes = [] }: DatasetTarget,
+): DataType | undefined {
+  const types = [findColumn(narrowestTypes, name)?.type ?? VOID, ...values.map(({ type }) => type)];
+  const [first, ...others] = types.filter(({ kind }) => kind !== 'void');
+  if (!first || !containsKind(first, 'struct') || !others.every((other) => shareFieldName(first, other)))
+    return undefined;
+  return others.reduce<DataType | undefined>((soFar, other) => soFar && widenedType(soFar, other), first);
+}
+
+function shareFieldName(a: DataType, b: DataType): boolean {
+  if (a.kind === 'array' && b.kind === 'array') return shareFieldName(a.element, b.element);
+  if (a.kind === 'map' && b.kind === 'map') return shareFieldName(a.value, b.value);
+  return a.kind === 'struct' && b.kind === 'struct' && a.fields.some(({ name }) => findColumn(b.fields, name));
 }
 
 /** The type of a column that has none declared. */

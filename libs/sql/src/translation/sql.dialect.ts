@@ -17,6 +17,12 @@ export interface SqlDialect {
   /** A literal of the given type. `text` is its value, as the parser read it. */
   literal(text: string, type: DataType): string;
   nullOf(type: DataType): string;
+  /** A struct with these fields. Their names are plain text. */
+  struct(fields: readonly { name: string; sql: string }[]): string;
+  /** A map of an array of keys and an array of values. It is NULL where they are. */
+  map(keys: string, values: string): string;
+  /** A value that fails the query with `invalid_value`. The message is plain text. */
+  failure(message: string): string;
   /** The value of the run's parameter with this name. */
   parameter(name: string, type: DataType): string;
   /** A struct's field, a map's value, or that field of each element of an array. The field is known to exist. */
@@ -30,6 +36,8 @@ export interface SqlDialect {
   cast(value: Value, to: DataType, orNull: boolean): string;
   /** The cast of a value to the type of the table column that stores it. */
   castToColumn(value: Value, to: DataType): string;
+  /** The cast of a scalar that is known to fit the type. */
+  castThatFits(sql: string, to: DataType): string;
   /** Values that are compared or combined. `withCasts` has each of them cast to their common type, in DuckDB's SQL. */
   inCommonType(values: readonly Value[], withCasts: string[]): string[];
 
@@ -97,8 +105,6 @@ export interface SqlDialect {
   /** A value as C's `printf` formats it. */
   printf(format: string, value: string): string;
 }
-
-/** The same as `SqlDialect`. */
 
 /**
  * Gives the type of the one column of `probe`, a query that calls a function which only the engine knows. It gives

@@ -20,10 +20,10 @@ export function placesOutOfReach(definitions: Definitions, table: string, { root
   if (targets.length > 0)
     places.push(`Exports: ${listed(targets)}. The next export replaces their rows, but not what was made of those.`);
   places.push(
-    'Files that were exported or copied from the lake, and answers of queries.',
+    'Files that were exported or copied from the lake, what programs and commands kept of their inputs, and answers of queries.',
     'Backups that were made before the erasure was done. After restoring one from before it began, erase again.',
     'Alerts that were sent with rows.',
-    'Text that people or programs wrote: reasons, SQL, parameters, and what command tasks printed.',
+    "Text that people or programs wrote: reasons, SQL, parameters, a program's state, and what commands printed.",
     "The database's own free pages and write-ahead log, until it uses them again.",
   );
   if (isS3(root))

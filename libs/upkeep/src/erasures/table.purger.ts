@@ -3,22 +3,7 @@ import { Injectable } from '@nestjs/common';
 import { required } from '@tidegate/core';
 import { Database, Sql } from '@tidegate/database';
 import type { Definitions } from '@tidegate/definitions';
-import {
-  type CatalogFile,
-  columnsOfRole,
-  expireVersionsWith,
-  findLakeTable,
-  forgetRangesOfDeleted,
-  Lake,
-  markDeleted,
-  operationBy,
-  replaceFile,
-  revisedFolderOf,
-  type StagedFile,
-  stageFiles,
-  unchangedContent,
-  withMoreRows,
-} from '@tidegate/lake';
+import { type CatalogFile, columnsOfRole, expireVersionsWith, findLakeTable, forgetRangesOfDeleted, Lake, markDeleted, operationBy, replaceFile, revisedFolderOf, type StagedFile, stageFiles, typesOfFile, unchangedContent, withMoreRows } from '@tidegate/lake';
 import { OperationCommitter, startOfOperationsUnderWay, TableBusy } from '@tidegate/operations';
 import { type ChangeTools, type Erasure, rewriteFiles, sumOf } from '@tidegate/pipelines';
 import { locate } from '@tidegate/storage';
@@ -110,16 +95,19 @@ export class TablePurger {
       const exceptIds = inFile.map(({ ids }) => ids).reduce(withMoreRows);
       await folder.store.prepare(revisedFolderOf(paths, part));
       const path = locate(revisedFolderOf(paths, part), `${replacements.length}.parquet`);
+      // The copy takes the file's place in earlier versions too, so it keeps the types that the file has.
+      const { columns, change_columns } = typesOfFile(version, file);
+      const asWritten = { ...version, columns, change_columns, earlier_types: [] };
       const written = await rewriteFiles(
         tools,
-        version,
+        asWritten,
         { part, old: [file], exceptIds },
         { path, writesEmptyFile: true },
       );
       const [copy] = await stageFiles(folder, table, written);
       replacements.push({
         old: file,
-        copy: { ...required(copy, 'the copy of a file'), width: columnsOfRole(version, part).length },
+        copy: { ...required(copy, 'the copy of a file'), width: columnsOfRole(asWritten, part).length },
       });
     }
     return replacements;

@@ -243,7 +243,7 @@ export function TaskPanel({ run, task, onRepair }: Of & { onRepair: ((wish: Repa
             <Tabs.Tab value="result">Result</Tabs.Tab>
             <Tabs.Tab value="inputs">Inputs</Tabs.Tab>
             <Tabs.Tab value="attempts">Attempts</Tabs.Tab>
-            {task.kind === 'command' && <Tabs.Tab value="logs">Logs</Tabs.Tab>}
+            {task.runs_commands && <Tabs.Tab value="logs">Logs</Tabs.Tab>}
             <Tabs.Tab value="sql">{task.kind === 'pipeline' ? 'SQL' : 'Definition'}</Tabs.Tab>
           </Tabs.List>
           <Tabs.Panel value="result">

@@ -5,8 +5,8 @@ import { matchColumns } from './column.matcher.js';
 const MOST_NAMED_COLUMNS = 5;
 
 /** Groups files whose keys are equal as JSON, in the order of each group's first file. */
-export function groupAlike<Key>(files: readonly SourceFile[], keyOf: (file: SourceFile) => Key) {
-  const groups = new Map<string, { key: Key; files: SourceFile[] }>();
+export function groupAlike<File, Key>(files: readonly File[], keyOf: (file: File) => Key) {
+  const groups = new Map<string, { key: Key; files: File[] }>();
   for (const file of files) {
     const key = keyOf(file);
     const json = JSON.stringify(key);

@@ -1,11 +1,13 @@
 import { unescape } from 'node:querystring';
 import { sameName } from '@tidegate/core';
 import { BIGINT, type Column, DATE, findColumn, STRING } from '@tidegate/sql';
+import type { FolderValue } from '../file.lister.js';
 import type { FileSource } from '../file.options.js';
 import type { SourceFile } from '../source.file.js';
 
-/** The `name=value` folders below the path that was asked for, innermost first. */
-export function folderValues(file: SourceFile, source: FileSource): { name: string; value: string | undefined }[] {
+/** The `name=value` folders below the path that was asked for, innermost first. For a Delta table, its log has them. */
+export function folderValues(file: SourceFile, source: FileSource): FolderValue[] {
+  if (file.listed.partition) return file.listed.partition;
   const asked = source.path.split('/');
   const folders = file.path.split('/').slice(0, -1);
   return folders.toReversed().flatMap((folder) => {

@@ -1,31 +1,45 @@
 import { TidegateError } from '@tidegate/core';
-import { type Column, findColumn } from '@tidegate/sql';
+import { type Column, findColumn, newFieldsOf, sameType, withScalarsOf } from '@tidegate/sql';
 import type { Discovery, FilesData, SchemaChange } from '../../source.data.js';
 import type { FileSource } from '../file.options.js';
 import type { SourceFile } from '../source.file.js';
+import { isDeclared } from '../values/plain.patterns.js';
 import { columnFinder, matchColumns } from './column.matcher.js';
+import type { Survey } from './file.survey.js';
 import { folderColumns, folderValues } from './folder.values.js';
+import { type Drift, findDrift, typeAfter } from './type.drift.js';
 
 /** Keys that are data, such as ids, are new in every row. They are still rescued, but no more of them are noted. */
 const MOST_NOTED_KEYS = 100;
 
-/** What an engine finds out about some files. */
-export interface Survey {
-  /** The names of the columns that each file has. */
-  names(data: FilesData): Promise<{ files: SourceFile[]; names: string[] }[]>;
-  /** The columns that the files have and `data.columns` lacks. */
-  newColumns(data: FilesData): Promise<Column[]>;
-}
-
-/** Finds the columns of some files. Declared and known columns keep their types, and `schemaEvolutionMode` rules the rest. */
+/** Finds the columns of some files. Declared columns keep their types, known ones can widen, and `schemaEvolutionMode` rules the rest. */
 export async function discoverColumns(survey: Survey, data: FilesData): Promise<Discovery> {
   const known = knownColumns(data);
-  const columns = await withNewColumns(survey, data, known);
+  const drifts = known.length > 0 && data.files.length > 0 ? await findDrift(survey, { ...data, columns: known }) : [];
+  const driftChanges = drifts.flatMap((drift) => changesOfDrift(drift, data.source));
+  const grown = known.map((column) => {
+    const drift = drifts.find((each) => each.column === column);
+    return drift ? { name: column.name, type: typeAfter(data.source, drift) } : column;
+  });
+  const columns = await withNewColumns(survey, data, grown);
   // Changes are relative to the known columns or, for a first read, to the hints. With neither, nothing has changed.
   const expected = known.length > 0 ? known : data.source.schemaHints;
   if (expected.length === 0 || data.files.length === 0) return { columns, changes: [] };
   const accepted = known.length > 0 ? known : columns;
-  return { columns, changes: findChanges(await survey.names(data), data.source, { expected, accepted }) };
+  const changes = findChanges(await survey.names(data), data.source, { expected, accepted });
+  return { columns, changes: [...changes, ...driftChanges] };
+}
+
+/** A new field of a struct is treated as a new column is, except that a declared struct never gains it. */
+function changesOfDrift(drift: Drift, source: FileSource): SchemaChange[] {
+  const { column, needed, file } = drift;
+  const newFields = newFieldsOf(column.type, needed).map((field) => `${column.name}.${field}`);
+  if (newFields[0] && source.evolution === 'failOnNewColumns') throw newColumnRefused(file, newFields[0]);
+  const isFixed = isDeclared(source, column) && source.evolution === 'addNewColumns';
+  const change = treatmentOfNewColumns(isFixed ? { ...source, evolution: 'rescue' } : source);
+  const changes = newFields.slice(0, MOST_NOTED_KEYS).map((field) => ({ column: field, change, file: file.path }));
+  const hasWidened = !sameType(column.type, withScalarsOf(column.type, typeAfter(source, drift)));
+  return hasWidened ? [...changes, { column: column.name, change: 'widened', file: file.path }] : changes;
 }
 
 /** The declared columns, and then those that earlier files had, unless the schema can't grow. */

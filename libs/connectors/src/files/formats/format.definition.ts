@@ -1,3 +1,4 @@
+import type { Column } from '@tidegate/sql';
 import type { CopyOptions } from '../../scratch.js';
 import type { CommonFileOptions } from '../common.options.js';
 
@@ -11,8 +12,20 @@ export interface FormatDefinition<FileLayout, Options = CommonFileOptions> {
   extensions: readonly string[];
   /** The options of `read_files` that only this format takes. */
   ownOptions: readonly string[];
-  /** Whether its files are text. Text has an encoding, and values whose types must be declared or inferred. */
+  /** Whether its values reach the engine as text, whose types must be declared or inferred. */
   isText: boolean;
+  /** Whether its files are characters, in some encoding. */
+  hasEncoding: boolean;
+  /** Whether a compressed file is taken as it is, and not unpacked. */
+  keepsBytes?: boolean;
+  /** Set where no option can change the columns. It has those that the format always gives, if there are any. */
+  ownColumns?: { always: Column[] | undefined };
+  /** Set for a format whose files make up a table, with a log of its own. `tableFormatOf` gives its reader. */
+  isTable?: boolean;
+  /** Which part of each file a source reads, as words that follow its path. Streams store it, so it must never change. */
+  partOf?(source: Options): string;
+  /** Writes a copy of a file in a form that `inspect` and the engine can read. `note` is as in `Inspection`. */
+  convert?(path: string, source: Options, options: CopyOptions): Promise<{ path: string; note?: string }>;
   /** Whether a number is only text in this format, which a person may have written in any way. */
   hasNumbersAsText: boolean;
   /** Finds out how one file is written, from its first and last bytes. It throws a reason that follows the file's name. */

@@ -29,3 +29,15 @@ export function isDeclared({ schema, schemaHints }: FileSource, { name }: Column
 
 /** SQL that tests whether a text didn't fit its type. Blank text is NULL in any type but a string, and isn't rescued. */
 export const isRescued = (text: string, value: string) => `(${value} IS NULL AND coalesce(trim(${text}) <> '', false))`;
+
+/**
+ * The pattern for a time that names its own zone, and to which `timeZone` so doesn't apply. Undefined where
+ * `timestampFormat` reads no zone.
+ */
+export function zonedTimePattern({ timestampFormat }: FileSource): string | undefined {
+  if (timestampFormat === undefined) return '.*:\\d\\d(?:\\.\\d+)?(?:Z| UTC|[+-]\\d\\d(?::?\\d\\d)?)';
+  const letters = timestampFormat.replace(/'[^']*'/g, '');
+  if (!/[XxZzVO]/.test(letters)) return undefined;
+  const isOptional = !/[XxZzVO]/.test(letters.replace(/\[[^\]]*\]/g, ''));
+  return isOptional ? '.*:\\d\\d(?:\\.\\d+)? ?(?:[A-Za-z][\\w/]*|[+-]\\d\\d(?::?\\d\\d)?)' : '.*';
+}

@@ -1,14 +1,4 @@
-import {
-  csvGroups,
-  type CsvLayout,
-  csvNames,
-  type FilesData,
-  type FileSource,
-  matchColumns,
-  newCsvColumns,
-  requireOverlap,
-  type SourceFile,
-} from '@tidegate/connectors';
+import { csvGroups, type CsvLayout, csvNames, type FilesData, type FileSource, matchColumns, newCsvColumns, requireOverlap, type SourceFile } from '@tidegate/connectors';
 import { MAX_ROW_BYTES, required } from '@tidegate/core';
 import { duckdbCast, mapList, quoteText } from '@tidegate/sql';
 import { NO_PARTITIONS, pathList } from '../table.files.js';
@@ -100,6 +90,8 @@ export const csvFormat: Format = {
     });
     return { columns, isOdd };
   },
+
+  neededTypes: () => Promise.resolve(new Map()),
 
   texts: ({ source, columns, files: all }) =>
     csvGroups(all).map(({ layout, files }) => ({

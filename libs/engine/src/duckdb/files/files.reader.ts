@@ -1,25 +1,15 @@
 import path from 'node:path';
-import {
-  discoverColumns,
-  type Discovery,
-  type FilesData,
-  type FileSource,
-  folderTexts,
-  piecesOf,
-  type SourceFile,
-  type Survey,
-  withoutPatterns,
-} from '@tidegate/connectors';
+import { discoverColumns, type Discovery, type FilesData, type FileSource, folderTexts, piecesOf, type SourceFile, type Survey, textCanWiden, WIDER_TEXT_TYPES, withoutPatterns } from '@tidegate/connectors';
 import { required, TidegateError } from '@tidegate/core';
-import { type Column, duckdbCast, positionalNames, quoteText, raise, STRING, TRACE, typeName } from '@tidegate/sql';
+import { type Column, type DataType, duckdbCast, positionalNames, quoteText, raise, STRING, TRACE, typeName } from '@tidegate/sql';
 import { shapeOf } from '../../engine.js';
 import { FORMAT_READERS } from '../../format.readers.js';
 import { explainError } from '../duckdb.errors.js';
 import type { DuckDbSession } from '../duckdb.session.js';
 import { byFile, emptySql, traceStruct } from '../table.files.js';
-import { type FileGroup, SPELLINGS } from './format.js';
+import { type FileGroup, groupBySpelling, SPELLINGS } from './format.js';
 import { unmarkNumbers } from './json.values.js';
-import { ODD_SPELLING, profile } from './spelling.profiler.js';
+import { ODD_SPELLING, profile, readSpelled } from './spelling.profiler.js';
 import { readText } from './text.values.js';
 
 const readerOf = ({ format }: FileSource) => FORMAT_READERS[format].duckdb;
@@ -39,10 +29,43 @@ export async function discoverOnDuckDb(session: DuckDbSession, data: FilesData):
       isOdd = found.isOdd;
       return found.columns;
     },
+    async neededTypes(of) {
+      return new Map([...(await format.neededTypes(session, of)), ...(await widerTextTypes(session, of))]);
+    },
   };
   const discovery = await discoverColumns(survey, data);
   if (isOdd) await profileFiles(session, { ...data, columns: discovery.columns });
   return discovery;
+}
+
+/** The inferred columns for which some text fits only a wider type, each with that type. It reads all the files. */
+async function widerTextTypes(session: DuckDbSession, data: FilesData): Promise<Map<Column, DataType>> {
+  const { source } = data;
+  const needed = new Map<Column, DataType>();
+  if (!source.widensText) return needed;
+  for (const { key: spellings, files } of groupBySpelling(data.files)) {
+    for (const scan of piecesOf({ ...data, files }).flatMap((piece) => readerOf(source).texts(piece))) {
+      const file = required(scan.files[0], 'a file');
+      const candidates = scan.fields
+        .filter(({ column }) => textCanWiden(source, column))
+        .map(({ column, text }) => {
+          const wider = required(WIDER_TEXT_TYPES[column.type.kind], 'a wider type');
+          const read = (type: DataType) => readSpelled(text, { ...column, type }, source, file, spellings);
+          return {
+            column,
+            wider,
+            isNeeded: `bool_or(CASE WHEN ${read(column.type)} IS NULL THEN ${read(wider)} IS NOT NULL END)`,
+          };
+        });
+      if (candidates.length === 0) continue;
+      const answers = await session.firstRow(
+        `SELECT ${candidates.map(({ isNeeded }) => isNeeded).join(', ')} FROM ${scan.from}`,
+      );
+      for (const [index, { column, wider }] of candidates.entries())
+        if (answers[index] === true) needed.set(column, wider);
+    }
+  }
+  return needed;
 }
 
 async function profileFiles(session: DuckDbSession, data: FilesData): Promise<void> {

@@ -1,5 +1,5 @@
 import { type FilesData, type FileSource, groupAlike, type SourceFile } from '@tidegate/connectors';
-import { type Column, quoteText } from '@tidegate/sql';
+import { type Column, type DataType, quoteText } from '@tidegate/sql';
 import type { DuckDbSession } from '../duckdb.session.js';
 import type { Spellings, TextScan } from './spelling.profiler.js';
 
@@ -9,6 +9,8 @@ export interface Format {
   names(session: DuckDbSession, data: FilesData): Promise<{ files: SourceFile[]; names: string[] }[]>;
   /** The columns that the files have and `data.columns` lacks, and whether it saw values that aren't written plainly. */
   newColumns(session: DuckDbSession, data: FilesData): Promise<{ columns: Column[]; isOdd: boolean }>;
+  /** As `Survey.neededTypes`, for structs and for typed files. The scalar columns of text are left to `texts`. */
+  neededTypes(session: DuckDbSession, data: FilesData): Promise<Map<Column, DataType>>;
   /** The scans that give the files' values as text, for profiling. Empty for a format that isn't text. */
   texts(data: FilesData): TextScan[];
   /** The SQL that reads the files' values as the types of `data.columns`. */

@@ -4,7 +4,7 @@ import { type Column, isDatetime, mapList, quoteText } from '@tidegate/sql';
 import { itemsOf } from '../cell.converter.js';
 import { type FieldReader, FieldSets, inList, readTexts } from './field.sets.js';
 import { type FileGroup, type Format, groupBySpelling } from './format.js';
-import { newJsonColumns } from './json.inference.js';
+import { neededJsonTypes, newJsonColumns } from './json.inference.js';
 import { jsonGroups, objectScan, partsScan } from './json.scan.js';
 import { hasOtherKeys, jsonReader, otherKeys, pointer, textOf } from './json.values.js';
 import { readSpelled, type Spellings } from './spelling.profiler.js';
@@ -27,6 +27,8 @@ export const jsonFormat: Format = {
     const columns = await newJsonColumns(session, data);
     return { columns, isOdd: false };
   },
+
+  neededTypes: neededJsonTypes,
 
   texts: ({ files: all, columns }) =>
     jsonGroups(all).map(({ key, files }) => ({

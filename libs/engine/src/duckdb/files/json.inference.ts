@@ -1,5 +1,5 @@
-import { type FilesData, listsOf, matchColumns, type SourceFile } from '@tidegate/connectors';
-import { arrayOf, BIGINT, BOOLEAN, type Column, type DataType, DOUBLE, isNumeric, STRING } from '@tidegate/sql';
+import { type FilesData, type FileSource, isDeclared, listsOf, matchColumns, type SourceFile } from '@tidegate/connectors';
+import { arrayOf, BIGINT, BOOLEAN, type Column, type DataType, DOUBLE, findColumn, isNested, isNumeric, sameType, STRING } from '@tidegate/sql';
 import type { DuckDbSession } from '../duckdb.session.js';
 import { FieldSets, inList } from './field.sets.js';
 import { requireWithinLimits, unlessTooDeep } from './json.limits.js';
@@ -24,15 +24,72 @@ export async function newJsonColumns(session: DuckDbSession, data: FilesData): P
   }));
   if (columns.length === 0) return columns;
   await requireWithinLimits(session, data, columns);
-  if (!source.inferColumnTypes) return columns;
+  return source.inferColumnTypes ? withExactNumbers(session, data, columns) : columns;
+}
 
+/**
+ * The known columns with nested values for which the files have new fields or, where text widens, fractions in the place of
+ * whole numbers. A key that can only be rescued needs no looking for.
+ */
+export async function neededJsonTypes(session: DuckDbSession, data: FilesData): Promise<Map<Column, DataType>> {
+  const { source } = data;
+  const heedsNewFields = (column: Column) =>
+    source.evolution === 'failOnNewColumns' || (source.evolution === 'addNewColumns' && !isDeclared(source, column));
+  const nested = data.columns.filter((column) => isNested(column.type) && heedsNewFields(column));
+  const needed = new Map<Column, DataType>();
+  if (nested.length === 0) return needed;
+
+  const found = fieldsOf(await structureOf(session, { ...data, source: { ...source, inferColumnTypes: true } }));
+  const typeFor = (column: Column, all: readonly Column[]) =>
+    grownType(column.type, all.find(({ name }) => name === column.name)?.type, source);
+  const outgrown = nested.filter((column) => !sameType(column.type, typeFor(column, found)));
+  if (outgrown.length === 0) return needed;
+
+  const grown = outgrown.map((column) => ({ name: column.name, type: typeFor(column, found) }));
+  await requireWithinLimits(
+    session,
+    { ...data, columns: data.columns.filter((each) => !outgrown.includes(each)) },
+    grown,
+  );
+  const exact = await withExactNumbers(session, data, grown);
+  for (const column of outgrown) {
+    const type = typeFor(column, exact);
+    if (!sameType(column.type, type)) needed.set(column, type);
+  }
+  return needed;
+}
+
+/** A known type, with the fields that only `found` has. Where the two differ in any other way, values are rescued. */
+function grownType(known: DataType, found: DataType | undefined, source: FileSource): DataType {
+  if (known.kind === 'array' && found?.kind === 'array')
+    return arrayOf(grownType(known.element, found.element, source));
+  if (known.kind === 'struct' && found?.kind === 'struct') {
+    const fields = known.fields.map(({ name, type }) => ({
+      name,
+      type: grownType(type, findColumn(found.fields, name)?.type, source),
+    }));
+    return { kind: 'struct', fields: [...fields, ...found.fields.filter(({ name }) => !findColumn(fields, name))] };
+  }
+  return source.widensText && known.kind === 'bigint' && found?.kind === 'double' ? found : known;
+}
+
+async function withExactNumbers(session: DuckDbSession, data: FilesData, columns: Column[]): Promise<Column[]> {
   let exact = columns;
   for (const files of listsOf(data.files)) exact = await keepLongNumbers(session, { ...data, files }, exact);
   return exact;
 }
 
+/** By a list of files, its structure with types. A discovery asks for that once for new columns, and once for new fields. */
+const STRUCTURES = new WeakMap<readonly SourceFile[], unknown>();
+
 /** DuckDB's description of all the rows together. */
-async function structureOf(session: DuckDbSession, { files: all, source }: FilesData): Promise<unknown> {
+async function structureOf(session: DuckDbSession, data: FilesData): Promise<unknown> {
+  if (!data.source.inferColumnTypes) return readStructure(session, data);
+  if (!STRUCTURES.has(data.files)) STRUCTURES.set(data.files, await readStructure(session, data));
+  return STRUCTURES.get(data.files);
+}
+
+async function readStructure(session: DuckDbSession, { files: all, source }: FilesData): Promise<unknown> {
   const keysOnly = `'{' || array_to_string(list_transform(json_keys(json), lambda key: to_json(key) || ':0'), ',') || '}'`;
   const rowsOf = (files: SourceFile[], isArray: boolean) =>
     `SELECT ${source.inferColumnTypes ? unlessTooDeep(files) : keysOnly} AS json FROM ${objectScan(files, isArray)}`;

@@ -1,27 +1,6 @@
-import {
-  CODE_WITH_E,
-  DAY,
-  type FileSource,
-  formatOf,
-  NUMBER,
-  PLAIN_NUMBER,
-  PLAIN_WHOLE,
-  SPECIAL_FLOATS,
-  timePatterns,
-  WHOLE,
-} from '@tidegate/connectors';
+import { CODE_WITH_E, DAY, type FileSource, formatOf, NUMBER, PLAIN_NUMBER, PLAIN_WHOLE, SPECIAL_FLOATS, timePatterns, WHOLE, zonedTimePattern } from '@tidegate/connectors';
 import { TidegateError } from '@tidegate/core';
-import {
-  type DataType,
-  DATE,
-  duckdbType,
-  isFloating,
-  isIntegral,
-  parseWithPattern,
-  tryRead,
-  duckdbCast,
-  typeName,
-} from '@tidegate/sql';
+import { type DataType, DATE, duckdbCast, duckdbType, isFloating, isIntegral, parseWithPattern, quoteText, shifted, tryRead, typeName } from '@tidegate/sql';
 import { matches } from './spelling.sql.js';
 
 const when = (sql: string, pattern: string, value: string) => `WHEN ${matches(sql, pattern)} THEN ${value}`;
@@ -49,6 +28,14 @@ function unlessLossy(sql: string, value: string, native: string, source: FileSou
   return `CASE WHEN ${isCode} THEN NULL WHEN strlen(${sql}) <= 16 THEN ${value} WHEN ${digits(sql)} IN (${kept}) THEN ${value} END`;
 }
 
+/** SQL for a time that was read from `text` as UTC, and that is in the source's `timeZone` unless the text names its own. */
+function inTimeZone(text: string, time: string, source: FileSource): string {
+  if (source.timeZone === undefined) return time;
+  const inZone = shifted(time, quoteText(source.timeZone), 'to');
+  const zoned = zonedTimePattern(source);
+  return zoned ? `CASE ${when(text, zoned, time)} ELSE ${inZone} END` : inZone;
+}
+
 /** SQL that reads a file's text as a type, and gives NULL where it doesn't fit. `declared` is false for an inferred type. */
 export function readText(sql: string, type: DataType, source: FileSource, declared: boolean): string {
   const native = tryRead(sql, type);
@@ -74,10 +61,15 @@ export function readText(sql: string, type: DataType, source: FileSource, declar
       return matching(withoutOffset);
     }
     case 'timestamp': {
-      if (source.timestampFormat) return parseWithPattern(sql, source.timestampFormat, source.at);
+      if (source.timestampFormat)
+        return inTimeZone(sql, parseWithPattern(sql, source.timestampFormat, source.at), source);
       const zoned = `make_timestamp(epoch_us(TRY_CAST(${sql} AS TIMESTAMPTZ)))`;
       const [inUtc, withOffset] = timePatterns(declared);
-      return `CASE ${shortcut} ${when(sql, inUtc, native)} ${when(sql, withOffset, zoned)} END`;
+      return inTimeZone(
+        sql,
+        `CASE ${shortcut} ${when(sql, inUtc, native)} ${when(sql, withOffset, zoned)} END`,
+        source,
+      );
     }
     default: {
       const message = `Reading ${typeName(type)} from ${source.format} is not supported. Read it as STRING.`;

@@ -1,20 +1,4 @@
-import {
-  csvGroups,
-  type CsvLayout,
-  csvNames,
-  type FilesData,
-  type FileSource,
-  type Finding,
-  findingSql,
-  isDeclared,
-  isOddFinding,
-  isRescued,
-  matchColumns,
-  newCsvColumns,
-  requireOverlap,
-  type SourceFile,
-  twoWays,
-} from '@tidegate/connectors';
+import { csvGroups, type CsvLayout, csvNames, type FilesData, type FileSource, type Finding, findingSql, isDeclared, isOddFinding, isRescued, matchColumns, newCsvColumns, requireOverlap, type SourceFile, twoWays } from '@tidegate/connectors';
 import { counted, required } from '@tidegate/core';
 import { type Column, isNumeric, sparkCast, sparkText, unicodeEscape } from '@tidegate/sql';
 import type { SparkSession } from '../spark.session.js';
@@ -143,6 +127,7 @@ async function scanOf(
 export const sparkCsv: SparkFormat = {
   survey: (session) => ({
     names: (data) => Promise.resolve(csvNames(data)),
+    neededTypes: () => Promise.resolve(new Map()),
     newColumns: (data) =>
       newCsvColumns(data, (files, layout, fresh) => inspectFields(session, files, layout, fresh, data.source)),
   }),

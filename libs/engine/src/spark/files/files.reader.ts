@@ -1,13 +1,5 @@
 import path from 'node:path';
-import {
-  discoverColumns,
-  type Discovery,
-  type FilesData,
-  type FileSource,
-  folderTexts,
-  type SourceFile,
-  withoutPatterns,
-} from '@tidegate/connectors';
+import { discoverColumns, type Discovery, type FilesData, type FileSource, folderTexts, type SourceFile, withoutPatterns } from '@tidegate/connectors';
 import { required, TidegateError } from '@tidegate/core';
 import { type Column, positionalNames, sparkCast, sparkText, STRING, TRACE, typeName } from '@tidegate/sql';
 import { type BatchResult, shapeOf } from '../../engine.js';
@@ -20,13 +12,15 @@ import { noRows, traceOnSpark } from '../spark.tables.js';
 import { beyondSpark, type Fault, type Scan } from './format.js';
 import { readOnSpark } from './text.values.js';
 
-const readerOf = ({ format }: FileSource) => FORMAT_READERS[format].spark;
+const readerOf = ({ format }: FileSource) => required(FORMAT_READERS[format].spark, `Spark's reader of ${format}`);
 
 /** Refuses a file that Spark can't read as it was delivered. Spark reads the file itself, and never the worker's copy. */
 function requireAsDelivered(file: SourceFile): void {
   if (file.isRewritten)
     throw beyondSpark(file, 'is not plain UTF-8, or needs tidying, as of spaces after its separators');
-  if (file.isGzipped && !file.listed.realPath.endsWith('.gz'))
+  if (file.compression && file.compression !== 'gzip')
+    throw beyondSpark(file, `is compressed with ${file.compression}`);
+  if (file.compression && !file.listed.realPath.endsWith('.gz'))
     throw beyondSpark(file, 'is gzipped, and its name does not end in .gz');
   if (/:[^/]*$/.test(file.listed.realPath)) throw beyondSpark(file, 'has a colon in its name');
 }

@@ -53,3 +53,10 @@ export async function linesOf(session: SparkSession, files: readonly SourceFile[
 }
 
 export const NOT_UTF8: Fault = { when: 'NOT is_valid_utf8(value)', reason: 'is not UTF-8 text' };
+
+/** The survey of files whose columns are all known beforehand. */
+export const NOTHING_TO_FIND: Survey = {
+  names: () => Promise.resolve([]),
+  newColumns: () => Promise.resolve([]),
+  neededTypes: () => Promise.resolve(new Map()),
+};

@@ -1,6 +1,6 @@
 import { type FileSource, isRescued } from '@tidegate/connectors';
 import { type Column, type DataType, isFloating, isNumeric, sparkText } from '@tidegate/sql';
-import { linesOf, NOT_UTF8, type SparkFormat } from './format.js';
+import { linesOf, NOT_UTF8, NOTHING_TO_FIND, type SparkFormat } from './format.js';
 import { readOnSpark } from './text.values.js';
 
 /** SQL for a JSON value as a type. */
@@ -75,7 +75,7 @@ function isExact(json: string, type: DataType): string {
 
 /** Spark reads JSON only as one object on each line, with a declared schema that all of it fits. */
 export const sparkJson: SparkFormat = {
-  survey: () => ({ names: () => Promise.resolve([]), newColumns: () => Promise.resolve([]) }),
+  survey: () => NOTHING_TO_FIND,
 
   async scans(session, { source, columns, files }) {
     if (files.length === 0) return [];

@@ -1,30 +1,5 @@
-import {
-  ANY_DATE,
-  ANY_NUMBER,
-  CODE_WITH_E,
-  DAY,
-  type FileSource,
-  formatOf,
-  NUMBER,
-  PLAIN_NUMBER,
-  PLAIN_WHOLE,
-  SHORT_YEAR,
-  SPECIAL_FLOATS,
-  timePatterns,
-  WHOLE,
-} from '@tidegate/connectors';
-import {
-  type DataType,
-  isDatetime,
-  isFloating,
-  isIntegral,
-  isNumeric,
-  notOnSpark,
-  sparkCast,
-  sparkText,
-  STRING,
-  typeName,
-} from '@tidegate/sql';
+import { ANY_DATE, ANY_NUMBER, CODE_WITH_E, DAY, type FileSource, formatOf, NUMBER, PLAIN_NUMBER, PLAIN_WHOLE, SHORT_YEAR, SPECIAL_FLOATS, timePatterns, WHOLE, zonedTimePattern } from '@tidegate/connectors';
+import { type DataType, isDatetime, isFloating, isIntegral, isNumeric, notOnSpark, sparkCast, sparkText, STRING, typeName } from '@tidegate/sql';
 
 /** SQL that tests whether a whole text matches a pattern, apart from spaces around it. */
 export const matching = (sql: string, pattern: string) => `(${sql} RLIKE ${sparkText(`\\A *(?:${pattern}) *\\z`)})`;
@@ -48,8 +23,13 @@ export function readOnSpark(sql: string, type: DataType, source: FileSource, dec
   if (type.kind === 'decimal') return where(NUMBER);
   if (type.kind === 'boolean') return where('(?i:true|false)');
   if (type.kind === 'date') return source.dateFormat ? byPattern(source.dateFormat) : where(DAY);
-  if (type.kind === 'timestamp')
-    return source.timestampFormat ? byPattern(source.timestampFormat) : where(timePatterns(declared).join('|'));
+  if (type.kind === 'timestamp') {
+    const time = source.timestampFormat ? byPattern(source.timestampFormat) : where(timePatterns(declared).join('|'));
+    if (source.timeZone === undefined) return time;
+    const inZone = `to_utc_timestamp(${time}, ${sparkText(source.timeZone)})`;
+    const zoned = zonedTimePattern(source);
+    return zoned ? `if(${matching(sql, zoned)}, ${time}, ${inZone})` : inZone;
+  }
   if (type.kind === 'timestamp_ntz') {
     const [withoutOffset] = timePatterns(declared);
     return source.timestampFormat ? byPattern(source.timestampFormat) : where(withoutOffset);

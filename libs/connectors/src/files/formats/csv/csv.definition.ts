@@ -17,6 +17,7 @@ export const csvDefinition: FormatDefinition<CsvLayout, CsvSource> = {
   extensions: ['csv', 'tsv'],
   ownOptions: CSV_OPTIONS,
   isText: true,
+  hasEncoding: true,
   hasNumbersAsText: true,
 
   async inspect({ path, head, source, expectedNames }) {

@@ -114,6 +114,10 @@ function evenLine(fields: readonly Field[], names: readonly string[], separator:
 
   const values = names.map((_, index) => fields[index] ?? null);
   values.push(rescued.length > 0 ? JSON.stringify(Object.fromEntries(rescued)) : null);
-  const quoted = (field: Field) => (field === null ? '' : `"${field.replaceAll('"', '""')}"`);
-  return `${values.map(quoted).join(separator)}\n`;
+  return `${values.map(quotedField).join(separator)}\n`;
+}
+
+/** A value as a field of a CSV line. An empty field without quotes is NULL. */
+export function quotedField(field: Field): string {
+  return field === null ? '' : `"${field.replaceAll('"', '""')}"`;
 }

@@ -14,6 +14,7 @@ export const jsonDefinition: FormatDefinition<JsonLayout> = {
   extensions: ['json', 'jsonl', 'ndjson'],
   ownOptions: [],
   isText: true,
+  hasEncoding: true,
   hasNumbersAsText: false,
 
   inspect({ head }) {

@@ -6,6 +6,7 @@ export const parquetDefinition: FormatDefinition<{ format: 'parquet' }> = {
   extensions: ['parquet'],
   ownOptions: [],
   isText: false,
+  hasEncoding: false,
   hasNumbersAsText: false,
   // A Parquet file describes itself to the engine.
   inspect: () => Promise.resolve({ layout: { format: 'parquet' } }),

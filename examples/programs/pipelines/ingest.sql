@@ -1,0 +1,4 @@
+CREATE OR REFRESH STREAMING TABLE orders (
+  CONSTRAINT has_amount EXPECT (amount > 0) ON VIOLATION FAIL UPDATE
+)
+AS SELECT * FROM STREAM read_program('fetch_orders');

@@ -1,0 +1,4 @@
+CREATE OR REFRESH MATERIALIZED VIEW risky_orders (
+  CONSTRAINT is_a_share EXPECT (risk BETWEEN 0 AND 1) ON VIOLATION FAIL UPDATE
+)
+AS SELECT id, risk FROM read_program('score') WHERE risk > 0.5;

@@ -124,6 +124,38 @@ describe('Delta tables', () => {
       expect(await world.api.values('silver')).toEqual([2]);
     });
 
+    it('lets no OPTIMIZE dilute rejected rows, or bring retracted ones back', async () => {
+      await stream('', '(CONSTRAINT ok EXPECT (id > 0) FAIL ABOVE 40 PERCENT)');
+      deltaRs('append(1)');
+      await loaded();
+      const [file] = readdirSync(world.folder.file('t')).filter((name) => name.endsWith('.parquet'));
+      await world.api.ok('POST', '/tables/bronze/retract', { file: `t/${file}`, reason: 'wrong' });
+      deltaRs('append(2); table().optimize.compact()');
+      await loaded();
+      expect(errorOf(await world.api.run('job', { full_refresh: true })).message).toContain(`${file} was retracted`);
+      deltaRs("table().delete('id = 1')");
+      await world.api.runGreen('job', { full_refresh: true });
+      expect(await world.api.values('silver')).toEqual([2]);
+
+      deltaRs("table().delete('id = 2'); append(-3)");
+      const rebuild = async () => errorOf(await world.api.run('job', { full_refresh: true }))?.code;
+      expect(await rebuild()).toBe('validation_failed');
+      deltaRs('append(4, 5, 6, 7); table().optimize.compact()');
+      expect(await rebuild()).toBe('validation_failed');
+    });
+
+    it('keeps what the source has deleted where it skips changes, and loads no file twice that RESTORE adds again', async () => {
+      await stream(', skipChangeCommits => true');
+      deltaRs('append(1); append(2)');
+      await loaded();
+      deltaRs("table().delete('id = 1')");
+      await loaded();
+      expect(errorOf(await world.api.run('job', { full_refresh: true })).code).toBe('source_files_missing');
+      deltaRs('table().restore(1)');
+      await loaded();
+      expect(await world.api.values('silver')).toEqual([1, 2]);
+    });
+
     it('computes a view again only when the table has changed, and lets it become empty', async () => {
       await world.deploy({
         pipelines: { p: 'CREATE MATERIALIZED VIEW v AS SELECT * FROM delta.`./t`' },

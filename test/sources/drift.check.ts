@@ -306,6 +306,7 @@ describe.skipIf(!hasServers)('sources that drift', () => {
     expect((await world.api.ok('GET', '/erasures')).items.map(({ state }) => state)).toEqual(['done', 'done']);
     expect(await world.api.values('bronze')).toEqual([0.5, 1, 3, 5]);
     expect(await world.api.values('quarantine(checked)')).toEqual([3, 5]);
+    expect(await world.api.values('bronze VERSION AS OF 0')).toEqual([1, 3, 5]);
     expect((await world.api.ok('POST', '/verify', {})).problems).toEqual([]);
   });
 

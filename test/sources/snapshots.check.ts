@@ -134,6 +134,13 @@ describe.skipIf(!hasServers)('AUTO CDC FROM SNAPSHOT', () => {
     ]);
   });
 
+  it('is taken back to an old date by no backfill that is not forced', async () => {
+    await deploy({ source: `(SELECT * FROM ${DUMP} WHERE amount <= day(:run_date))`, type: 2 });
+    await night([1, 1]);
+    const { body } = await world.api.request('POST', '/jobs/job/backfills', { from: '2026-01-01', to: '2026-01-02' });
+    expect(body.code).toBe('needs_force');
+  });
+
   it('wipes the table for an empty snapshot only when asked to', async () => {
     await deploy();
     await night([1, 10]);
@@ -197,8 +204,8 @@ describe.skipIf(!hasServers)('AUTO CDC FROM SNAPSHOT', () => {
     it('fetches only the rows and columns that a query can use, and gives the same answer', async () => {
       // Tidegate can't read an infinite date, so a query fails if it fetches the last row's day, or any row's never.
       const { extra } =
-        await database(`CREATE TABLE orders (id int, price numeric(6, 2), name text, day date, at timestamp, never date);
-        INSERT INTO orders SELECT n, n * 1.5, 'n' || chr(39) || n, date '2026-01-01' + n, timestamp '2026-01-01' + n * interval '12 hours', 'infinity' FROM generate_series(1, 4) n;
+        await database(`CREATE TABLE orders (id int, price numeric(6, 2), name text, day date, at timestamp, never date, wide numeric(50, 2));
+        INSERT INTO orders SELECT n, n * 1.5, 'n' || chr(39) || n, date '2026-01-01' + n, timestamp '2026-01-01' + n * interval '12 hours', 'infinity', n + 1 FROM generate_series(1, 4) n;
         INSERT INTO orders VALUES (99, 999, 'z', 'infinity', '2030-01-01', NULL)`);
       await deploy({ extra });
       const ask = async (sql: string) => {
@@ -214,6 +221,7 @@ describe.skipIf(!hasServers)('AUTO CDC FROM SNAPSHOT', () => {
       expect(await where('price <= 3.004')).toEqual([1, 2]);
       expect(await where("at < '2026-01-02 00:00:01'")).toEqual([1, 2]);
       expect(await where("day > TIMESTAMP '2026-01-03 12:00:00' AND id < 9")).toEqual([3, 4]);
+      expect(await where("id < 5 AND wide >= '100'")).toEqual([1, 2, 3, 4]);
       expect(await where('id = 1 OR id = 2')).toBe('invalid_value');
       expect(await ask('SELECT count(*) FROM orders')).toEqual([5]);
       expect(await ask('SELECT * FROM orders WHERE id = 1')).toBe('invalid_value');

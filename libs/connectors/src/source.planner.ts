@@ -27,6 +27,8 @@ export interface BatchFacts {
   loads: readonly FileLoad[];
   /** Finds those of some files that were retracted from another table, and that this table must leave out too. */
   retractedElsewhere(files: readonly ListedFile[]): Promise<Iterable<ListedFile>>;
+  /** The paths of the files that were retracted from other tables, and that this table must leave out too. */
+  pathsRetractedElsewhere: readonly string[];
   /** Makes the error for a stream that can't go on, with advice on a full refresh. */
   needsFullRefresh(reason: string, code: string): TidegateError;
   /** Starts a program as part of the batch's attempt, and waits for its end. */
@@ -84,8 +86,12 @@ export interface PlannedRead<Cursor = StoredCursor> {
 }
 
 export interface PlannedFiles {
-  /** All the files that the source has now. Undefined for a table with a log, whose files come and go without any loss. */
-  listing: ListedFile[] | undefined;
+  /** All the files that the source has now. A Delta stream that goes on lists only the new ones. */
+  listing: ListedFile[];
+  /** Whether a log says which files count, as that of a Delta table does. Then it is no fault that one has gone. */
+  hasLog: boolean;
+  /** Whether a file that has gone may have had rows that the table was meant to keep. */
+  mayLoseRows: boolean;
   /** The files that the batch loads. */
   toLoad: ListedFile[];
   /** The loaded files that have a new time and the same content. */

@@ -10,7 +10,7 @@ import { sparkParquet } from './spark/files/parquet.format.js';
 
 /** The same files, to be read by the names that they have for the table's columns. */
 function asStored(data: FilesData): FilesData {
-  const columns = data.source.storedColumns ?? data.columns;
+  const columns = data.source.physicalColumns ?? data.columns;
   return { ...data, columns, source: { ...data.source, schema: columns } };
 }
 

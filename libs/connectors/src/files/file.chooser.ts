@@ -9,7 +9,7 @@ import type { NewFiles, TableCursor, TableFormat } from './formats/table.format.
 import { listSource, tableFormatOf } from './source.lister.js';
 
 /** Which of a source's files a batch reads, with sentences about those that it doesn't. */
-export interface FileChoice extends Pick<NewFiles, 'source' | 'notes'>, Partial<Pick<NewFiles, 'cursor' | 'hasMoved'>> {
+export interface FileChoice extends Omit<NewFiles, 'listing'> {
   files: PlannedFiles;
 }
 
@@ -32,17 +32,19 @@ async function chooseFromTable(
   { roots }: SourceRuntime,
 ): Promise<FileChoice> {
   const { source, stream } = request;
-  const { listing, ...found } = stream
-    ? await table.listNew(request, batch, roots)
-    : { ...(await table.list(source, roots)), notes: [] };
-  const retractedHere = new Set(batch.loads.filter(({ retracted }) => stream && retracted).map(({ path }) => path));
+  const retractedHere = batch.loads.filter(({ retracted }) => stream && retracted).map(({ path }) => path);
+  const retractedPaths = new Set([...retractedHere, ...batch.pathsRetractedElsewhere]);
+  const { listing, ...found } = await table.listToLoad(request, { batch, retractedPaths }, roots);
   const retracted = new Set([
-    ...listing.filter(({ path }) => retractedHere.has(path)),
+    ...listing.filter(({ path }) => retractedHere.includes(path)),
     ...(await batch.retractedElsewhere(listing)),
   ]);
   const notes = retracted.size > 0 ? [...found.notes, noteOnRetracted([...retracted])] : found.notes;
-  const toLoad = listing.filter((file) => !retracted.has(file));
-  return { ...found, notes, files: { listing: undefined, toLoad, touched: [], replaced: [] } };
+  // RESTORE adds files again that the table had before.
+  const loaded = new Set(loadsOfStream(request, batch).map(({ path }) => path));
+  const toLoad = listing.filter((file) => !retracted.has(file) && !loaded.has(file.path));
+  const mayLoseRows = source.skipChangeCommits;
+  return { ...found, notes, files: { listing, hasLog: true, mayLoseRows, toLoad, touched: [], replaced: [] } };
 }
 
 /** Compares the files that are there with those that were loaded. */
@@ -81,7 +83,8 @@ async function chooseFromFolder(
   }
   const reloadedPaths = new Set(reloaded.map(({ path }) => path));
   const replaced = replaces ? loads.filter(({ path }) => reloadedPaths.has(path)) : [];
-  return { source, notes, files: { listing, toLoad: listing.filter((file) => wanted.has(file)), touched, replaced } };
+  const toLoad = listing.filter((file) => wanted.has(file));
+  return { source, notes, files: { listing, hasLog: false, mayLoseRows: true, toLoad, touched, replaced } };
 }
 
 /** The stream's loads so far, oldest first. There are none for a whole read, or for a stream that starts afresh. */

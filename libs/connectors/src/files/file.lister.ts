@@ -38,6 +38,9 @@ export interface ListedFile {
  */
 const IGNORED = /^(?:\.|_[^=]*$|~\$)|(?:\.(?:tmp|part|partial|crdownload|_COPYING_)|~)$/i;
 
+/** Whether a Delta table's log has named the file. Its rows can move to other files, without any change to them. */
+export const isOfTable = ({ partition }: ListedFile) => partition !== undefined;
+
 export const isIgnoredName = (name: string) => IGNORED.test(name);
 
 /** The listing of a large folder lets other work run after this long. */

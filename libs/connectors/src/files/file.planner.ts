@@ -23,7 +23,7 @@ export class FilePlanner implements SourcePlanner<FileSource, TableCursor> {
     const { batch, runtime } = this;
     const { stream, storedColumns } = request;
     const choice = await this.choose(request);
-    const { notes, files, cursor, hasMoved = false } = choice;
+    const { notes, files, cursor, mustStoreCursor = false } = choice;
     // Two reads of one folder share its choice of files, and each has its own options.
     const chosen = formatOf(request.source).isTable ? choice.source : request.source;
     const { schema, schemaHints } = chosen;
@@ -53,7 +53,7 @@ export class FilePlanner implements SourcePlanner<FileSource, TableCursor> {
     const columns = areStandIns ? undefined : data.columns;
     return {
       data,
-      hasNewInput: stream && (hasFiles || hasMoved),
+      hasNewInput: stream && (hasFiles || mustStoreCursor),
       notes,
       cursor,
       columns,

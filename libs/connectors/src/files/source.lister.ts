@@ -1,4 +1,4 @@
-import { DataRoots } from './data.roots.js';
+import type { DataRoots } from './data.roots.js';
 import { listFiles, listFolder } from './file.lister.js';
 import type { FileSource } from './file.options.js';
 import { deltaFormat } from './formats/delta/delta.format.js';

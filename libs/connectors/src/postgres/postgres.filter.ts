@@ -24,14 +24,19 @@ export async function filterFor(
   for (const bound of bounds) {
     // A name with a dot can be a field, and a rounded column can lie outside its bound.
     const column = bound.column.includes('.') || bound.slackDays > 0 ? undefined : findColumn(columns, bound.column);
-    if (!column || !(ORDERED.test(column.declared) || (bound.side === 'among' && TEXTS.test(column.declared))))
-      continue;
+    if (!column || !comparesAlike(column, bound)) continue;
     const values = await valuesOf(bound, column);
     if (!values?.every((value) => canBeSent(value, column))) continue;
     const operator = { among: 'IN', from: '>=', until: '<=' }[bound.side];
     tests.push(`${pg.escapeIdentifier(column.name)} ${operator} (${values.map(pg.escapeLiteral).join(', ')})`);
   }
   return tests.join(' AND ');
+}
+
+function comparesAlike({ declared, type }: PostgresColumn, { side }: Bound): boolean {
+  if (TEXTS.test(declared)) return side === 'among';
+  // A numeric of over 38 digits is read as text, and then compared as text.
+  return ORDERED.test(declared) && type.kind !== 'string';
 }
 
 /** Whether PostgreSQL reads this text as a value of the column, without an error. */

@@ -1,5 +1,24 @@
-import { DEFAULT_NAMESPACE, formatPlace, type Namespace, type Place, qualify, sameName, shortName, suggest, TidegateError } from '@tidegate/core';
-import { type Cdc, type DatasetStatement, type FlowStatement, type ParsedQuery, parseFunctions, parseStatements, type Predicate, type SqlFunction } from '@tidegate/sql';
+import {
+  DEFAULT_NAMESPACE,
+  formatPlace,
+  type Namespace,
+  type Place,
+  qualify,
+  sameName,
+  shortName,
+  suggest,
+  TidegateError,
+} from '@tidegate/core';
+import {
+  type Cdc,
+  type DatasetStatement,
+  type FlowStatement,
+  type ParsedQuery,
+  parseFunctions,
+  parseStatements,
+  type Predicate,
+  type SqlFunction,
+} from '@tidegate/sql';
 import type { Findings } from '../findings.js';
 import type { DefinitionOf, PipelineBody } from '../project/definition.schema.js';
 
@@ -157,7 +176,7 @@ export class DatasetRegistry {
       const message = `${shortName(table)} can't take both changes and plain rows. Fill it with AUTO CDC flows alone.`;
       throw refuse('invalid_sql', message);
     }
-    if (dataset.flows.some((flow) => flow.cdc?.isOfSnapshots ?? cdc?.isOfSnapshots)) {
+    if (dataset.flows.some((flow) => [flow.cdc, cdc].some((each) => each?.isOfSnapshots))) {
       const message = `A snapshot has all the rows of ${shortName(table)}, so it must be its only flow. Put the sources together with UNION ALL.`;
       throw refuse('invalid_sql', message);
     }

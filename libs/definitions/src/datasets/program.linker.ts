@@ -1,6 +1,6 @@
 import { suggest, TidegateError } from '@tidegate/core';
 import { isStorable, type ParsedQuery, parseSchema, type ProgramDefinition, type TableSource, typeName } from '@tidegate/sql';
-import { Findings } from '../findings.js';
+import type { Findings } from '../findings.js';
 import type { DefinitionOf } from '../project/definition.schema.js';
 
 /** The project's programs by name. What is wrong with one goes to the findings, and that program is left without a schema. */

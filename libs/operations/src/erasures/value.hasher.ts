@@ -4,7 +4,7 @@ import { Inject, Injectable } from '@nestjs/common';
 import { shortName, suggest, TidegateError } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import { IDENTITY } from '@tidegate/definitions';
-import { ENGINE, type Engine, type InputData } from '@tidegate/engine';
+import { type Engine, ENGINE, type InputData } from '@tidegate/engine';
 import type { Actor } from '@tidegate/events';
 import { columnsOfRole, filesWithStatisticsOf, type TableVersion } from '@tidegate/lake';
 import {
@@ -17,6 +17,7 @@ import {
   type QueryTools,
   quoted,
   storeRows,
+  textToHash,
 } from '@tidegate/pipelines';
 import { TableFinder } from '@tidegate/queries';
 import { type Column, findColumn, isNested, parseSchema, typeName } from '@tidegate/sql';
@@ -51,7 +52,7 @@ export class ValueHasher {
     const tools = { engine: this.engine, options: { signal, parameters: {}, scratch: this.engine.newScratch() } };
     try {
       const rows = await castValues(tools, column, typed);
-      const read = queryOver(`SELECT DISTINCT string(${quoted(column.name)}) FROM t`, { t: rows });
+      const read = queryOver(`SELECT DISTINCT ${textToHash(column)} FROM t`, { t: rows });
       const texts = (await this.engine.query(read, typed.length, tools.options)).rows
         .flat()
         .filter((text) => typeof text === 'string');

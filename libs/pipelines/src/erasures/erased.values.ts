@@ -38,19 +38,28 @@ export function hasErasedValue(erasures: readonly ErasedValues[], columns: reado
   return tests.length > 0 ? parseExpression(tests.join(' OR '), 'erasure') : undefined;
 }
 
-/** SQL for each text that a value may have been hashed as. The column can have widened since, and 7 have become 7.0. */
+/**
+ * SQL for the text that an erased value is hashed as: that of the narrowest type which holds it. So the DOUBLE 7.0 is hashed
+ * as `7`, and is found in the files from before its column widened too.
+ */
+export function textToHash(column: Column): string {
+  return `coalesce(${spellingsOf(column).join(', ')})`;
+}
+
+/** SQL for a value's text in each narrower type, or NULL where that type can't hold it, and lastly in its own type. */
 function spellingsOf({ name, type }: Column): string[] {
   const value = quoted(name);
   const asNarrower = narrowerTypesOf(type).map((narrower) => {
     const narrowed = `try_cast(${value} AS ${narrower})`;
     return `if(${narrowed} = ${value}, string(${narrowed}), NULL)`;
   });
-  return [`string(${value})`, ...asNarrower];
+  return [...asNarrower, `string(${value})`];
 }
 
-/** The types that can widen to this one, and that write their values in another way. */
+/** The narrower types that write this one's values in another way, the narrowest first. */
 function narrowerTypesOf(type: DataType): string[] {
   if (type.kind === 'double') return ['BIGINT', 'FLOAT'];
+  if (type.kind === 'float') return ['BIGINT'];
   if (type.kind === 'decimal')
     return Array.from({ length: type.scale }, (_, scale) => `DECIMAL(${type.precision}, ${scale})`);
   return isTimestamp(type) ? ['DATE'] : [];

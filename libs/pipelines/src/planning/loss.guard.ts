@@ -1,4 +1,4 @@
-import { type ListedFile, someNames } from '@tidegate/connectors';
+import { type PlannedFiles, someNames } from '@tidegate/connectors';
 import { counted, listed, shortName, TidegateError } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import { type Dataset, fileSourceOf, inputName, streamsDownstream } from '@tidegate/definitions';
@@ -15,8 +15,8 @@ export interface FilesThenAndNow {
   dataset: Dataset;
   last: Checkpoint | undefined;
   loads: readonly Load[];
-  /** By the `readKey` of each source that the batch reads, the files that it has now. A Delta table has no such list. */
-  listings: ReadonlyMap<string, readonly ListedFile[] | undefined>;
+  /** By the `readKey` of each source that the batch reads, the files that it has now. */
+  listings: ReadonlyMap<string, PlannedFiles>;
 }
 
 /**
@@ -24,14 +24,14 @@ export interface FilesThenAndNow {
  */
 export async function refuseLossByRefresh(sql: Sql, context: UpdateContext, files: FilesThenAndNow): Promise<void> {
   const { dataset, last, loads, listings } = files;
-  const present = new Set([...listings.values()].flatMap((listing) => listing ?? []).map(({ path }) => path));
-  const isOfDeltaTable = ({ source }: Load) => listings.has(source) && listings.get(source) === undefined;
+  const present = new Set([...listings.values()].flatMap(({ listing }) => listing).map(({ path }) => path));
+  const mayBeLost = ({ source }: Load) => listings.get(source)?.mayLoseRows ?? true;
   const hadSnapshots = FROM_SNAPSHOT in (last?.cdc ?? {});
   const kept =
     last?.kind === 'streaming_table' && !last.slices && !hadSnapshots
       ? loads.filter(({ retracted }) => !retracted)
       : [];
-  const goneFiles = kept.filter((load) => !present.has(load.path) && !isOfDeltaTable(load));
+  const goneFiles = kept.filter((load) => !present.has(load.path) && mayBeLost(load));
   const goneCount = new Set(goneFiles.map(({ path }) => path)).size;
   const downstream = dataset.kind === 'streaming_table' ? streamsDownstream(context.revision, [dataset.table]) : [];
   const replayed = await rowsChangedBy(sql, 'replay', [dataset.table, ...downstream]);
@@ -80,7 +80,8 @@ export function refuseVanishedFiles({ dataset, loads, listings }: FilesThenAndNo
   const currentKeys = new Set(wholeInputs.map(readKey));
   for (const input of wholeInputs) {
     const key = readKey(input);
-    if (listings.get(key)?.length !== 0) continue;
+    const files = listings.get(key);
+    if (!files || files.hasLog || files.listing.length > 0) continue;
     // A path that was edited has its former files under a key that no input has now.
     const former = loads.filter((load) => load.source === key || (load.isWhole && !currentKeys.has(load.source)));
     const latest = former.filter(({ version }) => version === former.at(-1)?.version);

@@ -1,6 +1,22 @@
-import { type BatchFacts, connectorOf, type PlannedFiles, type SourceKind, type SourcePlanner, type StateFile } from '@tidegate/connectors';
+import {
+  type BatchFacts,
+  connectorOf,
+  type PlannedFiles,
+  type SourceKind,
+  type SourcePlanner,
+  type StateFile,
+} from '@tidegate/connectors';
 import { required } from '@tidegate/core';
-import { type Dataset, inputName, isGivenToProgram, isOutside, type OutsideInput, replacesRows, runsProgram, tablesRead } from '@tidegate/definitions';
+import {
+  type Dataset,
+  inputName,
+  isGivenToProgram,
+  isOutside,
+  type OutsideInput,
+  replacesRows,
+  runsProgram,
+  tablesRead,
+} from '@tidegate/definitions';
 import { listedAmong } from '../fitness/twin.files.js';
 import { sourceAsInput } from '../reading/data.query.js';
 import { type GivenTable, writeInputFolder } from '../reading/input.folder.js';
@@ -12,8 +28,8 @@ type AnySourcePlanner = SourcePlanner<OutsideInput['source']>;
 
 /** Has the connectors plan one batch's reads from outside the lake, and keeps the checkpoint for them. */
 export class OutsideReader {
-  /** By the key of each read of files so far: all the files that its source has. */
-  readonly listings = new Map<string, PlannedFiles['listing']>();
+  /** By the key of each read of files so far: the files that its source has. */
+  readonly listings = new Map<string, PlannedFiles>();
   private readonly planners = new Map<SourceKind, AnySourcePlanner>();
 
   constructor(
@@ -40,7 +56,7 @@ export class OutsideReader {
         writeInputFolder(this.tools.loader.engine, folder, tablesGivenTo(input, earlierInputs), this.tools.options),
     });
     for (const note of planned.notes) this.tools.notes.add(note);
-    if (planned.files) this.listings.set(key, planned.files.listing);
+    if (planned.files) this.listings.set(key, planned.files);
     if (!planned.data) return undefined;
 
     if (planned.columns) checkpoint.columns[key] = planned.columns;
@@ -78,6 +94,7 @@ export class OutsideReader {
       isResumed: this.resumed !== undefined,
       loads,
       retractedElsewhere: (files) => listedAmong(this.tools.loader.sources, files, filesRetractedBeside),
+      pathsRetractedElsewhere: filesRetractedBeside.map(({ path }) => path),
       needsFullRefresh: (reason, code) => needsFullRefresh(dataset, reason, code),
       runCommand: (command) => this.tools.context.runCommand(command),
     };

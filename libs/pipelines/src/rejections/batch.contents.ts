@@ -1,4 +1,4 @@
-import { type ListedFile, originOf } from '@tidegate/connectors';
+import { isOfTable, type ListedFile, originOf } from '@tidegate/connectors';
 import { FILES_AT_ONCE } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import { type Dataset, type Definitions, type Input, reachable } from '@tidegate/definitions';
@@ -34,7 +34,9 @@ export async function readContents(
     return { path, sha256, origin: originOf(dataset.table, nextVersion, path) };
   };
   const streamedFiles = plan.files.filter(({ isWhole }) => !isWhole);
-  const ownFiles = await pMap(streamedFiles, describe, { concurrency: FILES_AT_ONCE });
+  // OPTIMIZE can mix a Delta table's rejected rows with newer ones, so they are judged as those of a database are.
+  const plainFiles = streamedFiles.filter((file) => !isOfTable(file));
+  const ownFiles = await pMap(plainFiles, describe, { concurrency: FILES_AT_ONCE });
 
   const origins = await originsOfStreamedRows(engine, plan, options);
   const upstreamFiles =
@@ -46,7 +48,7 @@ export async function readContents(
   const oldContents = new Set(loadedByOthers.map(contentKey));
   return {
     files: files.map((file) => ({ ...file, isFromThisRun: !oldContents.has(contentKey(file)) })),
-    hasUntracedRows: origins.size > tracedOrigins.size,
+    hasUntracedRows: origins.size > tracedOrigins.size || plainFiles.length < streamedFiles.length,
     hasRetractions: plan.retracts.length > 0,
   };
 }

@@ -23,9 +23,9 @@ export function dateDependenceOf({ datasets }: Pick<Definitions, 'datasets'>, da
       .filter(({ kind }) => kind === 'materialized_view');
   if ([...reachable([dataset], viewsRead)].some(usesDate)) return 'upstream';
   if (!usesDate(dataset)) return 'none';
-  // The date can decide which records or which version these give.
+  // The date can decide which records, which version or which of a program's rows these give.
   const isLoadedByDate = dataset.query.inputs.some(
-    (input) => input.kind === 'system' || ('asOf' in input && input.asOf),
+    (input) => input.kind === 'system' || input.kind === 'program' || ('asOf' in input && input.asOf),
   );
   return isLoadedByDate ? 'upstream' : 'own';
 }

@@ -66,7 +66,7 @@ function hasSlotOn(calendar: Calendar, date: string): boolean {
 }
 
 /**
- * The materialized views of these pipelines whose rows depend on `:run_date`, and so show the date of the last run.
+ * The materialized views and the tables of snapshots, in these pipelines, whose rows depend on `:run_date`, and so show the date of the last run.
  * Validation tables don't count: to judge each date in turn is what they are for.
  */
 export function viewsOfOneDate(
@@ -84,5 +84,7 @@ export function viewsOfOneDate(
   const showsDate = ({ query }: Dataset) =>
     query.flows.some(({ parameters }) => parameters.some(({ name }) => name === RUN_DATE));
   const own = [...datasets.values()].filter(({ pipeline }) => names.includes(pipeline));
-  return own.filter((dataset) => dataset.kind === 'materialized_view' && showsDate(dataset) && !isValidation(dataset));
+  const isReplaced = (dataset: Dataset) =>
+    dataset.kind === 'materialized_view' ? !isValidation(dataset) : dataset.cdc?.isOfSnapshots === true;
+  return own.filter((dataset) => showsDate(dataset) && isReplaced(dataset));
 }

@@ -3,7 +3,7 @@ import { type Column, type DataType, DOUBLE, TIMESTAMP, withScalarsOf } from '@t
 import type { FilesData } from '../../source.data.js';
 import type { FileSource } from '../file.options.js';
 import { formatOf } from '../formats/format.registry.js';
-import { SourceFile } from '../source.file.js';
+import type { SourceFile } from '../source.file.js';
 import { isDeclared } from '../values/plain.patterns.js';
 import type { Survey } from './file.survey.js';
 

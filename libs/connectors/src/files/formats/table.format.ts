@@ -14,8 +14,12 @@ export interface TableFormat {
   list(source: FileSource, roots: DataRoots): Promise<SourceListing>;
   /** A JSON value that changes with the table, and costs less than `list`. */
   marker(source: FileSource, roots: DataRoots): Promise<unknown>;
-  /** Lists the files that a stream has not had, and says where it stands after them. */
-  listNew(request: ReadRequest<FileSource, TableCursor>, batch: BatchFacts, roots: DataRoots): Promise<NewFiles>;
+  /** Lists the files of a batch: all of them, or for a stream those that it has not had. */
+  listToLoad(
+    request: ReadRequest<FileSource, TableCursor>,
+    known: { batch: BatchFacts; retractedPaths: ReadonlySet<string> },
+    roots: DataRoots,
+  ): Promise<NewFiles>;
 }
 
 /** Where a stream stands in a table's log. It is stored as it is, in the checkpoint. */
@@ -25,8 +29,9 @@ export interface TableCursor extends StoredCursor {
 }
 
 export interface NewFiles extends SourceListing {
-  cursor: TableCursor;
+  /** Where a stream stands after these files. */
+  cursor?: TableCursor;
   /** Whether the cursor must be stored even if there are no new files. */
-  hasMoved: boolean;
+  mustStoreCursor?: boolean;
   notes: string[];
 }

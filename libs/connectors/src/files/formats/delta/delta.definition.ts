@@ -1,5 +1,5 @@
 import type { Column } from '@tidegate/sql';
-import { OptionReader } from '../../../option.reader.js';
+import type { OptionReader } from '../../../option.reader.js';
 import type { FormatDefinition } from '../format.definition.js';
 import { parquetDefinition } from '../parquet/parquet.definition.js';
 
@@ -8,11 +8,11 @@ export interface DeltaOptions {
   /** Whether a stream passes over the commits that change or delete rows. Otherwise it fails at one. */
   skipChangeCommits: boolean;
   /** Once the log has been read: the columns of `schema`, in order, with the names that the files have for them and their fields. */
-  storedColumns: Column[] | undefined;
+  physicalColumns: Column[] | undefined;
 }
 
 export function readDeltaOptions(reader: OptionReader): DeltaOptions {
-  return { skipChangeCommits: reader.flag('skipChangeCommits') ?? false, storedColumns: undefined };
+  return { skipChangeCommits: reader.flag('skipChangeCommits') ?? false, physicalColumns: undefined };
 }
 
 export const deltaDefinition: FormatDefinition<{ format: 'parquet' }> = {

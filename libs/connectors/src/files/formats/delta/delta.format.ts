@@ -1,6 +1,7 @@
 import { locate } from '@tidegate/storage';
 import type { TableFormat } from '../table.format.js';
 import { DeltaLog } from './delta.log.reader.js';
+import { refuseRetractedRows } from './delta.retractions.js';
 import { newFilesOf } from './delta.stream.js';
 import { DeltaTable } from './delta.table.js';
 
@@ -12,6 +13,12 @@ export const deltaFormat: TableFormat = {
     return (await DeltaLog.open(folder, roots)).marker;
   },
 
-  listNew: (request, batch, roots) =>
-    DeltaTable.use(request.source, roots, (table) => newFilesOf(table, request, batch)),
+  listToLoad: (request, { batch, retractedPaths }, roots) =>
+    DeltaTable.use(request.source, roots, async (table) => {
+      const found = request.stream
+        ? await newFilesOf(table, request, batch)
+        : { ...(await table.listingOf(table.snapshot.files.values())), notes: [] };
+      await refuseRetractedRows(table, found, retractedPaths);
+      return found;
+    }),
 };

@@ -3,7 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import { FILES_AT_ONCE } from '@tidegate/core';
 import { below, locate, type StoredFile } from '@tidegate/storage';
 import { pMapIterable } from 'p-map';
-import { DataRoots } from '../../data.roots.js';
+import type { DataRoots } from '../../data.roots.js';
 import { actionSchema, type AddedFile, type DeltaAction, type DeltaMetadata, type DeltaProtocol, type DeltaSnapshot } from './delta.actions.js';
 import { unsupportedFeature } from './delta.protocol.js';
 

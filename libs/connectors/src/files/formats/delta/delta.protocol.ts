@@ -1,4 +1,18 @@
-import { arrayOf, BIGINT, BINARY, BOOLEAN, type Column, type DataType, DATE, decimal, DOUBLE, INT, STRING, TIMESTAMP, TIMESTAMP_NTZ } from '@tidegate/sql';
+import {
+  arrayOf,
+  BIGINT,
+  BINARY,
+  BOOLEAN,
+  type Column,
+  type DataType,
+  DATE,
+  decimal,
+  DOUBLE,
+  INT,
+  STRING,
+  TIMESTAMP,
+  TIMESTAMP_NTZ,
+} from '@tidegate/sql';
 import { z } from 'zod';
 import type { AddedFile, DeltaSnapshot } from './delta.actions.js';
 
@@ -92,18 +106,18 @@ export function refuseDeletionVector({ path, deletionVector }: AddedFile): void 
 /** A table's columns as queries name them, and the same columns as its files do. With column mapping the two differ. */
 export function columnsOfDeltaTable({ metadata, protocol }: DeltaSnapshot): {
   columns: Column[];
-  storedColumns: Column[];
+  physicalColumns: Column[];
 } {
   const canMap = protocol.minReaderVersion === 2 || protocol.readerFeatures?.includes('columnMapping') === true;
   const mode = canMap ? (metadata.configuration?.['delta.columnMapping.mode']?.toLowerCase() ?? 'none') : 'none';
   if (mode !== 'none' && mode !== 'name') throw unsupportedFeature(`columnMapping in the mode "${mode}"`);
   const schema = structSchema.safeParse(JSON.parse(metadata.schemaString)).data;
   if (!schema) throw new Error("its log has a schema that isn't one of Delta's.");
-  const storedNameOf = ({ name, metadata: own }: DeltaField) =>
+  const physicalNameOf = ({ name, metadata: own }: DeltaField) =>
     (mode === 'name' ? own?.['delta.columnMapping.physicalName'] : undefined) ?? name;
   return {
     columns: columnsOf(schema.fields, ({ name }) => name),
-    storedColumns: columnsOf(schema.fields, storedNameOf),
+    physicalColumns: columnsOf(schema.fields, physicalNameOf),
   };
 }
 

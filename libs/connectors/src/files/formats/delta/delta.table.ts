@@ -1,7 +1,7 @@
 import { FILES_AT_ONCE, messageOf, sameName, TidegateError } from '@tidegate/core';
 import { below, locate } from '@tidegate/storage';
 import pMap from 'p-map';
-import { DataRoots } from '../../data.roots.js';
+import type { DataRoots } from '../../data.roots.js';
 import type { ListedFile } from '../../file.lister.js';
 import type { FileSource } from '../../file.options.js';
 import type { SourceListing } from '../table.format.js';
@@ -37,16 +37,16 @@ export class DeltaTable {
   }
 
   /** A file's name in messages and checkpoints. */
-  nameOf(file: AddedFile): string {
+  nameOf(file: Pick<AddedFile, 'path'>): string {
     return this.roots.nameOf(locationOf(locate(this.roots.first, this.source.path), file));
   }
 
   /** Some of the table's files, with the options to read them by. */
   async listingOf(files: Iterable<AddedFile>): Promise<SourceListing> {
-    const { columns, storedColumns } = columnsOfDeltaTable(this.snapshot);
+    const { columns, physicalColumns } = columnsOfDeltaTable(this.snapshot);
     const partitionColumns = (this.snapshot.metadata.partitionColumns ?? []).map((name) => {
       const position = columns.findIndex((column) => sameName(column.name, name));
-      return { name, storedName: storedColumns[position]?.name ?? name };
+      return { name, physicalName: physicalColumns[position]?.name ?? name };
     });
     const describe = async (file: AddedFile): Promise<ListedFile> => {
       refuseDeletionVector(file);
@@ -56,19 +56,19 @@ export class DeltaTable {
       if (!stored?.size)
         throw new Error(`its log names the file ${path}, which is gone. If VACUUM has removed it, refresh in full.`);
       // The protocol takes empty text for NULL, whatever the column's type.
-      const partition = partitionColumns.map(({ name, storedName }) => ({
+      const partition = partitionColumns.map(({ name, physicalName }) => ({
         name,
-        value: file.partitionValues?.[storedName] || undefined,
+        value: file.partitionValues?.[physicalName] || undefined,
       }));
       return { path, realPath, size: stored.size, modifiedMs: stored.modifiedMs, etag: stored.etag, partition };
     };
     const listing = await pMap(files, describe, { concurrency: FILES_AT_ONCE });
-    return { source: { ...this.source, schema: columns, storedColumns, evolution: 'none' }, listing };
+    return { source: { ...this.source, schema: columns, physicalColumns, evolution: 'none' }, listing };
   }
 }
 
 /** A path in a log is a URI: relative to the table's folder or, as in a shallow clone, whole. */
-function locationOf(folder: string, { path: uri }: AddedFile): string {
+function locationOf(folder: string, { path: uri }: Pick<AddedFile, 'path'>): string {
   const decoded = decodeURIComponent(uri);
   if (/^s3[an]?:\/\//.test(uri)) return decoded.replace(/^s3[an]?/, 's3');
   if (uri.startsWith('file:')) return decoded.replace(/^file:\/*/, '/');

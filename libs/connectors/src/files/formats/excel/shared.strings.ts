@@ -1,5 +1,5 @@
 import { closeSync, openSync, readSync, writeFileSync } from 'node:fs';
-import { WorkbookArchive } from './workbook.archive.js';
+import type { WorkbookArchive } from './workbook.archive.js';
 
 /** Collects the pieces of one text, which has several where its style changes. The readings above Japanese text are left out. */
 export class RichText {

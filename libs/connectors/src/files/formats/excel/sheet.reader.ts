@@ -1,6 +1,7 @@
 import { type CellRange, columnNumberOf, hasCell, MAX_SHEET_ROWS, parseRange } from './cell.range.js';
 import { numberWriter } from './number.cells.js';
-import { RichText, SharedStrings, unescaped } from './shared.strings.js';
+import type { SharedStrings} from './shared.strings.js';
+import { RichText, unescaped } from './shared.strings.js';
 import type { XmlHandlers } from './workbook.archive.js';
 import type { Workbook } from './workbook.js';
 

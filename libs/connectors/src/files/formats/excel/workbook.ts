@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { getFormatFromId } from 'numfmt';
-import { WorkbookArchive } from './workbook.archive.js';
+import type { WorkbookArchive } from './workbook.archive.js';
 
 /** What a workbook says about all its sheets. */
 export interface Workbook {

@@ -2,7 +2,7 @@ import { createReadStream, createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { MAX_ROW_BYTES } from '@tidegate/core';
 import { STRING } from '@tidegate/sql';
-import { OptionReader } from '../../../option.reader.js';
+import type { OptionReader } from '../../../option.reader.js';
 import type { CopyOptions } from '../../../scratch.js';
 import { refuseFormatOnSpark } from '../../../spark.refusal.js';
 import type { CommonFileOptions } from '../../common.options.js';

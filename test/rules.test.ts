@@ -192,6 +192,17 @@ inEachMode('rules', (mode) => {
     expect(statuses(await world.api.run('job'))).toEqual(['failed']);
   });
 
+  it('keeps the waiver of one delivery, where the repair brings another that needs its own', async () => {
+    await deploy(
+      loads('t', 'in', '(CONSTRAINT mean EXPECT ((SELECT avg(amount) FROM stream) > 0) ON VIOLATION FAIL UPDATE)'),
+    );
+    const run = await load(rows(5, 5));
+    world.deliver('late', rows(2, 2, 5));
+    expect((await world.api.repair(run, waive('t.mean', 'accept'))).state).toBe('FAILED');
+    const repaired = await world.api.repair(run, waive('t.mean', 'accept'));
+    expect(flowOf(repaired, 't')).toMatchObject({ state: 'SUCCESS', rows_written: 7 });
+  });
+
   it('judges 500 rules, each with its own counts', async () => {
     const many = Array.from(
       { length: 500 },

@@ -12,6 +12,7 @@ import { type Delivery, readsBatch, rowsOf } from '../rejections/delivery.policy
 import { hasBroken } from '../rejections/rejection.js';
 import { rowsTakenIn } from '../stores/flow.store.js';
 import type { CountedDelivery } from '../verdicts/batch.counts.js';
+import type { DeliverySummary } from '../verdicts/flow.report.js';
 import { isRunWaiver, type WaiverInForce } from '../verdicts/waiver.js';
 import { judgedPartOf } from '../writing/row.picker.js';
 import { rowsLeft } from '../writing/row.remover.js';
@@ -86,7 +87,7 @@ export class BatchCounter {
       isErased: this.batch.isErased,
       waivers: this.rowWaivers.map((waiver) => ({
         ...waiver.note,
-        deliveries: waiver.deliveries && indexesOfRuns(deliveries, waiver.deliveries),
+        deliveries: waiver.deliveries && indexesOfWaived(deliveries, waiver.deliveries),
         fingerprintsPath: this.lake.folder.batchPaths(dataset.table, waiver.attemptId).fingerprints,
       })),
       deliveries: deliveries.map((delivery) => rowsOf(delivery, rulesBrokenBefore(dataset, delivery))),
@@ -170,11 +171,15 @@ export function rulesBrokenBefore({ expectations }: Dataset, { earlier }: Delive
   return expectations.filter((rule) => hasBroken(earlier, rule)).map(({ name }) => name);
 }
 
-/** The places in a batch of the deliveries that these runs brought, and of the replacements, which no run brought. */
-function indexesOfRuns(deliveries: readonly Delivery[], runs: readonly { run_id: string }[]): number[] {
-  const indexes: number[] = [];
-  for (const [index, { earlier, replacesAmong }] of deliveries.entries()) {
-    if (replacesAmong !== undefined || runs.some(({ run_id }) => run_id === earlier?.run_id)) indexes.push(index);
-  }
-  return indexes;
+/** The places in a batch of the deliveries that a waiver was given for, and of the replacements, which no run brought. */
+function indexesOfWaived(deliveries: readonly Delivery[], waived: readonly DeliverySummary[]): number[] {
+  const covered = waived.flatMap(({ run_id, rows }) => {
+    // A run's repairs can bring further deliveries. Their sizes tell them apart, unless files have left them since.
+    const ofRun = deliveries.filter(({ earlier }) => earlier?.run_id === run_id);
+    const ofSize = ofRun.filter(({ earlier }) => earlier?.rows_seen === rows);
+    return ofSize.length > 0 ? ofSize : ofRun;
+  });
+  return deliveries.flatMap((delivery, index) => {
+    return delivery.replacesAmong !== undefined || covered.includes(delivery) ? [index] : [];
+  });
 }

@@ -65,7 +65,7 @@ export class EventApplier {
     const { fresh, retracted, removal, recomputes, sources } = this.addition;
     const query = required(changeQuery(dataset, fresh.columns), `the query that makes the rows of ${dataset.table}`);
     const none = asInput(dataOfFiles(fresh.columns, []));
-    const touched = base && (await this.touchedKeys(base));
+    const touched = base && (await this.touchedKeys());
     const earlier = base ? await this.earlierEvents(base, touched) : none;
 
     const findings = this.overEvents(changeChecksQuery(cdc, fresh.columns, dataset.engine), earlier);
@@ -83,7 +83,7 @@ export class EventApplier {
   }
 
   /** Undefined where all of the table must be made again. Of several KEYS, it takes the one that has the most values. */
-  private async touchedKeys(base: TableVersion): Promise<TouchedKeys | undefined> {
+  private async touchedKeys(): Promise<TouchedKeys | undefined> {
     const { cdc, tools } = this;
     const { fresh, columns, removal } = this.addition;
     const events = removal?.events ? [fresh, removal.events] : [fresh];

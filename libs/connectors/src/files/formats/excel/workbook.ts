@@ -75,5 +75,5 @@ function builtInFormat(id: number): string {
   // These formats have no one code, since each East Asian edition of Excel has its own.
   if (id === 32 || id === 33) return 'h:mm:ss';
   if ((id >= 27 && id <= 36) || (id >= 50 && id <= 58)) return 'yyyy-mm-dd';
-  return getFormatFromId(id) ?? 'General';
+  return getFormatFromId(id);
 }

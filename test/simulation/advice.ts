@@ -61,6 +61,10 @@ async function takeAdvice(simulation: Simulation, random: Random, run, error): P
     await deliverNew(simulation, random, goodAmounts(random));
     return simulation.repair(run.id);
   }
+  if (error.code === 'repeated_key') {
+    await removeRepeatedRows(simulation);
+    return simulation.repair(run.id);
+  }
   const isOfOwnTables = error.code !== 'input_unfit' && (error.job ?? run.job) === run.job;
   if (tables.length > 0 && isOfOwnTables && run.waivers.length > 0)
     return simulation.repair(run.id, { full_refresh: tables, force: error.needs_force });
@@ -84,6 +88,14 @@ async function takeAdvice(simulation: Simulation, random: Random, run, error): P
   if (error.message.includes('retract the files of those rows'))
     return mendInput(simulation).then(() => simulation.run('nightly'));
   throw new Violation('no way out', `${error.code} gives no advice: ${error.message}`);
+}
+
+/** Sends each file that has a row twice again, with that row once. */
+async function removeRepeatedRows(simulation: Simulation): Promise<void> {
+  for (const { name, rows } of [...simulation.model.files.values()]) {
+    const distinct = rows.filter(({ uid }, index) => rows.findIndex((row) => row.uid === uid) === index);
+    if (distinct.length < rows.length) await simulation.deliver(name, distinct);
+  }
 }
 
 /** Takes every bad file out of the tables that loaded it and out of the folder, and puts the rate right. */

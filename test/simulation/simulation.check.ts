@@ -45,6 +45,9 @@ const CHANGES = [
   '--table',
   'tidegate preview',
   'tidegate diff',
+  'Drift:',
+  'read_program',
+  'FROM SNAPSHOT',
 ];
 
 function changesAcceptedIn(log: readonly string[]): string[] {

@@ -17,13 +17,13 @@ export class Stage {
     this.exportUrl = await createDatabase('template0');
     this.target = new pg.Client(this.exportUrl);
     await this.target.connect();
-    await this.world.start(await ProjectFolder.create('servers', SETTINGS), { clock: this.clock });
+    await this.world.start(await ProjectFolder.create('servers', SETTINGS), { clock: this.clock, allowCommands: true });
     return this;
   }
 
   async restart(): Promise<void> {
     await this.world.server.close();
-    await this.world.start(this.world.folder, { clock: this.clock });
+    await this.world.start(this.world.folder, { clock: this.clock, allowCommands: true });
   }
 
   /** Resolves once the run has ended. To ask the API that often would cost more than the run does. */

@@ -76,5 +76,6 @@ export function generateProject(random: Random): Project {
     add('publish', role, random.pick(kinds)!, { from: source.role });
   }
   if (random.chance(0.15)) add('export', 'sales', 'export', { from: random.pick(readable('export'))!.role });
+  for (const dataset of project.datasets) dataset.isIndirect = random.chance(0.5);
   return project;
 }

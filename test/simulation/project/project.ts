@@ -44,8 +44,10 @@ export interface Dataset {
   rule?: RuleName;
   /** It leaves out the rows with this key. */
   withoutKey?: number;
-  /** Whether its key is a BIGINT. */
-  isWide?: boolean;
+  /** The type that it gives its key, where that isn't the type that it reads. */
+  keyType?: 'BIGINT' | 'DOUBLE';
+  /** For a copy: whether a program makes it. For a folder that is read whole: whether it is taken as a snapshot. */
+  isIndirect?: boolean;
   /** The name whose rows and history it has taken over. */
   renamedFrom?: string;
 }
@@ -66,6 +68,8 @@ export const isStream = ({ kind }: Dataset) =>
   ['loader', 'stream', 'priced_stream', 'latest', 'skipper'].includes(kind);
 /** The streams whose rows are their own, and not made from events. */
 export const isCorrectable = ({ kind }: Dataset) => ['loader', 'stream', 'priced_stream'].includes(kind);
+export const hasProgram = ({ kind, isIndirect }: Dataset) => kind === 'copy' && isIndirect === true;
+export const isSnapshot = ({ kind, isIndirect }: Dataset) => kind === 'whole' && isIndirect === true;
 export const isStored = ({ kind }: Dataset) => kind !== 'view' && kind !== 'export';
 
 export const byRole = ({ datasets }: Project, role: string | undefined) => datasets.find((each) => each.role === role)!;

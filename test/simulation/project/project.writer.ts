@@ -1,6 +1,8 @@
 import { projectFiles } from '../../support/projects.js';
 import {
   byRole,
+  hasProgram,
+  isSnapshot,
   type Dataset,
   exportKeyOf,
   gatesBefore,
@@ -27,10 +29,10 @@ const readFiles = (path: string, more = '') =>
   `read_files('${path}', format => 'csv', schema => 'uid INT, k INT, amount INT, day DATE'${more})`;
 
 function queryOf(project: Project, dataset: Dataset): string {
-  const { kind, folder = '', onChange = 'fail', isWide, withoutKey } = dataset;
+  const { kind, folder = '', onChange = 'fail', keyType, withoutKey } = dataset;
   const from = dataset.from ? byRole(project, dataset.from).name : '';
   const rows = (source: string, amount = 's.amount') =>
-    `SELECT s.uid, ${isWide ? 'bigint(s.k) AS k' : 's.k'}, ${amount} AS amount, s.day FROM ${source}` +
+    `SELECT s.uid, ${keyType ? `CAST(s.k AS ${keyType}) AS k` : 's.k'}, ${amount} AS amount, s.day FROM ${source}` +
     (withoutKey === undefined ? '' : ` WHERE s.k <> ${withoutKey}`);
   const priced = (source: string) =>
     rows(`${source} s CROSS JOIN ${byRole(project, 'rates').name} r`, 's.amount * r.amount');
@@ -57,13 +59,18 @@ function queryOf(project: Project, dataset: Dataset): string {
     case 'sums':
       return `SELECT count(*) AS uid, k, sum(amount) AS amount FROM ${from} GROUP BY k`;
     default:
-      return rows(`${from} s`);
+      return rows(hasProgram(dataset) ? `read_program('${dataset.role}') s` : `${from} s`);
   }
 }
 
 export function statementOf(project: Project, dataset: Dataset): string {
   const { name, kind, rule, renamedFrom } = dataset;
-  const properties = renamedFrom ? ` TBLPROPERTIES ('renamed_from' = '${renamedFrom}')` : '';
+  const settings = [];
+  if (renamedFrom) settings.push(`'renamed_from' = '${renamedFrom}'`);
+  if (isSnapshot(dataset)) settings.push("'allow_empty_snapshot' = 'true'");
+  const properties = settings.length > 0 ? ` TBLPROPERTIES (${settings.join(', ')})` : '';
+  if (isSnapshot(dataset))
+    return `CREATE STREAMING TABLE ${name}${properties} FLOW AUTO CDC FROM SNAPSHOT (${queryOf(project, dataset)}) KEYS (uid);`;
   if (kind === 'latest') {
     const from = byRole(project, dataset.from).name;
     return `CREATE STREAMING TABLE ${name}${properties}; CREATE FLOW apply AS AUTO CDC INTO ${name} FROM STREAM(${from}) KEYS (k) SEQUENCE BY uid;`;
@@ -99,6 +106,15 @@ function tasksOf(project: Project, job: keyof typeof JOBS) {
   );
 }
 
+/** Each program hands back the table that it is given. */
+function programsOf(project: Project) {
+  const command = ['sh', '-c', 'cp "$TIDEGATE_INPUT"/*/* "$TIDEGATE_OUTPUT"'];
+  const programs = project.datasets
+    .filter(hasProgram)
+    .map(({ role, from }) => [role, { command, inputs: [byRole(project, from).name] }]);
+  return Object.fromEntries(programs);
+}
+
 /** `exportUrl` leads to the database that its export writes to. */
 export function filesOf(project: Project, exportUrl: string): Record<string, string> {
   const sqlOf = (name: string) =>
@@ -112,6 +128,6 @@ export function filesOf(project: Project, exportUrl: string): Record<string, str
     pipelines: Object.fromEntries(pipelines.map((name) => [name, sqlOf(name)])),
     jobs: Object.fromEntries(jobs.map((job) => [job, { tasks: tasksOf(project, job) }])),
     settings: { ingest: { atomic: project.isIngestAtomic } },
-    extra: { connections: { bi: { postgres: exportUrl } } },
+    extra: { connections: { bi: { postgres: exportUrl } }, programs: programsOf(project) },
   });
 }

@@ -9,7 +9,9 @@ export default step(2, async (simulation, random) => {
     project.datasets.filter(({ pipeline, kind }) => pipeline === 'publish' && kind !== 'sums'),
   );
   if (!dataset) return;
-  const change = random.chance(0.5) ? { withoutKey: random.between(1, 12) } : { isWide: !dataset.isWide };
+  const change = random.chance(0.5)
+    ? { withoutKey: random.between(1, 12) }
+    : { keyType: dataset.keyType ? undefined : ('BIGINT' as const) };
   await simulation.deploy(
     `Edit: ${statementOf(project, { ...dataset, ...change })}`,
     withDataset(project, dataset.role, change),

@@ -52,7 +52,10 @@ export async function startTidegate(env: Record<string, string> = {}, checkout =
     TIDEGATE_ADMIN_TOKEN: 'bench',
     ...env,
   };
-  const [plane, worker] = await Promise.all([folder.start('serve', '--no-worker'), folder.start('worker')]);
+  const [plane, worker] = await Promise.all([
+    folder.start('serve', '--no-worker'),
+    folder.start('worker', '--allow-commands'),
+  ]);
   onTestFinished(async () => {
     await Promise.all([stop(plane.child), stop(worker.child), database.end()]);
     await Promise.all([postgres.stop(), redis.stop()]);

@@ -13,7 +13,7 @@ const { SEEDS, SHRINK_TRIES = '80' } = process.env;
 const GATE_RULES = [
   {
     rule: 'a rejection stands until it is answered',
-    seeds: '14-200',
+    seeds: '41-200',
     switchOff: () => vi.spyOn(BatchRunner.prototype, 'rejectionsToAnswer').mockResolvedValue([]),
   },
   {

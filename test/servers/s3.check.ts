@@ -3,7 +3,7 @@ import path from 'node:path';
 import { readSettings } from '@tidegate/core';
 import { FileCache, Stores } from '@tidegate/storage';
 import pMap from 'p-map';
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { afterAll, beforeAll, expect, inject, it } from 'vitest';
 import { restoreBackup } from '../../apps/cli/src/server/restore.js';
 import { flowOf, outcomes, taskOf } from '../support/api.js';
 import { command } from '../support/command.js';
@@ -15,6 +15,7 @@ import { copies, loads, medallion, streams } from '../support/projects.js';
 import { startS3 } from '../support/s3.server.js';
 import { filesWith } from '../support/stored.bytes.js';
 import { startWorld, World } from '../support/world.js';
+import { python } from '../support/writers.js';
 
 let s3: Awaited<ReturnType<typeof startS3>>;
 beforeAll(async () => {
@@ -73,6 +74,43 @@ it('changes the past, and leaves no byte of an erased row in the bucket or in th
   expect([await filesWith(world.folder.path, ERASED), world.reported]).toEqual([[], []]);
   const { location } = await world.api.ok('GET', '/tables/sales');
   expect(readWithDeltaRs(location, s3.env).ids).toEqual([1, 3, 5, 7]);
+});
+
+it('streams a Delta table into one that widens, gives it to a program, and takes snapshots of what that writes', async () => {
+  const world = await startWorld(await ProjectFolder.create('servers', onS3('sources')), { allowCommands: true });
+  const location = 's3://landing/sources/t';
+  const append = (id: number) =>
+    python(
+      inject('scratch'),
+      `import deltalake, pyarrow as pa
+deltalake.write_deltalake('${location}', pa.table({'id': [${id}], 'day': ['a b']}), mode='append', partition_by=['day'])
+if ${id} == 2: deltalake.DeltaTable('${location}').create_checkpoint()`,
+      { ...s3.env, AWS_ALLOW_HTTP: 'true', AWS_EC2_METADATA_DISABLED: 'true' },
+    );
+  const deploy = (type: string) =>
+    world.deploy({
+      pipelines: {
+        p: `CREATE STREAMING TABLE bronze AS SELECT CAST(id AS ${type}) AS id FROM STREAM read_files('t', format => 'delta');
+          CREATE STREAMING TABLE latest; CREATE FLOW f AS AUTO CDC INTO latest FROM SNAPSHOT (SELECT * FROM read_program('copy')) KEYS (id)`,
+      },
+      jobs: { job: 'p' },
+      extra: {
+        programs: {
+          copy: { command: ['sh', '-c', 'cp "$TIDEGATE_INPUT"/bronze/* "$TIDEGATE_OUTPUT"'], inputs: ['bronze'] },
+        },
+      },
+    });
+  await deploy('INT');
+  append(1);
+  append(2);
+  await world.api.runGreen('job');
+  await deploy('BIGINT');
+  append(3_000_000_000);
+  expect(flowOf(await world.api.runGreen('job'), 'bronze').rows_in).toBe(1);
+  for (const table of ['bronze', 'latest']) {
+    const stored = await world.api.ok('GET', `/tables/${table}`);
+    expect(readWithDeltaRs(stored.location, s3.env).ids).toEqual([1, 2, 3_000_000_000]);
+  }
 });
 
 it('lists over a thousand files, uploads a large one in parts, and reads only below its roots', async () => {

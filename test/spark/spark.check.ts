@@ -12,6 +12,7 @@ import { useWorld } from '../support/world.js';
 import { sparkAnswers } from './answers.js';
 import { sparkDifferences } from './differences.js';
 import { useCluster } from './shared.cluster.js';
+import { sparkSources } from './sources.js';
 
 const spark = useCluster();
 const { cluster } = spark;
@@ -30,10 +31,15 @@ describe('a pipeline on Spark', () => {
   const world = useWorld('servers', {}, { ...spark.env, TIDEGATE_SECRET_WRONG: 'guess' });
   const deploy = (spec: ProjectSpec, connection?: object) => {
     const { pipelines, connections } = onSpark(Object.keys(spec.pipelines), connection);
-    return world.deploy({ ...spec, settings: { ...pipelines, ...spec.settings }, extra: { connections } });
+    return world.deploy({
+      ...spec,
+      settings: { ...pipelines, ...spec.settings },
+      extra: { ...spec.extra, connections },
+    });
   };
   engineContract(world, 'spark', deploy);
   sparkDifferences(world, deploy);
+  sparkSources(world, deploy);
 
   // This cluster shares all of the worker's disk. A real one sees only the lake and the data roots.
   const writtenOutsideLake = () =>

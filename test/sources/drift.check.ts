@@ -215,6 +215,34 @@ describe.skipIf(!hasServers)('sources that drift', () => {
     });
   });
 
+  it.each([
+    ['STREAMING TABLE', 'STREAM(bronze)', 'INT', ['1', '2::DOUBLE', '2.7::DOUBLE']],
+    ['MATERIALIZED VIEW', 'bronze', 'INT', ['1', '2.0', '2.7']],
+    [
+      'STREAMING TABLE',
+      'STREAM(bronze)',
+      'DATE',
+      ["DATE '2026-01-02'", "TIMESTAMP '2026-01-03'", "TIMESTAMP '2026-01-03 04:00'"],
+    ],
+  ])('cuts no widened value to fit a %s over %s that declares %s', async (kind, from, type, [first, whole, finer]) => {
+    const declares = (value: string) => `CREATE ${kind} narrow (v ${type}) AS SELECT ${value} AS v FROM ${from};`;
+    await deploy('parquet', '', declares('v'));
+    await greenNights(`SELECT ${first} AS v`, `SELECT ${whole} AS v`);
+    const { message } = errorOf(await night(`SELECT ${finer} AS v`));
+    expect(message).toContain(`"v" is declared as ${type.toLowerCase()}, and its source has widened to`);
+    await deploy('parquet', '', declares(`CAST(v AS ${type})`));
+    expect(flowOf(await world.api.runGreen('job'), 'narrow').state).toBe('SUCCESS');
+  });
+
+  it('gives a date one midnight in its timeZone, whether it came before or after its column widened', async () => {
+    await deploy('csv', `${WIDENING}, timeZone => 'America/New_York'`);
+    await textNight('1.csv', 'id,at\n1,2026-01-15\n');
+    const failed = await textNight('2.csv', 'id,at\n2,2026-01-15\n3,2026-01-15 10:00:00\n');
+    expect(errorOf(failed).code).toBe('needs_full_refresh');
+    await world.api.runGreen('job', { full_refresh: true });
+    expect((await silver('hour(at)')).rows).toEqual([[5], [5], [15]]);
+  });
+
   it('widens a number inside JSON, and keeps every digit of a long one in a new field', async () => {
     await deploy('json', WIDENING);
     await textNight('1.json', '{"id": 1, "s": {"n": 1}, "t": {"a": 1}}');

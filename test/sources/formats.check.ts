@@ -91,10 +91,28 @@ describe('formats of files', () => {
       expect(flowOf(await world.api.runGreen('job'), 't').rows_in).toBe(0);
     });
 
+    it('applies decimalSeparator and dateFormat to text, and leaves real numbers and dates as they are', async () => {
+      workbook(`
+        sheet.write_column('A1', ['n', 1.234, '1.234,50', '2,5', '3,5', 1.5e-9, -1234.5])
+        sheet.write_column('B1', ['day', '25/03/2026'])
+        sheet.write_datetime('B3', datetime.date(2026, 3, 4), shown(14))`);
+      const schema = ", schema => 'n DOUBLE, day DATE'";
+      const rows = [
+        [1.234, '2026-03-25'],
+        [1234.5, '2026-03-04'],
+        ...[2.5, 3.5, 1.5e-9, -1234.5].map((n) => [n, null]),
+      ];
+      for (const types of [schema, ''])
+        expect((await read(`${types}, decimalSeparator => ',', dateFormat => 'dd/MM/yyyy'`)).rows).toEqual(rows);
+      expect((await read(schema)).detail).toContain('Set decimalSeparator');
+    });
+
     it('names the cause for a file that is cut short, no workbook, past the limit, or never computed', async () => {
       workbook("sheet.write_column('A1', ['n', 1]); sheet.write_formula('A3', '=1+1', None, '')");
       expect((await read()).detail).toContain('the formula in A3 has no stored value');
       expect((await read(", range => 'A1:A2'")).rows).toEqual([[1]]);
+      workbook("sheet.write_column('A1', ['n', 0, '=1+1'])");
+      expect((await read()).detail).toContain('the formula in A3 has no stored value');
 
       const whole = readFileSync(world.folder.file('in/b.xlsx'));
       const bomb = Buffer.from(whole);

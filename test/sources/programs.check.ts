@@ -140,6 +140,7 @@ describe.skipIf(!hasServers)('programs', () => {
       [{ command: prints('{"id": 2, "more": 1}', 'a.json') }, /a\.json has "more", which its schema lacks/],
       [{ command: prints('not parquet', 'a.parquet') }, /Can't read a\.parquet/],
       [{ command: prints('x', 'model.pkl') }, /model\.pkl, which is not named as Parquet, CSV or JSON/],
+      [{ command: prints('id,amount\\n2,2\\n', '_a.csv') }, /_a\.csv, whose name marks it as hidden/],
       [{ command: ['true'] }, /It wrote no file/],
       [{ command: ['no-such-program'] }, /Can't start no-such-program/],
       [{ command: ['sleep', '60'], timeout: '1s' }, /took longer than its timeout/],

@@ -134,6 +134,32 @@ describe.skipIf(!hasServers)('AUTO CDC FROM SNAPSHOT', () => {
     ]);
   });
 
+  it('keeps the inferred types of its first dump, so that what a later dump lacks changes no other row', async () => {
+    await deploy({ source: "(SELECT id, code, n FROM read_files('d.csv'))" });
+    const dump = (lines: string) => {
+      world.folder.write({ 'd.csv': `id,code,n\n${lines}` });
+      return world.api.run('job');
+    };
+    await dump('1,1.10,5\n2,2.00,\n3,n/a,\n');
+    expect(flowOf(await dump('1,1.10,5\n2,2.00,\n'), 't').snapshot).toEqual({ unchanged: 2, changed: 0, deleted: 1 });
+    expect(errorOf(await dump('')).code).toBe('empty_snapshot');
+    expect(flowOf(await dump('1,1.10,\n2,2.00,\n'), 't').snapshot).toEqual({ unchanged: 1, changed: 1, deleted: 0 });
+    await dump('1,1.10,2.5\n');
+    expect(await rows()).toEqual([[1, '1.10', 2.5]]);
+  });
+
+  it('takes replays and corrections although a rule says that its keys are unique', async () => {
+    await deploy({ head: DROPS_NEGATIVE.replace('(', '(CONSTRAINT one EXPECT UNIQUE (id) ON VIOLATION DROP ROW, ') });
+    await night([1, 10], [2, 20]);
+    await night([1, 11], [2, -20]);
+    await world.api.ok('POST', '/tables/t/quarantine/replay', { rule: 'ok', set: { amount: '25' }, reason: 'typo' });
+    await world.api.ok('POST', '/tables/t/correct', { where: 'id = 1', set: { amount: '12' }, reason: 'typo' });
+    expect(await rows()).toEqual([
+      [1, 12],
+      [2, 25],
+    ]);
+  });
+
   it('is taken back to an old date by no backfill that is not forced', async () => {
     await deploy({ source: `(SELECT * FROM ${DUMP} WHERE amount <= day(:run_date))`, type: 2 });
     await night([1, 1]);
@@ -147,6 +173,7 @@ describe.skipIf(!hasServers)('AUTO CDC FROM SNAPSHOT', () => {
     rmSync(world.folder.file('in/dump.csv'));
     expect(errorOf(await world.api.run('job')).code).toBe('no_input_files');
     expect(errorOf(await night()).code).toBe('empty_snapshot');
+    expect(errorOf(await world.api.run('job', { full_refresh: true })).code).toBe('empty_snapshot');
     expect(await rows()).toHaveLength(1);
     expect((await deploy({ head: "TBLPROPERTIES ('allow_empty_snapshot' = 'true')" })).warnings).toEqual([]);
     await world.api.runGreen('job');

@@ -53,6 +53,8 @@ export interface ReadRequest<Source, Cursor> {
   key: string;
   /** The `PlannedRead.columns` that the table's last batch stored under this key. */
   storedColumns: Column[];
+  /** Whether the input must fit `storedColumns`, as that of a stream or a snapshot must. Otherwise it gives its columns afresh. */
+  keepsColumns: boolean;
   /** Where the stream stopped. Undefined where it starts at the beginning. */
   cursor: Cursor | undefined;
   stateFile: StateFile;

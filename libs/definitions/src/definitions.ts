@@ -1,6 +1,17 @@
 import type { Place, Problem } from '@tidegate/core';
 import type { CatalogRule, Rule } from '@tidegate/rules';
-import { arrayOf, type Cdc, type Column, type ColumnSpec, type DatasetStatement, type EngineName, findColumn, type RefreshPolicy, STRING, TIMESTAMP } from '@tidegate/sql';
+import {
+  arrayOf,
+  type Cdc,
+  type Column,
+  type ColumnSpec,
+  type DatasetStatement,
+  type EngineName,
+  findColumn,
+  type RefreshPolicy,
+  STRING,
+  TIMESTAMP,
+} from '@tidegate/sql';
 import { type BoundQuery, type DatasetQuery, runsProgram } from './datasets/query.binder.js';
 import type { Job } from './jobs/job.js';
 import type { Connection, Destination, SparkConnection } from './project/definition.schema.js';

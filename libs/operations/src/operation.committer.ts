@@ -2,7 +2,14 @@ import { isDeepStrictEqual } from 'node:util';
 import { Injectable } from '@nestjs/common';
 import { required } from '@tidegate/core';
 import { Database, type Sql } from '@tidegate/database';
-import { draftVersion, Lake, type Operation, type TableVersion, type VersionContent, versionsBetween } from '@tidegate/lake';
+import {
+  draftVersion,
+  Lake,
+  type Operation,
+  type TableVersion,
+  type VersionContent,
+  versionsBetween,
+} from '@tidegate/lake';
 import { isUpdating } from '@tidegate/runs';
 import type { OperationContext } from './operation.request.js';
 

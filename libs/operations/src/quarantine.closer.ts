@@ -10,6 +10,7 @@ import { filtered, requireRule, TableFinder } from '@tidegate/queries';
 import { DefinitionStore } from '@tidegate/revisions';
 import type { Rule } from '@tidegate/rules';
 import { findColumn, judgesEachRowAlone } from '@tidegate/sql';
+import { rulesOnEdits } from './edit.rules.js';
 import { editedColumns, refuseErasedValues } from './edited.columns.js';
 import { KeyedOperator } from './keyed.operator.js';
 import { type CloseOperation, type CloseRequest, type OperationContext, requireReason } from './operation.request.js';
@@ -118,7 +119,7 @@ export class QuarantineCloser {
     const { parsed, select, values } = filtered(sql, { ...request, status: 'open' });
     const quarantined = columns.filter(({ name }) => !findColumn(QUARANTINE_COLUMNS, name));
     if (isReplay) select.items.unshift(...editedColumns(quarantined, request.set ?? {}));
-    const rules = isReplay ? dataset.expectations.flatMap(forReplay) : [];
+    const rules = isReplay ? rulesOnEdits(dataset).flatMap(forReplay) : [];
     const output = { data: isReplay ? target : undefined, keptIds: paths.closed };
     const needsStoredRows = !rules.every(judgesEachRowAlone);
 

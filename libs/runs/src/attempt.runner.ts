@@ -12,7 +12,17 @@ import { isInOpenBackfill } from './backfills/backfill.store.js';
 import { CommandRunner } from './command.runner.js';
 import { WORKER_STOPPED } from './policies/retry.policy.js';
 import { jobOf } from './run.request.js';
-import { attemptIdsOf, attemptIdsOfRepair, type AttemptResult, type AttemptRow, findAttempt, isLive, lockRunningAttempt, renewLease, saveApplication } from './stores/attempt.store.js';
+import {
+  attemptIdsOf,
+  attemptIdsOfRepair,
+  type AttemptResult,
+  type AttemptRow,
+  findAttempt,
+  isLive,
+  lockRunningAttempt,
+  renewLease,
+  saveApplication,
+} from './stores/attempt.store.js';
 import { familyOf, withDescendants } from './stores/run-family.store.js';
 import { datesPassedBy, isOfThePast, runsOfThePastBefore } from './stores/run-search.store.js';
 import { findRun, type RunRow } from './stores/run.store.js';

@@ -1,8 +1,49 @@
 import { required, shortName, TidegateError, toFailure } from '@tidegate/core';
-import { changeChecksQuery, changeQuery, type Dataset, describeDataset, type Flow, type Input, takesDeliveries, takesSnapshots } from '@tidegate/definitions';
-import { type Batch, type BatchResult, type CallOptions, dataOf, type InputData, shapeOf, type WaivedRows } from '@tidegate/engine';
+import {
+  changeChecksQuery,
+  changeQuery,
+  type Dataset,
+  describeDataset,
+  type Flow,
+  type Input,
+  takesDeliveries,
+  takesSnapshots,
+} from '@tidegate/definitions';
+import {
+  type Batch,
+  type BatchResult,
+  type CallOptions,
+  dataOf,
+  type InputData,
+  shapeOf,
+  type WaivedRows,
+} from '@tidegate/engine';
 import { dataOfFiles, type StoredColumns, type TableData } from '@tidegate/lake';
-import { asInput, checkEvents, countsOfDeliveries, type Delivery, emptyReport, type ErasedValues, evolveColumns, type FlowReport, hasErasedValue, judgeBatch, overEvents, queryAsInput, queryOfFlows, queryOver, type QueryTools, refuseNulls, replacedBy, rowsOf, rulesBrokenBefore, SnapshotComparer, type Waiver, WHOLE_BATCH, writeToScratch } from '@tidegate/pipelines';
+import {
+  asInput,
+  checkEvents,
+  countsOfDeliveries,
+  type Delivery,
+  emptyReport,
+  type ErasedValues,
+  evolveColumns,
+  type FlowReport,
+  hasErasedValue,
+  judgeBatch,
+  overEvents,
+  queryAsInput,
+  queryOfFlows,
+  queryOver,
+  type QueryTools,
+  refuseNulls,
+  replacedBy,
+  rowsOf,
+  rulesBrokenBefore,
+  SnapshotComparer,
+  type Waiver,
+  WHOLE_BATCH,
+  writeToScratch,
+} from '@tidegate/pipelines';
 import { type Cdc, type Column, type Expression, findColumn, isNotTrue } from '@tidegate/sql';
 import { followedBy, type SandboxTable } from './sandbox.table.js';
 

@@ -1,4 +1,21 @@
-import { arrayOf, asDecimal, type Column, type DataType, decimal, DOUBLE, findColumn, findRepeated, isDatetime, isFloating, isIntegral, isNested, isNumeric, losesNothing, MAX_PRECISION, sameType } from './data-type.js';
+import {
+  arrayOf,
+  asDecimal,
+  type Column,
+  type DataType,
+  decimal,
+  DOUBLE,
+  findColumn,
+  findRepeated,
+  isDatetime,
+  isFloating,
+  isIntegral,
+  isNested,
+  isNumeric,
+  losesNothing,
+  MAX_PRECISION,
+  sameType,
+} from './data-type.js';
 
 // How a column's type grows when its source changes. A type only ever grows into one that holds all its earlier values.
 

@@ -1,7 +1,17 @@
 import path from 'node:path';
 import { globMatcher } from '@tidegate/connectors';
 import { type Place, required, sameName, shortName, suggest, TidegateError } from '@tidegate/core';
-import { type Dataset, type Definitions, fileSourceOf, type Input, inputName, isGivenToProgram, runsProgram, tablesRead, withAncestors } from '@tidegate/definitions';
+import {
+  type Dataset,
+  type Definitions,
+  fileSourceOf,
+  type Input,
+  inputName,
+  isGivenToProgram,
+  runsProgram,
+  tablesRead,
+  withAncestors,
+} from '@tidegate/definitions';
 import { allDatasets, datasetNamed, givenNameOf, tableMeantBy } from '@tidegate/sandbox';
 import { type Fixture, invalidTest, type TestCase } from './test.case.js';
 import type { TestProject } from './test.project.js';
@@ -92,7 +102,10 @@ function unusedGiven(definitions: Definitions, target: Dataset, key: string, at:
   const inputs = [target, ...upstream].flatMap(({ query }) => query.inputs);
   const choices = [...new Set(inputs.map(givenNameOf))];
   const name = shortName(target.table);
-  if (inputs.some((input) => matchOf(definitions, key, input)))
+  const matching = inputs.filter((input) => matchOf(definitions, key, input));
+  if (matching.length > 0 && matching.every(isGivenToProgram))
+    return invalidTest(`Only a program reads "${key}", and a test runs none. Give the program's rows instead.`, at);
+  if (matching.length > 0)
     return invalidTest(
       `Nothing would read "${key}", since the test also gives the table that is made from it. Give one of them.`,
       at,

@@ -1,9 +1,29 @@
 import { required } from '@tidegate/core';
-import { type Dataset, type DatasetShape, fileSourceOf, type Input, isGivenToProgram, streamsTable, tablesRead, takesDeliveries } from '@tidegate/definitions';
+import {
+  type Dataset,
+  type DatasetShape,
+  fileSourceOf,
+  type Input,
+  isGivenToProgram,
+  streamsTable,
+  tablesRead,
+  takesDeliveries,
+} from '@tidegate/definitions';
 import type { InputData } from '@tidegate/engine';
 import type { TableData } from '@tidegate/lake';
 import { asInput, type FlowReport } from '@tidegate/pipelines';
-import { checkParameters, followedBy, givenNameOf, parametersFor, reportOfError, rowsAppendedSince, SandboxBatch, type SandboxTable, type SandboxTools, wholeOf } from '@tidegate/sandbox';
+import {
+  checkParameters,
+  followedBy,
+  givenNameOf,
+  parametersFor,
+  reportOfError,
+  rowsAppendedSince,
+  SandboxBatch,
+  type SandboxTable,
+  type SandboxTools,
+  wholeOf,
+} from '@tidegate/sandbox';
 import { supplyFiles } from './fixtures/file.supply.js';
 import type { TestTools } from './fixtures/fixture.file.js';
 import { addLeftOutColumns, describeTest } from './fixtures/left-out.columns.js';

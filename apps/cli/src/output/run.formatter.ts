@@ -162,7 +162,13 @@ function flowFailure({ error, expectations, offending_rows }: FlowReport, moreCo
     : [];
   const hiddenCount = (offending_rows?.rows.length ?? 0) - SHOWN_ROWS;
   if (hiddenCount > 0) rows.push(`(${hiddenCount} more are on record: ${moreCommand})`);
-  return [printable(error?.message ?? ''), ...rules, ...indent(rows)];
+  return [...messageLines(error), ...rules, ...indent(rows)];
+}
+
+/** A program's failure has lines of its log. Each is marked, so that none can pass for a line of the summary. */
+function messageLines(error: FlowReport['error']): string[] {
+  if (error?.code !== 'program_failed') return [printable(error?.message ?? '')];
+  return error.message.split('\n').map((line, index) => (index > 0 ? '| ' : '') + printable(line));
 }
 
 function heldBackSection({ tasks }: RunView): string[] {

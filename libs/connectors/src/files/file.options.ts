@@ -1,10 +1,26 @@
 import path from 'node:path';
 import { type Place, TidegateError } from '@tidegate/core';
-import { type Column, type FilesSource, findColumn, isStorable, parseSchema, parseWithPattern, properSpellingOf, typeName, zoneNamed } from '@tidegate/sql';
+import {
+  type Column,
+  type FilesSource,
+  findColumn,
+  isStorable,
+  parseSchema,
+  parseWithPattern,
+  properSpellingOf,
+  typeName,
+  zoneNamed,
+} from '@tidegate/sql';
 import iconv from 'iconv-lite';
 import { OptionReader } from '../option.reader.js';
 import { type CommonFileOptions, WIDENING_MODE } from './common.options.js';
-import { type FileFormat, formatOf, type FormatOptions, readFormat, readFormatOptions } from './formats/format.registry.js';
+import {
+  type FileFormat,
+  formatOf,
+  type FormatOptions,
+  readFormat,
+  readFormatOptions,
+} from './formats/format.registry.js';
 
 /** The checked options of a call of `read_files`. */
 export interface FileSource extends CommonFileOptions, FormatOptions {

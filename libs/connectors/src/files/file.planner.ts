@@ -1,4 +1,4 @@
-import { ntzAsStored } from '@tidegate/sql';
+import { type Column, ntzAsStored, wideningsBetween } from '@tidegate/sql';
 import type { SourceRuntime } from '../connector.js';
 import type { BatchFacts, PlannedRead, ReadRequest, SourcePlanner } from '../source.planner.js';
 import { chooseFiles, type FileChoice } from './file.chooser.js';
@@ -21,7 +21,7 @@ export class FilePlanner implements SourcePlanner<FileSource, TableCursor> {
 
   async plan(request: ReadRequest<FileSource, TableCursor>): Promise<PlannedRead<TableCursor>> {
     const { batch, runtime } = this;
-    const { stream, storedColumns } = request;
+    const { stream, storedColumns, keepsColumns } = request;
     const choice = await this.choose(request);
     const { notes, files, cursor, mustStoreCursor = false } = choice;
     // Two reads of one folder share its choice of files, and each has its own options.
@@ -31,13 +31,13 @@ export class FilePlanner implements SourcePlanner<FileSource, TableCursor> {
       ...chosen,
       schema: schema && ntzAsStored(schema, storedColumns),
       schemaHints: ntzAsStored(schemaHints, storedColumns),
+      // Alone, a snapshot would be read in the types that it needs. So the types of earlier ones mustn't cost it a value.
+      widensText: chosen.widensText || (keepsColumns && !stream),
     };
 
     const hasFiles = files.toLoad.length > 0;
 
-    // Files that are read whole, or from the beginning, give their columns afresh.
-    const keepsColumns = !hasFiles || (stream && batch.isResumed);
-    const knownColumns = keepsColumns ? storedColumns : [];
+    const knownColumns = keepsColumns || !hasFiles ? storedColumns : [];
     const originOfFile = ({ path }: ListedFile) => originOf(batch.table, batch.version, path);
     const { data, changes } = await openFiles(
       { source, listed: files.toLoad, knownColumns, originOf: originOfFile },
@@ -47,6 +47,8 @@ export class FilePlanner implements SourcePlanner<FileSource, TableCursor> {
       const note = `The columns of ${source.path} are unknown until it has rows, or read_files has a schema.`;
       return { data: undefined, hasNewInput: false, notes: [...notes, note], files };
     }
+
+    this.refuseShiftedDates(source, knownColumns, data.columns);
 
     // Columns that only stood in for missing files must not bind the first real ones.
     const areStandIns = stream && !hasFiles && !batch.isResumed;
@@ -60,6 +62,16 @@ export class FilePlanner implements SourcePlanner<FileSource, TableCursor> {
       schemaChanges: changes,
       files,
     };
+  }
+
+  /** A table's dates widen to midnight in UTC, while the same date in a new file would be midnight in `timeZone`. */
+  private refuseShiftedDates({ timeZone = 'UTC' }: FileSource, known: Column[], now: Column[]): void {
+    const shifted = wideningsBetween(known, now).find(
+      ({ from, to }) => from.kind === 'date' && to.kind === 'timestamp',
+    );
+    if (!shifted || timeZone === 'UTC') return;
+    const reason = `The column "${shifted.name}" is date, and now needs timestamp. Its earlier rows would get midnight in UTC, and not in ${timeZone}.`;
+    throw this.batch.needsFullRefresh(reason, 'needs_full_refresh');
   }
 
   private async choose(request: ReadRequest<FileSource, TableCursor>): Promise<FileChoice> {

@@ -6,7 +6,14 @@ import type { ListedFile } from './file.lister.js';
 import type { FileSource } from './file.options.js';
 import type { FormatDefinition, Inspection } from './formats/format.definition.js';
 import { formatOf, type Layout } from './formats/format.registry.js';
-import { copyAsUtf8, detectEncoding, type Encoding, findBytesBeyondUtf8, namesUtf8, UNKNOWN_ENCODING } from './text.encoding.js';
+import {
+  copyAsUtf8,
+  detectEncoding,
+  type Encoding,
+  findBytesBeyondUtf8,
+  namesUtf8,
+  UNKNOWN_ENCODING,
+} from './text.encoding.js';
 
 /** The first four bytes of files that are often found among text files, with what to say of each. */
 const BINARY_STARTS = new Map([

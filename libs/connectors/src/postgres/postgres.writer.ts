@@ -2,7 +2,17 @@ import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { TidegateError } from '@tidegate/core';
 import { revocationFor } from '@tidegate/database';
-import { type Column, type DataType, findColumn, isIntegral, losesNothing, ntzAsTimestamp, sameType, typeName, widenedType } from '@tidegate/sql';
+import {
+  type Column,
+  type DataType,
+  findColumn,
+  isIntegral,
+  losesNothing,
+  ntzAsTimestamp,
+  sameType,
+  typeName,
+  widenedType,
+} from '@tidegate/sql';
 import pg from 'pg';
 import { from as copyFrom } from 'pg-copy-streams';
 import type { PostgresLink } from './postgres.address.js';

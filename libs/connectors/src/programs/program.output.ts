@@ -16,10 +16,7 @@ const OUTPUT_FORMATS: readonly FileFormat[] = ['parquet', 'csv', 'json'];
 /** The column in which the readers put what doesn't fit. No row may have anything there. */
 const MISFITS = '_tidegate_misfits';
 
-interface OutputRequest extends Pick<ReadRequest<CheckedProgram, StoredCursor>, 'source' | 'stream' | 'storedColumns'> {
-  /** Whether the output must fit `storedColumns`, as that of a stream must. Otherwise it gives its columns afresh. */
-  keepsColumns: boolean;
-}
+type OutputRequest = ReadRequest<CheckedProgram, StoredCursor>;
 
 const doesNotFit = (message: string, withoutValues?: string) =>
   new TidegateError('program_failed', message, { withoutValues });
@@ -62,16 +59,20 @@ export async function readOutput(
   throw doesNotFit(`${problem}, such as ${rescuedExample}. Mend the program, or its schema.`, `${problem}.`);
 }
 
-/** Hidden files and markers such as `_SUCCESS` are passed over, as in any source. */
+/** Markers such as `_SUCCESS`, and checksums, are passed over. To pass over rows would lose them, once the state moves on. */
 async function listOutput(folder: string): Promise<ListedFile[]> {
   const names = (await unlessMissing(readdir(folder, { recursive: true }))) ?? [];
   const files: ListedFile[] = [];
   // By number, so that page-10 comes after page-9.
   for (const name of names.sort(new Intl.Collator('en', { numeric: true }).compare)) {
-    if (name.split(path.sep).some(isIgnoredName)) continue;
     const realPath = path.join(folder, name);
     const stats = await unlessMissing(stat(realPath));
-    if (stats?.isFile()) files.push({ path: name, realPath, size: stats.size, modifiedMs: stats.mtimeMs });
+    if (!stats?.isFile()) continue;
+    if (name.split(path.sep).some(isIgnoredName)) {
+      if (stats.size === 0 || name.endsWith('.crc')) continue;
+      throw doesNotFit(`It wrote ${name}, whose name marks it as hidden or unfinished. Rename the file, or remove it.`);
+    }
+    files.push({ path: name, realPath, size: stats.size, modifiedMs: stats.mtimeMs });
   }
   return files;
 }

@@ -47,8 +47,7 @@ export class ProgramPlanner implements SourcePlanner<CheckedProgram, ProgramCurs
     const end = await this.batch.runCommand({ args: command, env, variables, timeoutMs });
     if (end.problem) throw programFailed(source, end, { message: `${end.problem}.` });
     try {
-      const keepsColumns = stream && this.batch.isResumed;
-      const data = await readOutput(variables.TIDEGATE_OUTPUT, { ...request, keepsColumns }, this.runtime);
+      const data = await readOutput(variables.TIDEGATE_OUTPUT, request, this.runtime);
       if (!data)
         return {
           data,

@@ -1,18 +1,38 @@
 import type { Shape } from '@tidegate/connectors';
-import { type Place, required, shortName, TidegateError } from '@tidegate/core';
+import { type Place, required, sameName, shortName, TidegateError } from '@tidegate/core';
 import type { Rule } from '@tidegate/rules';
-import { type Column, containsKind, findColumn, isStorable, offlineDialect, type SqlDialect, translateRule, typeName } from '@tidegate/sql';
+import {
+  canBeCut,
+  type Column,
+  containsKind,
+  findColumn,
+  isIntegral,
+  isStorable,
+  offlineDialect,
+  type SqlDialect,
+  translateRule,
+  typeName,
+} from '@tidegate/sql';
 import { type Dataset, QUARANTINE_COLUMNS, replacesRows, takesSnapshots } from '../definitions.js';
 import { describeRefresh } from '../refresh/refresh.describer.js';
 import { currentRows } from './change.queries.js';
 import { requireSparkCanRead } from './cluster.linker.js';
-import { type BoundQuery, datasetQuery, type DatasetQuery, type Flow, type Input, translateBound } from './query.binder.js';
+import {
+  type BoundQuery,
+  datasetQuery,
+  type DatasetQuery,
+  type Flow,
+  type Input,
+  translateBound,
+} from './query.binder.js';
 
 export interface DatasetShape extends Shape {
   /** The columns of the rows that the dataset's rules judge. For AUTO CDC they are those of the events, and not the table's. */
   judged: Column[];
   /** The names of those among them that have only the time of the run, or a random value. */
   stamps: string[];
+  /** The names of those among them that are declared as whole numbers or dates, and that no flow gives anything finer. */
+  uncut: string[];
 }
 
 const namesAndTypes = (columns: readonly Column[]) => columns.map(({ name, type }) => ({ name, type }));
@@ -47,7 +67,12 @@ export function describeView(
   const describe = (query: BoundQuery | DatasetQuery, shapeOfInput = shapeOf) =>
     translateBound(query, (input) => ({ ...shapeOfInput(input), sql: '' }), dialect);
 
-  for (const flow of dataset.query.flows) requireFittingFlow(dataset, flow, describe(flow).streaming);
+  const given: Column[] = [];
+  for (const flow of dataset.query.flows) {
+    const ofFlow = describe(flow);
+    requireFittingFlow(dataset, flow, ofFlow.streaming);
+    given.push(...ofFlow.columns);
+  }
   const { columns, open } = describe(dataset.query);
   requireKnownTypes(dataset, { columns, open }, dialect);
   requireFreeNames(dataset, columns);
@@ -57,12 +82,20 @@ export function describeView(
 
   const judged = namesAndTypes(columns);
   const stamps = columns.filter(({ drift }) => drift === 'stamp').map(({ name }) => name);
-  if (!dataset.cdc) return { columns: judged, judged, stamps, open };
+  const uncut = uncutColumns(dataset, given);
+  if (!dataset.cdc) return { columns: judged, judged, stamps, uncut, open };
   // The columns of an AUTO CDC table can be told only once all those of its events are known.
-  if (open) return { columns: [], judged, stamps, open };
+  if (open) return { columns: [], judged, stamps, uncut, open };
   const changes = required(changeQuery(dataset, judged), 'a query over the events');
   const stored = describe(changes, () => ({ columns: judged, open }));
-  return { columns: namesAndTypes(stored.columns), judged, stamps, open };
+  return { columns: namesAndTypes(stored.columns), judged, stamps, uncut, open };
+}
+
+function uncutColumns({ query }: Dataset, given: readonly Column[]): string[] {
+  return query.target.declared.flatMap(({ name, type }) => {
+    if (!type || !(isIntegral(type) || type.kind === 'date')) return [];
+    return given.some((column) => sameName(column.name, name) && canBeCut(column.type, type)) ? [] : [name];
+  });
 }
 
 /** A materialized view reads no stream. Each flow of a streaming table reads one, unless it runs only once or replaces rows. */

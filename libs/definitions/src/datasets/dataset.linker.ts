@@ -1,7 +1,21 @@
 import { connectorOf, isSourceCall, type Shape } from '@tidegate/connectors';
 import { DEFAULT_NAMESPACE, type Place, shortName, suggest, TidegateError, toMilliseconds } from '@tidegate/core';
 import type { Rule, RuleCatalog } from '@tidegate/rules';
-import { canFail, type Cdc, type Column, type DatasetStatement, type EngineName, type ParameterUse, parseCondition, type ParsedQuery, type ProgramDefinition, queryOf, RUN_DATE, selectAll, type TableSource } from '@tidegate/sql';
+import {
+  canFail,
+  type Cdc,
+  type Column,
+  type DatasetStatement,
+  type EngineName,
+  type ParameterUse,
+  parseCondition,
+  type ParsedQuery,
+  type ProgramDefinition,
+  queryOf,
+  RUN_DATE,
+  selectAll,
+  type TableSource,
+} from '@tidegate/sql';
 import { type Dataset, type PipelineDatasets, quarantineShape } from '../definitions.js';
 import type { Findings } from '../findings.js';
 import { sortByNeeds } from '../graph.js';
@@ -12,12 +26,28 @@ import { type DatasetShape, describeDataset, describeView } from './dataset.desc
 import { fingerprintOf } from './dataset.fingerprint.js';
 import { DatasetRegistry, type DeclaredDataset, type DeclaredFlow, namespaceOf } from './dataset.registry.js';
 import { attachPrograms } from './program.linker.js';
-import { bindQuery, type BoundQuery, connectionOf, datasetQuery, type DatasetQuery, type Input, isOutside, throughView, translateBound } from './query.binder.js';
+import {
+  bindQuery,
+  type BoundQuery,
+  connectionOf,
+  datasetQuery,
+  type DatasetQuery,
+  type Input,
+  isOutside,
+  throughView,
+  translateBound,
+} from './query.binder.js';
 import { checkTableRead, checkViewRead } from './read.checks.js';
 import { markProtected } from './refresh.protection.js';
 import { keepAggregateAsView } from './stream.aggregate.js';
 import { SYSTEM_TABLES } from './system.tables.js';
-import { allowsEmptySnapshot, allowsFullRefresh, ignoredProperties, keepsRejected, renamedFrom } from './table.properties.js';
+import {
+  allowsEmptySnapshot,
+  allowsFullRefresh,
+  ignoredProperties,
+  keepsRejected,
+  renamedFrom,
+} from './table.properties.js';
 
 const tableSources = ({ body }: DeclaredFlow) => body.sources.filter((source) => source.kind === 'table');
 

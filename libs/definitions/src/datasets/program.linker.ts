@@ -1,5 +1,12 @@
 import { suggest, TidegateError } from '@tidegate/core';
-import { isStorable, type ParsedQuery, parseSchema, type ProgramDefinition, type TableSource, typeName } from '@tidegate/sql';
+import {
+  isStorable,
+  type ParsedQuery,
+  parseSchema,
+  type ProgramDefinition,
+  type TableSource,
+  typeName,
+} from '@tidegate/sql';
 import type { Findings } from '../findings.js';
 import type { DefinitionOf } from '../project/definition.schema.js';
 

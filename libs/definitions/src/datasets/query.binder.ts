@@ -1,6 +1,32 @@
-import { type CheckedSource, checkSource, connectorOf, type FileSource, isSourceCall, isSourceKind } from '@tidegate/connectors';
+import {
+  type CheckedSource,
+  checkSource,
+  connectorOf,
+  type FileSource,
+  isSourceCall,
+  isSourceKind,
+} from '@tidegate/connectors';
 import { type Place, required, TidegateError } from '@tidegate/core';
-import { type AsOf, type Bound, callOf, combineFlows, type DatasetTarget, type Expression, isNotTrue, type ParameterUse, type ParsedQuery, type Query, type Relation, type Resolution, type Source, type SqlDialect, type SystemSource, type TableSource, TRACE, translateQuery } from '@tidegate/sql';
+import {
+  type AsOf,
+  type Bound,
+  callOf,
+  combineFlows,
+  type DatasetTarget,
+  type Expression,
+  isNotTrue,
+  type ParameterUse,
+  type ParsedQuery,
+  type Query,
+  type Relation,
+  type Resolution,
+  type Source,
+  type SqlDialect,
+  type SystemSource,
+  type TableSource,
+  TRACE,
+  translateQuery,
+} from '@tidegate/sql';
 import { type SystemTable, systemTableOf } from './system.tables.js';
 
 /** How a query reads one of its inputs. */

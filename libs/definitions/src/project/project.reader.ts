@@ -5,7 +5,14 @@ import type { Definitions } from '../definitions.js';
 import { Findings, type Locator } from '../findings.js';
 import { linkDefinitions } from '../linking/definitions.linker.js';
 import { NO_EFFECT, warnOfIgnoredTokens, warnOfUnusedVariables } from '../linking/ignored.keys.js';
-import { type Definition, type PipelineBody, projectSchema, type Target, targetsSchema, valuesSchema } from './definition.schema.js';
+import {
+  type Definition,
+  type PipelineBody,
+  projectSchema,
+  type Target,
+  targetsSchema,
+  valuesSchema,
+} from './definition.schema.js';
 import { PROJECT_FILE, ProjectFile } from './project.file.js';
 import { describeIssues, type Path } from './schema.issues.js';
 import { chooseTarget } from './target.reader.js';

@@ -1,5 +1,21 @@
 import { type Closure, type TableData, typesInGroup } from '@tidegate/lake';
-import { BIGINT, type Column, containsKind, convertedTo, type DataType, duckdbCast, duckdbType, offlineDialect, positionalName, positionalNames, quoteName, quoteText, TIMESTAMP, TRACE, TRACE_FIELDS } from '@tidegate/sql';
+import {
+  BIGINT,
+  type Column,
+  containsKind,
+  convertedTo,
+  type DataType,
+  duckdbCast,
+  duckdbType,
+  offlineDialect,
+  positionalName,
+  positionalNames,
+  quoteName,
+  quoteText,
+  TIMESTAMP,
+  TRACE,
+  TRACE_FIELDS,
+} from '@tidegate/sql';
 import { type InputData, shapeOf } from '../engine.js';
 import { traceColumnName, type TraceMode, traceOfRow, type TraceSql } from '../trace.columns.js';
 

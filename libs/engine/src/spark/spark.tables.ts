@@ -1,7 +1,22 @@
 import { required, TidegateError } from '@tidegate/core';
 import { CLOSURE_COLUMNS } from '@tidegate/definitions';
 import { type Closure, type FileGroup, type TableData, typesInGroup } from '@tidegate/lake';
-import { BIGINT, type Column, convertedTo, type DataType, offlineDialect, positionalName, sparkCast, sparkName, sparkText, STRING, TIMESTAMP, TRACE, TRACE_FIELDS, wideningsBetween } from '@tidegate/sql';
+import {
+  BIGINT,
+  type Column,
+  convertedTo,
+  type DataType,
+  offlineDialect,
+  positionalName,
+  sparkCast,
+  sparkName,
+  sparkText,
+  STRING,
+  TIMESTAMP,
+  TRACE,
+  TRACE_FIELDS,
+  wideningsBetween,
+} from '@tidegate/sql';
 import { type InputData, type OriginCount, shapeOf } from '../engine.js';
 import { STORED_TRACE, traceColumnName, type TraceMode, traceOfRow, type TraceSql } from '../trace.columns.js';
 import { SAME_PATHS } from './spark.errors.js';

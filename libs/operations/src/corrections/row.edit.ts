@@ -31,6 +31,7 @@ import {
   parseExpression,
   type SelectItem,
 } from '@tidegate/sql';
+import { rulesOnEdits } from '../edit.rules.js';
 import { editedColumns, refuseErasedValues } from '../edited.columns.js';
 import type { CorrectRequest } from '../operation.request.js';
 import type { Subject } from '../table.operator.js';
@@ -92,7 +93,7 @@ export class RowEdit {
   async write(picked: PickedRows, removal: Removal): Promise<EditedRows> {
     const { dataset, previous, paths, tools } = this.subject;
     // Edited rows are no typical batch, so the rules on whole batches don't judge them.
-    const rules = dataset.expectations.filter(({ test }) => test.kind === 'row' || test.kind === 'unique');
+    const rules = rulesOnEdits(dataset).filter(({ test }) => test.kind === 'row' || test.kind === 'unique');
     const needsStoredRows = !rules.every(judgesEachRowAlone);
     await tools.lake.folder.prepare(dataset.table);
     const batch: Batch = {

@@ -2,7 +2,18 @@ import { type ListedFile, someNames } from '@tidegate/connectors';
 import { counted, required, shortName, TidegateError } from '@tidegate/core';
 import { fileSourceOf, takesDeliveries } from '@tidegate/definitions';
 import { type TableVersion, versionsBetween } from '@tidegate/lake';
-import { type Checkpoint, checkpointBefore, contentKey, cursorFilesOf, type Load, loadsOf, originOfLoad, readCheckpoints, type SourceLoader, type Stream } from '@tidegate/pipelines';
+import {
+  type Checkpoint,
+  checkpointBefore,
+  contentKey,
+  cursorFilesOf,
+  type Load,
+  loadsOf,
+  originOfLoad,
+  readCheckpoints,
+  type SourceLoader,
+  type Stream,
+} from '@tidegate/pipelines';
 import type { Subject } from '../table.operator.js';
 
 /** Where a rewound table goes on from. */

@@ -1,6 +1,14 @@
 import { counted } from '@tidegate/core';
 import { QUARANTINE_COLUMNS, replacesRows } from '@tidegate/definitions';
-import { type DataFile, dataOfFiles, NOTHING_REVISED, type RevisedRows, rowsIn, type TableVersion, withNextColumns } from '@tidegate/lake';
+import {
+  type DataFile,
+  dataOfFiles,
+  NOTHING_REVISED,
+  type RevisedRows,
+  rowsIn,
+  type TableVersion,
+  withNextColumns,
+} from '@tidegate/lake';
 import { type Column, findColumn } from '@tidegate/sql';
 import { type ChangeTools, haveSameRows } from '../reading/changed.rows.js';
 import { namesOf } from '../reading/data.query.js';

@@ -1,6 +1,13 @@
 import { type ListedFile, type LoadedFile, someNames } from '@tidegate/connectors';
 import { counted, FILES_AT_ONCE } from '@tidegate/core';
-import { draftVersion, type DraftVersion, type LakeFolder, NOTHING_REVISED, rowsIn, type VersionContent } from '@tidegate/lake';
+import {
+  draftVersion,
+  type DraftVersion,
+  type LakeFolder,
+  NOTHING_REVISED,
+  rowsIn,
+  type VersionContent,
+} from '@tidegate/lake';
 import pMap from 'p-map';
 import { hasReplacements } from '../planning/batch.plan.js';
 import type { FromSource } from '../stores/checkpoint.store.js';

@@ -1,7 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import { type Dataset, describeDataset, fileSourceOf, type Flow, type Input, replacesRows, whyNeverRefreshed } from '@tidegate/definitions';
+import {
+  type Dataset,
+  describeDataset,
+  fileSourceOf,
+  type Flow,
+  type Input,
+  replacesRows,
+  whyNeverRefreshed,
+} from '@tidegate/definitions';
 import { dataOf, shapeOf } from '@tidegate/engine';
 import { claimName, type Lake, wideningsOfTable } from '@tidegate/lake';
 import { canFail } from '@tidegate/sql';
@@ -13,8 +21,25 @@ import { planSlices } from '../slices/slice.planner.js';
 import { loadsOf, readCheckpoints, type RetractedFile, wasRefreshedIn } from '../stores/checkpoint.store.js';
 import type { UpdateContext } from '../updates/update.context.js';
 import { AutoCdcPlanner } from './auto-cdc.planner.js';
-import { type BatchPlan, type BatchStart, emptyReading, mergeReadings, type PlanningTools, type Reading, type Versions } from './batch.plan.js';
-import { carriedOver, type Checkpoint, pendingFlows, queryOfFlows, requireContinuity, withoutNewNtz } from './checkpoint.policy.js';
+import {
+  type BatchPlan,
+  type BatchStart,
+  distinct,
+  emptyReading,
+  mergeReadings,
+  type PlanningTools,
+  type Reading,
+  type Versions,
+} from './batch.plan.js';
+import {
+  carriedOver,
+  type Checkpoint,
+  pendingFlows,
+  queryOfFlows,
+  requireContinuity,
+  uncutColumnsOf,
+  withoutNewNtz,
+} from './checkpoint.policy.js';
 import type { DatasetPlanner } from './dataset.planner.js';
 import { FlowReader } from './flow.reader.js';
 import { refuseLossByRefresh, refuseVanishedFiles } from './loss.guard.js';
@@ -61,6 +86,7 @@ export class BatchPlanner {
     if (start.isFullRefresh && !isForced) await refuseLossByRefresh(database, context, files);
     await planner.complete(reading, checkpoint);
 
+    const query = queryOfFlows(dataset, flows, planner.base);
     const plan: BatchPlan = {
       ...reading,
       previous: start.previous,
@@ -70,7 +96,7 @@ export class BatchPlanner {
       checkpoint,
       kind: planner.kind,
       recomputes: planner.recomputes,
-      query: queryOfFlows(dataset, flows, planner.base),
+      query: { ...query, target: { ...query.target, uncutColumns: uncutColumnsOf(dataset, start.last) } },
       columns: [],
       change_columns: null,
       notes: [...tools.notes],
@@ -168,6 +194,8 @@ export class BatchPlanner {
       options,
     );
     Object.assign(plan, planner.columnsAfter(withoutNewNtz(shape, plan.previous)));
+    const uncut = distinct([...uncutColumnsOf(dataset, plan.last), ...shape.uncut]);
+    if (uncut.length > 0) plan.checkpoint.uncut = { fingerprint: dataset.fingerprint, columns: uncut };
 
     const { base } = planner;
     if (!base) return;

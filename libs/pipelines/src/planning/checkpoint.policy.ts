@@ -1,8 +1,32 @@
 import { connectorOf, type StoredCursor } from '@tidegate/connectors';
 import { shortName, TidegateError } from '@tidegate/core';
-import { type Dataset, datasetQuery, type DatasetQuery, type DatasetShape, type Flow, type Input, inputName, isOutside, takesDeliveries, takesSnapshots, whyNeverRefreshed } from '@tidegate/definitions';
+import {
+  type Dataset,
+  datasetQuery,
+  type DatasetQuery,
+  type DatasetShape,
+  type Flow,
+  type Input,
+  inputName,
+  isOutside,
+  takesDeliveries,
+  takesSnapshots,
+  whyNeverRefreshed,
+} from '@tidegate/definitions';
 import type { StoredColumns } from '@tidegate/lake';
-import { type Column, containsKind, type DataType, findColumn, FROM_SNAPSHOT, ntzAsStored, ntzAsTimestamp, RUN_DATE, sameType, typeName, widenedType } from '@tidegate/sql';
+import {
+  type Column,
+  containsKind,
+  type DataType,
+  findColumn,
+  FROM_SNAPSHOT,
+  ntzAsStored,
+  ntzAsTimestamp,
+  RUN_DATE,
+  sameType,
+  typeName,
+  widenedType,
+} from '@tidegate/sql';
 import type { ViewBasis } from '../refresh/view.basis.js';
 
 /** What a dataset has read, as of its table's newest version. It is stored as it is, in that version's commit. */
@@ -18,6 +42,8 @@ export interface Checkpoint {
   streams: Record<string, Stream>;
   /** By `readKey`, the columns that were inferred from a source, which a stream's later input must fit. */
   columns: Record<string, Column[]>;
+  /** The declared columns that the SQL with this fingerprint has filled without cutting a value, and so must go on to. */
+  uncut?: { fingerprint: string; columns: string[] };
   /** The names of the ONCE flows that have run. */
   done: string[];
   /** The clauses of AUTO CDC that made the table's rows. */
@@ -212,6 +238,11 @@ export function queryOfFlows({ query }: Dataset, flows: Flow[], existing: Stored
   const hasNamedFlows = query.flows.some(({ name }) => name !== '');
   if (!hasNamedFlows) return { ...query, target };
   return { ...datasetQuery(flows, { ...target, narrowestTypes: storedColumns }), parameters: query.parameters };
+}
+
+/** The declared columns in which a cut value can only come of a source that has widened, and not of the SQL as it was written. */
+export function uncutColumnsOf({ fingerprint }: Dataset, last: Checkpoint | undefined): string[] {
+  return last?.uncut?.fingerprint === fingerprint ? last.uncut.columns : [];
 }
 
 /** A streaming table's columns after a batch. New ones go at the end, none is lost, and a type can only widen. */

@@ -1,8 +1,23 @@
 import { shortName } from '@tidegate/core';
-import { type Flow, type Input, inputName, isOutside, type SystemInput, type TableInput, takesSnapshots } from '@tidegate/definitions';
+import {
+  type Flow,
+  type Input,
+  inputName,
+  isOutside,
+  type SystemInput,
+  type TableInput,
+  takesSnapshots,
+} from '@tidegate/definitions';
 import type { TableVersion } from '@tidegate/lake';
 import { asInput } from '../reading/data.query.js';
-import { type BatchStart, emptyReading, mergeReadings, type PlanningTools, type Reading, type Versions } from './batch.plan.js';
+import {
+  type BatchStart,
+  emptyReading,
+  mergeReadings,
+  type PlanningTools,
+  type Reading,
+  type Versions,
+} from './batch.plan.js';
 import { type Checkpoint, streamKey, streamOf } from './checkpoint.policy.js';
 import { OutsideReader } from './outside.reader.js';
 import { canChangeRows, rowsSince, type StreamRows } from './stream.rows.js';

@@ -16,6 +16,7 @@ import {
   replacesRows,
   runsProgram,
   tablesRead,
+  takesSnapshots,
 } from '@tidegate/definitions';
 import { listedAmong } from '../fitness/twin.files.js';
 import { sourceAsInput } from '../reading/data.query.js';
@@ -50,6 +51,7 @@ export class OutsideReader {
       stream: input.stream,
       key,
       storedColumns: this.start.last?.columns[key] ?? [],
+      keepsColumns: this.resumed !== undefined && (input.stream || takesSnapshots(this.start.dataset)),
       cursor: this.resumed?.streams[key]?.cursor,
       stateFile: this.stateFileOf(input),
       writeInputs: (folder) =>

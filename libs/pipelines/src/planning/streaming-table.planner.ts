@@ -5,7 +5,14 @@ import { type StoredColumns, type TableVersion, withMoreRows } from '@tidegate/l
 import { asInput } from '../reading/data.query.js';
 import { originOfLoad } from '../stores/checkpoint.store.js';
 import type { Origin } from '../writing/version.builder.js';
-import { type BatchPlan, type BatchStart, changeToolsOf, distinct, type PlanningTools, type Reading } from './batch.plan.js';
+import {
+  type BatchPlan,
+  type BatchStart,
+  changeToolsOf,
+  distinct,
+  type PlanningTools,
+  type Reading,
+} from './batch.plan.js';
 import { type Checkpoint, evolveColumns } from './checkpoint.policy.js';
 import type { DatasetPlanner } from './dataset.planner.js';
 import { loadsWithoutParents, madeFrom, withWholeLoads } from './revised.rows.js';

@@ -2,8 +2,27 @@ import { TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import { QUARANTINE_COLUMNS, type TableInput } from '@tidegate/definitions';
 import type { BatchEngine, CallOptions, Read } from '@tidegate/engine';
-import { columnsOfRole, filesWithStatisticsOf, type FileWithStatistics, type Part, type TableData, type TableStore, type TableVersion } from '@tidegate/lake';
-import { type Bound, type Column, type DataType, type Expression, findColumn, isDatetime, isNumeric, isRepeatable, noteBounds, parseQuery } from '@tidegate/sql';
+import {
+  columnsOfRole,
+  filesWithStatisticsOf,
+  type FileWithStatistics,
+  type Part,
+  type TableData,
+  type TableStore,
+  type TableVersion,
+} from '@tidegate/lake';
+import {
+  type Bound,
+  type Column,
+  type DataType,
+  type Expression,
+  findColumn,
+  isDatetime,
+  isNumeric,
+  isRepeatable,
+  noteBounds,
+  parseQuery,
+} from '@tidegate/sql';
 import { queryOver, withColumns } from './data.query.js';
 import { hasKeyRange, keyRangesOf, nullsIn } from './file.ranges.js';
 

@@ -2,11 +2,33 @@ import { Inject, Injectable, Optional } from '@nestjs/common';
 import { connectorOf, type Shape } from '@tidegate/connectors';
 import { type Problem, type Rename, shortName, TidegateError } from '@tidegate/core';
 import { Database, withNewName } from '@tidegate/database';
-import { type Dataset, type DatasetShape, declaredShape, type Definitions, describeDataset, describeRefresh, Findings, type Input, isOutside, type OutsideInput, type RefreshDescription, streamsTable } from '@tidegate/definitions';
+import {
+  type Dataset,
+  type DatasetShape,
+  declaredShape,
+  type Definitions,
+  describeDataset,
+  describeRefresh,
+  Findings,
+  type Input,
+  isOutside,
+  type OutsideInput,
+  type RefreshDescription,
+  streamsTable,
+} from '@tidegate/definitions';
 import { type Engine, ENGINE } from '@tidegate/engine';
 import { TableStore, type TableVersion } from '@tidegate/lake';
 import { type Column, containsKind } from '@tidegate/sql';
-import { type Checkpoint, evolveColumns, FullRefreshNeeded, hasNewClauses, queryOfFlows, readKey, requireContinuity, withoutNewNtz } from '../planning/checkpoint.policy.js';
+import {
+  type Checkpoint,
+  evolveColumns,
+  FullRefreshNeeded,
+  hasNewClauses,
+  queryOfFlows,
+  readKey,
+  requireContinuity,
+  withoutNewNtz,
+} from '../planning/checkpoint.policy.js';
 import { loadsOf, readCheckpoints } from '../stores/checkpoint.store.js';
 import { SourceLoader, type SourceOptions } from './source.loader.js';
 

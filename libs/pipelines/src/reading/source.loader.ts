@@ -1,5 +1,18 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { connectorOf, type CopyOptions, DataRoots, FileLedger, type FilesData, type FileSource, linkTo, type ListedFile, listSource, type PostgresLink, type SourceAccess, type SourceRuntime } from '@tidegate/connectors';
+import {
+  connectorOf,
+  type CopyOptions,
+  DataRoots,
+  FileLedger,
+  type FilesData,
+  type FileSource,
+  linkTo,
+  type ListedFile,
+  listSource,
+  type PostgresLink,
+  type SourceAccess,
+  type SourceRuntime,
+} from '@tidegate/connectors';
 import { type Place, required, type Settings } from '@tidegate/core';
 import type { Definitions, OutsideInput } from '@tidegate/definitions';
 import { type BatchEngine, type CallOptions, type Engine, ENGINE } from '@tidegate/engine';

@@ -1,4 +1,10 @@
-import { type ExportOutcome, exportToPostgres, type KeyedChanges, type PostgresExport, type PostgresLink } from '@tidegate/connectors';
+import {
+  type ExportOutcome,
+  exportToPostgres,
+  type KeyedChanges,
+  type PostgresExport,
+  type PostgresLink,
+} from '@tidegate/connectors';
 import { counted, DatabaseLost, TidegateError } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import { type Export, keyColumnsOf } from '@tidegate/definitions';

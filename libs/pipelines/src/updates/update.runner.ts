@@ -2,7 +2,16 @@ import { Inject, Injectable } from '@nestjs/common';
 import { type Failure, listed, shortName } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import { type Dataset, tablesRead } from '@tidegate/definitions';
-import { lastSuccessfulUpdate, needsWholeUpdate, type Outcome, outcomeOf, partialOutcomeOf, planReads, type ReadPlan, type Situation } from '@tidegate/gates';
+import {
+  lastSuccessfulUpdate,
+  needsWholeUpdate,
+  type Outcome,
+  outcomeOf,
+  partialOutcomeOf,
+  planReads,
+  type ReadPlan,
+  type Situation,
+} from '@tidegate/gates';
 import { TableStore, type TableVersion } from '@tidegate/lake';
 import { FAULT_POINTS, type FaultPoints } from '@tidegate/runtime';
 import type { StagedBatch } from '../batches/batch.stager.js';

@@ -1,9 +1,28 @@
 import { isDeepStrictEqual } from 'node:util';
 import { required } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import { changeChecksQuery, changeQuery, type Dataset, FRESH_EVENTS, IDENTITY, type InputKey, inputName, isKeyType } from '@tidegate/definitions';
+import {
+  changeChecksQuery,
+  changeQuery,
+  type Dataset,
+  FRESH_EVENTS,
+  IDENTITY,
+  type InputKey,
+  inputName,
+  isKeyType,
+} from '@tidegate/definitions';
 import type { InputData, Read } from '@tidegate/engine';
-import { type CatalogFile, dataOfFiles, filesOf, filesWithStatisticsOf, type Lake, type Retraction, type TableData, type TableVersion, withNextColumns } from '@tidegate/lake';
+import {
+  type CatalogFile,
+  dataOfFiles,
+  filesOf,
+  filesWithStatisticsOf,
+  type Lake,
+  type Retraction,
+  type TableData,
+  type TableVersion,
+  withNextColumns,
+} from '@tidegate/lake';
 import { type Cdc, type Column, findColumn, isRepeatable, sameType, someExpression } from '@tidegate/sql';
 import { asInput, queryAsInput, queryOver, quoted } from '../reading/data.query.js';
 import { KeySet, type QueryTools, writeToScratch } from '../reading/key.set.js';

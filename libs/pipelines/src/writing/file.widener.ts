@@ -1,4 +1,12 @@
-import { type BatchPaths, type CatalogFile, filesOf, type StoredColumns, type TableVersion, withNextColumns, type WrittenFile } from '@tidegate/lake';
+import {
+  type BatchPaths,
+  type CatalogFile,
+  filesOf,
+  type StoredColumns,
+  type TableVersion,
+  withNextColumns,
+  type WrittenFile,
+} from '@tidegate/lake';
 import { sameType, type Widening, wideningsBetween, withScalarsOf } from '@tidegate/sql';
 import { locate } from '@tidegate/storage';
 import type { ChangeTools } from '../reading/changed.rows.js';

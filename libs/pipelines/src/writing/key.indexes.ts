@@ -2,7 +2,18 @@ import { createHash } from 'node:crypto';
 import { FILES_AT_ONCE, packageVersion, required } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import type { KeyIndex, KeyIndexer } from '@tidegate/engine';
-import { type CatalogFile, dataOfFiles, filesOf, type Lake, stageFiles, typesOfFile, type VersionContent, wideningsOfTable, withNextColumns, type WrittenFile } from '@tidegate/lake';
+import {
+  type CatalogFile,
+  dataOfFiles,
+  filesOf,
+  type Lake,
+  stageFiles,
+  typesOfFile,
+  type VersionContent,
+  wideningsOfTable,
+  withNextColumns,
+  type WrittenFile,
+} from '@tidegate/lake';
 import type { Rule } from '@tidegate/rules';
 import { type Column, isRepeatable, someExpression, treeText } from '@tidegate/sql';
 import { locate } from '@tidegate/storage';

@@ -1,6 +1,18 @@
 import { quarantineColumns } from '@tidegate/definitions';
 import type { CallOptions, InputData } from '@tidegate/engine';
-import { type BatchPaths, type CatalogFile, dataOfFiles, filesOf, type Part, type Retraction, revisedFolderOf, type TableData, type TableVersion, withMoreRows, type WrittenFile } from '@tidegate/lake';
+import {
+  type BatchPaths,
+  type CatalogFile,
+  dataOfFiles,
+  filesOf,
+  type Part,
+  type Retraction,
+  revisedFolderOf,
+  type TableData,
+  type TableVersion,
+  withMoreRows,
+  type WrittenFile,
+} from '@tidegate/lake';
 import { locate } from '@tidegate/storage';
 import type { ChangeTools } from '../reading/changed.rows.js';
 import { asInput, queryOver } from '../reading/data.query.js';

@@ -15,6 +15,8 @@ export interface JudgedSnapshot {
   dropped: TableData;
   /** The events of all earlier snapshots. */
   earlier: TableData;
+  /** Set in a full refresh of a table that has rows, where no events tell of them. */
+  replacesRows?: boolean;
 }
 
 /** Works out the change events that take a table from its last snapshot to the next. */
@@ -88,7 +90,7 @@ export class SnapshotComparer {
     const [count, example] = await this.firstRow(this.read(sql));
     if (typeof example !== 'string') return;
     const problem = `The snapshot has several rows for ${counted(Number(count), 'key')}`;
-    const advice = `Mend it, read only the newest dump, or add the rule UNIQUE (${this.cdc.keys.join(', ')}) ON VIOLATION DROP ROW.`;
+    const advice = `Mend it, read only the newest dump, or give the table CONSTRAINT one_row EXPECT UNIQUE (${this.cdc.keys.join(', ')}) ON VIOLATION DROP ROW.`;
     const withoutValues = `${problem}. ${advice}`;
     const message = this.dataset.keepsRejected
       ? `${problem}, such as ${cutText(example, MAX_SAMPLE_VALUE_LENGTH)}. ${advice}`
@@ -98,10 +100,12 @@ export class SnapshotComparer {
 
   /** A snapshot without rows is far more often a failed dump than a source that was emptied. */
   private refuseEmptySnapshot(deleted: number): void {
-    const { kept, dropped } = this.snapshot;
-    if (kept.rows + dropped.rows > 0 || deleted === 0 || this.dataset.allowsEmptySnapshot) return;
+    const { kept, dropped, replacesRows = false } = this.snapshot;
+    const losesRows = deleted > 0 || replacesRows;
+    if (kept.rows + dropped.rows > 0 || !losesRows || this.dataset.allowsEmptySnapshot) return;
+    const loss = replacesRows ? 'empty the table' : `delete ${counted(deleted, 'key')}`;
     const message =
-      `The snapshot has no rows, and would delete ${counted(deleted, 'key')}, so nothing was written. Deliver it again. ` +
+      `The snapshot has no rows, and would ${loss}, so nothing was written. Deliver it again. ` +
       `If the source is empty, give the table TBLPROPERTIES ('${ALLOW_EMPTY_SNAPSHOT}' = 'true').`;
     throw new TidegateError('empty_snapshot', message, { at: this.cdc.at });
   }

@@ -2,7 +2,26 @@ import { Inject, Injectable } from '@nestjs/common';
 import { Database } from '@tidegate/database';
 import type { Dataset } from '@tidegate/definitions';
 import { type BatchEngine, type CallOptions, ENGINE, type OriginCount, type Read } from '@tidegate/engine';
-import { type BatchPaths, type CatalogFile, type DataFile, dataOfFiles, type FileRole, filesOf, filesWithStatisticsOf, Lake, NOTHING_REVISED, type Part, type Retraction, rowsIn, stageFiles, type StoredColumns, type TableVersion, type VersionContent, withNextColumns, type WrittenFile } from '@tidegate/lake';
+import {
+  type BatchPaths,
+  type CatalogFile,
+  type DataFile,
+  dataOfFiles,
+  type FileRole,
+  filesOf,
+  filesWithStatisticsOf,
+  Lake,
+  NOTHING_REVISED,
+  type Part,
+  type Retraction,
+  rowsIn,
+  stageFiles,
+  type StoredColumns,
+  type TableVersion,
+  type VersionContent,
+  withNextColumns,
+  type WrittenFile,
+} from '@tidegate/lake';
 import type { Column } from '@tidegate/sql';
 import { mayHaveOrigins } from '../reading/file.ranges.js';
 import type { QueryTools } from '../reading/key.set.js';

@@ -1,6 +1,15 @@
 import { required, shortName } from '@tidegate/core';
 import { withNewName } from '@tidegate/database';
-import { type Dataset, fileSourceOf, replacesRows, streamsDownstream, streamsTable, tablesRead, takesDeliveries, takesSnapshots } from '@tidegate/definitions';
+import {
+  type Dataset,
+  fileSourceOf,
+  replacesRows,
+  streamsDownstream,
+  streamsTable,
+  tablesRead,
+  takesDeliveries,
+  takesSnapshots,
+} from '@tidegate/definitions';
 import { isInEffect, type Part, rowsChangedBy, type TableData, versionsSinceRebuild } from '@tidegate/lake';
 import { asInput, checkpointBefore, judgedPartOf, loadsOf, queryOver, whyItCannotGoOn } from '@tidegate/pipelines';
 import { RUN_DATE } from '@tidegate/sql';
@@ -40,7 +49,7 @@ export class RebuildAdvisor {
       needs_force,
       reason: null,
     };
-    const shape = { columns: table.columns, judged: table.judged.columns, stamps: [], open: false };
+    const shape = { columns: table.columns, judged: table.judged.columns, stamps: [], uncut: [], open: false };
     const checkpoint = renames.reduce(withNewName, stored.checkpoint);
     const reason = whyItCannotGoOn(dataset, shape, { ...stored, checkpoint }, tools.options.parameters);
     if (reason !== undefined) return { ...own, kind: 'full_refresh', reason };

@@ -1,10 +1,44 @@
-import { connectorOf, type FileSource, formatOf, type ListedFile, listSource, openFiles, originOf, someNames } from '@tidegate/connectors';
+import {
+  connectorOf,
+  type FileSource,
+  formatOf,
+  type ListedFile,
+  listSource,
+  openFiles,
+  originOf,
+  someNames,
+} from '@tidegate/connectors';
 import { counted, required, shortName } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
-import { type Dataset, type Definitions, fileSourceOf, type Flow, type GatedView, gatedViewsAmong, type Input, inputName, type Pipeline, runsProgram, type TableInput, tablesRead } from '@tidegate/definitions';
+import {
+  type Dataset,
+  type Definitions,
+  fileSourceOf,
+  type Flow,
+  type GatedView,
+  gatedViewsAmong,
+  type Input,
+  inputName,
+  type Pipeline,
+  runsProgram,
+  type TableInput,
+  tablesRead,
+} from '@tidegate/definitions';
 import type { InputData } from '@tidegate/engine';
 import type { Lake, TableVersion } from '@tidegate/lake';
-import { asInput, type Checkpoint, type InputLoader, listedAmong, type LoadOptions, loadsOf, type ReadGuard, readKey, retractedBeside, retractedFiles, streamKey } from '@tidegate/pipelines';
+import {
+  asInput,
+  type Checkpoint,
+  type InputLoader,
+  listedAmong,
+  type LoadOptions,
+  loadsOf,
+  type ReadGuard,
+  readKey,
+  retractedBeside,
+  retractedFiles,
+  streamKey,
+} from '@tidegate/pipelines';
 import type { Revision } from '@tidegate/revisions';
 import type { BatchInputs, SandboxTools } from '../sandbox.batch.js';
 import { type SandboxTable, wholeOf } from '../sandbox.table.js';

@@ -1,7 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import { connectorOf, fileShape } from '@tidegate/connectors';
 import { TidegateError } from '@tidegate/core';
-import { connectionOf, type Dataset, type Definitions, fileSourceOf, type Input, inputName, isOutside, type OutsideInput } from '@tidegate/definitions';
+import {
+  connectionOf,
+  type Dataset,
+  type Definitions,
+  fileSourceOf,
+  type Input,
+  inputName,
+  isOutside,
+  type OutsideInput,
+} from '@tidegate/definitions';
 import { SOURCE_NOT_DEPLOYED } from '@tidegate/pipelines';
 import type { Revision } from '@tidegate/revisions';
 import { allDatasets } from '../dataset.finder.js';

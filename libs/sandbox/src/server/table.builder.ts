@@ -1,6 +1,15 @@
 import { required } from '@tidegate/core';
 import type { TableData, TableVersion } from '@tidegate/lake';
-import { brokenRules, combineResults, emptyReport, type FlowReport, judgedPartOf, type RuleResult, type Slice, sumOf } from '@tidegate/pipelines';
+import {
+  brokenRules,
+  combineResults,
+  emptyReport,
+  type FlowReport,
+  judgedPartOf,
+  type RuleResult,
+  type Slice,
+  sumOf,
+} from '@tidegate/pipelines';
 import { type PastDecisions, reportOfError, SandboxBatch } from '../sandbox.batch.js';
 import { type SandboxTable, tableOf } from '../sandbox.table.js';
 import { type InputOrder, ServerInputs, type ServerTools } from './server.inputs.js';

@@ -9,7 +9,14 @@ import { positionalNames } from '../translation/column.names.js';
 import { lookUpFunction, requireFunction } from '../translation/function.registry.js';
 import { keyList, setList, unusedKeyOf } from '../translation/select.writer.js';
 import { applyFunction, Call, type SparkFunction } from '../translation/spark.function.js';
-import type { GeneratorCall, NamesInScope, Recursion, ResolvedCall, SqlDialect, TypeLookup } from '../translation/sql.dialect.js';
+import type {
+  GeneratorCall,
+  NamesInScope,
+  Recursion,
+  ResolvedCall,
+  SqlDialect,
+  TypeLookup,
+} from '../translation/sql.dialect.js';
 import type { TypedSql, Value } from '../translation/value.js';
 import { sparkCall } from './spark.call.js';
 import { sparkCast, sparkLiteral, sparkText } from './spark.text.js';

@@ -2,7 +2,19 @@ import { findColumn } from '../data-type.js';
 import { invalidSql, unsupported } from '../sql.errors.js';
 import { isAggregate } from './aggregate.names.js';
 import { parseAlias, parseColumnAliases } from './alias.parser.js';
-import { type Cte, type Expression, type FromItem, type ParsedQuery, type Query, queryOf, type Select, selectAll, type SelectItem, type Source, type Values } from './ast.js';
+import {
+  type Cte,
+  type Expression,
+  type FromItem,
+  type ParsedQuery,
+  type Query,
+  queryOf,
+  type Select,
+  selectAll,
+  type SelectItem,
+  type Source,
+  type Values,
+} from './ast.js';
 import { fromItemsOf, selectsOf, someExpression } from './ast.walker.js';
 import { ExpressionParser } from './expression.parser.js';
 import { FromParser, type SubqueryParser } from './from.parser.js';

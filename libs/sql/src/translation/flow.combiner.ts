@@ -1,5 +1,17 @@
 import { type Place, required } from '@tidegate/core';
-import { type Column, containsKind, type DataType, findColumn, findRepeated, isNested, sameType, STRING, typeName, UNKNOWN, VOID } from '../data-type.js';
+import {
+  type Column,
+  containsKind,
+  type DataType,
+  findColumn,
+  findRepeated,
+  isNested,
+  sameType,
+  STRING,
+  typeName,
+  UNKNOWN,
+  VOID,
+} from '../data-type.js';
 import { offlineDialect } from '../dialects.js';
 import { invalidSql } from '../sql.errors.js';
 import type { Expression } from '../syntax/ast.js';
@@ -10,7 +22,7 @@ import { type Relation, TRACE, withColumnNames } from './relation.js';
 import { rowTranslator } from './rule.translator.js';
 import type { SqlDialect } from './sql.dialect.js';
 import { unify } from './type.coercion.js';
-import { widenedValue } from './type.conversion.js';
+import { uncutValue, widenedValue } from './type.conversion.js';
 import { type Drift, forbidAggregates, type Value } from './value.js';
 
 /** What a dataset's rows must look like, beyond what its flows give. */
@@ -21,6 +33,8 @@ export interface DatasetTarget {
   narrowestTypes?: readonly Column[];
   /** The columns that the table has already. A value of a narrower type, or with its fields in another order, is made to fit. */
   storedColumns?: readonly Column[];
+  /** The declared columns that must take each value whole. Any other cuts a value to fit, as Spark does. */
+  uncutColumns?: readonly string[];
   /** Whether a flow may leave out a declared column, as each of several flows can. */
   allowsGaps: boolean;
   at: Place;
@@ -126,6 +140,7 @@ function combineColumn(
   const sqlByFlow = values.map((value) => {
     if (merged) return widenedValue(value, { name, type }, dialect);
     refuseBooleanMismatch(value, type);
+    if (target.uncutColumns?.includes(name)) return uncutValue(value, { name, type }, dialect);
     return dialect.castToColumn(value, type);
   });
   return { name, type, drift: values.find(({ drift }) => drift)?.drift, sqlByFlow };

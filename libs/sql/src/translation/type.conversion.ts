@@ -1,6 +1,15 @@
-import { type Column, type DataType, findColumn, isFloating, isIntegral, sameType, typeName } from '../data-type.js';
+import {
+  type Column,
+  type DataType,
+  findColumn,
+  isDatetime,
+  isFloating,
+  isIntegral,
+  sameType,
+  typeName,
+} from '../data-type.js';
 import type { SqlDialect } from './sql.dialect.js';
-import type { TypedSql } from './value.js';
+import type { TypedSql, Value } from './value.js';
 
 // The SQL that gives a value the type which its column has grown to. Unlike a CAST, it matches fields by their names.
 
@@ -83,6 +92,20 @@ function anyPart(
   }
   const written = tests.filter((each) => each !== undefined);
   return written.length > 0 ? `coalesce(${written.join(' OR ')}, false)` : undefined;
+}
+
+/** Whether a value can lose its end in a column of the type `to`: a fraction its decimals, or a time all but its date. */
+export function canBeCut(from: DataType, to: DataType): boolean {
+  if (to.kind === 'date') return isDatetime(from) && from.kind !== 'date';
+  return isIntegral(to) && (isFloating(from) || (from.kind === 'decimal' && from.scale > 0));
+}
+
+/** SQL for a value in a declared column. It fails the query at a value that would be cut. */
+export function uncutValue(value: Value, { name, type }: Column, dialect: SqlDialect): string {
+  const stored = dialect.castToColumn(value, type);
+  if (!canBeCut(value.type, type)) return stored;
+  const message = `The column "${name}" is declared as ${typeName(type)}, and its source has widened to ${typeName(value.type)}, with a value that would be cut. Declare it as ${typeName(value.type)}, or CAST it.`;
+  return `CASE WHEN ${dialect.castThatFits(stored, value.type)} <> ${value.sql} THEN ${dialect.failure(message)} ELSE ${stored} END`;
 }
 
 /** As `convertedTo`, for a column of a query. It fails the query at a value that would change. */

@@ -3,7 +3,23 @@ import { Injectable } from '@nestjs/common';
 import { required } from '@tidegate/core';
 import { Database, Sql } from '@tidegate/database';
 import type { Definitions } from '@tidegate/definitions';
-import { type CatalogFile, columnsOfRole, expireVersionsWith, findLakeTable, forgetRangesOfDeleted, Lake, markDeleted, operationBy, replaceFile, revisedFolderOf, type StagedFile, stageFiles, typesOfFile, unchangedContent, withMoreRows } from '@tidegate/lake';
+import {
+  type CatalogFile,
+  columnsOfRole,
+  expireVersionsWith,
+  findLakeTable,
+  forgetRangesOfDeleted,
+  Lake,
+  markDeleted,
+  operationBy,
+  replaceFile,
+  revisedFolderOf,
+  type StagedFile,
+  stageFiles,
+  typesOfFile,
+  unchangedContent,
+  withMoreRows,
+} from '@tidegate/lake';
 import { OperationCommitter, startOfOperationsUnderWay, TableBusy } from '@tidegate/operations';
 import { type ChangeTools, type Erasure, rewriteFiles, sumOf } from '@tidegate/pipelines';
 import { locate } from '@tidegate/storage';

@@ -28,6 +28,8 @@ export interface FormatDefinition<FileLayout, Options = CommonFileOptions> {
   convert?(path: string, source: Options, options: CopyOptions): Promise<{ path: string; note?: string }>;
   /** Whether a number is only text in this format, which a person may have written in any way. */
   hasNumbersAsText: boolean;
+  /** Set where real numbers and dates, which reach the engine in their plain spelling, can stand among those that are text. */
+  hasTypedCells?: boolean;
   /** Finds out how one file is written, from its first and last bytes. It throws a reason that follows the file's name. */
   inspect(file: FileToInspect<Options>): Promise<Inspection<FileLayout>>;
   /** Throws where the options alone show that Spark can't read the files as DuckDB does. */

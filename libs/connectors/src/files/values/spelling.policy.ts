@@ -51,6 +51,8 @@ interface NumberFacts {
   isWhole: boolean;
   /** Whether semicolons separate the file's fields, as they do where the comma marks decimals. */
   hasSemicolons: boolean;
+  /** Whether a value like 1.234 may be a real number of a sheet, whatever the texts beside it look like. */
+  hasTypedCells?: boolean;
 }
 
 const sum = <Key extends string>(all: readonly Record<Key, number>[], key: Key) =>
@@ -68,7 +70,8 @@ export function spellNumbers(
   // A few stray commas must not make thousands of a whole column's decimals.
   const pointsThatOutweighCommas = facts.hasSemicolons ? 2 * inFile.comma + 1 : inFile.comma;
   const hasTooFewCommas = !facts.given && !facts.isWhole && mark === ',' && own.eitherPoint >= pointsThatOutweighCommas;
-  if (isUndecided || hasTooFewCommas) return { kind: 'ambiguous', option: 'decimalSeparator' };
+  const mayMisreadCells = facts.hasTypedCells === true && !facts.given && mark === ',' && own.eitherPoint > 0;
+  if (isUndecided || hasTooFewCommas || mayMisreadCells) return { kind: 'ambiguous', option: 'decimalSeparator' };
   if (own.odd === 0 && (mark !== ',' || own.eitherPoint === 0)) return undefined;
   return { kind: 'number', mark: mark ?? '.', couldBeCode: own.codeLike > 0 && own.fractions === 0 };
 }

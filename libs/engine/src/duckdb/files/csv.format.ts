@@ -1,4 +1,14 @@
-import { csvGroups, type CsvLayout, csvNames, type FilesData, type FileSource, matchColumns, newCsvColumns, requireOverlap, type SourceFile } from '@tidegate/connectors';
+import {
+  csvGroups,
+  type CsvLayout,
+  csvNames,
+  type FilesData,
+  type FileSource,
+  matchColumns,
+  newCsvColumns,
+  requireOverlap,
+  type SourceFile,
+} from '@tidegate/connectors';
 import { MAX_ROW_BYTES, required } from '@tidegate/core';
 import { duckdbCast, mapList, quoteText } from '@tidegate/sql';
 import { NO_PARTITIONS, pathList } from '../table.files.js';

@@ -1,7 +1,29 @@
 import path from 'node:path';
-import { discoverColumns, type Discovery, type FilesData, type FileSource, folderTexts, piecesOf, type SourceFile, type Survey, textCanWiden, WIDER_TEXT_TYPES, withoutPatterns } from '@tidegate/connectors';
+import {
+  discoverColumns,
+  type Discovery,
+  type FilesData,
+  type FileSource,
+  folderTexts,
+  piecesOf,
+  type SourceFile,
+  type Survey,
+  textCanWiden,
+  WIDER_TEXT_TYPES,
+  withoutPatterns,
+} from '@tidegate/connectors';
 import { required, TidegateError } from '@tidegate/core';
-import { type Column, type DataType, duckdbCast, positionalNames, quoteText, raise, STRING, TRACE, typeName } from '@tidegate/sql';
+import {
+  type Column,
+  type DataType,
+  duckdbCast,
+  positionalNames,
+  quoteText,
+  raise,
+  STRING,
+  TRACE,
+  typeName,
+} from '@tidegate/sql';
 import { shapeOf } from '../../engine.js';
 import { FORMAT_READERS } from '../../format.readers.js';
 import { explainError } from '../duckdb.errors.js';

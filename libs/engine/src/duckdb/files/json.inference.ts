@@ -1,5 +1,24 @@
-import { type FilesData, type FileSource, isDeclared, listsOf, matchColumns, type SourceFile } from '@tidegate/connectors';
-import { arrayOf, BIGINT, BOOLEAN, type Column, type DataType, DOUBLE, findColumn, isNested, isNumeric, sameType, STRING } from '@tidegate/sql';
+import {
+  type FilesData,
+  type FileSource,
+  isDeclared,
+  listsOf,
+  matchColumns,
+  type SourceFile,
+} from '@tidegate/connectors';
+import {
+  arrayOf,
+  BIGINT,
+  BOOLEAN,
+  type Column,
+  type DataType,
+  DOUBLE,
+  findColumn,
+  isNested,
+  isNumeric,
+  sameType,
+  STRING,
+} from '@tidegate/sql';
 import type { DuckDbSession } from '../duckdb.session.js';
 import { FieldSets, inList } from './field.sets.js';
 import { requireWithinLimits, unlessTooDeep } from './json.limits.js';

@@ -1,8 +1,29 @@
 import { type DuckDBType, DuckDBTypeId } from '@duckdb/node-api';
-import type { SourceFile} from '@tidegate/connectors';
-import { type FilesData, groupAlike, isDeclared, listsOf, matchColumns, neededParquetTypes, newParquetColumns, readAs, requireOverlap, type TypedFiles } from '@tidegate/connectors';
+import type { SourceFile } from '@tidegate/connectors';
+import {
+  type FilesData,
+  groupAlike,
+  isDeclared,
+  listsOf,
+  matchColumns,
+  neededParquetTypes,
+  newParquetColumns,
+  readAs,
+  requireOverlap,
+  type TypedFiles,
+} from '@tidegate/connectors';
 import { required, TidegateError } from '@tidegate/core';
-import { duckdbCast, duckdbType, findColumn, lossTest, offlineDialect, quoteName, quoteText, raise, type TypedSql } from '@tidegate/sql';
+import {
+  duckdbCast,
+  duckdbType,
+  findColumn,
+  lossTest,
+  offlineDialect,
+  quoteName,
+  quoteText,
+  raise,
+  type TypedSql,
+} from '@tidegate/sql';
 import type { DuckDbSession } from '../duckdb.session.js';
 import { sparkTypeOf } from '../spark.type.js';
 import { byFile, NO_PARTITIONS, pathList } from '../table.files.js';

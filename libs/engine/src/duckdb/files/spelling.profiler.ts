@@ -100,7 +100,11 @@ export async function profile(
     const ofDates = [...(dayCounts.get(file) ?? []), ...(timeCounts.get(file) ?? [])];
     const allNumbers = ofNumbers.map(({ counts }) => counts);
     const allDates = ofDates.map(({ counts }) => counts);
-    const facts = { given: source.decimalSeparator, hasSemicolons: hasSemicolons(file) };
+    const facts = {
+      given: source.decimalSeparator,
+      hasSemicolons: hasSemicolons(file),
+      hasTypedCells: formatOf(source).hasTypedCells,
+    };
     const spellings = new Map<string, Spelling | undefined>();
     for (const { column, counts } of ofNumbers)
       spellings.set(column.name, spellNumbers(counts, allNumbers, { ...facts, isWhole: isIntegral(column.type) }));

@@ -1,6 +1,31 @@
-import { CODE_WITH_E, DAY, type FileSource, formatOf, NUMBER, PLAIN_NUMBER, PLAIN_WHOLE, SPECIAL_FLOATS, timePatterns, WHOLE, zonedTimePattern } from '@tidegate/connectors';
+import {
+  CODE_WITH_E,
+  DAY,
+  type FileSource,
+  formatOf,
+  NUMBER,
+  PLAIN_NUMBER,
+  PLAIN_WHOLE,
+  SPECIAL_FLOATS,
+  timePatterns,
+  WHOLE,
+  zonedTimePattern,
+} from '@tidegate/connectors';
 import { TidegateError } from '@tidegate/core';
-import { type DataType, DATE, duckdbCast, duckdbType, isFloating, isIntegral, parseWithPattern, quoteText, shifted, tryRead, typeName } from '@tidegate/sql';
+import {
+  type DataType,
+  DATE,
+  duckdbCast,
+  duckdbType,
+  isDatetime,
+  isFloating,
+  isIntegral,
+  parseWithPattern,
+  quoteText,
+  shifted,
+  tryRead,
+  typeName,
+} from '@tidegate/sql';
 import { matches } from './spelling.sql.js';
 
 const when = (sql: string, pattern: string, value: string) => `WHEN ${matches(sql, pattern)} THEN ${value}`;
@@ -38,6 +63,15 @@ function inTimeZone(text: string, time: string, source: FileSource): string {
 
 /** SQL that reads a file's text as a type, and gives NULL where it doesn't fit. `declared` is false for an inferred type. */
 export function readText(sql: string, type: DataType, source: FileSource, declared: boolean): string {
+  const value = readByOptions(sql, type, source, declared);
+  const hasPattern = (source.dateFormat ?? source.timestampFormat) !== undefined;
+  if (!hasPattern || !isDatetime(type) || !formatOf(source).hasTypedCells) return value;
+  // A pattern is for the dates that a sheet has as text, and not for its real ones.
+  const withoutPatterns = { ...source, dateFormat: undefined, timestampFormat: undefined };
+  return `coalesce(${readByOptions(sql, type, withoutPatterns, declared)}, ${value})`;
+}
+
+function readByOptions(sql: string, type: DataType, source: FileSource, declared: boolean): string {
   const native = tryRead(sql, type);
   const shortcut = isFloating(type) ? '' : whenAsPrinted(sql, type);
   const matching = (pattern: string) => `CASE ${shortcut} ${when(sql, pattern, native)} END`;

@@ -1,4 +1,20 @@
-import { csvGroups, type CsvLayout, csvNames, type FilesData, type FileSource, type Finding, findingSql, isDeclared, isOddFinding, isRescued, matchColumns, newCsvColumns, requireOverlap, type SourceFile, twoWays } from '@tidegate/connectors';
+import {
+  csvGroups,
+  type CsvLayout,
+  csvNames,
+  type FilesData,
+  type FileSource,
+  type Finding,
+  findingSql,
+  isDeclared,
+  isOddFinding,
+  isRescued,
+  matchColumns,
+  newCsvColumns,
+  requireOverlap,
+  type SourceFile,
+  twoWays,
+} from '@tidegate/connectors';
 import { counted, required } from '@tidegate/core';
 import { type Column, isNumeric, sparkCast, sparkText, unicodeEscape } from '@tidegate/sql';
 import type { SparkSession } from '../spark.session.js';

@@ -1,5 +1,13 @@
 import path from 'node:path';
-import { discoverColumns, type Discovery, type FilesData, type FileSource, folderTexts, type SourceFile, withoutPatterns } from '@tidegate/connectors';
+import {
+  discoverColumns,
+  type Discovery,
+  type FilesData,
+  type FileSource,
+  folderTexts,
+  type SourceFile,
+  withoutPatterns,
+} from '@tidegate/connectors';
 import { required, TidegateError } from '@tidegate/core';
 import { type Column, positionalNames, sparkCast, sparkText, STRING, TRACE, typeName } from '@tidegate/sql';
 import { type BatchResult, shapeOf } from '../../engine.js';

@@ -1,6 +1,25 @@
-import { type FilesData, groupAlike, matchColumns, neededParquetTypes, newParquetColumns, readAs, requireOverlap, type SourceFile, type TypedFiles } from '@tidegate/connectors';
+import {
+  type FilesData,
+  groupAlike,
+  matchColumns,
+  neededParquetTypes,
+  newParquetColumns,
+  readAs,
+  requireOverlap,
+  type SourceFile,
+  type TypedFiles,
+} from '@tidegate/connectors';
 import { required } from '@tidegate/core';
-import { type Column, isStorable, lossTest, ntzAsTimestamp, offlineDialect, sparkCast, sparkName, type TypedSql } from '@tidegate/sql';
+import {
+  type Column,
+  isStorable,
+  lossTest,
+  ntzAsTimestamp,
+  offlineDialect,
+  sparkCast,
+  sparkName,
+  type TypedSql,
+} from '@tidegate/sql';
 import { LOCATION, PLACE_IN_FILE, type SparkSession } from '../spark.session.js';
 import { beyondSpark, type Fault, type Scan, type SparkFormat } from './format.js';
 

@@ -1,5 +1,31 @@
-import { ANY_DATE, ANY_NUMBER, CODE_WITH_E, DAY, type FileSource, formatOf, NUMBER, PLAIN_NUMBER, PLAIN_WHOLE, SHORT_YEAR, SPECIAL_FLOATS, timePatterns, WHOLE, zonedTimePattern } from '@tidegate/connectors';
-import { type DataType, isDatetime, isFloating, isIntegral, isNumeric, notOnSpark, sparkCast, sparkText, STRING, typeName } from '@tidegate/sql';
+import {
+  ANY_DATE,
+  ANY_NUMBER,
+  CODE_WITH_E,
+  DAY,
+  type FileSource,
+  formatOf,
+  NUMBER,
+  PLAIN_NUMBER,
+  PLAIN_WHOLE,
+  SHORT_YEAR,
+  SPECIAL_FLOATS,
+  timePatterns,
+  WHOLE,
+  zonedTimePattern,
+} from '@tidegate/connectors';
+import {
+  type DataType,
+  isDatetime,
+  isFloating,
+  isIntegral,
+  isNumeric,
+  notOnSpark,
+  sparkCast,
+  sparkText,
+  STRING,
+  typeName,
+} from '@tidegate/sql';
 
 /** SQL that tests whether a whole text matches a pattern, apart from spaces around it. */
 export const matching = (sql: string, pattern: string) => `(${sql} RLIKE ${sparkText(`\\A *(?:${pattern}) *\\z`)})`;

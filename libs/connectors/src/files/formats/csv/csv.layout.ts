@@ -171,7 +171,7 @@ function refuseDoubtfulHeader(
     sample.rowsBelow.filter(({ filled }) => filled > 1).length * 2 > rowsBelow.length;
   if (firstRow.filled === 1 && firstRow.cells.length !== 2 && samples.some(isMostlyWider)) {
     throw new Error(
-      `line ${line} looks like a title, not a header. Set skipRows to pass over it, or sep if it is the header.`,
+      `line ${line} looks like a title, not a header. Set skipRows to pass over it, or sep if it is the header of a CSV file.`,
     );
   }
 }

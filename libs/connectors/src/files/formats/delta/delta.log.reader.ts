@@ -4,7 +4,14 @@ import { FILES_AT_ONCE } from '@tidegate/core';
 import { below, locate, type StoredFile } from '@tidegate/storage';
 import { pMapIterable } from 'p-map';
 import type { DataRoots } from '../../data.roots.js';
-import { actionSchema, type AddedFile, type DeltaAction, type DeltaMetadata, type DeltaProtocol, type DeltaSnapshot } from './delta.actions.js';
+import {
+  actionSchema,
+  type AddedFile,
+  type DeltaAction,
+  type DeltaMetadata,
+  type DeltaProtocol,
+  type DeltaSnapshot,
+} from './delta.actions.js';
 import { unsupportedFeature } from './delta.protocol.js';
 
 /** The folder of a Delta table that has its log. */

@@ -14,6 +14,7 @@ export const excelDefinition: FormatDefinition<CsvLayout, CsvSource & ExcelOptio
   isText: true,
   hasEncoding: false,
   hasNumbersAsText: true,
+  hasTypedCells: true,
   requireSparkCanRead: refuseFormatOnSpark,
 
   partOf: ({ sheet, range }) => (sheet === undefined && range === undefined ? '' : ` at ${sheet ?? ''}!${range ?? ''}`),

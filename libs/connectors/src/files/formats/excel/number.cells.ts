@@ -10,7 +10,7 @@ const FALSE_LEAP_DAY = 60;
  * Gives the function that writes a cell's stored number as plain text, for cells of one number format. A format decides
  * whether the number is a date, a time or a code with leading zeros. It never rounds a number, or adds a unit to it.
  */
-export function numberWriter(code: string, is1904: boolean): (stored: string) => string {
+export function numberWriter(code: string, is1904: boolean, decimalMark: string): (stored: string) => string {
   const type = isValidFormat(code) ? getFormatInfo(code).type : 'general';
   if (type === 'date' || type === 'datetime')
     return (stored) => dateText(Number(stored), is1904, type === 'datetime') ?? stored;
@@ -21,7 +21,10 @@ export function numberWriter(code: string, is1904: boolean): (stored: string) =>
   return (stored) => {
     const number = Number(stored);
     if (isCode && Number.isInteger(number)) return format(code, number);
-    return /^-?\d+$/.test(stored) || !Number.isFinite(number) ? stored : String(Number(number.toPrecision(DIGITS)));
+    if (/^-?\d+$/.test(stored) || !Number.isFinite(number)) return stored;
+    const plain = String(Number(number.toPrecision(DIGITS)));
+    // Only the plain spelling has exponents.
+    return plain.includes('e') ? plain : plain.replace('.', decimalMark);
   };
 }
 

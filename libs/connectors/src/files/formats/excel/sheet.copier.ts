@@ -4,6 +4,7 @@ import { createInterface } from 'node:readline';
 import { pipeline } from 'node:stream/promises';
 import { required, sameName } from '@tidegate/core';
 import type { CopyOptions } from '../../../scratch.js';
+import type { CsvSource } from '../csv/csv.options.js';
 import { parseRange, WHOLE_SHEET } from './cell.range.js';
 import type { ExcelOptions } from './excel.options.js';
 import { SharedStrings } from './shared.strings.js';
@@ -15,7 +16,7 @@ import { readWorkbook, type Workbook } from './workbook.js';
 /** Writes the chosen cells of a workbook as a CSV file. It throws a reason that follows the file's name. */
 export async function copySheetAsCsv(
   file: string,
-  source: ExcelOptions,
+  source: ExcelOptions & Pick<CsvSource, 'decimalSeparator'>,
   { scratch, signal }: CopyOptions,
 ): Promise<{ path: string; note?: string }> {
   const range = source.range === undefined ? WHOLE_SHEET : required(parseRange(source.range), 'a range');
@@ -35,7 +36,7 @@ export async function copySheetAsCsv(
     const rows = openSync(rowsPath, 'w');
     try {
       if (workbook.stringsPart) await strings.load(archive, workbook.stringsPart);
-      const reader = new SheetReader(workbook, strings, range, (row) => {
+      const reader = new SheetReader(workbook, strings, range, source.decimalSeparator ?? '.', (row) => {
         grid.measure(row);
         writeFileSync(rows, `${JSON.stringify(row)}\n`);
       });

@@ -1,6 +1,6 @@
 import { type CellRange, columnNumberOf, hasCell, MAX_SHEET_ROWS, parseRange } from './cell.range.js';
 import { numberWriter } from './number.cells.js';
-import type { SharedStrings} from './shared.strings.js';
+import type { SharedStrings } from './shared.strings.js';
 import { RichText, unescaped } from './shared.strings.js';
 import type { XmlHandlers } from './workbook.archive.js';
 import type { Workbook } from './workbook.js';
@@ -36,6 +36,8 @@ export class SheetReader implements XmlHandlers {
     private readonly strings: SharedStrings,
     /** The cells that are wanted. A fault in any other is no error. */
     private readonly range: CellRange,
+    /** The mark that numbers will be read with. */
+    private readonly decimalMark: string,
     private readonly take: (row: SheetRow) => void,
   ) {}
 
@@ -82,24 +84,29 @@ export class SheetReader implements XmlHandlers {
 
   private textOf(cell: Cell): string {
     const { type, stored, style } = cell;
-    // A formula whose result is empty text has the type `str`.
-    if (cell.hasFormula && !stored && type !== 'str') this.refuseUncomputed(cell);
+    if (cell.hasFormula && this.lacksResult(cell)) this.refuseUncomputed(cell);
     if (!stored) return '';
     if (type === 's') return this.strings.at(Number(stored));
     if (type === 'b') return String(stored === '1' || stored === 'true');
     if (type === 'str') return unescaped(stored);
     if (type !== 'n') return stored;
     const { formats, is1904 } = this.workbook;
-    const write = this.numberWriters.get(style) ?? numberWriter(formats[style] ?? 'General', is1904);
+    const write = this.numberWriters.get(style) ?? numberWriter(formats[style] ?? 'General', is1904, this.decimalMark);
     this.numberWriters.set(style, write);
     return write(stored);
+  }
+
+  /** Programs store no result, or a 0 in its place. A result that is empty text has the type `str`. */
+  private lacksResult({ type, stored }: Cell): boolean {
+    if (type === 'str') return false;
+    return !stored || (type === 'n' && stored === '0' && this.workbook.awaitsCalculation);
   }
 
   private refuseUncomputed({ reference, column }: Cell): void {
     const { number } = this.row;
     if (!hasCell(this.range, number, column)) return;
     throw new Error(
-      `the formula in ${reference ?? `row ${number}`} has no stored value, as when a program has written it. Open the workbook in a spreadsheet, and save it.`,
+      `the formula in ${reference ?? `row ${number}`} has no stored value, as when a program has written it. Open the workbook in a spreadsheet, calculate it, and save it.`,
     );
   }
 }

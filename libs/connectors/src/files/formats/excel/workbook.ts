@@ -8,6 +8,8 @@ export interface Workbook {
   sheets: { name: string; part: string; isHidden: boolean }[];
   /** Whether dates count their days from 1904, as early Macs did, and not from 1900. */
   is1904: boolean;
+  /** Whether it asks to be calculated when it is opened, as one that a program has written does. */
+  awaitsCalculation: boolean;
   /** The number format of each style of cell. */
   formats: string[];
   /** The part that has the texts which cells refer to by number, if there is one. */
@@ -21,6 +23,8 @@ interface Link {
   part: string;
 }
 
+const isTrue = (attribute: string | undefined) => attribute === '1' || attribute === 'true';
+
 export async function readWorkbook(archive: WorkbookArchive): Promise<Workbook> {
   const main = (await linksOf(archive, '')).find(({ kind }) => kind === 'officeDocument')?.part;
   if (!main?.endsWith('.xml')) throw new Error('it is no .xlsx workbook. Save it as one.');
@@ -29,10 +33,17 @@ export async function readWorkbook(archive: WorkbookArchive): Promise<Workbook> 
 
   const stylesPart = partOf('styles');
   const formats = stylesPart ? await readFormats(archive, stylesPart) : [];
-  const workbook: Workbook = { sheets: [], is1904: false, formats, stringsPart: partOf('sharedStrings') };
+  const workbook: Workbook = {
+    sheets: [],
+    is1904: false,
+    awaitsCalculation: false,
+    formats,
+    stringsPart: partOf('sharedStrings'),
+  };
   await archive.read(main, {
     open(element, attributes) {
-      if (element === 'workbookPr') workbook.is1904 ||= ['1', 'true'].includes(attributes.date1904 ?? '');
+      if (element === 'workbookPr') workbook.is1904 ||= isTrue(attributes.date1904);
+      if (element === 'calcPr') workbook.awaitsCalculation = isTrue(attributes.fullCalcOnLoad);
       if (element !== 'sheet') return;
       const linkId = Object.entries(attributes).find(([name]) => name.endsWith(':id'))?.[1];
       const part = links.find(({ id, kind }) => id === linkId && kind === 'worksheet')?.part;

@@ -1,5 +1,23 @@
 import { TidegateError } from '@tidegate/core';
-import { BIGINT, type Column, convertedTo, type DataType, extraFieldTest, isFloating, isIntegral, lossTest, mapScalars, ntzAsTimestamp, sameType, type SqlDialect, STRING, type TypedSql, typeName, widenedType, withScalarsOf } from '@tidegate/sql';
+import {
+  BIGINT,
+  type Column,
+  convertedTo,
+  type DataType,
+  extraFieldTest,
+  isFloating,
+  isIntegral,
+  lossTest,
+  mapScalars,
+  ntzAsTimestamp,
+  sameType,
+  type SqlDialect,
+  STRING,
+  type TypedSql,
+  typeName,
+  widenedType,
+  withScalarsOf,
+} from '@tidegate/sql';
 import { matchColumns } from '../../columns/column.matcher.js';
 import { requireOverlap } from '../../columns/file.groups.js';
 import type { SourceFile } from '../../source.file.js';

@@ -82,7 +82,10 @@ describe.skipIf(!hasServers)('programs', () => {
     const { id } = await world.api.ok('POST', '/tables/bronze/erase', { column: 'id', values: ['1'], reason: 'asked' });
     await world.api.runGreen('nightly');
     await world.api.ok('POST', '/upkeep', {});
-    expect((await world.api.ok('GET', `/erasures/${id}`)).state).toBe('done');
+    expect(await world.api.ok('GET', `/erasures/${id}`)).toMatchObject({
+      state: 'done',
+      out_of_reach: expect.arrayContaining([expect.stringContaining('What programs and commands have kept')]),
+    });
     expect(await world.api.values('t')).toEqual([2]);
     expect((await answerTo(world, 'SELECT * FROM t VERSION AS OF 0')).code).toBe('version_expired');
   });

@@ -1,6 +1,13 @@
 import { connectorOf } from '@tidegate/connectors';
 import { listed, sameName, shortName } from '@tidegate/core';
-import { type Definitions, isOutside, tablesDownstreamOf, withAncestors } from '@tidegate/definitions';
+import {
+  type Definitions,
+  isGivenToProgram,
+  isOutside,
+  runsProgram,
+  tablesDownstreamOf,
+  withAncestors,
+} from '@tidegate/definitions';
 import type { LakeFolder } from '@tidegate/lake';
 import type { Erasure } from '@tidegate/pipelines';
 import { isS3 } from '@tidegate/storage';
@@ -19,16 +26,25 @@ export function placesOutOfReach(definitions: Definitions, table: string, { root
   const targets = exports.map(({ connection, to }) => `${connection}:${to}`);
   if (targets.length > 0)
     places.push(`Exports: ${listed(targets)}. The next export replaces their rows, but not what was made of those.`);
+  if (inputs.some(runsProgram) || isAnyGivenAway(definitions, reached))
+    places.push('What programs and commands have kept of their rows, in their state, their logs or elsewhere.');
   places.push(
-    'Files that were exported or copied from the lake, what programs and commands kept of their inputs, and answers of queries.',
+    'Files that were exported or copied from the lake, and answers of queries.',
     'Backups that were made before the erasure was done. After restoring one from before it began, erase again.',
     'Alerts that were sent with rows.',
-    "Text that people or programs wrote: reasons, SQL, parameters, a program's state, and what commands printed.",
+    'Text that people or programs wrote: reasons, SQL, parameters, and what command tasks printed.',
     "The database's own free pages and write-ahead log, until it uses them again.",
   );
   if (isS3(root))
     places.push("Old versions of the bucket's objects, if it keeps any, and the processes' caches until they restart.");
   return places;
+}
+
+/** Whether a program or a command is given one of these tables. */
+function isAnyGivenAway({ datasets, pipelines }: Definitions, tables: readonly string[]): boolean {
+  const toPrograms = [...datasets.values()].flatMap(({ query }) => query.inputs.filter(isGivenToProgram));
+  const toCommands = [...pipelines.values()].flatMap(({ commandInputs }) => [...(commandInputs?.values() ?? [])]);
+  return [...toPrograms.map(({ table }) => table), ...toCommands].some((table) => tables.includes(table));
 }
 
 /** Names the rows that may be the same person's, and that an erasure leaves alone since they have another value. */

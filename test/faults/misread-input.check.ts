@@ -62,7 +62,7 @@ describe('input that is easy to misread', () => {
     it('calls a workbook a workbook', async () => {
       const workbook = Buffer.concat([Buffer.from('PK\x03\x04\x14\x00'), Buffer.alloc(40, 0xe9)]);
       expect((await readFiles(world, 'csv', ['id\n1\n', workbook])).detail).toMatch(
-        /in\/1\.csv.*workbook.*Save it as CSV.*pathGlobFilter/,
+        /in\/1\.csv.*workbook.*format => 'excel'.*pathGlobFilter/,
       );
     });
   });
@@ -156,13 +156,11 @@ describe('input that is easy to misread', () => {
       expect(await world.api.values('quarantine(t)', 'v')).toEqual(['b', 'c']);
     });
 
-    it.each([
-      ['AUTO CDC FROM SNAPSHOT s INTO m KEYS (id)', /AUTO CDC FROM SNAPSHOT.*MATERIALIZED VIEW/],
-      ['AUTO CDC INTO m FROM SNAPSHOT (SELECT 1 AS id) KEYS (id)', /AUTO CDC FROM SNAPSHOT.*MATERIALIZED VIEW/],
-    ])('names the form and what to use for %s', async (flow, message) => {
+    it('names the right form for a snapshot whose clauses are in another order', async () => {
+      const flow = 'AUTO CDC FROM SNAPSHOT s INTO m KEYS (id)';
       expect(await refusalOf(`CREATE STREAMING TABLE m; CREATE FLOW f AS ${flow}`)).toMatchObject({
-        code: 'unsupported_sql',
-        detail: expect.stringMatching(message),
+        code: 'syntax_error',
+        detail: expect.stringContaining('Write AUTO CDC INTO the table, and then FROM SNAPSHOT (query).'),
       });
     });
 

@@ -3,9 +3,9 @@ import path from 'node:path';
 import { gzipSync } from 'node:zlib';
 import iconv from 'iconv-lite';
 import { expect, it } from 'vitest';
-import { readFiles, rescued } from './support/files.js';
-import { hasShared, inEachMode, SHARED } from './support/project.folder.js';
-import { useWorld } from './support/world.js';
+import { readFiles, rescued } from '../support/files.js';
+import { hasShared, inEachMode, SHARED } from '../support/project.folder.js';
+import { useWorld } from '../support/world.js';
 
 const SCHEMA = "schema => 'order_id BIGINT, name STRING, amount DECIMAL(10, 2), day DATE'";
 const CLEAN = 'order_id,name,amount,day\n1,Zoë,1234.50,2026-03-14\n2,"a, ""b""",-20.00,2026-12-01\n';

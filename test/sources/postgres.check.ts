@@ -1,10 +1,10 @@
 import { readdirSync, utimesSync } from 'node:fs';
 import pg from 'pg';
 import { beforeEach, describe, expect, it, onTestFinished } from 'vitest';
-import { flowOf, outcomes, taskOf } from './support/api.js';
-import { createDatabase, hasServers } from './support/project.folder.js';
-import { medallion, type ProjectSpec, tasksOf } from './support/projects.js';
-import { useWorld } from './support/world.js';
+import { flowOf, outcomes, taskOf } from '../support/api.js';
+import { createDatabase, hasServers } from '../support/project.folder.js';
+import { medallion, type ProjectSpec, tasksOf } from '../support/projects.js';
+import { useWorld } from '../support/world.js';
 
 const TYPES = `id int PRIMARY KEY, small int2, big int8, price numeric(20, 4), free numeric, single real, wide float8, flag bool,
   "Free Text" text, bytes bytea, day date, at timestamptz, local timestamp, uid uuid, doc jsonb, numbers int[], words text[]`;

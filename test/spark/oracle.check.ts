@@ -5,6 +5,7 @@ import { afterAll, beforeAll, expect, inject, it } from 'vitest';
 import { seedsOf } from '../simulation/random.js';
 import { verdictOn } from '../support/answer.comparison.js';
 import { answer } from '../support/oracle.js';
+import { isShortRun } from '../support/project.folder.js';
 import { readExamples } from './oracle/function.examples.js';
 import { compareGenerated } from './oracle/generated.comparison.js';
 import { startLiveSpark } from './oracle/live.spark.js';
@@ -20,7 +21,7 @@ beforeAll(() => {
 });
 afterAll(() => spark.stop());
 
-it("gives 78% of the examples in Spark's function reference, and none wrongly", async () => {
+it.skipIf(isShortRun)("gives 78% of the examples in Spark's function reference, and none wrongly", async () => {
   const examples = await readExamples(spark);
   let right = 0;
   for (const { sql } of examples) {

@@ -4,7 +4,7 @@ import { attemptCounts, flowOf, taskOf } from '../support/api.js';
 import { engineContract } from '../support/engine.contract.js';
 import { changeThePast, ERASED } from '../support/past.story.js';
 import { printed } from '../support/private.servers.js';
-import { hasShared, ProjectFolder } from '../support/project.folder.js';
+import { hasShared, isShortRun, ProjectFolder } from '../support/project.folder.js';
 import { copies, loads, type ProjectSpec } from '../support/projects.js';
 import { filesWith } from '../support/stored.bytes.js';
 import { takeTaxiSteps, writeTaxiProject } from '../support/taxi.js';
@@ -53,7 +53,7 @@ describe('a pipeline on Spark', () => {
     expect(cluster.written).toContainEqual(expect.stringContaining('.tidegate/lake/main/'));
   });
 
-  it('has its past changed as on DuckDB', async () => {
+  it.skipIf(isShortRun)('has its past changed as on DuckDB', async () => {
     await changeThePast({ api: world.api, deploy, put: (name, text) => world.folder.write({ [`in/${name}`]: text }) });
     expect(await filesWith(world.folder.file('.tidegate'), ERASED)).toEqual([]);
   });
@@ -129,7 +129,7 @@ describe('a pipeline on Spark', () => {
 describe.skipIf(!hasShared)('the taxi project', () => {
   const all = ['ingest', 'validate', 'publish'];
   it.each([
-    ['all pipelines', all, false],
+    ...(isShortRun ? [] : [['all pipelines', all, false] as const]),
     ['only publish', ['publish'], false],
     ['all pipelines, and a worker killed in mid-batch,', all, true],
   ])('gives its figures with %s on Spark', async (_, pipelines, kills) => {

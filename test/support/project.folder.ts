@@ -12,6 +12,9 @@ export const SHARED = path.resolve(ROOT, '../shared');
 export const hasShared = existsSync(path.join(SHARED, 'taxi'));
 export const hasServers = inject('servers') !== null;
 
+/** Whether the longest checks are left out, as they are in CI, which must end within an hour on two cores. */
+export const isShortRun = process.env.TIDEGATE_TEST_SHORT === '1';
+
 export type Mode = 'embedded' | 'servers';
 
 /** Runs the same tests with embedded state, and on PostgreSQL and Redis. */

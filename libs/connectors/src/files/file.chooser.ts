@@ -32,11 +32,11 @@ async function chooseFromTable(
   { roots }: SourceRuntime,
 ): Promise<FileChoice> {
   const { source, stream } = request;
-  const retractedHere = batch.loads.filter(({ retracted }) => stream && retracted).map(({ path }) => path);
+  const retractedHere = new Set(batch.loads.filter(({ retracted }) => stream && retracted).map(({ path }) => path));
   const retractedPaths = new Set([...retractedHere, ...batch.pathsRetractedElsewhere]);
   const { listing, ...found } = await table.listToLoad(request, { batch, retractedPaths }, roots);
   const retracted = new Set([
-    ...listing.filter(({ path }) => retractedHere.includes(path)),
+    ...listing.filter(({ path }) => retractedHere.has(path)),
     ...(await batch.retractedElsewhere(listing)),
   ]);
   const notes = retracted.size > 0 ? [...found.notes, noteOnRetracted([...retracted])] : found.notes;

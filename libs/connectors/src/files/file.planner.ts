@@ -31,7 +31,7 @@ export class FilePlanner implements SourcePlanner<FileSource, TableCursor> {
       ...chosen,
       schema: schema && ntzAsStored(schema, storedColumns),
       schemaHints: ntzAsStored(schemaHints, storedColumns),
-      // Alone, a snapshot would be read in the types that it needs. So the types of earlier ones mustn't cost it a value.
+      // A snapshot keeps the types of earlier ones. They must widen, or 2.5 would be rescued from a column of whole numbers.
       widensText: chosen.widensText || (keepsColumns && !stream),
     };
 

@@ -19,7 +19,7 @@ export async function asChangeEvents(
     kept: dataOfFiles(columns, judged.data),
     dropped: dataOfFiles(columns, judged.quarantine),
     earlier: base ? await lake.tables.data(database, withNextColumns(base, plan), 'changes') : dataOfFiles(columns, []),
-    replacesRows: !base && (plan.previous?.total_rows ?? 0) > 0,
+    discardsStoredRows: !base && (plan.previous?.total_rows ?? 0) > 0,
   });
   const paths = lake.folder.batchPaths(dataset.table, context.attemptId);
   const { files, counts, notes } = await comparer.writeEvents(paths.changes);

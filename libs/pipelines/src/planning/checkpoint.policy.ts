@@ -42,7 +42,10 @@ export interface Checkpoint {
   streams: Record<string, Stream>;
   /** By `readKey`, the columns that were inferred from a source, which a stream's later input must fit. */
   columns: Record<string, Column[]>;
-  /** The declared columns that the SQL with this fingerprint has filled without cutting a value, and so must go on to. */
+  /**
+   * The columns declared as whole numbers or dates, for which the SQL with this fingerprint once gave just those. If a source
+   * widens and the same SQL gives 2.7 for such an INT, the batch fails, and doesn't store 2.
+   */
   uncut?: { fingerprint: string; columns: string[] };
   /** The names of the ONCE flows that have run. */
   done: string[];

@@ -15,8 +15,8 @@ export interface JudgedSnapshot {
   dropped: TableData;
   /** The events of all earlier snapshots. */
   earlier: TableData;
-  /** Set in a full refresh of a table that has rows, where no events tell of them. */
-  replacesRows?: boolean;
+  /** Set in a full refresh of a table that has rows. `earlier` is then empty, so those rows count as no deletes. */
+  discardsStoredRows?: boolean;
 }
 
 /** Works out the change events that take a table from its last snapshot to the next. */
@@ -100,10 +100,10 @@ export class SnapshotComparer {
 
   /** A snapshot without rows is far more often a failed dump than a source that was emptied. */
   private refuseEmptySnapshot(deleted: number): void {
-    const { kept, dropped, replacesRows = false } = this.snapshot;
-    const losesRows = deleted > 0 || replacesRows;
+    const { kept, dropped, discardsStoredRows = false } = this.snapshot;
+    const losesRows = deleted > 0 || discardsStoredRows;
     if (kept.rows + dropped.rows > 0 || !losesRows || this.dataset.allowsEmptySnapshot) return;
-    const loss = replacesRows ? 'empty the table' : `delete ${counted(deleted, 'key')}`;
+    const loss = discardsStoredRows ? 'empty the table' : `delete ${counted(deleted, 'key')}`;
     const message =
       `The snapshot has no rows, and would ${loss}, so nothing was written. Deliver it again. ` +
       `If the source is empty, give the table TBLPROPERTIES ('${ALLOW_EMPTY_SNAPSHOT}' = 'true').`;

@@ -7,6 +7,7 @@ import {
   type Job,
   nextSlot,
   tablesRead,
+  takesSnapshots,
 } from '@tidegate/definitions';
 import { canFail, RUN_DATE } from '@tidegate/sql';
 
@@ -85,6 +86,6 @@ export function viewsOfOneDate(
     query.flows.some(({ parameters }) => parameters.some(({ name }) => name === RUN_DATE));
   const own = [...datasets.values()].filter(({ pipeline }) => names.includes(pipeline));
   const isReplaced = (dataset: Dataset) =>
-    dataset.kind === 'materialized_view' ? !isValidation(dataset) : dataset.cdc?.isOfSnapshots === true;
+    dataset.kind === 'materialized_view' ? !isValidation(dataset) : takesSnapshots(dataset);
   return own.filter((dataset) => showsDate(dataset) && isReplaced(dataset));
 }

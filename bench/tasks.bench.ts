@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { existsSync, mkdtempSync } from 'node:fs';
 import path from 'node:path';
 import { expect, inject, it, onTestFinished } from 'vitest';
-import { findProgram, freePort, printed, stop } from '../test/support/private.servers.js';
+import { freePort } from '../test/support/free.port.js';
+import { findProgram, printed, stop } from '../test/support/private.servers.js';
 import { race, ROUNDS, seconds, startTidegate } from './harness.js';
 
 import { chain, fan, TRIVIAL_PROJECT } from './trivial.jobs.js';

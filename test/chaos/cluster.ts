@@ -4,7 +4,8 @@ import { appendFileSync } from 'node:fs';
 import { connect, createServer, type Socket } from 'node:net';
 import path from 'node:path';
 import { onTestFinished } from 'vitest';
-import { freePort, printed, stop } from '../support/private.servers.js';
+import { freePort } from '../support/free.port.js';
+import { printed, stop } from '../support/private.servers.js';
 import { CLEAN_ENV, type ProjectFolder, ROOT } from '../support/project.folder.js';
 
 /** A process's way to PostgreSQL or Redis, which can be cut. */

@@ -1,7 +1,8 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { eventually } from '../support/api.js';
-import { findProgram, freePort, printed, startRedis, stop } from '../support/private.servers.js';
+import { freePort } from '../support/free.port.js';
+import { findProgram, printed, startRedis, stop } from '../support/private.servers.js';
 import { hasServers, ProjectFolder } from '../support/project.folder.js';
 import { copies } from '../support/projects.js';
 import { startRelay } from '../support/relay.js';

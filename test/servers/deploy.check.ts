@@ -8,7 +8,7 @@ import { ConfigMap, Service } from 'kubernetes-models/v1';
 import { beforeAll, expect, it, onTestFinished } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
 import { Api, eventually } from '../support/api.js';
-import { freePort } from '../support/private.servers.js';
+import { freePort } from '../support/free.port.js';
 import { ProjectFolder } from '../support/project.folder.js';
 import { medallion, projectFiles, tasksOf } from '../support/projects.js';
 import { logLines } from '../support/receivers.js';

@@ -3,7 +3,8 @@ import { mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync, writeFile
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
-import { freePort, printed } from '../support/private.servers.js';
+import { freePort } from '../support/free.port.js';
+import { printed } from '../support/private.servers.js';
 
 export const PASSWORD = 'a password for Spark';
 

@@ -5,7 +5,8 @@ import path from 'node:path';
 import pg from 'pg';
 import { onTestFinished } from 'vitest';
 import { eventually } from './api.js';
-import { findProgram, freePort, printed, startPostgres, stop } from './private.servers.js';
+import { freePort } from './free.port.js';
+import { findProgram, printed, startPostgres, stop } from './private.servers.js';
 
 /** Debian puts it in a folder that only root has on its PATH. */
 const PGBOUNCER = findProgram('pgbouncer') ?? findProgram('../sbin/pgbouncer');

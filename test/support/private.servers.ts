@@ -1,9 +1,9 @@
 import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import { freePort } from './free.port.js';
 
 const DEBIAN_POSTGRES = '/usr/lib/postgresql';
 
@@ -14,14 +14,6 @@ export function findProgram(name: string): string | undefined {
   return [...debian.reverse(), ...(process.env.PATH ?? '').split(path.delimiter)]
     .map((folder) => path.join(folder, name))
     .find(existsSync);
-}
-
-export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as { port: number };
-  await once(server.close(), 'close');
-  return port;
 }
 
 /** Resolves to all that the process has printed, once that matches. */

@@ -10,7 +10,8 @@ import {
 } from '@aws-sdk/client-s3';
 import { inject } from 'vitest';
 import { eventually } from './api.js';
-import { findProgram, freePort, stop } from './private.servers.js';
+import { freePort } from './free.port.js';
+import { findProgram, stop } from './private.servers.js';
 
 const [accessKeyId, secretAccessKey] = ['test-key', 'test-secret-of-the-bucket'];
 

@@ -6,7 +6,7 @@ import tseslint from 'typescript-eslint';
 import { layerOf, LAYERS } from './scripts/layers.js';
 
 /** The libraries that `tidegate check` loads, and the others that are no Nest modules. Nest and TypeORM are slow to load. */
-const PLAIN_LIBRARIES = ['core', 'authoring', 'sql', 'storage', 'connectors', 'rules', 'definitions'];
+const PLAIN_LIBRARIES = ['core', 'authoring', 'sql', 'storage', 'connectors', 'rules', 'definitions', 'client'];
 const MODULE_LIBRARIES = LAYERS.flat().filter((library) => !PLAIN_LIBRARIES.includes(library));
 
 /** Each outside technology, and the only libraries and apps that may import it. */
@@ -19,6 +19,8 @@ const TECHNOLOGIES = [
   { group: ['@electric-sql/*'], users: ['database'] },
   { group: ['pg', 'pg-copy-streams'], users: ['database', 'queue', 'connectors'] },
   { group: ['@aws-sdk/*'], users: ['storage'] },
+  { group: ['@opentelemetry/*'], users: ['runtime'] },
+  { group: ['openid-client'], users: ['access'] },
   { group: ['@duckdb/*'], users: ['engine', 'database'] },
 ];
 
@@ -49,7 +51,7 @@ const storeImports = {
 };
 
 export default defineConfig(
-  { ignores: ['dist/', 'apps/console/src/api/schema.d.ts'] },
+  { ignores: ['dist/', '**/schema.d.ts'] },
   js.configs.recommended,
   {
     files: ['**/*.{ts,tsx,cts}'],

@@ -9,6 +9,7 @@ import { billOfMaterials, licensesOf, packagesOf } from './bundled.js';
 import { decoratorMetadata } from './decorators.js';
 
 const AUTHORING = 'libs/authoring/src/index.ts';
+const CLIENT = 'libs/client/src/index.ts';
 /**
  * The dependencies that are left out of the bundle, since they have native code, find files beside their own, or are
  * loaded only when they are needed. All others are bundled: their many small files would double a command's start.
@@ -24,6 +25,7 @@ const NOT_BUNDLED = [
   'ioredis',
   'jschardet',
   'nodemailer',
+  'open',
   'pg',
   'pg-copy-streams',
   'reflect-metadata',
@@ -75,16 +77,22 @@ const { metafile } = await build({
 });
 const serverPackages = await packagesOf(Object.keys(metafile.inputs));
 await writeFile('dist/licenses.md', await licensesOf(serverPackages));
-await writeFile('dist/index.d.ts', ts.transpileDeclaration(await readFile(AUTHORING, 'utf8'), {}).outputText);
+const declarationsOf = async (file) => ts.transpileDeclaration(await readFile(file, 'utf8'), {}).outputText;
+await writeFile('dist/index.d.ts', await declarationsOf(AUTHORING));
+
+// The client is built by itself, so that it loads nothing of the server, and runs wherever there is a `fetch`.
+await build({ entryPoints: [CLIENT], outfile: 'dist/client.js', format: 'esm', target: 'es2022', logLevel: 'warning' });
+await writeFile('dist/client.d.ts', await declarationsOf(CLIENT));
 await copyFile('apps/cli/launcher.cjs', 'dist/tidegate.cjs');
 for (const program of ['cli.js', 'tidegate.cjs']) await chmod(`dist/${program}`, 0o755);
 
-// A test keeps the document in step with the routes, so the console's client is typed by what the server does.
+// A test keeps the document in step with the routes, so both clients are typed by what the server does.
 const types = await openapiTypes(new URL('../docs/openapi.json', import.meta.url), {
   defaultNonNullable: false,
   silent: true,
 });
-await writeFile('apps/console/src/api/schema.d.ts', astToString(types));
+for (const folder of ['apps/console/src/api', 'libs/client/src', 'dist'])
+  await writeFile(`${folder}/schema.d.ts`, astToString(types));
 const { output } = await buildPage({ configFile: 'apps/console/vite.config.js' });
 
 const consolePackages = await packagesOf(output.flatMap((file) => file.moduleIds ?? []));

@@ -38,7 +38,15 @@ inBothModes('the API', (mode) => {
       }
     }
     expect(routes.length).toBeGreaterThan(15);
-    expect([...new Set(open)]).toEqual(['/api/v1/session 200', '/api/v1/session 400', '/healthz 200', '/readyz 200']);
+    expect([...new Set(open)]).toEqual([
+      '/api/v1/session 200',
+      '/api/v1/session 400',
+      '/api/v1/sso/start 404',
+      '/api/v1/sso/login 400',
+      '/api/v1/sso/login 200',
+      '/healthz 200',
+      '/readyz 200',
+    ]);
     expect((await world.api.request('GET', '/runs', undefined, { authorization: 'Bearer chosen' })).status).toBe(200);
   });
 

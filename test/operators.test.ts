@@ -131,7 +131,7 @@ inEachMode('tokens', (mode) => {
     expect(
       viewer.filter(
         (route) =>
-          !/^GET \/(pipelines|jobs|runs|tables|views|alerts|rules|quality|overview|workers|holds|backfills|erasures)|^(GET|POST|DELETE) \/session$/.test(
+          !/^GET \/(pipelines|jobs|runs|tables|views|alerts|rules|quality|overview|workers|holds|backfills|erasures)|^(GET|POST|DELETE) \/(session|sso\/(start|callback|login))$/.test(
             route,
           ) || /logs|quarantine/.test(route),
       ),

@@ -223,7 +223,7 @@ inEachMode('tasks', (mode) => {
       '$HOME; ls *',
       '***',
       11,
-      ['TIDEGATE_PARAM_REGION', 'TIDEGATE_PARAM_RUN_DATE', 'TIDEGATE_RUN_ID'],
+      ['TIDEGATE_PARAM_REGION', 'TIDEGATE_PARAM_RUN_DATE', 'TIDEGATE_RUN_ID', 'TIDEGATE_VALUES'],
       'emea',
     ]);
   });

@@ -1,6 +1,7 @@
 import { Module } from '@nestjs/common';
 import { APP_FILTER, APP_INTERCEPTOR, APP_PIPE } from '@nestjs/core';
 import { SystemTablesModule } from '@tidegate/evidence';
+import { LineageModule } from '@tidegate/lineage';
 import { AccessApiModule } from './access/access.module.js';
 import { AlertsApiModule } from './alerts/alerts.module.js';
 import { BackfillsApiModule } from './backfills/backfills.module.js';
@@ -40,6 +41,7 @@ import { UpkeepApiModule } from './upkeep/upkeep.module.js';
     UpkeepApiModule,
     HealthApiModule,
     SystemTablesModule,
+    LineageModule,
   ],
   providers: [
     HttpListener,

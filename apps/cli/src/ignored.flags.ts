@@ -47,6 +47,18 @@ const IDLE_FLAGS: IdleFlags[] = [
     where: 'where one run is named',
     applies: ({ args }) => args.length > 0,
   },
+  {
+    command: 'jobs',
+    flags: ['--tag', '--search'],
+    where: 'where one job is named',
+    applies: ({ args }) => args.length > 0,
+  },
+  {
+    command: 'tables',
+    flags: ['--lineage'],
+    where: 'unless a table is named',
+    applies: ({ args }) => args.length === 0,
+  },
   { command: 'repair', flags: ['--allow-commands'], where: 'on a dry run', applies: (line) => line.has('--dry-run') },
   {
     command: 'hold',

@@ -5,3 +5,6 @@ import { runProgram } from './program.js';
 process.stdout.on('error', () => undefined);
 
 process.exitCode = await runProgram(process.argv.slice(2));
+
+// OpenTelemetry's exporter goes on trying a collector that is down, and can't be stopped. That must not keep a command from ending.
+setTimeout(() => process.stdout.write('', () => process.exit()), 200).unref();

@@ -8,6 +8,7 @@ import { backfill, backfills } from './commands/backfill.commands.js';
 import { init, schemas } from './commands/init.command.js';
 import { jobs, pauseOrResume } from './commands/job.commands.js';
 import { query, retract, tables } from './commands/lake.commands.js';
+import { login, logout } from './commands/login.commands.js';
 import { check, deploy } from './commands/project.commands.js';
 import { cancel, logs, repair, run, runs } from './commands/run.commands.js';
 import { serve, worker } from './commands/server.commands.js';
@@ -142,10 +143,12 @@ function addRunCommands(command: Define): void {
 }
 
 function addJobCommands(command: Define): void {
-  command('jobs [job]', 'list the jobs with their schedules, or show one', jobs);
+  command('jobs [job]', 'list the jobs with their schedules, or show one', jobs)
+    .option('--tag <tag>', 'only those with this tag')
+    .option('--search <text>', 'only those with this in their name, description or tags');
   command(
     'pause <name>',
-    'stop starting a job by its schedule or by new files, or a continuous pipeline',
+    'stop starting a job by its schedule, new files or changed tables, or a continuous pipeline',
     pauseOrResume('pause'),
   );
   command(
@@ -180,18 +183,31 @@ function addAccessCommands(program: Command, command: Define): void {
         .choices(['viewer', 'developer', 'operator', 'admin'])
         .makeOptionMandatory(),
     )
-    .option('--read-rows', 'let it see the values of rows, as an admin can');
+    .option('--read-rows', 'let it see the values of rows, as an admin can')
+    .option(
+      '--table <name>',
+      "let it see the rows of just this table or view, or of a pattern such as 'gold.*' (repeatable)",
+      collect,
+    )
+    .option('--passed-only', 'let it see just the rows that gates have passed')
+    .option('--expires <when>', 'when it stops working: after a duration such as 90d, or at a date or time');
   command('revoke <name>', 'revoke a token', revokeToken, tokens);
+  command('login', "sign in to the server through your company's provider", login).option(
+    '--no-browser',
+    'only print the link',
+  );
+  command('logout [account]', "end your sign-in or, as an admin, all of that person's", logout);
   withLimit(command('audit', 'list who changed what, when and why', listAudit));
 }
 
 function addTableCommands(command: Define): void {
-  command('sql <query>', "query the tables' newest versions", query).option(
-    '--limit <n>',
-    'the most rows to give',
-    wholeNumber,
+  command('sql <query>', "query the tables' newest versions", query)
+    .option('--passed', 'read each table that a gate covers at its last passed version')
+    .option('--limit <n>', 'the most rows to give', wholeNumber);
+  command('tables [table]', "list the tables, or show one's columns, null rates and health", tables).option(
+    '--lineage',
+    'show where each of its columns comes from',
   );
-  command('tables [table]', "list the tables, or show one's columns, null rates and health", tables);
   command('retract <table>', "take a source file's rows out again (needs --reason)", retract)
     .requiredOption('--file <path>', 'the file, as the table loaded it')
     .option('--loaded-in <version>', 'only the load that made this version of the table', wholeNumber)

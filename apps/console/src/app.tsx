@@ -81,7 +81,9 @@ export function App({ linkProblem }: { linkProblem: unknown }) {
   }
   return (
     <Container component="main" size={420} pt="18vh">
-      <Loaded query={session}>{() => <SignInPage linkProblem={linkProblem} wasSignedIn={wasSignedIn} />}</Loaded>
+      <Loaded query={session}>
+        {({ sso }) => <SignInPage linkProblem={linkProblem} wasSignedIn={wasSignedIn} hasProvider={sso} />}
+      </Loaded>
     </Container>
   );
 }

@@ -59,3 +59,7 @@ export const utcDay = formatter({ day: 'numeric', month: 'short', timeZone: 'UTC
 export const quoteName = (name: string) => (/^[a-z_]\w*$/i.test(name) ? name : `\`${name.replaceAll('`', '``')}\``);
 
 export const sqlName = (table: string) => shortName(table).split('.').map(quoteName).join('.');
+
+/** What starts a job that has `on_table_update`, in words. Undefined for any other job. */
+export const tableTriggerText = (tables: readonly string[]) =>
+  tables.length > 0 ? `On changes of ${tables.map(shortName).join(', ')}` : undefined;

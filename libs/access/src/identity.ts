@@ -8,9 +8,17 @@ export function includesRole(held: Role, needed: Role): boolean {
   return ROLES.indexOf(held) >= ROLES.indexOf(needed);
 }
 
-/** Whom a token stands for. */
-export interface Identity {
-  name: string;
+/** What a token, or a group of people, may do and see. */
+export interface Grant {
   role: Role;
   read_rows: boolean;
+  /** The only tables and views whose rows may be read, as names or patterns. Null stands for all. */
+  tables: string[] | null;
+  /** Whether only rows that gates have passed may be read. */
+  passed_only: boolean;
+}
+
+/** Whom a request stands for. */
+export interface Identity extends Grant {
+  name: string;
 }

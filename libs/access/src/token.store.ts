@@ -2,17 +2,17 @@ import { createHash, randomBytes } from 'node:crypto';
 import { readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { Inject, Injectable } from '@nestjs/common';
-import { localUser, namingFullDisk, type Settings, TidegateError, unlessMissing } from '@tidegate/core';
+import { type Clock, localUser, namingFullDisk, type Settings, TidegateError, unlessMissing } from '@tidegate/core';
 import { Database, isAdminTokenHash, type Row, setFirstAdminToken } from '@tidegate/database';
 import { type Actor, audit } from '@tidegate/events';
-import { makeStateFolder, SETTINGS } from '@tidegate/runtime';
+import { CLOCK, makeStateFolder, SETTINGS } from '@tidegate/runtime';
 import { TokenEntity } from './entities/token.entity.js';
 import type { Identity } from './identity.js';
 
 export type TokenRow = Omit<Row<TokenEntity>, 'hash'>;
 
-const ADMIN: Identity = { name: 'admin', role: 'admin', read_rows: true };
-const FIELDS = 'name, role, read_rows, created_at, revoked_at';
+const ADMIN: Identity = { name: 'admin', role: 'admin', read_rows: true, tables: null, passed_only: false };
+const FIELDS = 'name, role, read_rows, tables, passed_only, expires_at, created_at, revoked_at';
 
 const newToken = () => `tg_${randomBytes(24).toString('base64url')}`;
 
@@ -31,6 +31,7 @@ export class TokenStore {
   constructor(
     private readonly database: Database,
     @Inject(SETTINGS) private readonly settings: Settings,
+    @Inject(CLOCK) private readonly clock: Clock,
   ) {}
 
   identify(token: string): Promise<Identity | undefined> {
@@ -43,9 +44,18 @@ export class TokenStore {
     const isAdmin =
       adminToken === undefined ? await isAdminTokenHash(this.database, hash) : hash === hashOf(adminToken);
     if (isAdmin) return ADMIN;
-    return this.database.maybe('SELECT name, role, read_rows FROM tokens WHERE hash = $1 AND revoked_at IS NULL', [
-      hash,
-    ]);
+    return this.database.maybe(
+      `SELECT name, role, read_rows, tables, passed_only FROM tokens
+       WHERE hash = $1 AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > $2)`,
+      [hash, this.clock.now()],
+    );
+  }
+
+  /** Says why `identify` gave nothing for a token. */
+  async whyRefused(token: string): Promise<string> {
+    const found = await this.database.repository(TokenEntity).findOneBy({ hash: hashOf(token) });
+    if (!found?.expires_at || found.revoked_at) return 'The server does not know this token.';
+    return `The token ${found.name} expired at ${found.expires_at.toISOString()}.`;
   }
 
   async list(): Promise<TokenRow[]> {
@@ -54,16 +64,22 @@ export class TokenStore {
   }
 
   /** Makes a token. The result is the only place where the token itself is ever seen. */
-  create({ name, role, read_rows }: Identity, actor: Actor): Promise<TokenRow & { token: string }> {
+  create({ name, ...grant }: Identity, expires_at: Date | null, actor: Actor): Promise<TokenRow & { token: string }> {
+    if (expires_at && expires_at <= this.clock.now())
+      throw new TidegateError(
+        'invalid_request',
+        `expires_at is ${expires_at.toISOString()}, which is over. Give a later time.`,
+      );
     const token = newToken();
     return this.database.transaction(async (sql) => {
       const row = await sql.maybe<TokenRow>(
-        `INSERT INTO tokens (name, hash, role, read_rows) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING ${FIELDS}`,
-        [name, hashOf(token), role, read_rows],
+        `INSERT INTO tokens (name, hash, role, read_rows, tables, passed_only, expires_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING RETURNING ${FIELDS}`,
+        [name, hashOf(token), grant.role, grant.read_rows, grant.tables, grant.passed_only, expires_at],
       );
       if (!row || name === ADMIN.name)
         throw new TidegateError('token_exists', `A token named ${name} is in use. Revoke it, or choose another name.`);
-      await audit(sql, actor, 'token.create', name, { role, read_rows });
+      await audit(sql, actor, 'token.create', name, { ...grant, expires_at });
       return { ...row, token };
     });
   }

@@ -12,7 +12,7 @@ export class Refusal extends Error {
   readonly isFinal: boolean;
 
   constructor(
-    status: number,
+    readonly status: number,
     readonly retryAfter: string | undefined,
   ) {
     super(`It answered ${status}${status >= 300 && status < 400 ? ', a redirect, which is not followed' : ''}.`);
@@ -24,9 +24,15 @@ export class Refusal extends Error {
  * Posts JSON, and throws unless the status is 2xx. The answer's body is never read, so a destination can't be used to
  * look into the network.
  */
-export async function postJson(target: string, body: string, headers: Record<string, string> = {}): Promise<void> {
+export async function postJson(
+  target: string,
+  body: string,
+  headers: Record<string, string> = {},
+  stopped?: AbortSignal,
+): Promise<void> {
   const url = new URL(target);
-  const signal = AbortSignal.timeout(SEND_TIMEOUT_MS);
+  const timeout = AbortSignal.timeout(SEND_TIMEOUT_MS);
+  const signal = stopped ? AbortSignal.any([timeout, stopped]) : timeout;
   const route = await routeTo(url, signal);
   const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
     const options: http.RequestOptions = {
@@ -38,7 +44,7 @@ export async function postJson(target: string, body: string, headers: Record<str
     const client = url.protocol === 'https:' ? https : http;
     const request = client.request(url, options, resolve);
     request.on('error', (error) => {
-      const isTimeout = error.name === 'AbortError';
+      const isTimeout = timeout.aborted;
       reject(isTimeout ? new Error(`It did not answer in ${SEND_TIMEOUT_MS / 1000} s.`) : error);
     });
     request.end(body);

@@ -1,2 +1,3 @@
 export { AlertCourier } from './alert.courier.js';
 export { AlertsModule } from './alerts.module.js';
+export { postJson, Refusal } from './http.sender.js';

@@ -57,6 +57,8 @@ export interface Connector<Call, Source, Cursor extends StoredCursor = StoredCur
   contentsMarker?(source: Source, roots: DataRoots): Promise<unknown>;
   /** The name of the project's connection that the source is read through. */
   connectionOf?(source: Source): string;
+  /** The source's address in OpenLineage's terms, where it is on a server. */
+  addressOf?(source: Source, connections: PostgresConnections): { namespace: string; name: string };
   /** The files behind the source, whose loads are recorded and can be retracted. */
   filesOf?(source: Source): FileSource;
   /** True where a stream writes `ReadRequest.stateFile`, which must be removed if its batch is discarded. */

@@ -78,7 +78,13 @@ export {
   type Spelling,
   spellNumbers,
 } from './files/values/spelling.policy.js';
-export { linkTo, partsOfTableName, type PostgresLink, tableIdentity } from './postgres/postgres.address.js';
+export {
+  linkTo,
+  lineageAddressOf,
+  partsOfTableName,
+  type PostgresLink,
+  tableIdentity,
+} from './postgres/postgres.address.js';
 export { POSTGRES_TABLE, POSTGRES_TABLE_RULE } from './postgres/postgres.options.js';
 export type { ImportPaths, PostgresCopy } from './postgres/postgres.reader.js';
 export { exportToPostgres, realTableOf } from './postgres/postgres.sink.js';

@@ -1,3 +1,4 @@
+export type { LineageSettings, TraceSettings } from './company.settings.js';
 export { BACKFILL_PREFIX, backfillCommand, describeLeftBehind } from './backfill.advice.js';
 export { type Clock, CLOCK_LEAP_MS, isFarAhead, systemClock } from './clock.js';
 export { DURATION, toMilliseconds } from './duration.js';
@@ -41,7 +42,10 @@ export {
   MAX_ROW_BYTES,
   MAX_SAMPLE_KB,
   MAX_SAMPLE_VALUE_LENGTH,
+  MAX_ITEM_CONCURRENCY,
+  MAX_ITEMS,
   MAX_TASKS,
+  MAX_VALUES_KB,
   MAX_TEST_ROWS,
   MAX_WORKBOOK_MB,
   MAX_YAML_DEPTH,
@@ -77,6 +81,7 @@ export {
   localUser,
   readSettings,
   readSettingsWithFlags,
+  type OidcSettings,
   type S3Settings,
   type SettingFlags,
   type Settings,

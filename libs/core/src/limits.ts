@@ -5,6 +5,12 @@ export const MAX_FILE_LENGTH = 2_000_000;
 export const MAX_YAML_DEPTH = 50;
 /** Tasks in one job. */
 export const MAX_TASKS = 5000;
+/** Items of one `for_each`. */
+export const MAX_ITEMS = 1000;
+/** Items of one `for_each` that run at once. */
+export const MAX_ITEM_CONCURRENCY = 100;
+/** The size of the values that one task hands on, as JSON. */
+export const MAX_VALUES_KB = 64;
 
 /** Bytes in one row of a CSV or JSON file. */
 export const MAX_ROW_BYTES = 16 * 1024 * 1024;

@@ -1,5 +1,11 @@
 import { totalmem } from 'node:os';
 import path from 'node:path';
+import {
+  type LineageSettings,
+  readLineageSettings,
+  readTraceSettings,
+  type TraceSettings,
+} from './company.settings.js';
 import type { Environment } from './environment.js';
 import { TidegateError } from './errors.js';
 import { DEFAULT_POOL, NAME_PATTERN, NAME_RULE, STATE_FOLDER } from './names.js';
@@ -11,6 +17,19 @@ export interface S3Settings {
   endpoint: string | undefined;
   region: string | undefined;
   credentials: { accessKeyId: string; secretAccessKey: string; sessionToken?: string } | undefined;
+}
+
+/** How people sign in through an OpenID Connect provider. */
+export interface OidcSettings {
+  issuer: string;
+  clientId: string;
+  clientSecret: string | undefined;
+  /** What each group may do, as JSON or YAML. `GroupGrants` checks it. */
+  groups: string;
+  groupsClaim: string;
+  scopes: string;
+  /** How long a sign-in lasts. */
+  hours: number;
 }
 
 /** The settings of a process. docs/reference/settings.md says what each means. */
@@ -45,12 +64,15 @@ export interface Settings {
   settleMs: number;
   /** Where the links in alerts lead. Unset means the server's own address. */
   publicUrl: string | undefined;
+  oidc: OidcSettings | undefined;
+  traces: TraceSettings | undefined;
+  lineage: LineageSettings | undefined;
   secrets: Secrets;
   /** For clients: the server to call, and the token to send it. */
   url: string | undefined;
   token: string | undefined;
   target: string | undefined;
-  /** A warning for each variable that looks like a setting, and is none. */
+  /** A warning for each variable that looks like a setting, and has no effect. */
   warnings: string[];
 }
 
@@ -99,6 +121,25 @@ export function readSettings(projectFolder: string, env: Environment): Settings 
   const logFormat = text('LOG') ?? (databaseUrl && !process.stderr.isTTY ? 'json' : 'text');
   if (logFormat !== 'json' && logFormat !== 'text') throw refuse('LOG', `is "${logFormat}". Set it to json or text.`);
 
+  const issuer = url('OIDC_ISSUER', 'https://', 'http://');
+  const clientId = text('OIDC_CLIENT_ID');
+  const groups = text('OIDC_GROUPS');
+  const oidcOptions = {
+    clientSecret: text('OIDC_CLIENT_SECRET'),
+    groupsClaim: text('OIDC_GROUPS_CLAIM') ?? 'groups',
+    scopes: text('OIDC_SCOPES') ?? 'openid profile email',
+    hours: integer('OIDC_HOURS', 12, 1, 720),
+  };
+  const oidc = issuer && clientId && groups ? { issuer, clientId, groups, ...oidcOptions } : undefined;
+  if (!oidc && (issuer ?? clientId ?? groups ?? oidcOptions.clientSecret))
+    throw refuse(
+      'OIDC_ISSUER,',
+      'TIDEGATE_OIDC_CLIENT_ID and TIDEGATE_OIDC_GROUPS go together. Set all three, or none.',
+    );
+  if (issuer && !/^https:|^http:\/\/(?:localhost|127\.0\.0\.1|\[::1\])(?:[:/]|$)/.test(issuer))
+    throw refuse('OIDC_ISSUER', 'must start with https://, unless the provider is on this machine.');
+  const { traces, warning: traceWarning } = readTraceSettings(env);
+
   // In a container, the machine's memory is the container's limit.
   const machineMb = Math.min(process.constrainedMemory() || Infinity, totalmem()) / 2 ** 20;
 
@@ -130,12 +171,17 @@ export function readSettings(projectFolder: string, env: Environment): Settings 
     leaseSeconds: integer('LEASE_SECONDS', 30, 1, 3600),
     settleMs: integer('SETTLE_MS', 1000, 0, 3_600_000),
     publicUrl: url('PUBLIC_URL', 'http://', 'https://')?.replace(/\/+$/, ''),
+    oidc,
+    traces,
+    lineage: readLineageSettings(env),
     secrets: new Secrets(env),
     url: url('URL', 'http://', 'https://'),
     token: text('TOKEN'),
     target: text('TARGET'),
   };
-  return { ...settings, warnings: describeUnknownSettings(env, known) };
+  const warnings = describeUnknownSettings(env, known);
+  if (traceWarning) warnings.push(traceWarning);
+  return { ...settings, warnings };
 }
 
 function readS3Settings(env: Environment): S3Settings {

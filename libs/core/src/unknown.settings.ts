@@ -6,7 +6,7 @@ const PREFIX = 'TIDEGATE_';
 const NOT_SETTINGS = [
   /^TIDEGATE_SECRET_\w+$/,
   // What a command task is given. It may call `tidegate` itself.
-  /^TIDEGATE_(?:RUN_ID|PARAM_\w+)$/,
+  /^TIDEGATE_(?:RUN_ID|INPUT|OUTPUT|STATE|VALUES|PARAM_\w+)$/,
   // For docker-compose.yml, and for the project's own tests.
   /^TIDEGATE_(?:DATA|TEST_\w+)$/,
   // Kubernetes sets these for each Service whose name starts with "tidegate".

@@ -87,6 +87,8 @@ export interface PipelineDatasets {
   cluster?: Cluster;
   /** Whether the pipeline's datasets commit together, or not at all. */
   atomic: boolean;
+  /** Whether the Delta logs of the pipeline's tables get only the versions that gates have passed. */
+  logsPassed: boolean;
   /** For a continuous pipeline, how often it looks for new input. */
   intervalMs: number | undefined;
   /** A fall of so many points in a rule's pass rate is alerted, once there are so many rows to go by. */
@@ -106,6 +108,7 @@ export function pipelineWithoutDatasets(name: string, fields: Partial<PipelineDa
     unchecked: new Set(),
     isGate: false,
     atomic: false,
+    logsPassed: false,
     intervalMs: undefined,
     monitor: { passRateDrop: 0, minRows: 0 },
     parameters: [],

@@ -104,3 +104,11 @@ export {
   type ViewAnalysis,
   whyNotReproducible,
 } from './refresh/view.analysis.js';
+export { lastGatesAmong, standInReader } from './gates/stand-in.reader.js';
+export { concurrencyOf } from './jobs/for-each.checker.js';
+export type { ForEach, ItemSource } from './jobs/job.js';
+export { defaultsFor, pipelinesRunBy } from './jobs/job.pipelines.js';
+export { triggerReaderOf } from './jobs/table.trigger.js';
+export { fillReferences, referencesIn } from './jobs/task.values.js';
+export { columnOriginsOf } from './datasets/column.origins.js';
+export type { JobBody } from './project/definition.schema.js';

@@ -39,15 +39,19 @@ export async function audit(
 
 /**
  * A page of the audit log, newest first. An `edit` of quarantined rows can quote their values, so it is shown only
- * `withValues`.
+ * for the tables that `showsValuesOf` accepts.
  */
-export async function readAudit(sql: Sql, page: PageRequest, withValues: boolean): Promise<Page<AuditEntry>> {
+export async function readAudit(
+  sql: Sql,
+  page: PageRequest,
+  showsValuesOf: (table: string) => boolean,
+): Promise<Page<AuditEntry>> {
   const rows = await sql.repository(AuditEntryEntity).find({
     where: page.cursor === undefined ? {} : { id: LessThan(Number(page.cursor)) },
     order: { id: 'DESC' },
     take: page.limit + 1,
   });
-  if (!withValues) for (const { details } of rows) delete details.edit;
+  for (const { subject, details } of rows) if (!showsValuesOf(subject)) delete details.edit;
   return toPage(rows, page, ({ id }) => id);
 }
 

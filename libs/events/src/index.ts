@@ -42,3 +42,13 @@ export {
   type StoredEvent,
   waiverEventsOf,
 } from './event.store.js';
+export type { LineageFact } from './entities/lineage-entry.entity.js';
+export {
+  claimOldestLineage,
+  deleteOldLineage,
+  type LineageEntry,
+  postponeLineage,
+  queueLineage,
+  removeLineage,
+  samplePendingLineage,
+} from './lineage-outbox.store.js';

@@ -1,4 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
+import type { RowAccess } from '@tidegate/access';
 import type { Clock } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import { TableStore } from '@tidegate/lake';
@@ -25,12 +26,12 @@ export class EvidenceBuilder {
 
   /**
    * Builds the evidence from stored history, which never changes. `asOf` is a version's number or a moment, and by
-   * default the newest version. `withValues` says whether the caller may see the values of rows.
+   * default the newest version. Without `rows`, it has the values of no row.
    */
-  async build(table: string, asOf: number | Date | undefined, withValues: boolean): Promise<Evidence> {
+  async build(table: string, asOf: number | Date | undefined, rows?: RowAccess): Promise<Evidence> {
     const newest = await this.finder.newest(table);
     const version = asOf === undefined ? newest : await this.tables.asOf(this.database, newest, asOf);
-    const tracer = new VersionTracer(this.database, this.tables, withValues);
+    const tracer = new VersionTracer(this.database, this.tables, rows);
     await tracer.trace(version, 'none');
     const passes = await tracer.passes();
     return {

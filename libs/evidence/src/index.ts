@@ -13,3 +13,4 @@ export {
   viewsOf,
   type ViewSummary,
 } from './history/table.lineage.js';
+export { type ColumnLineage, columnLineageOf } from './history/column.lineage.js';

@@ -1,3 +1,4 @@
+import type { RowAccess } from '@tidegate/access';
 import { isSourceKind } from '@tidegate/connectors';
 import { required } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
@@ -60,7 +61,7 @@ export class VersionTracer {
   constructor(
     private readonly database: Database,
     private readonly tables: TableStore,
-    private readonly withValues: boolean,
+    private readonly rows: RowAccess | undefined,
   ) {}
 
   /** Collects the evidence of this version, and then of every version that its batches read. */
@@ -114,7 +115,7 @@ export class VersionTracer {
       }),
       batches,
       retractions: sinceRebuild.flatMap(retractionsOf),
-      operations: sinceRebuild.flatMap((each) => operationsOf(each, this.withValues)),
+      operations: sinceRebuild.flatMap((each) => operationsOf(each, this.rows)),
     });
   }
 
@@ -235,12 +236,12 @@ function retractionsOf({ version, retracted }: TableVersion): TableEvidence['ret
 
 /** The operation that made a version, as a list of one or none. A compaction changes no rows, and is left out. */
 function operationsOf(
-  { operation, version, committed_at }: TableVersion,
-  withValues: boolean,
+  { table_name, operation, version, committed_at }: TableVersion,
+  rows: RowAccess | undefined,
 ): TableEvidence['operations'] {
   if (!operation || operation.kind === 'compact') return [];
   const { closed_path: _path, kind, ...facts } = operation;
   const evidence = { version, at: committed_at.toISOString(), kind, ...facts };
   // The filter and the edits can quote the values of rows.
-  return [withValues ? evidence : { ...evidence, where: null, set: null }];
+  return [rows?.seesUnpassedRowsOf(table_name) ? evidence : { ...evidence, where: null, set: null }];
 }

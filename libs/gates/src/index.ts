@@ -1,4 +1,13 @@
 export { outcomeOf, needsWholeUpdate, partialOutcomeOf } from './pass.policy.js';
+export { agreementOn, coveredTables, gatesCovering, restsOnBrokenGate } from './passed.policy.js';
+export {
+  lastAgreedVersions,
+  lastPassedVersions,
+  type PassedVersion,
+  passedVersionAsOf,
+  renameInPassedVersions,
+  savePassedVersion,
+} from './passed.store.js';
 export { howToRun, planReads } from './read.policy.js';
 export {
   type InputReport,
@@ -16,6 +25,7 @@ export {
   inputsOfAttempts,
   insertUpdate,
   lastSuccessfulUpdate,
+  lastSuccessfulUpdates,
   type LatestOf,
   loadReadPins,
   loadUpdates,
@@ -23,6 +33,7 @@ export {
   readableUpdates,
   saveOutcome,
   saveReadPins,
+  type SucceededUpdate,
   type UpdateRow,
   updatesInRun,
   updatesLastSeenBy,

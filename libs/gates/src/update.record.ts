@@ -100,6 +100,8 @@ export interface Reading {
   plan: ReadPlan;
   /** The job that the reader runs in. A query has no job. */
   job?: string;
+  /** Set for a reader that has no `unchecked`, so that no advice mentions that. */
+  hasNoOptOut?: true;
   signal: AbortSignal;
 }
 

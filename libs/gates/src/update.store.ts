@@ -128,6 +128,24 @@ export function lastSuccessfulUpdate(sql: Sql, pipeline: string): Promise<Update
   return sql.repository(UpdateEntity).findOne({ where: { pipeline, outcome: Not(IsNull()) }, order: { id: 'DESC' } });
 }
 
+/** A successful update, with the time of its success. */
+export type SucceededUpdate = Update & { succeededAt: Date };
+
+/** By pipeline, its last successful update. */
+export async function lastSuccessfulUpdates(
+  sql: Sql,
+  pipelines: readonly string[],
+): Promise<Map<string, SucceededUpdate>> {
+  if (pipelines.length === 0) return new Map();
+  const updates = await sql.rows<SucceededUpdate>(
+    `SELECT u.* FROM unnest($1::text[]) AS wanted, LATERAL (
+       SELECT ${UPDATE_FIELDS}, succeeded_at AS "succeededAt" FROM updates
+       WHERE pipeline = wanted AND outcome IS NOT NULL ORDER BY id DESC LIMIT 1) u`,
+    [pipelines],
+  );
+  return new Map(updates.map((update) => [update.pipeline, update]));
+}
+
 /** Whether any of these pipelines has ever started an update. */
 export function hasAnyUpdate(sql: Sql, pipelines: readonly string[]): Promise<boolean> {
   return sql.repository(UpdateEntity).existsBy({ pipeline: In(pipelines) });

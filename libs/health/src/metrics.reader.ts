@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { Database, type MetricSample, sampleDutyTimes, type Sql } from '@tidegate/database';
 import type { Definitions } from '@tidegate/definitions';
-import { samplePendingAlerts } from '@tidegate/events';
+import { samplePendingAlerts, samplePendingLineage } from '@tidegate/events';
 import { sampleDamagedFiles, sampleDeltaLag, sampleTableRows, sampleTableTimes } from '@tidegate/lake';
 import { HealthReader, sampleLastFailedRows } from '@tidegate/monitoring';
 import { DefinitionStore } from '@tidegate/revisions';
@@ -61,6 +61,11 @@ const METRICS: Metric[] = [
     sample: (sql, definitions) => sampleLastSuccesses(sql, jobsOf(definitions)),
   },
   { name: 'alerts_pending', help: 'Alerts that are still to be delivered.', sample: samplePendingAlerts },
+  {
+    name: 'lineage_pending',
+    help: 'Changes that the lineage server has yet to be told of.',
+    sample: samplePendingLineage,
+  },
   { name: 'table_rows', help: "The rows of a table's newest version.", sample: sampleTableRows },
   { name: 'table_updated_timestamp_seconds', help: 'When its rows last changed.', sample: sampleTableTimes },
   { name: 'delta_log_lag_versions', help: 'Committed versions that no Delta log has yet.', sample: sampleDeltaLag },

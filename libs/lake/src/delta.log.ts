@@ -39,12 +39,18 @@ const OPERATIONS: Readonly<Record<VersionKind, object>> = {
   compact: { operation: 'OPTIMIZE', operationParameters: {} },
 };
 
+/** The data files that one entry of the Delta log adds and removes. */
+export interface FileChange {
+  added: readonly LoggedFile[];
+  removed: readonly LoggedFile[];
+}
+
 /** One entry of the Delta log. It follows from what is stored, whoever writes it. */
 export function deltaEntry(
   tableId: string,
   version: TableVersion,
   previous: TableVersion | undefined,
-  files: { added: readonly LoggedFile[]; removed: readonly LoggedFile[] },
+  files: FileChange,
 ): string {
   const time = version.committed_at.getTime();
   const dataChange = version.kind !== 'compact';

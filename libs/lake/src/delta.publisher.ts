@@ -2,27 +2,19 @@ import { Inject, Injectable } from '@nestjs/common';
 import { shortName, TidegateError } from '@tidegate/core';
 import { Database, INSTALLATION_ID, type Sql } from '@tidegate/database';
 import { Duty, STUCK_AFTER_MS } from '@tidegate/runtime';
-import { deltaEntry, isSameEntry } from './delta.log.js';
+import { entriesOf } from './delta.entries.js';
+import { isSameEntry } from './delta.log.js';
 import { LakeFolder } from './lake.folder.js';
 import { requireMarker } from './lake.marker.js';
-import { loggedFilesTouchedBetween } from './stores/catalog.store.js';
 import {
   findLakeTable,
   forgetDeltaCheckpoint,
   type LakeTable,
+  lastEntryOf,
   notePublished,
   unpublishedTables,
 } from './stores/lake-table.store.js';
 import { noteLeftFolder } from './stores/retired-name.store.js';
-import { versionsBetween } from './stores/version.store.js';
-
-/** So many entries are made from one look at the catalog. */
-const VERSIONS_AT_ONCE = 500;
-
-interface Entry {
-  version: number;
-  content: string;
-}
 
 /** One way in which a Delta log is not what the catalog says. */
 export interface LogFault {
@@ -74,16 +66,25 @@ export class DeltaPublisher {
     if (this.checkpointFilesOf(table).some((location) => !present.has(location)))
       await forgetDeltaCheckpoint(this.database, table.name);
 
-    const published = Array.from({ length: table.published_version + 1 }, (_, version) => version);
-    const lost = new Set(published.filter((version) => !present.has(folder.logPath(table.name, version))));
+    const isMissing = (number: number) => !present.has(folder.logPath(table.name, number));
+    const published = Array.from({ length: table.published_version + 1 }, (_, number) => number);
+    const lost = new Set(published.slice(table.first_entry).filter(isMissing));
     const [firstLost] = lost;
     if (firstLost === undefined) return 0;
-    for await (const { version, content } of entriesOf(this.database, table, firstLost, table.published_version)) {
-      if (lost.has(version)) await folder.store.create(folder.logPath(table.name, version), content);
+    for await (const { number, content } of entriesOf(this.database, table, firstLost, table.published_version)) {
+      if (lost.has(number)) await folder.store.create(folder.logPath(table.name, number), content);
     }
     // The entries may have been missing because the table was just renamed or dropped.
     await noteLeftFolder(this.database, table.name);
     return lost.size;
+  }
+
+  /** Removes the entries and checkpoints from before a log's first entry. Call it once that entry has its checkpoint. */
+  async removeEarlierEntries(table: LakeTable): Promise<void> {
+    for (const location of [...(await this.listLog(table))].sort()) {
+      const number = /(\d{20})\.(?:json|checkpoint\.parquet)$/.exec(location)?.[1];
+      if (Number(number) < table.first_entry) await this.folder.store.remove(location);
+    }
   }
 
   /**
@@ -93,10 +94,10 @@ export class DeltaPublisher {
   async rewriteLog(table: LakeTable): Promise<void> {
     const { database, folder } = this;
     await requireMarker(folder, this.installation);
-    for await (const { version, content } of entriesOf(database, table, 0, table.published_version)) {
-      const logged = await this.readEntry(table, version);
+    for await (const { number, content } of entriesOf(database, table, 0, table.published_version)) {
+      const logged = await this.readEntry(table, number);
       if (logged === undefined || !isSameEntry(logged, content))
-        await folder.store.write(folder.logPath(table.name, version), content);
+        await folder.store.write(folder.logPath(table.name, number), content);
     }
     await noteLeftFolder(database, table.name);
     await forgetDeltaCheckpoint(database, table.name);
@@ -109,10 +110,10 @@ export class DeltaPublisher {
   /** Reads a table's whole log, and compares it with the catalog. It changes nothing. */
   async findFaults(table: LakeTable, signal: AbortSignal): Promise<LogFault[]> {
     const faults: LogFault[] = [];
-    for await (const { version, content } of entriesOf(this.database, table, 0, table.published_version)) {
+    for await (const { number, content } of entriesOf(this.database, table, 0, table.published_version)) {
       signal.throwIfAborted();
-      const location = this.folder.logPath(table.name, version);
-      const logged = await this.readEntry(table, version);
+      const location = this.folder.logPath(table.name, number);
+      const logged = await this.readEntry(table, number);
       if (logged === undefined) faults.push({ location, fault: 'missing' });
       else if (!isSameEntry(logged, content)) faults.push({ location, fault: 'different' });
     }
@@ -120,47 +121,51 @@ export class DeltaPublisher {
       if (!(await this.folder.store.stat(location))) faults.push({ location, fault: 'missing' });
     }
 
-    if (await this.isLogAhead(table.name, table.version))
-      faults.push({ location: this.folder.logPath(table.name, table.version + 1), fault: 'ahead' });
+    const next = await this.entryAhead(table.name, table);
+    if (next !== undefined) faults.push({ location: this.folder.logPath(table.name, next), fault: 'ahead' });
     return faults;
   }
 
-  /** Whether a table's log goes on after `newest`, the table's newest version in the database, or -1 if it has none. */
-  async isLogAhead(name: string, newest: number): Promise<boolean> {
-    if (!(await this.folder.store.stat(this.folder.logPath(name, newest + 1)))) return false;
-    // A version is committed before it is published, so one that has come meanwhile is in the database by now.
-    const table = await findLakeTable(this.database, name);
-    return (table?.version ?? -1) === newest;
+  /**
+   * The number of the entry with which a table's log goes on after the last that the database knows, if it does. `table`
+   * is missing where the database has no such table.
+   */
+  async entryAhead(name: string, table: LakeTable | null | undefined): Promise<number | undefined> {
+    const last = table ? lastEntryOf(table) : -1;
+    if (!(await this.folder.store.stat(this.folder.logPath(name, last + 1)))) return undefined;
+    // An entry is committed before it is published, so one that has come meanwhile is in the database by now.
+    const current = await findLakeTable(this.database, name);
+    return (current ? lastEntryOf(current) : -1) === last ? last + 1 : undefined;
   }
 
-  /** Throws `lake_ahead` where the log has this version, and says of it something other than the database does. */
-  async requireLogAgrees(sql: Sql, table: LakeTable, version: number): Promise<void> {
-    const logged = await this.readEntry(table, version);
+  /** Throws `lake_ahead` where the log has this entry, and says in it something other than the database does. */
+  async requireLogAgrees(sql: Sql, table: LakeTable, number: number): Promise<void> {
+    const logged = await this.readEntry(table, number);
     if (logged === undefined) return;
-    for await (const { content } of entriesOf(sql, table, version, version)) {
-      if (!isSameEntry(logged, content)) throw lakeAhead(this.folder, table.name, version);
+    for await (const { content } of entriesOf(sql, table, number, number)) {
+      if (!isSameEntry(logged, content)) throw lakeAhead(this.folder, table.name, number);
     }
   }
 
-  /** Writes the entries of a table's versions that were unpublished when its row was read. */
+  /** Writes the entries of a table that were unpublished when its row was read. */
   async publishTable(table: LakeTable): Promise<void> {
     const { database, folder } = this;
     // An entry that follows a gap would give readers a log without a schema, or without some of the files.
     const last = table.published_version;
-    const followsGap = async (version: number) =>
-      version === last + 1 && last >= 0 && !(await folder.store.stat(folder.logPath(table.name, last)));
+    const followsGap = async (number: number) =>
+      number === last + 1 && last >= table.first_entry && !(await folder.store.stat(folder.logPath(table.name, last)));
 
-    for await (const { version, content } of entriesOf(database, table, last + 1, table.version)) {
-      const [hasGap] = await Promise.all([followsGap(version), requireMarker(folder, this.installation)]);
+    for await (const { number, content } of entriesOf(database, table, last + 1, lastEntryOf(table))) {
+      const [hasGap] = await Promise.all([followsGap(number), requireMarker(folder, this.installation)]);
       if (hasGap) await this.restoreLostEntries(table);
-      const isNew = await folder.store.create(folder.logPath(table.name, version), content);
-      if (!isNew) await this.requireLogAgrees(database, table, version);
-      await notePublished(database, table.name, version);
+      const isNew = await folder.store.create(folder.logPath(table.name, number), content);
+      if (!isNew) await this.requireLogAgrees(database, table, number);
+      await notePublished(database, table.name, number);
     }
   }
 
-  private readEntry(table: LakeTable, version: number): Promise<string | undefined> {
-    return this.folder.store.readText(this.folder.logPath(table.name, version));
+  private readEntry(table: LakeTable, number: number): Promise<string | undefined> {
+    return this.folder.store.readText(this.folder.logPath(table.name, number));
   }
 
   private async listLog(table: LakeTable): Promise<Set<string>> {
@@ -170,28 +175,10 @@ export class DeltaPublisher {
     return locations;
   }
 
-  private checkpointFilesOf({ name, checkpoint_version }: LakeTable): string[] {
-    if (checkpoint_version === 0) return [];
-    return [this.folder.logPath(name, checkpoint_version, 'checkpoint.parquet'), this.folder.lastCheckpointPath(name)];
-  }
-}
-
-/** What a table's log must say of its versions from `first` to `last`. */
-async function* entriesOf(sql: Sql, table: LakeTable, first: number, last: number): AsyncGenerator<Entry> {
-  for (let start = first; start <= last; start += VERSIONS_AT_ONCE) {
-    const end = Math.min(start + VERSIONS_AT_ONCE - 1, last);
-    const [versions, files] = await Promise.all([
-      versionsBetween(sql, table.name, start - 1, end),
-      loggedFilesTouchedBetween(sql, table.name, start - 1, end),
-    ]);
-    for (const [index, version] of versions.entries()) {
-      if (version.version < start) continue;
-      const added = files.filter(({ added_in }) => added_in === version.version);
-      const removed = files.filter(({ removed_in }) => removed_in === version.version);
-      yield {
-        version: version.version,
-        content: deltaEntry(table.id, version, versions[index - 1], { added, removed }),
-      };
-    }
+  private checkpointFilesOf({ name, first_entry, checkpoint_version }: LakeTable): string[] {
+    if (checkpoint_version === 0 || checkpoint_version < first_entry) return [];
+    const numbers = [...new Set([first_entry, checkpoint_version])].filter((number) => number > 0);
+    const checkpoints = numbers.map((number) => this.folder.logPath(name, number, 'checkpoint.parquet'));
+    return [...checkpoints, this.folder.lastCheckpointPath(name)];
   }
 }

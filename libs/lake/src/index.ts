@@ -1,5 +1,6 @@
 export { boundsSql, type ColumnRange, hasRange, rangeOf, rangesOfCells } from './column.range.js';
 export { type StoredColumns, typesOfFile, wideningsOfTable, withNextColumns } from './column.types.js';
+export { contentOfEntry } from './delta.entries.js';
 export { CHECKPOINT_SCHEMA, checkpointActions } from './delta.log.js';
 export { lakeAhead, type LogFault } from './delta.publisher.js';
 export type { Damage, FileRole } from './entities/table-file.entity.js';
@@ -10,17 +11,20 @@ export { batchFolderOf, type BatchPaths, LakeFolder, readBatchPath, revisedFolde
 export { Lake } from './lake.js';
 export { LakeModule } from './lake.module.js';
 export { netChange, type NetChange, type RowSet } from './net.change.js';
+export { logEveryVersion, logPassedVersion, restartLog } from './passed.log.js';
 export { claimName, removeLeftFolder } from './retired.folders.js';
 export {
   deletionOfPaths,
   filesOf,
   filesTouchedBetween,
   filesWithStatisticsOf,
+  hasChangedRows,
   loggedFilesOf,
   markDeleted,
   type RemovedFile,
   removedFilesOf,
 } from './stores/catalog.store.js';
+export { versionsInPassedLogs } from './stores/delta-entry.store.js';
 export {
   filesCheckedLongestAgo,
   filesToCheckFirst,
@@ -34,12 +38,15 @@ export {
 export {
   allTables,
   findLakeTable,
+  forgetDeltaCheckpoint,
   forgetDeltaLogs,
   type LakeTable,
+  lockLakeTable,
   noteDeltaCheckpoint,
   sampleDeltaLag,
   sampleTableRows,
   sampleTableTimes,
+  tablesWithoutFirstCheckpoint,
   timesOfLastChange,
 } from './stores/lake-table.store.js';
 export {

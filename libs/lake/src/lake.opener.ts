@@ -2,13 +2,13 @@ import { Inject, Injectable, type OnModuleInit } from '@nestjs/common';
 import { type ErrorReporter, TidegateError } from '@tidegate/core';
 import { Database, hasLake, INSTALLATION_ID, noteLake } from '@tidegate/database';
 import { REPORTER } from '@tidegate/runtime';
+import { contentOfEntry } from './delta.entries.js';
 import { DeltaPublisher } from './delta.publisher.js';
 import { LakeFolder } from './lake.folder.js';
 import { markerOf, requireMarker } from './lake.marker.js';
 import { filesOf } from './stores/catalog.store.js';
 import { allTables, type LakeTable } from './stores/lake-table.store.js';
 import { retiredNames } from './stores/retired-name.store.js';
-import { TableStore } from './table.store.js';
 
 /** Stops a start where the lake and the database don't belong together. To go on would lose or double rows. */
 @Injectable()
@@ -16,7 +16,6 @@ export class LakeOpener implements OnModuleInit {
   constructor(
     private readonly database: Database,
     private readonly folder: LakeFolder,
-    private readonly tables: TableStore,
     private readonly publisher: DeltaPublisher,
     @Inject(INSTALLATION_ID) private readonly installation: string,
     @Inject(REPORTER) private readonly report: ErrorReporter,
@@ -44,8 +43,9 @@ export class LakeOpener implements OnModuleInit {
     const tablesWithLostLogs: LakeTable[] = [];
     const compare = async (name: string) => {
       const table = stored.get(name);
-      await this.refuseLogAhead(name, table?.version ?? -1);
-      if (!table || table.published_version < 0 || (await this.isLogged(name, table.published_version))) return;
+      await this.refuseLogAhead(name, table);
+      if (!table || table.published_version < table.first_entry) return;
+      if (await this.isLogged(name, table.published_version)) return;
       // A lake that lacks the version's files as well as its entry is another lake, or an older copy of this one.
       if (!inLake.has(name) || !(await this.hasPublishedFiles(table))) throw this.mismatch(table);
       tablesWithLostLogs.push(table);
@@ -57,20 +57,28 @@ export class LakeOpener implements OnModuleInit {
     return tablesWithLostLogs;
   }
 
-  private async refuseLogAhead(table: string, version: number): Promise<void> {
-    if (!(await this.publisher.isLogAhead(table, version))) return;
+  private async refuseLogAhead(name: string, table: LakeTable | undefined): Promise<void> {
+    const next = await this.publisher.entryAhead(name, table);
+    if (next === undefined) return;
     throw new TidegateError(
       'lake_ahead',
-      `The lake at ${this.folder.root} is ahead of the database: it has version ${version + 1} of ${table}, and the database ` +
-        `has ${version < 0 ? 'no such table' : `version ${version}`}. The database was lost or restored, or is ` +
+      `The lake at ${this.folder.root} is ahead of the database: it has version ${next} of ${name}, and the database ` +
+        `has ${table ? `version ${next - 1}` : 'no such table'}. The database was lost or restored, or is ` +
         'not the one of this lake. Restore the database that goes with the lake, or start both afresh.',
     );
   }
 
-  private async hasPublishedFiles({ name, published_version }: LakeTable): Promise<boolean> {
-    const version = await this.tables.version(this.database, name, published_version);
-    for (const { path } of await filesOf(this.database, version, ['data', 'quarantine', 'changes', 'closed'])) {
-      if (!(await this.folder.store.stat(this.folder.absolutePath(name, path)))) return false;
+  private async hasPublishedFiles(table: LakeTable): Promise<boolean> {
+    const published = await contentOfEntry(this.database, table, table.published_version);
+    // Another process has just begun the log afresh, so the lake is this database's.
+    if (!published) return true;
+    for (const { path } of await filesOf(this.database, published.version, [
+      'data',
+      'quarantine',
+      'changes',
+      'closed',
+    ])) {
+      if (!(await this.folder.store.stat(this.folder.absolutePath(table.name, path)))) return false;
     }
     return true;
   }

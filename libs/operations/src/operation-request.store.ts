@@ -1,4 +1,5 @@
 import type { Sql } from '@tidegate/database';
+import { currentSpan } from '@tidegate/runtime';
 import { OperationRequestEntity } from './entities/operation-request.entity.js';
 import type { OperationAnswer, OperationRequest } from './operation.request.js';
 
@@ -7,6 +8,7 @@ export interface OperationClaim {
   id: string;
   claim: string;
   request: OperationRequest;
+  traceparent: string | null;
 }
 
 export type RequestStatus = Pick<OperationRequestEntity, 'claim' | 'answer'> & { is_lease_over: boolean };
@@ -17,9 +19,9 @@ const WANTED_UNTIL = "now() + interval '10 seconds'";
 /** Offers an operation to the workers, which have so many seconds to claim it. */
 export function insertRequest(sql: Sql, id: string, request: OperationRequest, seconds: number): Promise<void> {
   return sql.write(
-    `INSERT INTO operation_requests (id, request, lease_expires_at, wanted_until)
-     VALUES ($1, $2, now() + make_interval(secs => $3), ${WANTED_UNTIL})`,
-    [id, JSON.stringify(request), seconds],
+    `INSERT INTO operation_requests (id, request, lease_expires_at, wanted_until, traceparent)
+     VALUES ($1, $2, now() + make_interval(secs => $3), ${WANTED_UNTIL}, $4)`,
+    [id, JSON.stringify(request), seconds, currentSpan()?.traceparent],
   );
 }
 
@@ -41,7 +43,7 @@ export function offerAgain(sql: Sql, id: string, seconds: number): Promise<boole
 export function claimRequest(sql: Sql, id: string, leaseSeconds: number): Promise<OperationClaim | undefined> {
   return sql.maybe(
     `UPDATE operation_requests SET claim = gen_random_uuid(), lease_expires_at = now() + make_interval(secs => $2)
-     WHERE id = $1 AND claim IS NULL AND wanted_until > now() RETURNING id, claim, request`,
+     WHERE id = $1 AND claim IS NULL AND wanted_until > now() RETURNING id, claim, request, traceparent`,
     [id, leaseSeconds],
   );
 }

@@ -9,7 +9,7 @@ import {
 } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import { WORKER_NAME } from '@tidegate/runs';
-import { LOG, type Log, REPORTER, SETTINGS } from '@tidegate/runtime';
+import { LOG, type Log, REPORTER, SETTINGS, Tracing, untilEnd } from '@tidegate/runtime';
 import { SandboxRunner } from '@tidegate/sandbox';
 import { Compactor } from './compactor.js';
 import { RowCorrector } from './corrections/row.corrector.js';
@@ -50,6 +50,7 @@ export class OperationRunner {
     private readonly eraser: RowEraser,
     private readonly compactor: Compactor,
     private readonly sandbox: SandboxRunner,
+    private readonly tracing: Tracing,
     @Inject(SETTINGS) private readonly settings: Settings,
     @Inject(REPORTER) private readonly report: ErrorReporter,
     @Inject(LOG) private readonly log: Log,
@@ -73,10 +74,15 @@ export class OperationRunner {
 
   /** Runs an operation in this process, unless another has claimed it. */
   async runHere(id: string, stopped: AbortSignal): Promise<void> {
-    const { database } = this;
-    const claim = await claimRequest(database, id, this.settings.leaseSeconds);
+    const claim = await claimRequest(this.database, id, this.settings.leaseSeconds);
     if (!claim) return;
-    this.log('info', `Started ${describe(claim.request)}`, { operation_id: id });
+    const span = this.tracing.start(`operation ${claim.request.kind}`, claim.traceparent, { kind: 'consumer' });
+    await untilEnd(span, () => this.runClaimed(claim, stopped));
+  }
+
+  private async runClaimed(claim: OperationClaim, stopped: AbortSignal): Promise<void> {
+    const { database } = this;
+    this.log('info', `Started ${describe(claim.request)}`, { operation_id: claim.id });
 
     const withdrawn = new AbortController();
     const signal = AbortSignal.any([stopped, withdrawn.signal]);

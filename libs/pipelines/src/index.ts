@@ -34,7 +34,8 @@ export {
 } from './planning/checkpoint.policy.js';
 export { idsOnlyIn, loadsWithoutParents, madeFrom, mayHaveUnknownParents } from './planning/revised.rows.js';
 export type { ChangeTools } from './reading/changed.rows.js';
-export { ConditionEvaluator } from './reading/condition.evaluator.js';
+export { planWithoutRun } from './reading/situation.loader.js';
+export { type QueryReading, TaskQueries } from './reading/task.queries.js';
 export {
   asInput,
   comparableValues,
@@ -139,3 +140,6 @@ export { type Removal, removeRows, rewriteFiles, rowsLeft } from './writing/row.
 export { writeRows } from './writing/rows.writer.js';
 export { SnapshotComparer } from './writing/snapshot.comparer.js';
 export { type Origin, VersionBuilder } from './writing/version.builder.js';
+export { PassedLogs } from './passes/passed.logs.js';
+export type { PassedReport, UsedPass } from './passes/passed.read.js';
+export { PassedRecorder } from './passes/passed.recorder.js';

@@ -1,4 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
+import type { RowAccess } from '@tidegate/access';
 import { suggest, TidegateError } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import type { Definitions } from '@tidegate/definitions';
@@ -59,7 +60,11 @@ export class RuleTrial {
     @Inject(ENGINE) private readonly engine: Engine,
   ) {}
 
-  async run({ name = UNNAMED, constraint, tags, tables }: TrialRequest, signal: AbortSignal): Promise<Trial> {
+  async run(
+    { name = UNNAMED, constraint, tags, tables }: TrialRequest,
+    rows: RowAccess,
+    signal: AbortSignal,
+  ): Promise<Trial> {
     const definitions = await this.definitions.current();
     const text = constraint ?? deployedConstraint(definitions, name);
     const rule = ruleToTry(name, text);
@@ -68,12 +73,15 @@ export class RuleTrial {
 
     const written = await this.tables.list(this.database);
     const defaults = defaultTables(definitions, written, rule, wantedTags);
-    const names = tables ?? defaults.map((table) => table.name);
+    const readable = defaults.filter((table) => rows.seesUnpassedRowsOf(table.name));
+    // Where the caller may read none of the default tables, the refusal below names one.
+    const names = tables ?? (readable.length > 0 ? readable : defaults).map((table) => table.name);
     if (names.length === 0) refuseWithoutTables(rule, written);
 
     const trials: TableTrial[] = [];
     for (const table of names) {
       const version = await this.finder.newest(table);
+      rows.requireUnpassed(version.table_name);
       trials.push(await this.tryOn(rule, version, signal, names.length === 1));
     }
     return { constraint: text, tables: trials };

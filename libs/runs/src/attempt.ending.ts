@@ -1,6 +1,6 @@
 import { required } from '@tidegate/core';
 import { graphOf, type Task } from '@tidegate/definitions';
-import type { Actor } from '@tidegate/events';
+import { type Actor, queueLineage } from '@tidegate/events';
 import { abandonFlows, failureOf, VALIDATION_FAILED } from '@tidegate/pipelines';
 import { retryDelay } from './policies/retry.policy.js';
 import { advanceAfterSuccess, advanceRun, endRun } from './run.advancer.js';
@@ -95,6 +95,7 @@ async function recordResult(step: Step, attempt: AttemptRow, given: AttemptResul
     await abandonFlows(sql, attempt.id);
   }
   await recordEnd(sql, attempt, result);
+  if (step.sendsLineage) await queueLineage(sql, { kind: 'attempt', attempt_id: attempt.id, state: result.state });
   if (attempt.pipeline !== null) step.dispatches.push(...(await nextInLine(sql, attempt.pipeline)));
   if (attempt.kind === 'job') step.affectsOthers = true;
   return result;

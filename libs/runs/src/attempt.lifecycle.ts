@@ -1,30 +1,35 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { required, type Settings } from '@tidegate/core';
+import { required, type Settings, TidegateError, toFailure } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import type { Definitions, Task } from '@tidegate/definitions';
+import { queueLineage } from '@tidegate/events';
 import { SETTINGS } from '@tidegate/runtime';
-import { RUN_DATE } from '@tidegate/sql';
 import { endAttempt, taskOf } from './attempt.ending.js';
+import { startChildRun } from './child.run.js';
+import { advanceItems } from './for-each/item.advancer.js';
 import { MAX_LOST_WORKERS, WORKER_LOST } from './policies/retry.policy.js';
-import { createRun } from './run.admission.js';
 import { RunCoordinator } from './run.coordinator.js';
-import { jobOf } from './run.request.js';
 import type { Step } from './step.js';
 import {
   type AttemptResult,
   type AttemptRow,
   findAttempt,
   lockUnfinishedAttempt,
+  saveParameters,
   startIfFree,
 } from './stores/attempt.store.js';
 import { moveRun, type RunRow } from './stores/run.store.js';
+import { type NewItem, saveItems } from './stores/task-item.store.js';
 import { moveTasks } from './stores/task.store.js';
+import { valueFillerFor } from './values/value.filler.js';
 
 /** An attempt that a worker has started, with its run and the definition of its task. */
 export interface Claim {
   attempt: AttemptRow;
   run: RunRow;
   task: Task;
+  /** The run's parameters, and the task's own. */
+  parameters: Record<string, string>;
 }
 
 /** Whether a worker would run an attempt. */
@@ -73,6 +78,15 @@ export class AttemptLifecycle {
     });
   }
 
+  /** Records the items of a `for_each`, and starts the first. The attempt then goes on without its worker. */
+  fanOut(attempt: AttemptRow, items: readonly NewItem[], concurrency: number): Promise<void> {
+    return this.coordinator.onAttempt(attempt, async (step, run) => {
+      if (!(await lockUnfinishedAttempt(step.sql, attempt.id))) return;
+      await saveItems(step.sql, attempt.id, items, concurrency);
+      await advanceItems(step, run, { ...attempt, concurrency });
+    });
+  }
+
   /** Ends an attempt if its timeout or its lease has run out. Of any number of callers, one does. */
   expire(attempt: AttemptRow): Promise<void> {
     return this.coordinator.onAttempt(attempt, async (step, run) => {
@@ -92,12 +106,47 @@ export class AttemptLifecycle {
     const task = await taskOf(step, run, queued);
     const { pipelines } = await step.definitions.at(queued.revision, step.sql);
     const engine = engineOf(queued, pipelines);
-    const attempt = await startIfFree(step.sql, queued.id, { worker, engine }, this.leaseSeconds, task.timeoutMs);
+    const { sql } = step;
+    const { work } = task;
+    // A plain job task's whole work is to start its run. The end of that run ends the attempt.
+    const childJob = work.kind === 'job' && !work.forEach ? work.job : undefined;
+    const leaseSeconds = childJob === undefined ? this.leaseSeconds : undefined;
+    const started = await startIfFree(sql, queued.id, { worker, engine }, leaseSeconds, task.timeoutMs);
+    if (!started) return undefined;
+    if (run.state === 'QUEUED') await startRun(step, run);
+    await moveTasks(sql, run.id, [task.key], 'RUNNING');
+    if (step.sendsLineage) await queueLineage(sql, { kind: 'attempt', attempt_id: started.id, state: 'RUNNING' });
+
+    const attempt = await withOwnParameters(step, run, started, task);
     if (!attempt) return undefined;
-    if (run.state === 'QUEUED') await moveRun(step.sql, run, 'RUNNING');
-    await moveTasks(step.sql, run.id, [attempt.task], 'RUNNING');
-    await startChildRun(step, { attempt, run, task });
-    return { attempt, run, task };
+    if (childJob !== undefined) await startChildRun(step, run, attempt, childJob);
+    return { attempt, run, task, parameters: { ...run.parameters, ...attempt.parameters } };
+  }
+}
+
+async function startRun({ sql, sendsLineage }: Step, run: RunRow): Promise<void> {
+  await moveRun(sql, run, 'RUNNING');
+  if (sendsLineage) await queueLineage(sql, { kind: 'run', run_id: run.id, repair: run.repairs, state: 'RUNNING' });
+}
+
+/** Gives a started attempt its task's parameters. Where one needs a value that is missing, it ends the attempt, and gives nothing. */
+async function withOwnParameters(
+  step: Step,
+  run: RunRow,
+  attempt: AttemptRow,
+  task: Task,
+): Promise<AttemptRow | undefined> {
+  const written = Object.entries(task.parameters);
+  if (written.length === 0) return attempt;
+  const fill = await valueFillerFor(step.sql, run.id, Object.values(task.parameters));
+  try {
+    const parameters = Object.fromEntries(written.map(([name, text]) => [name, fill(text)]));
+    await saveParameters(step.sql, attempt.id, parameters);
+    return { ...attempt, parameters };
+  } catch (error) {
+    if (!(error instanceof TidegateError)) throw error;
+    await endAttempt(step, run, attempt, { state: 'FAILED', error: toFailure(error) });
+    return undefined;
   }
 }
 
@@ -111,28 +160,4 @@ function engineOf({ kind, pipeline }: AttemptRow, pipelines: Definitions['pipeli
   if (kind !== 'pipeline') return null;
   const cluster = pipeline === null ? undefined : pipelines.get(pipeline)?.cluster;
   return cluster ? 'spark' : 'duckdb';
-}
-
-/** A job task's whole work is to start its run. The end of that run ends the attempt. */
-async function startChildRun(step: Step, { attempt, run, task: { work } }: Claim): Promise<void> {
-  if (work.kind !== 'job') return;
-  const revision = await step.definitions.at(attempt.revision, step.sql);
-  const job = jobOf(revision, work.job);
-  const inherited = Object.entries(run.parameters).filter(([name]) => job.parameters.has(name));
-  await createRun(step, revision, job, {
-    trigger: 'job',
-    by: `the run ${run.id} of ${run.job}`,
-    request: {
-      parameters: { ...Object.fromEntries(inherited), ...work.parameters },
-      full_refresh: run.options.full_refresh === true && !run.options.repair,
-      force: run.options.force,
-    },
-    parent: {
-      attemptId: attempt.id,
-      runDate: run.parameters[RUN_DATE],
-      repair: run.options.repair,
-      of_past_date: run.options.of_past_date,
-    },
-    backfillId: run.backfill_id,
-  });
 }

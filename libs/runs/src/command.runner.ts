@@ -4,7 +4,7 @@ import { Inject, Injectable } from '@nestjs/common';
 import type { Command, CommandEnd } from '@tidegate/connectors';
 import { type ErrorReporter, messageOf, type Settings, systemCodeOf, TidegateError } from '@tidegate/core';
 import { Database } from '@tidegate/database';
-import { PROCESS_ROLES, type ProcessRoles, REPORTER, SETTINGS } from '@tidegate/runtime';
+import { currentSpan, PROCESS_ROLES, type ProcessRoles, REPORTER, SETTINGS } from '@tidegate/runtime';
 import type { Claim } from './attempt.lifecycle.js';
 import { lastLinesOf } from './command.output.js';
 import { saveLog } from './stores/attempt-log.store.js';
@@ -41,7 +41,7 @@ export class CommandRunner {
         'This worker may not run commands. Repair the run on one with --allow-commands.',
       );
     }
-    const variables = environmentOf(run, command, secrets);
+    const variables = environmentOf(claim, command, secrets);
     const earlier = this.outputs.get(claim) ?? '';
     let output = '';
     const collect = (text: string) => {
@@ -118,17 +118,17 @@ async function runProcess(
   }
 }
 
-/** A command's environment: a few of the worker's variables, the run's id and parameters, and the command's own. */
+/** A command's environment: a few of the worker's variables, the run's id, the task's parameters, its span, and the command's own. */
 function environmentOf(
-  run: Claim['run'],
+  { run, parameters }: Claim,
   { env, variables: own = {} }: Command,
   secrets: Settings['secrets'],
 ): NodeJS.ProcessEnv {
   const variables = new Map<string, string | undefined>();
   for (const name of INHERITED) variables.set(name, process.env[name]);
   variables.set('TIDEGATE_RUN_ID', run.id);
-  for (const [name, value] of Object.entries(run.parameters))
-    variables.set(`TIDEGATE_PARAM_${name.toUpperCase()}`, value);
+  variables.set('TRACEPARENT', currentSpan()?.traceparent);
+  for (const [name, value] of Object.entries(parameters)) variables.set(`TIDEGATE_PARAM_${name.toUpperCase()}`, value);
   for (const [name, value] of Object.entries(env)) variables.set(name, secrets.fill(value));
   return { ...Object.fromEntries(variables), ...own };
 }

@@ -16,7 +16,7 @@ export type { RunPage, RunView, TaskView } from './run.view.js';
 export { RunsModule } from './runs.module.js';
 export type { Step } from './step.js';
 export type { TaskLog } from './stores/attempt-log.store.js';
-export { expireAllLeases, isUpdating, statesOfAttempts } from './stores/attempt.store.js';
+export { type AttemptRow, expireAllLeases, findAttempt, isUpdating, statesOfAttempts } from './stores/attempt.store.js';
 export { findQuietWatch, lockFileWatch, noteHandledFiles, notePendingFiles } from './stores/file-watch.store.js';
 export {
   recentRuns,
@@ -55,7 +55,7 @@ export {
   forgetRowsInErrors,
   activeRuns,
 } from './stores/run-upkeep.store.js';
-export { findRunOfSlot, releaseFutureSlots, type RunRow } from './stores/run.store.js';
+export { findRun, findRunIfKept, findRunOfSlot, releaseFutureSlots, type RunRow } from './stores/run.store.js';
 export { loadTasks } from './stores/task.store.js';
 export { liveWorkers, type WorkerView } from './stores/worker.store.js';
 export { WORKER_NAME, WorkerHeartbeat } from './worker.heartbeat.js';

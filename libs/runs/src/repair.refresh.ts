@@ -1,10 +1,9 @@
 import type { Sql } from '@tidegate/database';
-import type { Definitions, Task } from '@tidegate/definitions';
+import { type Definitions, pipelinesRunBy, type Task } from '@tidegate/definitions';
 import { type RunRequest, tablesToRefresh } from './run.request.js';
 import { familyOf } from './stores/run-family.store.js';
 import { tablesRefreshedOrOvertaken } from './stores/run-search.store.js';
 import type { RunRow } from './stores/run.store.js';
-import { pipelinesRunBy } from './task.pipelines.js';
 
 /**
  * The tables that a repair of these tasks refreshes in full. `asked` is the `full_refresh` of the repair's request.

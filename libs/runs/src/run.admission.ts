@@ -1,12 +1,15 @@
 import { randomInt } from 'node:crypto';
+import { MAX_ITEM_CONCURRENCY } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import { cutoffAfter, dateIn, type Job } from '@tidegate/definitions';
 import type { Revision } from '@tidegate/revisions';
+import { currentSpan } from '@tidegate/runtime';
 import { RUN_DATE } from '@tidegate/sql';
 import { refuseFarDate } from './backfills/backfill.policy.js';
 import type { RunOptions } from './entities/run.entity.js';
 import { advanceRun } from './run.advancer.js';
 import { optionsOf, parametersOf, type RunRequest } from './run.request.js';
+import { traceStart } from './run.spans.js';
 import type { Step } from './step.js';
 import {
   admitRun,
@@ -16,7 +19,7 @@ import {
   lockRun,
   moveRun,
   type RunRow,
-  runsToAdmit,
+  waitingRuns,
 } from './stores/run.store.js';
 import { moveTasks, saveTasks } from './stores/task.store.js';
 
@@ -29,7 +32,10 @@ export interface NewRun {
    * The job task that starts the run, if one does. Such a run is never skipped for a full queue. It has its parent's
    * run date, and refreshes what its parent's repair does.
    */
-  parent?: { attemptId: string; runDate: string | undefined } & Pick<RunOptions, 'repair' | 'of_past_date'>;
+  parent?: { attemptId: string; runDate: string | undefined; traceparent: string | null } & Pick<
+    RunOptions,
+    'repair' | 'of_past_date' | 'concurrency'
+  >;
   /** The backfill that the run is part of. Such a run is never skipped either. */
   backfillId?: string | null;
   idempotency?: { key: string; hash: string };
@@ -60,13 +66,22 @@ export async function createRun(step: Step, revision: Revision, job: Job, run: N
   const options = {
     ...optionsOf(revision, job, request),
     repair: parent?.repair,
+    concurrency: parent?.concurrency,
     of_past_date: isOfPastDate || parent?.of_past_date,
   };
   const parameters = { ...parametersOf(job, request), [RUN_DATE]: parent?.runDate ?? request.run_date ?? ownDate };
-  const waitingRuns = await countWaitingRuns(sql, job);
-  const hasRoom = waitingRuns <= job.maxQueuedRuns || parent !== undefined || backfillId !== null;
+  const waiting = await countWaitingRuns(sql, job);
+  const hasRoom = waiting <= job.maxQueuedRuns || parent !== undefined || backfillId !== null;
+  const id = newRunId();
+  const cause = run.trigger === 'manual' ? currentSpan()?.traceparent : parent?.traceparent;
   const row = await insertRun(sql, {
-    id: newRunId(),
+    id,
+    traceparent: traceStart(
+      step,
+      'run',
+      { id, job: job.name, trigger: run.trigger, scheduled_for: scheduledFor ?? null },
+      cause,
+    ),
     job: job.name,
     trigger: run.trigger,
     started_by: run.by,
@@ -113,12 +128,14 @@ function repairWindow({ onNewFiles, timezone }: Job, slot: Date | undefined, now
   return isToday ? until : null;
 }
 
-/** Starts the runs and repairs that have waited longest, as far as `max_concurrent_runs` lets it. */
+/** Starts the runs and repairs that have waited longest, as far as `max_concurrent_runs`, or a `for_each`'s `concurrency`, lets it. */
 export async function admitRuns(step: Step, jobName: string): Promise<void> {
   const { sql, definitions } = step;
   await lockJob(sql, jobName);
-  const limit = (await definitions.current(sql)).jobs.get(jobName)?.maxConcurrentRuns ?? 1;
-  for (const { id } of await runsToAdmit(sql, jobName, limit)) {
+  const job = (await definitions.current(sql)).jobs.get(jobName);
+  const ownLimit = job?.hasOwnRunLimit ? job.maxConcurrentRuns : undefined;
+  for (const { id, options, under_way } of await waitingRuns(sql, jobName, ownLimit ?? MAX_ITEM_CONCURRENCY)) {
+    if (under_way > (ownLimit ?? options.concurrency ?? 1)) return;
     const run = await lockRun(sql, id);
     if (run.ended_at) continue;
     const timeoutMs = (await definitions.at(run.revision, sql)).jobs.get(jobName)?.timeoutMs;

@@ -1,4 +1,5 @@
 import { graphOf } from '@tidegate/definitions';
+import { queueLineage } from '@tidegate/events';
 import { finalState, nextStates, readiedAmong } from './policies/task.policy.js';
 import { alertOnRun, alertOnTasks } from './run.alerts.js';
 import { jobOf } from './run.request.js';
@@ -54,6 +55,8 @@ export async function endRun(
   note?: string,
 ): Promise<void> {
   await moveRun(step.sql, lockedRun, state, note);
+  if (step.sendsLineage)
+    await queueLineage(step.sql, { kind: 'run', run_id: lockedRun.id, repair: lockedRun.repairs, state });
   await alertOnRun(step, { ...lockedRun, state }, tasks);
   step.affectsOthers = true;
 }

@@ -1,17 +1,19 @@
 import { Inject, Injectable } from '@nestjs/common';
-import type { Clock, ErrorReporter } from '@tidegate/core';
+import type { Clock, ErrorReporter, Settings } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import { AttemptQueue } from '@tidegate/queue';
 import { DefinitionStore } from '@tidegate/revisions';
-import { CLOCK, REPORTER } from '@tidegate/runtime';
+import { CLOCK, REPORTER, SETTINGS, Tracing } from '@tidegate/runtime';
 import { endAttempt, stopRun } from './attempt.ending.js';
 import { advanceBackfill } from './backfills/backfill.advancer.js';
 import { idleBackfills } from './backfills/backfill.store.js';
+import { advanceItems } from './for-each/item.advancer.js';
 import { admitRuns } from './run.admission.js';
 import type { Step } from './step.js';
 import { type AttemptRow, lockUnfinishedAttempt } from './stores/attempt.store.js';
 import { jobTasksToEnd, orphanedRuns } from './stores/run-family.store.js';
 import { findRun, jobsWithWaitingRuns, lockRun, type RunRow } from './stores/run.store.js';
+import { forEachTasksToAdvance } from './stores/task-item.store.js';
 
 /** Runs the transactions that change runs, and then what follows from them. Only what was committed is enqueued. */
 @Injectable()
@@ -20,6 +22,8 @@ export class RunCoordinator {
     private readonly database: Database,
     private readonly definitions: DefinitionStore,
     private readonly queue: AttemptQueue,
+    private readonly tracing: Tracing,
+    @Inject(SETTINGS) private readonly settings: Settings,
     @Inject(CLOCK) private readonly clock: Clock,
     @Inject(REPORTER) private readonly report: ErrorReporter,
   ) {}
@@ -31,6 +35,8 @@ export class RunCoordinator {
         sql,
         definitions: this.definitions,
         now: this.clock.now(),
+        tracing: this.tracing,
+        sendsLineage: this.settings.lineage !== undefined,
         dispatches: [],
         affectsOthers: false,
       };
@@ -65,7 +71,7 @@ export class RunCoordinator {
   }
 
   /**
-   * Applies the end of a run or a job task to other runs: ends job tasks, cancels orphaned runs, and starts runs that
+   * Applies the end of a run or a job task to other runs: ends job tasks, goes on with each for_each, cancels orphaned runs, and starts runs that
    * waited and the next dates of backfills. Each gets a transaction of its own, so no two runs are locked in opposite orders.
    */
   async settle(): Promise<void> {
@@ -73,6 +79,10 @@ export class RunCoordinator {
     const ended = await jobTasksToEnd(database);
     await this.forEach(ended, 'ending a job task', (attempt) =>
       this.onAttempt(attempt, (step, run) => endJobTask(step, run, attempt, attempt.child)),
+    );
+
+    await this.forEach(await forEachTasksToAdvance(database), 'going on with a for_each', (attempt) =>
+      this.onAttempt(attempt, (step, run) => advanceItems(step, run, attempt)),
     );
 
     const orphans = await orphanedRuns(database);

@@ -1,12 +1,15 @@
+import type { RowAccess } from '@tidegate/access';
 import { required, showFailure } from '@tidegate/core';
 import type { InputReport, WaiverNote } from '@tidegate/gates';
 import { type FlowReport, showFlow } from '@tidegate/pipelines';
+import { traceIdOf } from '@tidegate/runtime';
 import { type Wait, type WaitingTask, waitOfRun, waitOfTask } from './policies/waiting.policy.js';
 import { isActive } from './run.states.js';
-import type { AttemptView, RunView, TaskView } from './run.view.js';
+import type { AttemptView, ItemView, RunView, TaskView } from './run.view.js';
 import type { AttemptRow } from './stores/attempt.store.js';
 import type { OuterRun } from './stores/run-family.store.js';
 import type { RunRow } from './stores/run.store.js';
+import type { TaskItem } from './stores/task-item.store.js';
 import type { TaskRow } from './stores/task.store.js';
 
 /** All that the views of some runs are made from, besides the runs' own rows. */
@@ -21,6 +24,7 @@ export interface RunDetails {
   runningUpdates: readonly AttemptRow[];
   /** The runs that the attempts of job tasks have started. */
   childRuns: readonly RunRow[];
+  items: readonly TaskItem[];
   /** By the id of a run. */
   outerRuns: ReadonlyMap<string, OuterRun>;
   /** By the id of a run. */
@@ -33,11 +37,11 @@ function timesOf({ created_at, started_at, ended_at }: RunRow | AttemptRow) {
   return { created_at: created_at.toISOString(), started_at: iso(started_at), ended_at: iso(ended_at) };
 }
 
-export function viewOfRun(run: RunRow, details: RunDetails, withValues: boolean): RunView {
+export function viewOfRun(run: RunRow, details: RunDetails, rows: RowAccess): RunView {
   const tasks = details.tasks.filter(({ run_id }) => run_id === run.id);
   const attemptsByTask = new Map<string, AttemptView[]>(tasks.map(({ key }) => [key, []]));
   for (const attempt of details.attempts.filter(({ run_id }) => run_id === run.id))
-    attemptsByTask.get(attempt.task)?.push(viewOfAttempt(attempt, details, withValues));
+    attemptsByTask.get(attempt.task)?.push(viewOfAttempt(attempt, details, rows));
 
   const activeKeys = new Set(tasks.filter(({ state }) => isActive(state)).map(({ key }) => key));
   const runWait = waitOfRun(run);
@@ -69,6 +73,7 @@ export function viewOfRun(run: RunRow, details: RunDetails, withValues: boolean)
     repair_until: iso(run.repair_until),
     outer_run: details.outerRuns.get(run.id) ?? null,
     backfill_id: run.backfill_id,
+    trace_id: traceIdOf(run.traceparent),
     waivers: details.waivers.get(run.id) ?? [],
     ...timesOf(run),
     tasks: taskViews,
@@ -90,13 +95,16 @@ function viewOfTask(task: TaskRow, attempts: AttemptView[], wait: Wait | undefin
     error: last?.error ?? null,
     outcome: last?.outcome ?? null,
     child_run_id: last?.child_run_id ?? null,
+    items: last?.items ?? null,
+    parameters: last?.parameters ?? null,
+    values: last?.values ?? null,
     inputs: last?.inputs ?? [],
     flows: last?.flows ?? [],
     attempts,
   };
 }
 
-function viewOfAttempt(attempt: AttemptRow, details: RunDetails, withValues: boolean): AttemptView {
+function viewOfAttempt(attempt: AttemptRow, details: RunDetails, rows: RowAccess): AttemptView {
   const { id } = attempt;
   return {
     id,
@@ -109,10 +117,25 @@ function viewOfAttempt(attempt: AttemptRow, details: RunDetails, withValues: boo
     not_before: attempt.not_before.toISOString(),
     engine: attempt.engine,
     spark_application_id: attempt.spark_application_id,
-    error: attempt.error && showFailure(attempt.error, withValues),
+    error: attempt.error && showFailure(attempt.error, rows.seesEverything),
     outcome: attempt.outcome,
     child_run_id: details.childRuns.find(({ parent_attempt }) => parent_attempt === id)?.id ?? null,
+    items: itemsOf(attempt, details),
+    parameters: attempt.parameters,
+    values: rows.seesEverything ? attempt.task_values : null,
     inputs: details.inputs.get(id) ?? [],
-    flows: (details.flows.get(id) ?? []).map((flow) => showFlow(flow, withValues)),
+    flows: (details.flows.get(id) ?? []).map((flow) => viewOfFlow(flow, rows)),
   };
+}
+
+function itemsOf({ id, concurrency }: AttemptRow, { items }: RunDetails): ItemView[] | null {
+  if (concurrency === null) return null;
+  const own = items.filter(({ attempt_id }) => attempt_id === id);
+  return own.map(({ parameters, run_id, state }) => ({ parameters, run_id, state }));
+}
+
+/** A sample has the dataset's own columns. An error can quote a value of any input. */
+function viewOfFlow(flow: FlowReport, rows: RowAccess): FlowReport {
+  const shown = showFlow(flow, rows.seesUnpassedRowsOf(flow.dataset));
+  return { ...shown, error: flow.error && showFailure(flow.error, rows.seesEverything) };
 }

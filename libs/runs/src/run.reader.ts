@@ -1,4 +1,5 @@
 import { Injectable } from '@nestjs/common';
+import type { RowAccess } from '@tidegate/access';
 import { suggest, TidegateError } from '@tidegate/core';
 import { Database, type Sql } from '@tidegate/database';
 import { inputsOfAttempts } from '@tidegate/gates';
@@ -11,26 +12,27 @@ import { outerRunsOf, runsStartedBy } from './stores/run-family.store.js';
 import { waiversOf } from './stores/run-history.store.js';
 import { listRuns, type RunFilter } from './stores/run-search.store.js';
 import { findRun, type RunRow } from './stores/run.store.js';
+import { loadItems } from './stores/task-item.store.js';
 import { loadTasks, type TaskRow } from './stores/task.store.js';
 
-/** Reads runs as the API shows them. `withValues` says whether the caller may see the values of rows. */
+/** Reads runs as the API shows them. They have only the values of rows that the caller may see. */
 @Injectable()
 export class RunReader {
   constructor(private readonly database: Database) {}
 
-  get(id: string, withValues: boolean): Promise<RunView> {
+  get(id: string, rows: RowAccess): Promise<RunView> {
     return this.database.snapshot(async (sql) => {
       const run = await findRun(sql, id);
-      return viewOfRun(run, await loadRunDetails(sql, [run]), withValues);
+      return viewOfRun(run, await loadRunDetails(sql, [run]), rows);
     });
   }
 
   /** A page of runs, newest first. */
-  list(filter: RunFilter, withValues: boolean): Promise<RunPage> {
+  list(filter: RunFilter, rows: RowAccess): Promise<RunPage> {
     return this.database.snapshot(async (sql) => {
       const page = await listRuns(sql, filter);
       const details = await loadRunDetails(sql, page.items);
-      return { ...page, items: page.items.map((run) => viewOfRun(run, details, withValues)) };
+      return { ...page, items: page.items.map((run) => viewOfRun(run, details, rows)) };
     });
   }
 
@@ -70,7 +72,10 @@ async function loadRunDetails(sql: Sql, runs: readonly RunRow[]): Promise<RunDet
   const updateIds = attempts
     .filter(({ pipeline, state }) => pipeline !== null && state !== 'QUEUED')
     .map(({ id }) => id);
-  const jobTaskIds = attempts.filter(({ kind }) => kind === 'job').map(({ id }) => id);
+  const jobTaskIds = attempts
+    .filter(({ kind, concurrency }) => kind === 'job' && concurrency === null)
+    .map(({ id }) => id);
+  const forEachIds = attempts.filter(({ concurrency }) => concurrency !== null).map(({ id }) => id);
   const [flows, inputs] = await Promise.all([flowsOfAttempts(sql, updateIds), inputsOfAttempts(sql, updateIds)]);
   return {
     tasks,
@@ -79,6 +84,7 @@ async function loadRunDetails(sql: Sql, runs: readonly RunRow[]): Promise<RunDet
     inputs,
     runningUpdates: attempts.some(({ state }) => state === 'QUEUED') ? await runningUpdates(sql) : [],
     childRuns: jobTaskIds.length > 0 ? await runsStartedBy(sql, jobTaskIds) : [],
+    items: forEachIds.length > 0 ? await loadItems(sql, forEachIds) : [],
     outerRuns: await outerRunsOf(sql, runs),
     waivers: await waiversOf(sql, runs),
   };

@@ -1,16 +1,19 @@
-import { requireAsSeen, TidegateError } from '@tidegate/core';
+import { requireAsSeen, required, TidegateError } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import type { Job } from '@tidegate/definitions';
 import { type Actor, audit, recordEvents } from '@tidegate/events';
 import type { WaiverNote } from '@tidegate/gates';
 import { type FlowReport, saveWaiver } from '@tidegate/pipelines';
+import { currentSpan } from '@tidegate/runtime';
 import { planRepair } from './policies/repair.policy.js';
 import { planWaivers, refuseBypassed, type WaiverRequest } from './policies/waiver.policy.js';
 import { planRefresh } from './repair.refresh.js';
 import { admitRuns } from './run.admission.js';
 import { jobOf, pipelinesOf } from './run.request.js';
+import { traceStart } from './run.spans.js';
 import { isActive } from './run.states.js';
 import type { Step } from './step.js';
+import { findAttempt } from './stores/attempt.store.js';
 import { flowsUnder } from './stores/run-family.store.js';
 import { findRun, lockJob, lockRun, moveRun, startRepair } from './stores/run.store.js';
 import { leaveOutTasks, loadTasks, moveTasks, saveTasks, type TaskRow } from './stores/task.store.js';
@@ -78,8 +81,9 @@ export async function repairRun(step: Step, runId: string, request: RepairReques
     revision: revision.number,
     parameters,
     options: { ...run.options, repair: refresh },
+    traceparent: traceStart(step, 'repair', run, currentSpan()?.traceparent),
   });
-  await saveWaivers(sql, runId, waivers, parameters);
+  await saveWaivers(sql, runId, waivers);
   const details = {
     repair: run.repairs + 1,
     tasks: keys,
@@ -108,13 +112,11 @@ async function failedAttemptsOf(sql: Sql, tasks: readonly TaskRow[]) {
   return attempts;
 }
 
-async function saveWaivers(
-  sql: Sql,
-  runId: string,
-  waivers: readonly PlannedWaiver[],
-  parameters: Record<string, string>,
-): Promise<void> {
+async function saveWaivers(sql: Sql, runId: string, waivers: readonly PlannedWaiver[]): Promise<void> {
   for (const { task, ...waiver } of waivers) {
+    // The attempt can be in a run under this one, and its task can have parameters of its own.
+    const attempt = required(await findAttempt(sql, waiver.attemptId), 'the attempt that failed');
+    const parameters = { ...(await findRun(sql, attempt.run_id)).parameters, ...attempt.parameters };
     await saveWaiver(sql, { ...waiver, parameters });
     await recordEvents(sql, [
       {

@@ -14,6 +14,14 @@ interface Timed {
   ended_at: string | null;
 }
 
+/** One item of a `for_each`. */
+export interface ItemView {
+  parameters: Record<string, string>;
+  /** Null until the item's turn has come. An item that succeeded in an earlier attempt has that attempt's run. */
+  run_id: string | null;
+  state: RunState | null;
+}
+
 export interface AttemptView extends Timed {
   id: string;
   number: number;
@@ -32,12 +40,21 @@ export interface AttemptView extends Timed {
   outcome: boolean | null;
   /** The run that a job task started. */
   child_run_id: string | null;
+  /** The items of a `for_each`, once they are known. */
+  items: ItemView[] | null;
+  /** The task's own parameters. */
+  parameters: Record<string, string> | null;
+  /** What the attempt hands to later tasks. Only a caller who may see all rows gets that. */
+  values: Record<string, string> | null;
   inputs: InputReport[];
   flows: FlowReport[];
 }
 
 /** A task as the API gives it. The fields that it shares with `AttemptView` are those of its last attempt. */
-export interface TaskView extends Pick<AttemptView, 'error' | 'outcome' | 'child_run_id' | 'inputs' | 'flows'> {
+export interface TaskView extends Pick<
+  AttemptView,
+  'error' | 'outcome' | 'child_run_id' | 'items' | 'parameters' | 'values' | 'inputs' | 'flows'
+> {
   key: string;
   kind: TaskKind;
   /** Whether the task starts a command or a program. It then has a log, and needs a worker that allows commands. */
@@ -79,6 +96,8 @@ export interface RunView extends Timed {
   outer_run: OuterRun | null;
   /** The backfill that the run is part of. */
   backfill_id: string | null;
+  /** The trace of the run, or of its last repair. Null where traces are off. */
+  trace_id: string | null;
   /** The waivers that this run's repairs gave, oldest first. */
   waivers: WaiverNote[];
   tasks: TaskView[];

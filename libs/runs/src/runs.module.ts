@@ -7,10 +7,12 @@ import { AttemptLifecycle } from './attempt.lifecycle.js';
 import { AttemptRunner } from './attempt.runner.js';
 import { BackfillLauncher } from './backfills/backfill.launcher.js';
 import { CommandRunner } from './command.runner.js';
+import { ItemPlanner } from './for-each/item.planner.js';
 import { Reconciler } from './reconciler.js';
 import { RunCoordinator } from './run.coordinator.js';
 import { RunLauncher } from './run.launcher.js';
 import { RunReader } from './run.reader.js';
+import { TaskPerformer } from './task.performer.js';
 
 /** Runs, their tasks and their attempts: how they start, move on, are repaired and end. */
 @Module({
@@ -20,10 +22,12 @@ import { RunReader } from './run.reader.js';
     AttemptRunner,
     BackfillLauncher,
     CommandRunner,
+    ItemPlanner,
     Reconciler,
     RunCoordinator,
     RunLauncher,
     RunReader,
+    TaskPerformer,
   ],
   exports: [AttemptRunner, BackfillLauncher, RunCoordinator, RunLauncher, RunReader],
 })

@@ -10,3 +10,5 @@ export { ProcessState } from './process.state.js';
 export { Resources } from './resources.js';
 export { makeStateFolder } from './state.folder.js';
 export { ALERT_LISTENER, CLOCK, FAULT_POINTS, LOG, PROCESS_ROLES, REPORTER, SETTINGS } from './tokens.js';
+export { currentSpan, enterSpan, inSpan, type Span, untilEnd } from './tracing/span.js';
+export { traceIdOf, Tracing } from './tracing/tracing.js';

@@ -1,5 +1,6 @@
 import { type ErrorReporter, explainDiskError, messageOf, type Secrets, TidegateError } from '@tidegate/core';
 import { pino } from 'pino';
+import { currentSpan } from './tracing/span.js';
 
 export type LogFields = Readonly<Record<string, string | number | null | undefined>>;
 
@@ -11,6 +12,7 @@ interface Entry {
   level: string;
   message: string;
   run_id?: string | null;
+  trace_id?: string;
   stack?: string;
 }
 
@@ -23,6 +25,7 @@ export function createLog(format: 'json' | 'text', secrets: Secrets): Log {
       messageKey: 'message',
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (level) => ({ level }) },
+      mixin: () => ({ trace_id: currentSpan()?.traceId, span_id: currentSpan()?.spanId }),
       redact: { paths: ['*'], censor: mask },
     },
     { write: (json) => process.stderr.write(format === 'json' ? json : asText(JSON.parse(json) as Entry)) },
@@ -30,11 +33,12 @@ export function createLog(format: 'json' | 'text', secrets: Secrets): Log {
   return (level, message, fields = {}) => logger[level](fields, secrets.mask(message));
 }
 
-function asText({ time, level, message, run_id, stack }: Entry): string {
+function asText({ time, level, message, run_id, trace_id, stack }: Entry): string {
   let text = message;
   if (level === 'error') text = `${time} ${text}`;
   if (level === 'warn') text = `warning: ${text}`;
   if (run_id) text += ` (run ${run_id})`;
+  if (trace_id) text += ` (trace ${trace_id})`;
   if (stack) text += `\n${stack}`;
   return `${text}\n`;
 }

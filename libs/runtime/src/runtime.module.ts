@@ -6,6 +6,7 @@ import type { ProcessOptions } from './process.options.js';
 import { ProcessState } from './process.state.js';
 import { Resources } from './resources.js';
 import { ALERT_LISTENER, CLOCK, FAULT_POINTS, LOG, PROCESS_ROLES, REPORTER, SETTINGS } from './tokens.js';
+import { Tracing } from './tracing/tracing.js';
 
 const doNothing = () => undefined;
 
@@ -24,6 +25,14 @@ export class RuntimeModule {
       { provide: FAULT_POINTS, useValue: faultPoints ?? doNothing },
       { provide: ALERT_LISTENER, useValue: onAlert ?? doNothing },
       { provide: Resources, useValue: resources },
+      {
+        provide: Tracing,
+        useFactory: () =>
+          resources.open(
+            () => Tracing.open(settings, report),
+            (tracing) => tracing.close(),
+          ),
+      },
       ProcessState,
       DutyRunner,
     ];

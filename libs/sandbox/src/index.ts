@@ -15,5 +15,5 @@ export {
   TABLE_CHANGES,
   type TableDiff,
 } from './server/sandbox.answers.js';
-export type { DiffRequest, InputsRequest, PreviewRequest, Rights } from './server/sandbox.request.js';
+export type { DiffRequest, InputsRequest, PreviewRequest } from './server/sandbox.request.js';
 export { checkParameters, parametersFor } from './parameters.js';

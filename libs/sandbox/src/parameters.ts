@@ -1,5 +1,5 @@
 import { type Place, suggest, TidegateError } from '@tidegate/core';
-import type { Dataset, Definitions, Job } from '@tidegate/definitions';
+import { type Dataset, defaultsFor, type Definitions, type Job } from '@tidegate/definitions';
 import type { Read } from '@tidegate/engine';
 import { RUN_DATE } from '@tidegate/sql';
 
@@ -10,7 +10,8 @@ type Jobs = Pick<Definitions, 'jobs'>;
 export function defaultParameters({ jobs }: Jobs, datasets: readonly Dataset[]): Values {
   const runsOne = ({ tasks }: Job) => tasks.some((task) => datasets.some(({ pipeline }) => pipeline === task.pipeline));
   const lastFirst = [...jobs.values()].filter(runsOne).sort((a, b) => b.name.localeCompare(a.name));
-  return Object.fromEntries(lastFirst.flatMap(({ parameters }) => [...parameters]));
+  const pipelines = datasets.map(({ pipeline }) => pipeline);
+  return Object.fromEntries(lastFirst.flatMap((job) => Object.entries(defaultsFor(job, pipelines))));
 }
 
 /** The values to run these datasets with: those that are `given`, else the jobs' defaults, and for `run_date` the day of `now`. */

@@ -6,3 +6,5 @@ export { examineSchedules } from './schedule.rewinder.js';
 export { Scheduler } from './scheduler.js';
 export { SchedulesModule } from './schedules.module.js';
 export { deleteOldMissedSlots } from './slot.store.js';
+export { renameInWatches } from './table-watch.store.js';
+export { TableWatcher } from './table.watcher.js';

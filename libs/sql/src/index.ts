@@ -131,3 +131,4 @@ export {
   wideningsBetween,
   withScalarsOf,
 } from './type.widening.js';
+export { type ColumnOrigin, mergeOrigins, OriginTracker } from './translation/origin.tracker.js';

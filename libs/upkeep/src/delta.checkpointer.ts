@@ -6,20 +6,27 @@ import { ENGINE, type Engine } from '@tidegate/engine';
 import {
   CHECKPOINT_SCHEMA,
   checkpointActions,
+  contentOfEntry,
   dataOfFiles,
-  filesOf,
   findLakeTable,
+  forgetDeltaCheckpoint,
   Lake,
   type LakeTable,
   type LogFault,
-  loggedFilesOf,
   noteDeltaCheckpoint,
+  tablesWithoutFirstCheckpoint,
 } from '@tidegate/lake';
 import { asInput, queryOver, writeRows } from '@tidegate/pipelines';
 import { parseSchema } from '@tidegate/sql';
 import { Stores } from '@tidegate/storage';
 
-const EVERY_VERSIONS = 10;
+const EVERY_ENTRIES = 10;
+
+/** The entry of which a table's log needs a checkpoint now, if any. */
+function dueCheckpointOf({ first_entry, published_version, checkpoint_version }: LakeTable): number | undefined {
+  if (checkpoint_version < first_entry) return published_version >= first_entry ? first_entry : undefined;
+  return published_version >= checkpoint_version + EVERY_ENTRIES ? published_version : undefined;
+}
 
 /** Sums up a table's Delta log in a checkpoint, so that other programs needn't read all its entries. */
 @Injectable()
@@ -31,35 +38,46 @@ export class DeltaCheckpointer {
     private readonly stores: Stores,
   ) {}
 
-  /** Returns whether one was due. */
+  /** Returns whether one was due. A log that has begun afresh gets the one that it begins with, and loses its earlier entries. */
   async checkpoint(name: string, signal: AbortSignal): Promise<boolean> {
-    const { database } = this;
-    const { folder, tables } = this.lake;
+    const { database, lake } = this;
     const table = await findLakeTable(database, name);
-    if (!table || table.published_version < table.checkpoint_version + EVERY_VERSIONS) return false;
+    const number = table ? dueCheckpointOf(table) : undefined;
+    if (!table || number === undefined) return false;
 
-    const number = table.published_version;
-    const version = await tables.version(database, name, number);
-    const actions = checkpointActions(table.id, version, await loggedFilesOf(database, version));
-    await this.write(actions, folder.logPath(name, number, 'checkpoint.parquet'), signal);
-    await folder.store.write(
-      folder.lastCheckpointPath(name),
-      JSON.stringify({ version: number, size: actions.length }),
-    );
+    const content = await contentOfEntry(database, table, number);
+    if (content) {
+      const actions = checkpointActions(table.id, content.version, content.files);
+      await this.write(actions, lake.folder.logPath(name, number, 'checkpoint.parquet'), signal);
+      const pointer = JSON.stringify({ version: number, size: actions.length });
+      await lake.folder.store.write(lake.folder.lastCheckpointPath(name), pointer);
+    }
+    if (table.first_entry > 0) await lake.publisher.removeEarlierEntries(table);
     await noteDeltaCheckpoint(database, name, number);
-    return true;
+
+    // If the log has begun afresh meanwhile, what was just written is among what must go.
+    if ((await findLakeTable(database, name))?.first_entry === table.first_entry) return true;
+    await forgetDeltaCheckpoint(database, name);
+    return this.checkpoint(name, signal);
   }
 
-  /** Reads a table's newest checkpoint back. It gives a fault where that can't be read, or has other files than its version. */
-  async findFaults({ name, checkpoint_version: number }: LakeTable, signal: AbortSignal): Promise<LogFault[]> {
-    const { folder, tables } = this.lake;
-    const location = folder.logPath(name, number, 'checkpoint.parquet');
+  /** A log that begins after entry 0 can't be read until its first entry has a checkpoint. This writes those that are missing. */
+  async writeFirstCheckpoints(signal: AbortSignal): Promise<void> {
+    for (const { name } of await tablesWithoutFirstCheckpoint(this.database)) await this.checkpoint(name, signal);
+  }
+
+  /** Reads a table's newest checkpoint back. It gives a fault where that can't be read, or has other files than its entry. */
+  async findFaults(table: LakeTable, signal: AbortSignal): Promise<LogFault[]> {
+    const { folder } = this.lake;
+    const number = table.checkpoint_version;
+    const location = folder.logPath(table.name, number, 'checkpoint.parquet');
     // The publisher reports a checkpoint that is missing.
     if (number === 0 || !(await folder.store.stat(location))) return [];
 
-    const files = await filesOf(this.database, await tables.version(this.database, name, number), ['data']);
-    const logged = await this.pathsIn(location, files.length + 1, signal);
-    const isSame = isDeepStrictEqual(logged?.sort(), files.map(({ path }) => path).sort());
+    const content = await contentOfEntry(this.database, table, number);
+    if (!content) return [];
+    const logged = await this.pathsIn(location, content.files.length + 1, signal);
+    const isSame = isDeepStrictEqual(logged?.sort(), content.files.map(({ path }) => path).sort());
     return isSame ? [] : [{ location, fault: 'different' }];
   }
 

@@ -1,3 +1,5 @@
+export { DeltaLogKeeper } from './delta-log.keeper.js';
+export { DeltaCheckpointer } from './delta.checkpointer.js';
 export { BackupReader } from './backup/backup.reader.js';
 export { BackupWriter } from './backup/backup.writer.js';
 export { describeDamage, findDamage } from './damage.finder.js';

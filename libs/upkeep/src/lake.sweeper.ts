@@ -55,8 +55,8 @@ export class LakeSweeper {
     // In another folder than the lake, these would be someone else's files, or none.
     await this.lake.requireMounted();
     // With an older copy of the database, the files of the newest versions would look like orphans.
-    const newest = (await findLakeTable(this.database, table))?.version ?? -1;
-    if (await this.lake.publisher.isLogAhead(table, newest)) throw lakeAhead(this.lake.folder, table, newest + 1);
+    const ahead = await this.lake.publisher.entryAhead(table, await findLakeTable(this.database, table));
+    if (ahead !== undefined) throw lakeAhead(this.lake.folder, table, ahead);
     // Versions are marked before their files go, so a reader is refused, and never gets part of one.
     const { doomed, expiring } = await this.database.transaction((sql) => chooseFiles(sql, table, files, request));
     if (!request.isDryRun) await this.remove(doomed, files, signal);

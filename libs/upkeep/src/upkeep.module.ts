@@ -3,10 +3,11 @@ import { DatabaseModule } from '@tidegate/database';
 import { TaskEngineModule } from '@tidegate/engine';
 import { LakeModule } from '@tidegate/lake';
 import { OperationsModule } from '@tidegate/operations';
-import { ViewVerifier } from '@tidegate/pipelines';
+import { PipelinesModule, ViewVerifier } from '@tidegate/pipelines';
 import { QueriesModule } from '@tidegate/queries';
 import { RevisionsModule } from '@tidegate/revisions';
 import { BackupWriter } from './backup/backup.writer.js';
+import { DeltaLogKeeper } from './delta-log.keeper.js';
 import { DeltaCheckpointer } from './delta.checkpointer.js';
 import { ErasureKeeper } from './erasures/erasure.keeper.js';
 import { TablePurger } from './erasures/table.purger.js';
@@ -19,10 +20,19 @@ import { Upkeep } from './upkeep.js';
 
 /** Keeps the lake and the database small and sound, and makes backups of them. */
 @Module({
-  imports: [DatabaseModule, RevisionsModule, LakeModule, TaskEngineModule, QueriesModule, OperationsModule],
+  imports: [
+    DatabaseModule,
+    RevisionsModule,
+    LakeModule,
+    TaskEngineModule,
+    PipelinesModule,
+    QueriesModule,
+    OperationsModule,
+  ],
   providers: [
     BackupWriter,
     DeltaCheckpointer,
+    DeltaLogKeeper,
     LakeScrubber,
     LakeSweeper,
     LakeVerifier,
@@ -33,6 +43,6 @@ import { Upkeep } from './upkeep.js';
     TableDropper,
     TableRenamer,
   ],
-  exports: [BackupWriter, ErasureKeeper, LakeVerifier, TableDropper, TableRenamer, Upkeep],
+  exports: [BackupWriter, DeltaLogKeeper, ErasureKeeper, LakeVerifier, TableDropper, TableRenamer, Upkeep],
 })
 export class UpkeepModule {}

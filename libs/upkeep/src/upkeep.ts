@@ -2,13 +2,13 @@ import { Inject, Injectable } from '@nestjs/common';
 import { type Clock, type ErrorReporter, type Settings, TidegateError, toFailure } from '@tidegate/core';
 import { Database, noteDuty } from '@tidegate/database';
 import { type Actor, audit } from '@tidegate/events';
-import { findLakeTable, Lake, namesWithLeftFolders, removeLeftFolder } from '@tidegate/lake';
+import { Lake, namesWithLeftFolders, removeLeftFolder } from '@tidegate/lake';
 import { Compactor, OperationDispatcher } from '@tidegate/operations';
 import { deletePastCheckpoints, openErasures } from '@tidegate/pipelines';
 import { DefinitionStore } from '@tidegate/revisions';
 import { CLOCK, Duty, REPORTER, SETTINGS } from '@tidegate/runtime';
 import { describeDamage, findDamage } from './damage.finder.js';
-import { DeltaCheckpointer } from './delta.checkpointer.js';
+import { DeltaLogKeeper } from './delta-log.keeper.js';
 import { ErasureKeeper } from './erasures/erasure.keeper.js';
 import { type Pruned, pruneHistory } from './history.pruner.js';
 import { LakeScrubber } from './lake.scrubber.js';
@@ -45,7 +45,7 @@ export class Upkeep {
     private readonly scrubber: LakeScrubber,
     private readonly compactor: Compactor,
     private readonly operations: OperationDispatcher,
-    private readonly checkpointer: DeltaCheckpointer,
+    private readonly logs: DeltaLogKeeper,
     private readonly erasures: ErasureKeeper,
     @Inject(SETTINGS) private readonly settings: Settings,
     @Inject(CLOCK) private readonly clock: Clock,
@@ -67,8 +67,8 @@ export class Upkeep {
     // One clock that has leapt ahead must not make everything look old.
     const { now } = await database.one<{ now: Date }>('SELECT least(now(), $1) AS now', [this.clock.now()]);
     const daysAgo = (days: number) => new Date(now.getTime() - days * DAY_MS);
-    const { pipelines } = await this.definitions.current();
-    const used = await database.snapshot((sql) => versionsInUse(sql, [...pipelines.keys()]));
+    const definitions = await this.definitions.current();
+    const used = await database.snapshot((sql) => versionsInUse(sql, definitions));
     const report = emptyReport(
       isDryRun,
       await pruneHistory(database, daysAgo(settings.keepRunsDays), isDryRun, signal),
@@ -141,10 +141,9 @@ export class Upkeep {
   }
 
   private async keepUpLog(name: string, report: UpkeepReport, signal: AbortSignal): Promise<void> {
-    const table = await findLakeTable(this.database, name);
-    if (!table) return;
-    report.log_entries_restored += await this.lake.publisher.restoreLostEntries(table);
-    if (await this.checkpointer.checkpoint(name, signal)) report.checkpoints_written++;
+    const { restored, isCheckpointed } = await this.logs.keepUp(name, signal);
+    report.log_entries_restored += restored;
+    if (isCheckpointed) report.checkpoints_written++;
   }
 
   private async checkFiles(report: UpkeepReport, signal: AbortSignal): Promise<void> {

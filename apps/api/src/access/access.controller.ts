@@ -1,12 +1,12 @@
 import { Body, Controller, Delete, Get, Param, Post, Query } from '@nestjs/common';
-import { type Identity, TokenStore } from '@tidegate/access';
+import { grantOf, type Identity, type RowAccess, TokenStore } from '@tidegate/access';
 import { Database, type PageRequest } from '@tidegate/database';
 import { readAudit } from '@tidegate/events';
 import { z } from 'zod';
 import { Answers } from '../http/answers.decorator.js';
 import { listOf, lookupSchema, pageSchema, type Reasoned, reasonSchema } from '../http/common.schemas.js';
 import { auditEntrySchema, tokenRequestSchema, tokenSchema } from './access.schemas.js';
-import { Caller } from './auth.guard.js';
+import { Caller, CallerRows } from './auth.guard.js';
 
 @Controller()
 export class AccessController {
@@ -24,10 +24,11 @@ export class AccessController {
   @Post('tokens')
   @Answers('admin', 'Make a token. Only this answer shows it.', tokenSchema.extend({ token: z.string() }), 201)
   createToken(
-    @Body({ schema: tokenRequestSchema }) { name, role, read_rows, reason }: z.output<typeof tokenRequestSchema>,
+    @Body({ schema: tokenRequestSchema }) { name, expires_at, reason, ...grant }: z.output<typeof tokenRequestSchema>,
     @Caller() caller: Identity,
   ) {
-    return this.tokens.create({ name, role, read_rows: read_rows ?? role === 'admin' }, { name: caller.name, reason });
+    const expiry = expires_at ? new Date(expires_at) : null;
+    return this.tokens.create({ name, ...grantOf(grant) }, expiry, { name: caller.name, reason });
   }
 
   @Delete('tokens/:name')
@@ -42,7 +43,7 @@ export class AccessController {
 
   @Get('audit')
   @Answers('operator', 'List who changed what, when and why, newest first', listOf(auditEntrySchema))
-  listAudit(@Query({ schema: pageSchema }) page: PageRequest, @Caller() caller: Identity) {
-    return readAudit(this.database, page, caller.read_rows);
+  listAudit(@Query({ schema: pageSchema }) page: PageRequest, @CallerRows() rows: RowAccess) {
+    return readAudit(this.database, page, (table) => rows.seesUnpassedRowsOf(table));
   }
 }

@@ -1,5 +1,5 @@
 import { Body, Controller, Delete, Get, Post, Req, Res } from '@nestjs/common';
-import { SessionStore } from '@tidegate/access';
+import { OidcProvider, SessionStore } from '@tidegate/access';
 import { TidegateError } from '@tidegate/core';
 import type { Request, Response } from 'express';
 import type { z } from 'zod';
@@ -13,6 +13,7 @@ export class SessionController {
   constructor(
     private readonly sessions: SessionStore,
     private readonly limiter: RequestLimiter,
+    private readonly provider: OidcProvider,
   ) {}
 
   @Get()
@@ -20,7 +21,7 @@ export class SessionController {
   async getSession(@Req() request: Request) {
     const session = sessionOf(request);
     const identity = session ? await this.sessions.identify(session) : undefined;
-    return { identity: identity ?? null };
+    return { identity: identity ?? null, sso: this.provider.isConfigured };
   }
 
   @Post()
@@ -43,7 +44,7 @@ export class SessionController {
         'The server does not know this token. Check it, or ask an admin for a new one.',
       );
     setSession(request, response, opened.session);
-    return { identity: opened.identity };
+    return { identity: opened.identity, sso: this.provider.isConfigured };
   }
 
   @Delete()
@@ -52,6 +53,6 @@ export class SessionController {
     const session = sessionOf(request);
     if (session) await this.sessions.close(session);
     setSession(request, response, undefined);
-    return { identity: null };
+    return { identity: null, sso: this.provider.isConfigured };
   }
 }

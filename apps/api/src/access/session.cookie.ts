@@ -26,6 +26,11 @@ export function requireOwnPage({ method, headers }: Request): void {
     );
 }
 
+/** The token in the request's `Authorization` header, if there is one. */
+export function bearerOf({ headers }: Request): string | undefined {
+  return /^Bearer +(\S.*)$/i.exec(headers.authorization ?? '')?.[1];
+}
+
 /** The session in the request's cookie, if there is one. Throws if the request didn't come from the console. */
 export function sessionOf(request: Request): string | undefined {
   const session = parseCookie(request.headers.cookie ?? '')[nameFor(request)] || undefined;
@@ -34,13 +39,18 @@ export function sessionOf(request: Request): string | undefined {
 }
 
 /** Sets the session's cookie or, without a session, clears it. */
-export function setSession(request: Request, response: Response, session: string | undefined): void {
+export function setSession(
+  request: Request,
+  response: Response,
+  session: string | undefined,
+  // Behind a TLS proxy, only the browser's `Origin` tells that the page is on HTTPS.
+  pageUrl = request.headers.origin,
+): void {
   const options = {
     httpOnly: true,
     sameSite: 'strict',
     path: '/api/',
-    // Behind a TLS proxy, only the browser's `Origin` tells that the page is on HTTPS.
-    secure: request.headers.origin?.startsWith('https:'),
+    secure: pageUrl?.startsWith('https:'),
   } as const;
   if (session === undefined) response.clearCookie(nameFor(request), options);
   else response.cookie(nameFor(request), session, { ...options, maxAge: SESSION_DAYS * 86_400_000 });

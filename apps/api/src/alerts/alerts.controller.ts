@@ -1,8 +1,8 @@
 import { Body, Controller, Get, Param, Post, Query } from '@nestjs/common';
-import type { Identity } from '@tidegate/access';
+import { type Identity, RowAccess } from '@tidegate/access';
 import { AlertCourier } from '@tidegate/alerts';
 import { Database } from '@tidegate/database';
-import { type AlertDelivery, type DeliveryFilter, listDeliveries, withoutRows } from '@tidegate/events';
+import { type Alert, type AlertDelivery, type DeliveryFilter, listDeliveries, withoutRows } from '@tidegate/events';
 import type { z } from 'zod';
 import { Caller } from '../access/auth.guard.js';
 import { Answers } from '../http/answers.decorator.js';
@@ -10,9 +10,15 @@ import { listOf, lookupSchema, type Reasoned, reasonSchema } from '../http/commo
 import { alertSchema, deliveryFilterSchema, deliverySchema, resendRequestSchema } from './alerts.schemas.js';
 
 /** An alert for one destination as the caller may see it, without the fields that only its sender uses. */
-function deliveryView(stored: AlertDelivery, { read_rows }: Identity) {
+function deliveryView(stored: AlertDelivery, caller: Identity) {
   const { position: _position, reached: _reached, refusals: _refusals, alert, ...delivery } = stored;
-  return { ...delivery, alert: read_rows ? alert : withoutRows(alert) };
+  return { ...delivery, alert: alertView(alert, new RowAccess(caller)) };
+}
+
+function alertView(alert: Alert, access: RowAccess): Alert {
+  if (access.seesEverything) return alert;
+  const samples = alert.rows?.filter(({ dataset }) => access.seesUnpassedRowsOf(dataset)) ?? [];
+  return samples.length > 0 ? { ...withoutRows(alert), rows: samples } : withoutRows(alert);
 }
 
 function deliveryList(deliveries: AlertDelivery[], caller: Identity) {

@@ -6,8 +6,8 @@ import { audit } from '@tidegate/events';
 import { DeployGuard, SchemaProber } from '@tidegate/pipelines';
 import { type Change, DefinitionStore, type Revision } from '@tidegate/revisions';
 import { whyOutOfReach } from '@tidegate/sandbox';
-import { TableRenamer } from '@tidegate/upkeep';
-import { rightsOf } from '../sandbox/caller.rights.js';
+import { ScheduleControl } from '@tidegate/schedules';
+import { DeltaLogKeeper, TableRenamer } from '@tidegate/upkeep';
 import type { Applied, ChangeQuery } from './definitions.schemas.js';
 
 /** How long a dry run may take to read the sources' columns. */
@@ -21,6 +21,8 @@ export class DefinitionWriter {
     private readonly prober: SchemaProber,
     private readonly guard: DeployGuard,
     private readonly renamer: TableRenamer,
+    private readonly schedules: ScheduleControl,
+    private readonly logs: DeltaLogKeeper,
   ) {}
 
   put(definition: Definition, how: ChangeQuery, caller: Identity, onLinked?: Change['onLinked']): Promise<Applied> {
@@ -71,19 +73,16 @@ export class DefinitionWriter {
         const renaming = await this.renamer.plan(sql, before, after);
         renames.push(...renaming.renames);
         warnings.push(...renaming.warnings, ...(await this.guard.checkPaths(before, after)));
+        warnings.push(...(await this.schedules.warnOfLatePauses(sql, before, after)));
         if (!any_target) losses.push(...(await this.guard.findOtherTarget(sql, before, change)));
         losses.push(...(await this.guard.findLosses(sql, before, after, renames)));
         if (!force && !dry_run) refuse(losses);
       },
       onMade: async (sql, { revision, added, changed, removed }) => {
-        const { before, after } = linked;
-        for (const rename of renames)
-          await this.renamer.rename(sql, rename, {
-            before: required(before, 'definitions'),
-            after: required(after, 'definitions'),
-            revision,
-            actor,
-          });
+        const before = required(linked.before, 'definitions');
+        const after = required(linked.after, 'definitions');
+        for (const rename of renames) await this.renamer.rename(sql, rename, { before, after, revision, actor });
+        await this.schedules.adoptDeploy(sql, before, after, actor);
 
         const pipelines = [...added, ...changed, ...removed].flatMap((key) => /^pipeline (.+)/.exec(key)?.[1] ?? []);
         const changes = { revision, added, changed, removed };
@@ -95,13 +94,16 @@ export class DefinitionWriter {
     const lossWarnings = force ? losses : losses.map(withWayToForce);
     deployed.warnings.push(...warnings, ...lossWarnings);
     const { before, after } = linked;
-    if (!dry_run) await this.renamer.tidyUp(renames);
+    if (!dry_run) {
+      await this.renamer.tidyUp(renames);
+      await this.logs.followDeploy();
+    }
     if (!dry_run || !before || !after) return { ...deployed, renamed: renames, tables: [] };
     const pipelines = change.put.filter(({ kind }) => kind === 'pipeline').map((pipeline) => pipeline.name);
     const reach = { before, after, project: change.project };
     const probed = await this.prober.probe(before, after, pipelines, AbortSignal.timeout(PROBE_MS), {
       renames,
-      whyOutOfReach: (input) => whyOutOfReach(reach, rightsOf(caller), input),
+      whyOutOfReach: (input) => whyOutOfReach(reach, caller, input),
     });
     return { ...deployed, ...probed, renamed: renames, warnings: [...deployed.warnings, ...probed.warnings] };
   }

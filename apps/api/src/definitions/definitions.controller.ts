@@ -1,4 +1,4 @@
-import { Body, Controller, Delete, Get, Put } from '@nestjs/common';
+import { Body, Controller, Delete, Get, Put, Query } from '@nestjs/common';
 import type { Identity } from '@tidegate/access';
 import type { Problem } from '@tidegate/core';
 import { type DefinitionOf, Findings, warnOfUnusedVariables } from '@tidegate/definitions';
@@ -24,6 +24,7 @@ import {
   projectRequestSchema,
 } from './definitions.schemas.js';
 import { editedReadOnlyFields, unlessNotFound, withWarnings } from './ignored.fields.js';
+import { type JobFilter, jobFilterSchema, matchesJobFilter } from './job.filter.js';
 
 @Controller()
 export class DefinitionsController {
@@ -98,10 +99,13 @@ export class DefinitionsController {
 
   @Get('jobs')
   @Answers('viewer', 'List the jobs', listOf(jobViewSchema))
-  async listJobs() {
+  async listJobs(@Query({ schema: jobFilterSchema }) filter: JobFilter) {
     const statusOf = await this.schedules.statuses();
     const jobs = await this.store.list('job');
-    return { items: jobs.map((job) => ({ ...plainView(job), ...statusOf(job.name) })), next_cursor: null };
+    const wanted = jobs.filter(({ name, body: { description = null, tags = [] } }) =>
+      matchesJobFilter({ name, description, tags, ...statusOf(name) }, filter),
+    );
+    return { items: wanted.map((job) => ({ ...plainView(job), ...statusOf(job.name) })), next_cursor: null };
   }
 
   @Get('jobs/:name')

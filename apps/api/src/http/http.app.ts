@@ -3,12 +3,16 @@ import { NestFactory } from '@nestjs/core';
 import type { NestExpressApplication } from '@nestjs/platform-express';
 import { DocumentBuilder, SwaggerModule } from '@nestjs/swagger';
 import { MAX_BODY_MB, type Settings } from '@tidegate/core';
-import { NEST_OPTIONS } from '@tidegate/runtime';
+import { NEST_OPTIONS, Tracing } from '@tidegate/runtime';
 import { serveConsole } from './console.pages.js';
+import { requestSpans } from './request.spans.js';
 
 const PREFIX = 'api/v1';
 
-export async function createHttpApp(root: DynamicModule, { proxies }: Settings): Promise<NestExpressApplication> {
+export async function createHttpApp(
+  root: DynamicModule,
+  { proxies, traces }: Settings,
+): Promise<NestExpressApplication> {
   const app = await NestFactory.create<NestExpressApplication>(root, {
     ...NEST_OPTIONS,
     bodyParser: false,
@@ -19,6 +23,7 @@ export async function createHttpApp(root: DynamicModule, { proxies }: Settings):
   serveConsole(app);
   // Every body is JSON, whatever it is labelled. Otherwise `curl -d '{"only": ...}'` would start the whole job.
   app.useBodyParser('json', { limit: `${MAX_BODY_MB}mb`, type: () => true });
+  if (traces) app.use(requestSpans(app.get(Tracing)));
   app.setGlobalPrefix(PREFIX, { exclude: ['healthz', 'readyz', 'metrics'] });
 
   const description = new DocumentBuilder()

@@ -37,6 +37,8 @@ const CODES_BY_STATUS: Readonly<Record<number, readonly string[]>> = {
     'hold_not_found',
     'backfill_not_found',
     'erasure_not_found',
+    'person_not_found',
+    'sso_not_configured',
   ],
   409: [
     'changed_meanwhile',
@@ -52,10 +54,10 @@ const CODES_BY_STATUS: Readonly<Record<number, readonly string[]>> = {
   429: ['too_many_requests', 'too_many_sign_ins'],
   500: ['storage_failed', 'file_damaged', 'worker_lost'],
   502: ['delivery_failed'],
-  503: ['not_ready'],
+  503: ['not_ready', 'sso_unavailable'],
 };
 
-function statusOfCode(code: string): number {
+export function statusOfCode(code: string): number {
   for (const [status, codes] of Object.entries(CODES_BY_STATUS)) {
     if (codes.includes(code)) return Number(status);
   }

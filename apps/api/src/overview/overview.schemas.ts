@@ -2,7 +2,8 @@ import { RUN_IF, TASK_KINDS } from '@tidegate/definitions';
 import type { GraphTask } from '@tidegate/evidence';
 import { RUN_STATES, type RunSummary, type RunWithStates, TASK_STATES, type WorkerView } from '@tidegate/runs';
 import { z } from 'zod';
-import { count, listOf, optionalText, pageSchema, type Served, time } from '../http/common.schemas.js';
+import { jobFilterSchema } from '../definitions/job.filter.js';
+import { count, listOf, optionalText, pageSchema, searchSchema, type Served, time } from '../http/common.schemas.js';
 import { healthSchema } from '../quality/quality.schemas.js';
 import { failureSchema } from '../runs/runs.schemas.js';
 
@@ -37,8 +38,13 @@ export const pastRunSchema = runSummary
   .extend({ seconds: z.number().nullable(), tasks: z.array(z.object({ key: z.string(), state: z.enum(TASK_STATES) })) })
   .meta({ id: 'PastRun' }) satisfies z.ZodType<Served<RunWithStates>>;
 
+export const overviewRequestSchema = searchSchema.extend(jobFilterSchema.shape);
+
 const jobStatus = z.object({
   name: z.string(),
+  description: optionalText,
+  tags: z.array(z.string()),
+  on_table_update: z.array(z.string()).describe('The tables whose changes start it.'),
   continuous: optionalText.describe('The continuous pipeline whose updates its runs are.'),
   paused: z.boolean(),
   schedule_text: optionalText,
@@ -52,6 +58,8 @@ export const overviewSchema = z
     unhealthy_tables: z.array(healthSchema),
     undelivered_alerts: z.array(z.object({ destination: z.string(), alerts: count, last_error: optionalText })),
     workers: count,
+    job_tags: z.array(z.object({ tag: z.string(), jobs: count })).describe('Every tag, with how many jobs have it.'),
+    paused_jobs: count,
     jobs: listOf(jobStatus.extend({ runs: z.array(runSummary) }).meta({ id: 'JobSummary' })),
   })
   .meta({ id: 'Overview' });

@@ -1,5 +1,5 @@
 import { Controller, Get, Inject, Query, Res, UseFilters } from '@nestjs/common';
-import type { Identity } from '@tidegate/access';
+import type { RowAccess } from '@tidegate/access';
 import { type Clock, findTable } from '@tidegate/core';
 import { Database, pageOfList } from '@tidegate/database';
 import { EVIDENCE_CONTENT_SECURITY_POLICY, EvidenceBuilder, evidencePage } from '@tidegate/evidence';
@@ -10,7 +10,7 @@ import { DefinitionStore } from '@tidegate/revisions';
 import { CLOCK } from '@tidegate/runtime';
 import type { Response } from 'express';
 import type { z } from 'zod';
-import { Caller } from '../access/auth.guard.js';
+import { CallerRows } from '../access/auth.guard.js';
 import { Answers } from '../http/answers.decorator.js';
 import { listOf, type Search, searchSchema } from '../http/common.schemas.js';
 import { Name } from '../http/route.params.js';
@@ -73,10 +73,10 @@ export class QualityController {
   async getEvidence(
     @Name() table: string,
     @Query({ schema: evidenceRequestSchema }) { as_of, version, format }: z.output<typeof evidenceRequestSchema>,
-    @Caller() caller: Identity,
+    @CallerRows() rows: RowAccess,
     @Res({ passthrough: true }) response: Response,
   ) {
-    const evidence = await this.evidence.build(table, version ?? as_of, caller.read_rows);
+    const evidence = await this.evidence.build(table, version ?? as_of, rows);
     if (format !== 'html') return evidence;
     response.type('html').setHeader('Content-Security-Policy', EVIDENCE_CONTENT_SECURITY_POLICY);
     return evidencePage(evidence);

@@ -1,12 +1,12 @@
 import { Body, Controller, Delete, Get, Inject, Post, Put, Query } from '@nestjs/common';
-import type { Identity } from '@tidegate/access';
+import type { Identity, RowAccess } from '@tidegate/access';
 import { requireAsSeen, type Settings } from '@tidegate/core';
 import { pageOfList } from '@tidegate/database';
 import { RuleTrial, type TrialRequest } from '@tidegate/queries';
 import { RuleReader } from '@tidegate/revisions';
 import { SETTINGS } from '@tidegate/runtime';
 import type { z } from 'zod';
-import { Caller } from '../access/auth.guard.js';
+import { Caller, CallerRows } from '../access/auth.guard.js';
 import { How, NewName } from '../definitions/definition.params.js';
 import { DefinitionWriter } from '../definitions/definition.writer.js';
 import { type ChangeQuery, deployedSchema } from '../definitions/definitions.schemas.js';
@@ -41,8 +41,12 @@ export class RulesController {
 
   @Post('try')
   @Answers('rows', "Count what a new or changed rule would reject in today's data. It writes nothing.", trialSchema)
-  tryRule(@Body({ schema: trialRequestSchema }) request: TrialRequest, @WhileConnected() signal: AbortSignal) {
-    return withQueryTimeLimit(this.settings, signal, (timed) => this.trial.run(request, timed));
+  tryRule(
+    @Body({ schema: trialRequestSchema }) request: TrialRequest,
+    @CallerRows() rows: RowAccess,
+    @WhileConnected() signal: AbortSignal,
+  ) {
+    return withQueryTimeLimit(this.settings, signal, (timed) => this.trial.run(request, rows, timed));
   }
 
   @Get(':name')

@@ -1,14 +1,14 @@
 import { Body, Controller, Get, Headers, Param, Post, Query, Res } from '@nestjs/common';
 import { ApiHeader } from '@nestjs/swagger';
-import type { Identity } from '@tidegate/access';
+import { type Identity, RowAccess } from '@tidegate/access';
 import { describeLeftBehind } from '@tidegate/core';
 import { Database, type PageRequest } from '@tidegate/database';
 import { eventsOfRun } from '@tidegate/events';
 import { DefinitionStore } from '@tidegate/revisions';
-import { type RepairRequest, type RunFilter, RunLauncher, RunReader, type RunRequest } from '@tidegate/runs';
+import { findRun, type RepairRequest, type RunFilter, RunLauncher, RunReader, type RunRequest } from '@tidegate/runs';
 import type { Response } from 'express';
 import { z } from 'zod';
-import { Caller } from '../access/auth.guard.js';
+import { Caller, CallerRows } from '../access/auth.guard.js';
 import { Answers } from '../http/answers.decorator.js';
 import { listOf, lookupSchema, pageSchema, type Reasoned, reasonSchema } from '../http/common.schemas.js';
 import { keyOf } from '../http/route.params.js';
@@ -48,21 +48,21 @@ export class RunsController {
       addWarning(response, describeLeftBehind(views, request.run_date));
 
     const id = await this.launcher.start(job, request, { name: caller.name, reason }, keyOf(header));
-    const run = await this.getRun(id, caller);
+    const run = await this.runs.get(id, new RowAccess(caller));
     if (run.tables) for (const limit of await this.launcher.limitsOfPartialRun(run.tables)) addWarning(response, limit);
     return run;
   }
 
   @Get('runs')
   @Answers('viewer', 'List runs, newest first', listOf(runViewSchema))
-  listRuns(@Query({ schema: runFilterSchema }) filter: RunFilter, @Caller() caller: Identity) {
-    return this.runs.list(filter, caller.read_rows);
+  listRuns(@Query({ schema: runFilterSchema }) filter: RunFilter, @CallerRows() rows: RowAccess) {
+    return this.runs.list(filter, rows);
   }
 
   @Get('runs/:id')
   @Answers('viewer', 'Get a run, with its tasks, attempts and rule counts', runViewSchema)
-  getRun(@RunId() id: string, @Caller() caller: Identity) {
-    return this.runs.get(id, caller.read_rows);
+  getRun(@RunId() id: string, @CallerRows() rows: RowAccess) {
+    return this.runs.get(id, rows);
   }
 
   @Post('runs/:id/repair')
@@ -77,7 +77,7 @@ export class RunsController {
     @Caller() caller: Identity,
   ) {
     const plan = await this.launcher.repair(id, request, { name: caller.name, reason });
-    return request.dry_run ? plan : this.getRun(id, caller);
+    return request.dry_run ? plan : this.runs.get(id, new RowAccess(caller));
   }
 
   @Post('runs/:id/cancel')
@@ -88,14 +88,14 @@ export class RunsController {
     @Caller() caller: Identity,
   ) {
     await this.launcher.cancel(id, { name: caller.name, reason });
-    return this.getRun(id, caller);
+    return this.runs.get(id, new RowAccess(caller));
   }
 
   @Get('runs/:id/events')
   @Answers('viewer', "List a run's verdicts and changes of state, oldest first", listOf(eventSchema))
   async listRunEvents(@RunId() id: string, @Query({ schema: pageSchema }) page: PageRequest) {
     // This throws if there is no such run, which would otherwise look like a run without events.
-    await this.runs.get(id, false);
+    await findRun(this.database, id);
     return eventsOfRun(this.database, id, page);
   }
 

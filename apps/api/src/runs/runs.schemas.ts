@@ -137,11 +137,22 @@ const inputSchema = z
   })
   .meta({ id: 'Input' });
 
+const textsSchema = z.record(z.string(), z.string());
+
+const itemSchema = z
+  .object({ parameters: textsSchema, run_id: optionalText, state: z.enum(RUN_STATES).nullable() })
+  .meta({ id: 'Item' });
+
 /** The fields of an attempt that its task repeats, for its last attempt. */
 const work = {
   error: failureSchema.nullable(),
   outcome: z.boolean().nullable(),
   child_run_id: z.string().nullable(),
+  items: z.array(itemSchema).nullable().describe('The items of a for_each, once they are known.'),
+  parameters: textsSchema.nullable().describe("The task's own parameters."),
+  values: textsSchema
+    .nullable()
+    .describe('What it hands to later tasks. Only a caller who may see all rows gets that.'),
   inputs: z.array(inputSchema),
   flows: z.array(flowSchema),
 };
@@ -196,6 +207,7 @@ export const runViewSchema = z
     repairs: count,
     outer_run: outerRunSchema.nullable(),
     backfill_id: optionalText,
+    trace_id: optionalText.describe('The trace of the run, or of its last repair, where traces are on.'),
     waivers: waiversSchema.describe('The waivers that its repairs gave.'),
     ...times,
     tasks: z.array(taskSchema),

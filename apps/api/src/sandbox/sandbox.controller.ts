@@ -7,7 +7,6 @@ import type { z } from 'zod';
 import { Caller } from '../access/auth.guard.js';
 import { Answers } from '../http/answers.decorator.js';
 import { Name, WhileConnected, withQueryTimeLimit } from '../http/route.params.js';
-import { rightsOf } from './caller.rights.js';
 import {
   diffRequestSchema,
   diffSchema,
@@ -32,7 +31,7 @@ export class SandboxController {
     @Caller() caller: Identity,
     @WhileConnected() signal: AbortSignal,
   ) {
-    return this.perform({ kind: 'preview', request: { ...body, project, rights: rightsOf(caller) } }, signal);
+    return this.perform({ kind: 'preview', request: { ...body, project, grant: caller } }, signal);
   }
 
   @Post('projects/:name/diff')
@@ -47,7 +46,7 @@ export class SandboxController {
     @Caller() caller: Identity,
     @WhileConnected() signal: AbortSignal,
   ) {
-    return this.perform({ kind: 'diff', request: { ...body, project, rights: rightsOf(caller) } }, signal);
+    return this.perform({ kind: 'diff', request: { ...body, project, grant: caller } }, signal);
   }
 
   @Post('projects/:name/inputs')
@@ -62,7 +61,7 @@ export class SandboxController {
     @Caller() caller: Identity,
     @WhileConnected() signal: AbortSignal,
   ) {
-    return this.perform({ kind: 'inputs', request: { ...body, project, rights: rightsOf(caller) } }, signal);
+    return this.perform({ kind: 'inputs', request: { ...body, project, grant: caller } }, signal);
   }
 
   private perform(operation: SandboxOperation, signal: AbortSignal) {

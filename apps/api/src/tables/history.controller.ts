@@ -1,13 +1,13 @@
 import { Controller, Get, Query } from '@nestjs/common';
 import { Database, type PageRequest } from '@tidegate/database';
-import { gateCoverageOf, lineageOf, versionsOf } from '@tidegate/evidence';
+import { columnLineageOf, gateCoverageOf, lineageOf, versionsOf } from '@tidegate/evidence';
 import { HealthReader } from '@tidegate/monitoring';
 import { TableFinder } from '@tidegate/queries';
 import { DefinitionStore } from '@tidegate/revisions';
 import { Answers } from '../http/answers.decorator.js';
 import { listOf, pageSchema } from '../http/common.schemas.js';
 import { Name } from '../http/route.params.js';
-import { arrivalSchema, lineageSchema, versionSchema } from './tables.schemas.js';
+import { arrivalSchema, columnLineageSchema, lineageSchema, versionSchema } from './tables.schemas.js';
 
 @Controller('tables/:name')
 export class HistoryController {
@@ -35,6 +35,19 @@ export class HistoryController {
     const { table_name: table } = await this.finder.newest(name);
     const revision = await this.definitions.current();
     return { nodes: lineageOf(revision, table), holds: await gateCoverageOf(this.database, revision, table) };
+  }
+
+  @Get('columns')
+  @Answers(
+    'viewer',
+    "List a table's columns, each with the columns whose values go into it",
+    listOf(columnLineageSchema),
+  )
+  async listColumnLineage(@Name() name: string) {
+    const version = await this.finder.newest(name);
+    const dataset = (await this.definitions.current()).datasets.get(version.table_name);
+    const unknown = version.columns.map(({ name: column }) => ({ column, from: [] }));
+    return { items: dataset ? await columnLineageOf(this.database, dataset, version) : unknown, next_cursor: null };
   }
 
   @Get('days')

@@ -1,8 +1,7 @@
 import { Body, Controller, Get, Inject, Post, Query } from '@nestjs/common';
-import type { Identity } from '@tidegate/access';
+import type { Identity, RowAccess } from '@tidegate/access';
 import { required, type Settings, shortName } from '@tidegate/core';
 import { Database, pageOfList } from '@tidegate/database';
-import type { Input } from '@tidegate/definitions';
 import { viewsOf } from '@tidegate/evidence';
 import { loggedFilesOf, TableStore } from '@tidegate/lake';
 import { HealthReader } from '@tidegate/monitoring';
@@ -12,11 +11,10 @@ import { TableFinder } from '@tidegate/queries';
 import { DefinitionStore } from '@tidegate/revisions';
 import { SETTINGS } from '@tidegate/runtime';
 import type { z } from 'zod';
-import { Caller } from '../access/auth.guard.js';
+import { Caller, CallerRows } from '../access/auth.guard.js';
 import { Answers } from '../http/answers.decorator.js';
 import { listOf, type Search, searchSchema } from '../http/common.schemas.js';
 import { Name, WhileConnected, withQueryTimeLimit } from '../http/route.params.js';
-import { missingRoleToRead } from './query.policy.js';
 import { columnsWithNullRates, viewOfTable } from './table.presenter.js';
 import {
   queryRequestSchema,
@@ -84,11 +82,10 @@ export class TablesController {
   @Post('query')
   @Answers('rows', 'Run a read-only query over tables and system tables', queryResultSchema)
   query(
-    @Body({ schema: queryRequestSchema }) { sql, limit }: z.output<typeof queryRequestSchema>,
-    @Caller() { role }: Identity,
+    @Body({ schema: queryRequestSchema }) request: z.output<typeof queryRequestSchema>,
+    @CallerRows() rows: RowAccess,
     @WhileConnected() signal: AbortSignal,
   ) {
-    const roleFor = (input: Input) => missingRoleToRead(input, role);
-    return withQueryTimeLimit(this.settings, signal, (timed) => this.lake.run(sql, limit, timed, roleFor));
+    return withQueryTimeLimit(this.settings, signal, (timed) => this.lake.run(request, rows, timed));
   }
 }

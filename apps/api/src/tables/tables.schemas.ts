@@ -1,5 +1,13 @@
-import { type Hold, type LineageNode, NODE_KINDS, type VersionSummary, type ViewSummary } from '@tidegate/evidence';
+import {
+  type ColumnLineage,
+  type Hold,
+  type LineageNode,
+  NODE_KINDS,
+  type VersionSummary,
+  type ViewSummary,
+} from '@tidegate/evidence';
 import type { RetractResult } from '@tidegate/operations';
+import type { UsedPass } from '@tidegate/pipelines';
 import { z } from 'zod';
 import { columnsSchema, count, optionalText, rowsSchema, type Served, time } from '../http/common.schemas.js';
 import { healthSchema } from '../quality/quality.schemas.js';
@@ -10,9 +18,26 @@ export const MAX_QUERY_ROWS = 100_000;
 export const queryRequestSchema = z.strictObject({
   sql: z.string(),
   limit: z.number().int().min(1).max(MAX_QUERY_ROWS).default(10_000).describe('The most rows to give.'),
+  passed: z.boolean().default(false).describe('Read each table that a gate covers at its last passed version.'),
 });
 
-export const queryResultSchema = rowsSchema.extend({ truncated: z.boolean() }).meta({ id: 'QueryResult' });
+const usedPassSchema = z
+  .object({
+    gate: z.string(),
+    run_id: z.string(),
+    passed_at: time,
+    age_seconds: count,
+    tables: z.array(z.object({ table: z.string(), version: count, newest_version: count, unfit: optionalText })),
+  })
+  .meta({ id: 'UsedPass' }) satisfies z.ZodType<UsedPass>;
+
+export const queryResultSchema = rowsSchema
+  .extend({
+    truncated: z.boolean(),
+    passes: z.array(usedPassSchema).optional().describe('In a passed read: the passes that chose the versions.'),
+    uncovered: z.array(z.string()).optional().describe('In a passed read: the inputs that no gate covers.'),
+  })
+  .meta({ id: 'QueryResult' });
 
 export const tableViewSchema = z
   .object({
@@ -101,6 +126,13 @@ export const lineageSchema = z
     ),
   })
   .meta({ id: 'Lineage' }) satisfies z.ZodType<Served<{ nodes: LineageNode[]; holds: Hold[] }>>;
+
+export const columnLineageSchema = z
+  .object({
+    column: z.string(),
+    from: z.array(z.object({ source: z.string(), column: z.string(), is_copy: z.boolean() })),
+  })
+  .meta({ id: 'ColumnLineage' }) satisfies z.ZodType<ColumnLineage>;
 
 export const viewSchema = z
   .object({ name: z.string(), reads: z.array(z.string()) })

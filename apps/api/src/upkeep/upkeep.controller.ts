@@ -76,7 +76,7 @@ export class UpkeepController {
     @Body({ schema: holdRequestSchema }) { table, version, as_of, reason }: z.output<typeof holdRequestSchema>,
     @Caller() { name }: Identity,
   ) {
-    const evidence = await this.evidence.build(table, version ?? as_of, false);
+    const evidence = await this.evidence.build(table, version ?? as_of);
     return addHold(this.database, evidence, versionsToHold(evidence), { name, reason });
   }
 

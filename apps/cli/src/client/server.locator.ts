@@ -6,6 +6,7 @@ import type { RunPage, RunView, TaskView } from '@tidegate/runs';
 import type { ProcessRoles } from '@tidegate/runtime';
 import { printable } from '../output/text.js';
 import { ApiClient, type Endpoint, type EndpointSource } from './api.client.js';
+import { readLogin } from './login.file.js';
 import { announceServer, findAnnounced } from './server.file.js';
 
 const BUSY_WAIT_MS = 60_000;
@@ -39,7 +40,7 @@ export class ServerLocator implements EndpointSource {
 
   async find(): Promise<Endpoint> {
     const { url, token } = this.settings;
-    this.endpoint ??= url ? { url, token } : await this.findOrStart();
+    this.endpoint ??= url ? { url, token: token ?? (await readLogin(url)) } : await this.findOrStart();
     if (this.needs.allowCommands && !this.stopOwn && !this.hasWarned) {
       this.hasWarned = true;
       this.say("warning: --allow-commands has no effect, since a server is running. Give it to that server's workers.");
@@ -155,8 +156,8 @@ export class ServerLocator implements EndpointSource {
    */
   private async finishOtherRuns(): Promise<void> {
     const mentioned = new Set<string>();
-    const canGoOn = ({ kind, runs_commands, state, waiting_reason }: TaskView) =>
-      (state === 'RUNNING' && kind !== 'job') || (!runs_commands && waiting_reason === 'worker');
+    const canGoOn = ({ runs_commands, state, waiting_reason }: TaskView) =>
+      (state === 'RUNNING' && waiting_reason !== 'child_run') || (!runs_commands && waiting_reason === 'worker');
     for (;;) {
       const active = (await this.activeRuns()).filter(({ tasks }) => tasks.some(canGoOn));
       if (active.length === 0) return;

@@ -1,42 +1,54 @@
+import type { Identity } from '@tidegate/access';
+import { DURATION, toMilliseconds } from '@tidegate/core';
 import type { Page } from '@tidegate/database';
 import type { AuditEntry } from '@tidegate/events';
 import type { Served } from '../../../api/src/http/common.schemas.js';
 import type { Context } from '../context.js';
+import { describeRowRights, formatRowRights } from '../output/grant.formatter.js';
 import { formatTable } from '../output/table.formatter.js';
 import { formatTime, printable } from '../output/text.js';
 
-interface TokenView {
-  name: string;
-  role: string;
-  read_rows: boolean;
+interface TokenView extends Identity {
+  expires_at: string | null;
   created_at: string;
   revoked_at: string | null;
+}
+
+interface TokenFlags {
+  role: string;
+  readRows?: boolean;
+  table?: string[];
+  passedOnly?: boolean;
+  /** A time, a date, or a duration from now. */
+  expires?: string;
 }
 
 export async function listTokens(context: Context): Promise<void> {
   const tokens = await context.connect().call<Page<TokenView>>('GET', ['tokens']);
   context.print(tokens, ({ items }) => {
-    const rows = items.map(({ name, role, read_rows, created_at, revoked_at }) => [
-      name,
-      role,
-      read_rows ? 'yes' : 'no',
-      formatTime(created_at),
-      formatTime(revoked_at),
+    const rows = items.map((token) => [
+      token.name,
+      token.role,
+      formatRowRights(token),
+      formatTime(token.created_at),
+      formatTime(token.expires_at),
+      formatTime(token.revoked_at),
     ]);
     return rows.length > 0
-      ? formatTable(['token', 'role', 'reads rows', 'made (UTC)', 'revoked'], rows).join('\n')
+      ? formatTable(['token', 'role', 'reads rows', 'made (UTC)', 'expires', 'revoked'], rows).join('\n')
       : 'There are no tokens besides the admin token.';
   });
 }
 
-export async function createToken(
-  context: Context,
-  name: string,
-  { role, readRows }: { role: string; readRows?: boolean },
-): Promise<void> {
-  const body = { name, role, read_rows: readRows, ...context.why };
+export async function createToken(context: Context, name: string, flags: TokenFlags): Promise<void> {
+  const { role, readRows, table, passedOnly, expires } = flags;
+  const isDuration = expires !== undefined && DURATION.test(expires);
+  const expires_at = isDuration ? new Date(Date.now() + toMilliseconds(expires)).toISOString() : expires;
+  const tables = table?.flatMap((names) => names.split(/\s*,\s*/));
+  const body = { name, role, read_rows: readRows, tables, passed_only: passedOnly, expires_at, ...context.why };
   const made = await context.connect().call<TokenView & { token: string }>('POST', ['tokens'], { body, once: true });
-  context.say(`The ${made.role} token ${name} ${made.read_rows ? 'can' : "can't"} read rows. It is not shown again.`);
+  const expiry = made.expires_at ? ` It expires at ${formatTime(made.expires_at)} UTC.` : '';
+  context.say(`The ${made.role} token ${name} ${describeRowRights(made)}.${expiry} It is not shown again.`);
   context.print(made, ({ token }) => token);
 }
 

@@ -1,11 +1,20 @@
 import { listed, nearest, shortName, TidegateError } from '@tidegate/core';
 import type { Page } from '@tidegate/database';
+import type { JobBody } from '@tidegate/definitions';
 import type { ContinuousStatus, JobStatus } from '@tidegate/schedules';
 import type { Context } from '../context.js';
 import { formatTable } from '../output/table.formatter.js';
-import { formatTime, indent, printable } from '../output/text.js';
+import { formatTime, indent, oneLine, printable } from '../output/text.js';
 
-type JobView = JobStatus & { name: string; deadline?: string; on_new_files?: { path: string; repair_until?: string } };
+type JobView = JobStatus & { name: string } & Pick<
+    JobBody,
+    'description' | 'tags' | 'deadline' | 'on_new_files' | 'on_table_update'
+  >;
+
+interface JobFilter {
+  tag?: string;
+  search?: string;
+}
 
 interface PipelineView {
   name: string;
@@ -24,27 +33,32 @@ type PauseVerb = 'pause' | 'resume';
 const SHOWN_MISSES = 10;
 
 /** What starts a job, in words. */
-function startedBy({ schedule_text, on_new_files }: JobView): string {
+function startedBy({ schedule_text, on_new_files, on_table_update }: JobView): string {
   const triggers: string[] = [];
   if (schedule_text) triggers.push(schedule_text);
   if (on_new_files) triggers.push(`new files in ${printable(on_new_files.path)}`);
+  if (on_table_update) triggers.push(`changes of ${listed(on_table_update.tables.map(printable))}`);
   return triggers.length > 0 ? triggers.join('; ') : 'by hand';
 }
 
-export function jobs(context: Context, name: string | undefined): Promise<void> {
-  return name === undefined ? listJobs(context) : showJob(context, name);
+export function jobs(context: Context, name: string | undefined, filter: JobFilter): Promise<void> {
+  return name === undefined ? listJobs(context, filter) : showJob(context, name);
 }
 
-async function listJobs(context: Context): Promise<void> {
+async function listJobs(context: Context, { tag, search }: JobFilter): Promise<void> {
   const client = context.connect();
   const pipelines = await client.call<Page<PipelineView>>('GET', ['pipelines']);
-  const allJobs = await client.call<Page<JobView>>('GET', ['jobs']);
+  const allJobs = await client.call<Page<JobView>>('GET', ['jobs'], { query: { tag, search } });
+  const isFiltered = tag !== undefined || search !== undefined;
   context.print(allJobs, ({ items }) => {
     const rows = items.map((job) => [job.name, startedBy(job), job.paused ? 'paused' : formatTime(job.next_runs[0])]);
-    rows.push(...pipelines.items.flatMap(continuousRow));
-    return rows.length > 0
-      ? formatTable(['job', 'starts', 'next run (UTC)'], rows).join('\n')
-      : 'No job is deployed yet. Deploy with: tidegate deploy';
+    if (!isFiltered) rows.push(...pipelines.items.flatMap(continuousRow));
+    if (rows.length === 0)
+      return isFiltered ? 'No job matches.' : 'No job is deployed yet. Deploy with: tidegate deploy';
+    const header = ['job', 'starts', 'next run (UTC)'];
+    if (!items.some(({ tags }) => tags?.length)) return formatTable(header, rows).join('\n');
+    const withTags = rows.map((row, index) => [...row, printable(items[index]?.tags?.join(', ') ?? '')]);
+    return formatTable([...header, 'tags'], withTags).join('\n');
   });
 }
 
@@ -56,6 +70,8 @@ async function showJob(context: Context, name: string): Promise<void> {
   });
   context.print(job, () => {
     const lines = [`${name}: ${startedBy(job)}${job.paused ? ', paused' : ''}`];
+    if (job.description) lines.push(oneLine(job.description).trim());
+    if (job.tags?.length) lines.push(`Tags: ${printable(job.tags.join(', '))}`);
     if (job.deadline) lines.push(`Deadline: ${job.deadline}`);
     if (job.on_new_files?.repair_until) lines.push(`Late files repair it until: ${job.on_new_files.repair_until}`);
     if (job.next_runs.length > 0) lines.push('Next runs (UTC):', ...indent(job.next_runs.map(formatTime)));

@@ -1,20 +1,28 @@
 import { counted, listed, shortName, TidegateError } from '@tidegate/core';
 import type { QueryResult } from '@tidegate/engine';
+import type { ColumnLineage } from '@tidegate/evidence';
 import type { RetractResult } from '@tidegate/operations';
+import type { PassedReport } from '@tidegate/pipelines';
 import type { TableDetail, TableView } from '../../../api/src/tables/tables.schemas.js';
 import type { Context } from '../context.js';
+import { formatPassedReport } from '../output/passed.formatter.js';
 import { formatHealth } from '../output/rule.formatter.js';
 import { formatRows, formatTable } from '../output/table.formatter.js';
 import { formatCount, formatPercent, formatTime, indent, printable } from '../output/text.js';
 
-export async function query(context: Context, sql: string, { limit }: { limit?: number }): Promise<void> {
+export async function query(
+  context: Context,
+  sql: string,
+  { limit, passed }: { limit?: number; passed?: boolean },
+): Promise<void> {
   context.sources = { query: sql };
-  const result = await context.connect().call<QueryResult>('POST', ['query'], { body: { sql, limit } });
+  const body = { sql, limit, passed };
+  const result = await context.connect().call<QueryResult & Partial<PassedReport>>('POST', ['query'], { body });
   context.print(result, ({ rows, truncated }) => {
     const count = truncated
       ? `the first ${counted(rows.length, 'row')}; --limit gives more`
       : counted(rows.length, 'row');
-    return [...formatRows(result), `(${count})`].join('\n');
+    return [...formatRows(result), `(${count})`, ...formatPassedReport(result)].join('\n');
   });
 }
 
@@ -69,7 +77,27 @@ function formatDetail({ name, version, rows, updated_at, location, comment, colu
   ].join('\n');
 }
 
-export async function tables(context: Context, table: string | undefined): Promise<void> {
+function formatColumnLineage({ items }: { items: ColumnLineage[] }): string {
+  const rows = items.map(({ column, from }) => {
+    const names = from.map((each) => `${shortName(each.source)}.${each.column}`);
+    const how = from.every(({ is_copy }) => is_copy) ? 'copied' : 'computed';
+    return [column, from.length > 0 ? how : '', names.join(', ')].map(printable);
+  });
+  return formatTable(['column', 'is', 'from'], rows).join('\n');
+}
+
+export async function tables(
+  context: Context,
+  table: string | undefined,
+  { lineage }: { lineage?: boolean },
+): Promise<void> {
+  if (table !== undefined && lineage) {
+    context.print(
+      await context.connect().call<{ items: ColumnLineage[] }>('GET', ['tables', table, 'columns']),
+      formatColumnLineage,
+    );
+    return;
+  }
   if (table !== undefined) {
     context.print(await context.connect().call<TableDetail>('GET', ['tables', table]), formatDetail);
     return;

@@ -1,6 +1,7 @@
 import { counted, shortName } from '@tidegate/core';
 import type { FlowReport } from '@tidegate/pipelines';
 import type { RunView, TaskView } from '@tidegate/runs';
+import { formatPairs } from './item.formatter.js';
 import { formatCount, formatDuration, formatState } from './text.js';
 
 /** A wait for a worker is worth a line only once it lasts. */
@@ -73,7 +74,7 @@ function* stepsOf(task: TaskView, repair: number): Generator<Step> {
   for (const attempt of task.attempts) {
     if (attempt.repair === repair) yield* stepsOfAttempt(task, attempt);
   }
-  if (task.state === 'RUNNING' && task.waiting_for)
+  if (task.state === 'RUNNING' && task.waiting_for && !task.items)
     yield { id: task.waiting_for, text: `waiting for ${task.waiting_for}` };
   if (task.state === 'UPSTREAM_FAILED') yield { id: 'held', text: `${formatState(task.state)}, so it does not run` };
 }
@@ -87,6 +88,17 @@ function* stepsOfAttempt(task: TaskView, attempt: TaskView['attempts'][number]):
   for (const flow of flows) {
     if (flow.state === 'QUEUED' || flow.state === 'RUNNING') continue;
     yield { id: `${number} ${flow.dataset}`, text: `${shortName(flow.dataset)}: ${describe(flow, task.kind)}` };
+  }
+  // An item that an earlier attempt had done is no step of this one.
+  const doneBefore = new Set(
+    task.attempts
+      .filter((each) => each.number < number)
+      .flatMap(({ items }) => items ?? [])
+      .map(({ run_id }) => run_id),
+  );
+  for (const { parameters, run_id, state: itemState } of attempt.items ?? []) {
+    if (!itemState || itemState === 'QUEUED' || itemState === 'RUNNING' || doneBefore.has(run_id)) continue;
+    yield { id: `${number} ${run_id ?? ''}`, text: `${formatPairs(parameters)}: ${formatState(itemState)}` };
   }
   if (ended_at) {
     const cause = error ? ` (${error.code})` : '';

@@ -2,6 +2,7 @@ import { counted, listed, shortName } from '@tidegate/core';
 import type { WaiverNote } from '@tidegate/gates';
 import type { FlowReport } from '@tidegate/pipelines';
 import type { RunView, TaskView } from '@tidegate/runs';
+import { formatItems, formatTexts } from './item.formatter.js';
 import { nextStepSection } from './next-step.formatter.js';
 import { ruleCells } from './rule.formatter.js';
 import { formatRows, formatTable } from './table.formatter.js';
@@ -39,7 +40,7 @@ function heading({ id, job, state, repairs, started_at, ended_at }: RunView): st
   return ended_at ? `${title} in ${formatDuration(started_at, ended_at)}` : title;
 }
 
-function headNotes({ trigger, started_by, scheduled_for, waiting_for, note }: RunView): string[] {
+function headNotes({ trigger, started_by, scheduled_for, waiting_for, note, trace_id }: RunView): string[] {
   const notes: string[] = [];
   if (trigger !== 'manual') {
     const slot = scheduled_for ? `, for ${formatTime(scheduled_for)} UTC` : '';
@@ -47,6 +48,7 @@ function headNotes({ trigger, started_by, scheduled_for, waiting_for, note }: Ru
   }
   if (waiting_for) notes.push(`It waits for ${waiting_for}.`);
   if (note !== null) notes.push(note);
+  if (trace_id) notes.push(`Its trace is ${trace_id}.`);
   return notes;
 }
 
@@ -61,6 +63,9 @@ function taskSection(task: TaskView): string[] {
   const head = facts.length > 0 ? `${title} (${facts.join(', ')})` : title;
   if (!last) return [head];
   const details = [
+    ...formatTexts('With', task.parameters),
+    ...formatTexts('Handed on', task.values),
+    ...formatItems(task.items ?? []),
     ...inputWarnings(task).map((line) => styled('yellow', line)),
     ...earlierWrites(task, last),
     ...task.flows.flatMap((flow) => flowLines(flow, task.kind)),

@@ -1,12 +1,12 @@
 import { type DynamicModule, Module, type Provider } from '@nestjs/common';
 import type { Settings } from '@tidegate/core';
-import { Database, RESTORE } from '@tidegate/database';
+import { Database, DatabaseModule, RESTORE } from '@tidegate/database';
 import { ENGINE, type Engine, TaskEngineModule } from '@tidegate/engine';
 import { type Actor, audit } from '@tidegate/events';
 import { Lake, LakeFolder, LakeFolderModule, LakeModule } from '@tidegate/lake';
 import { countRuns } from '@tidegate/runs';
 import { startProcess } from '@tidegate/runtime';
-import { BackupReader, describeDamage, findDamage } from '@tidegate/upkeep';
+import { BackupReader, DeltaCheckpointer, describeDamage, findDamage } from '@tidegate/upkeep';
 
 export interface Restored {
   made_at: string;
@@ -36,16 +36,22 @@ class RestoreModule {
   }
 }
 
+@Module({ imports: [DatabaseModule, LakeModule, TaskEngineModule], providers: [DeltaCheckpointer] })
+class RestoredLakeModule {}
+
 /** Fills the empty database and lake that the settings name. It needs no server, and starts no run. */
 export async function restoreBackup(settings: Settings, file: string, actor: Actor): Promise<Restored> {
   const backup = await BackupReader.open(file);
-  const app = await startProcess({ settings }, [RestoreModule.from(backup), LakeModule]).finally(() => backup.close());
+  const app = await startProcess({ settings }, [RestoreModule.from(backup), RestoredLakeModule]).finally(() =>
+    backup.close(),
+  );
   try {
     const database = app.get(Database);
     const lake = app.get(Lake);
     const { folder } = lake;
     const { made_at } = backup.header;
     await audit(database, actor, 'backup.restore', 'everything', { made_at });
+    await app.get(DeltaCheckpointer).writeFirstCheckpoints(new AbortController().signal);
     const restored: Restored = {
       made_at,
       lake: folder.root,

@@ -9,9 +9,10 @@ import { List, Pager, SearchBox } from '../components/lists';
 import { Empty, Loaded, Notice } from '../components/states';
 import { runState, Status, StatusCell } from '../components/status';
 import { Ago, At } from '../components/time';
-import { count, counted, dayAndTime, words } from '../format';
+import { count, counted, dayAndTime, tableTriggerText, words } from '../format';
 import { to, useView } from '../links';
 import { DismissDialog } from './dismiss.dialog';
+import { JobFilters } from './job/job.filters';
 import { PauseSwitch } from './job/pause.switch';
 
 interface Concern {
@@ -178,14 +179,24 @@ function Jobs({ items }: { items: Schemas['JobSummary'][] }) {
       columns={[
         {
           title: 'Job',
-          cell: ({ name, schedule_text, continuous }) => (
+          cell: ({ name, description, tags, schedule_text, on_table_update, continuous }) => (
             <>
               <To href={to.job(name)} fw={600} fz="sm">
                 {name}
               </To>
+              {description && (
+                <Text size="xs" maw={260} truncate title={description}>
+                  {description}
+                </Text>
+              )}
               <Text size="xs" c="dimmed" maw={260} truncate title={schedule_text ?? undefined}>
-                {schedule_text ?? (continuous ? 'Continuous' : 'No schedule')}
+                {schedule_text ?? tableTriggerText(on_table_update) ?? (continuous ? 'Continuous' : 'No schedule')}
               </Text>
+              {tags.length > 0 && (
+                <Text size="xs" c="dimmed" maw={260} truncate>
+                  Tags: {tags.join(', ')}
+                </Text>
+              )}
             </>
           ),
         },
@@ -231,10 +242,11 @@ function Jobs({ items }: { items: Schemas['JobSummary'][] }) {
 
 export function OverviewPage() {
   const { get, cursor } = useView();
+  const filter = { search: get('search'), tag: get('tag'), paused: get('paused') === 'true' ? 'true' : undefined };
   const overview = api.useQuery(
     'get',
     '/api/v1/overview',
-    { params: { query: { limit: 25, cursor, search: get('search') } } },
+    { params: { query: { limit: 25, cursor, ...filter } } },
     { ...LIVE, ...PAGED },
   );
   return (
@@ -244,10 +256,11 @@ export function OverviewPage() {
           <>
             <Attention concerns={concernsOf(data)} />
             <Section title="Jobs" aside={<SearchBox label="Find a job" />}>
+              <JobFilters {...data} />
               {data.jobs.items.length > 0 ? (
                 <Jobs items={data.jobs.items} />
               ) : (
-                <Empty icon={Workflow} title={get('search') ? 'No job has that in its name' : 'No jobs yet'}>
+                <Empty icon={Workflow} title={Object.values(filter).some(Boolean) ? 'No job matches' : 'No jobs yet'}>
                   Jobs come from a project: <code>tidegate init</code> writes one, and <code>tidegate deploy</code>{' '}
                   sends it here.
                 </Empty>

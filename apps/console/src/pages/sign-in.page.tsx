@@ -1,4 +1,4 @@
-import { Button, PasswordInput, Stack, Title } from '@mantine/core';
+import { Button, Divider, PasswordInput, Stack, Title } from '@mantine/core';
 import { useState } from 'react';
 import { api, http, queries, SESSION } from '../api/client';
 import { Quiet } from '../components/layout';
@@ -16,7 +16,20 @@ export async function redeemLink(): Promise<unknown> {
   );
 }
 
-export function SignInPage({ linkProblem, wasSignedIn }: { linkProblem: unknown; wasSignedIn: boolean }) {
+interface Props {
+  linkProblem: unknown;
+  wasSignedIn: boolean;
+  /** Whether the server has single sign-on. */
+  hasProvider: boolean;
+}
+
+/** Where single sign-on starts. It comes back to this page, unless the address is too long to take along. */
+function signOnLink(): string {
+  const page = location.pathname + location.search;
+  return `/api/v1/sso/start?${new URLSearchParams({ next: page.length <= 1000 ? page : location.pathname }).toString()}`;
+}
+
+export function SignInPage({ linkProblem, wasSignedIn, hasProvider }: Props) {
   const [token, setToken] = useState('');
   const signIn = api.useMutation('post', '/api/v1/session', {
     onSuccess: (session) => {
@@ -36,19 +49,29 @@ export function SignInPage({ linkProblem, wasSignedIn }: { linkProblem: unknown;
       <Stack p="sm">
         <Brand />
         <Title order={1}>Sign in</Title>
-        {wasSignedIn && <Quiet>You are signed out. That also happens when a token is revoked.</Quiet>}
+        {wasSignedIn && (
+          <Quiet>You are signed out. That also happens when a token is revoked, or a sign-in's time is up.</Quiet>
+        )}
+        {hasProvider && (
+          <>
+            <Button component="a" href={signOnLink()}>
+              Use your company's account
+            </Button>
+            <Divider label="or" />
+          </>
+        )}
         <PasswordInput
           label="Token"
           required
           withAsterisk={false}
-          autoFocus
+          autoFocus={!hasProvider}
           autoComplete="current-password"
           value={token}
           onChange={({ target }) => setToken(target.value)}
           visibilityToggleButtonProps={{ 'aria-label': 'Show what is typed' }}
         />
         <Problem error={signIn.isIdle ? linkProblem : signIn.error} />
-        <Button type="submit" loading={signIn.isPending}>
+        <Button type="submit" variant={hasProvider ? 'default' : undefined} loading={signIn.isPending}>
           Sign in
         </Button>
         <Quiet>

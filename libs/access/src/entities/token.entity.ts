@@ -16,6 +16,15 @@ export class TokenEntity {
   @Column('boolean')
   read_rows!: boolean;
 
+  @Column('text', { array: true, nullable: true })
+  tables!: string[] | null;
+
+  @Column('boolean')
+  passed_only!: boolean;
+
+  @Column('timestamptz', { nullable: true })
+  expires_at!: Date | null;
+
   @Column('timestamptz')
   created_at!: Date;
 

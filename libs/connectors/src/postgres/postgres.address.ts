@@ -45,3 +45,20 @@ export function tableIdentity(connections: PostgresConnections, { connection, ta
   const server = connections.get(connection)?.postgres ?? connection;
   return JSON.stringify([server, ...parts]);
 }
+
+/** What OpenLineage calls a table. Where a secret hides the server, the connection's name stands for it. */
+export function lineageAddressOf(
+  connections: PostgresConnections,
+  { connection, table }: TableAddress,
+): { namespace: string; name: string } {
+  const parts = partsOfTableName(table);
+  if (parts.length === 1) parts.unshift('public');
+  const written = connections.get(connection)?.postgres.replace(/\/\/[^/]*@/, '//') ?? '';
+  if (written.includes('${') || !URL.canParse(written))
+    return { namespace: `postgres://${connection}`, name: parts.join('.') };
+  const { hostname, port, pathname } = new URL(written);
+  return {
+    namespace: `postgres://${hostname}:${port || '5432'}`,
+    name: [pathname.slice(1), ...parts].filter(Boolean).join('.'),
+  };
+}

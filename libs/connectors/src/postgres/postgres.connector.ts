@@ -3,7 +3,7 @@ import type { Connector, SourceRuntime } from '../connector.js';
 import type { CopiedRows } from '../source.data.js';
 import type { PlannedRead, ReadRequest, SourcePlanner, StoredCursor } from '../source.planner.js';
 import { LOAD_ON_DUCKDB } from '../spark.refusal.js';
-import { linkTo, tableIdentity } from './postgres.address.js';
+import { lineageAddressOf, linkTo, tableIdentity } from './postgres.address.js';
 import { ignoredPostgresOptions, type PostgresSource, readPostgresSource } from './postgres.options.js';
 import type { CursorPosition, ImportPaths } from './postgres.reader.js';
 
@@ -24,6 +24,7 @@ export const postgresConnector: Connector<DatabaseSource, PostgresSource, Postgr
   streamIdentity: (source) => `${nameOfTable(source)} by ${source.cursor ?? ''}`,
   mayBeSame: (a, b, { connections }) => tableIdentity(connections, a) === tableIdentity(connections, b),
   declaredShape: () => ({ columns: [], open: true }),
+  addressOf: (source, connections) => lineageAddressOf(connections, source),
   connectionOf: (source) => source.connection,
   writesStateFile: true,
   newPlanner: (_batch, runtime) => new PostgresPlanner(runtime),

@@ -13,6 +13,7 @@ import { ExportMarks1798510000000 } from './1798510000000-export-marks.js';
 import { ThePast1798800000000 } from './1798800000000-the-past.js';
 import { DeveloperRole1798900000000 } from './1798900000000-developer-role.js';
 import { DriftAndPrograms1799000000000 } from './1799000000000-drift-and-programs.js';
+import { Teams1799100000000 } from './1799100000000-teams.js';
 
 /** A released migration is never edited. A change to the schema is a new one, at the end. */
 export const MIGRATIONS = [
@@ -31,4 +32,5 @@ export const MIGRATIONS = [
   ThePast1798800000000,
   DeveloperRole1798900000000,
   DriftAndPrograms1799000000000,
+  Teams1799100000000,
 ];

@@ -10,6 +10,7 @@ import {
   type ParameterUse,
   parseCondition,
   type ParsedQuery,
+  parseQuery,
   type ProgramDefinition,
   queryOf,
   RUN_DATE,
@@ -99,15 +100,26 @@ export class DatasetLinker {
 
   /** Binds a task's condition, which can read whatever a query can. Call `link` first. */
   bindCondition(sql: string): BoundQuery {
-    const query = bindQuery(parseCondition(sql), (source) =>
-      this.target(source, this.registry.find(source.parts, source.at, '', DEFAULT_NAMESPACE)),
-    );
-    const { columns, open, streaming } = translateBound(query, (input) => ({ ...this.shapeOf(input), sql: '' }));
+    const { query, columns, open, streaming } = this.bindOutsidePipelines(parseCondition(sql));
     const isBoolean =
       columns.length === 1 && columns.every(({ type }) => type.kind === 'boolean' || type.kind === 'unknown');
     if (streaming || !(open || isBoolean))
       throw new TidegateError('invalid_sql', 'It must give one true or false, and read no STREAM.');
     return query;
+  }
+
+  /** Binds the query of a task's `values` or `for_each`, and gives its columns if they are known. Call `link` first. */
+  bindTaskQuery(sql: string): { query: BoundQuery; columns: string[] | undefined } {
+    const { query, columns, open, streaming } = this.bindOutsidePipelines(parseQuery(sql));
+    if (streaming) throw new TidegateError('invalid_sql', 'It must read no STREAM.');
+    return { query, columns: open ? undefined : columns.map(({ name }) => name) };
+  }
+
+  private bindOutsidePipelines(parsed: ParsedQuery) {
+    const query = bindQuery(parsed, (source) =>
+      this.target(source, this.registry.find(source.parts, source.at, '', DEFAULT_NAMESPACE)),
+    );
+    return { ...translateBound(query, (input) => ({ ...this.shapeOf(input), sql: '' })), query };
   }
 
   /** The full name of a stored table that a task names. Call `link` first. */
@@ -250,6 +262,7 @@ export class DatasetLinker {
       unchecked: this.uncheckedOf(name, settings),
       isGate: datasets.some(({ expectations }) => expectations.some(canFail)),
       atomic: settings.atomic ?? false,
+      logsPassed: settings.delta_log === 'passed',
       intervalMs: mode === 'continuous' ? toMilliseconds(interval) : undefined,
       monitor: { passRateDrop: monitor?.pass_rate_drop ?? 2, minRows: monitor?.min_rows ?? 100 },
       parameters: [...parameters].sort(),

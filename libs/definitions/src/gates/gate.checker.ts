@@ -45,9 +45,20 @@ export class GateChecker {
       for (const problem of errors) this.findings.add('errors', problem);
       if (errors.length === 0 && pipeline.behind.size > 0) this.warnOfInputs(pipeline);
       this.warnOfViewsAhead(pipeline);
+      if (pipeline.logsPassed) this.requireCovered(pipeline);
     }
     this.warnOfUngatedViews(ungated);
     for (const job of this.graph.jobs) adviseOnOrder(job, this.graph, this.findings);
+  }
+
+  /** A gate covers all of a pipeline's tables, or none. */
+  private requireCovered({ name, datasets }: Pipeline): void {
+    const gates = [...this.definitions.pipelines.values()];
+    if (datasets.some(({ table }) => gates.some(({ covers }) => covers.has(table)))) return;
+    const message =
+      `The pipeline ${name} has delta_log: passed, and no gate covers its tables, so other engines would never get a row. ` +
+      `Give it, or a pipeline that reads from it, a rule with ON VIOLATION FAIL UPDATE. Or remove delta_log.`;
+    this.findings.error('not_covered', message, ['pipelines', name, 'delta_log']);
   }
 
   /** Finds out whether a gate waits for itself, or reads from a pipeline that waits for it. */

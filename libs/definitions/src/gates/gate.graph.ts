@@ -41,8 +41,8 @@ export class GateGraph {
 
   /** The pipelines that a task runs. A job task stands for all the pipelines of the job that it runs. */
   pipelinesOf({ work, pipeline }: Task): string[] {
-    if (work.kind === 'job') return this.pipelinesOfJob.get(work.job) ?? [];
-    return pipeline === null ? [] : [pipeline];
+    const own = pipeline === null ? [] : [pipeline];
+    return work.kind === 'job' ? [...own, ...(this.pipelinesOfJob.get(work.job) ?? [])] : own;
   }
 
   need(pipeline: string, other: string): Need | undefined {

@@ -18,7 +18,7 @@ export function adviseOnOrder(job: Job, graph: GateGraph, findings: Findings): v
     runByEndOf.set(task.key, byEnd);
 
     if (own.length > 0) warnOfOverlookedFailure(job, own, earlier, findings);
-    const notAwaited = [...inJob].filter((pipeline) => !earlier.has(pipeline));
+    const notAwaited = [...inJob].filter((pipeline) => !byEnd.has(pipeline));
     warnOfMissingDependency(job, task, notAwaited, graph, findings);
   }
 }

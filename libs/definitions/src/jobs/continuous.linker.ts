@@ -3,6 +3,7 @@ import type { Findings } from '../findings.js';
 import type { DefinitionOf, Destination } from '../project/definition.schema.js';
 import type { Job } from './job.js';
 import { linkAlerts } from './job.linker.js';
+import { defaultsFor } from './job.pipelines.js';
 import { plainTask } from './task.linker.js';
 
 export const continuousJobName = (pipeline: string) => `${pipeline}-continuous`;
@@ -31,7 +32,7 @@ export function linkContinuous(
   if (jobs.some((other) => other.name === job)) refuse('invalid_name', `needs the job name ${job}. Rename that job.`);
   const runningJobs = jobs.filter(({ tasks }) => tasks.some((task) => task.pipeline === name));
   // Where jobs give a parameter different defaults, the first job's counts.
-  const parameters = new Map(runningJobs.toReversed().flatMap((other) => [...other.parameters]));
+  const parameters = new Map(runningJobs.toReversed().flatMap((other) => Object.entries(defaultsFor(other, [name]))));
   for (const missing of pipeline.parameters.filter((each) => !parameters.has(each))) {
     const complaint = `is continuous, and no job that runs it gives a default for :${missing}. Use a variable.`;
     refuse('unknown_parameter', complaint);
@@ -48,12 +49,17 @@ export function linkContinuous(
   return [
     {
       name: job,
+      description: null,
+      tags: [],
+      startsPaused: false,
       parameters,
       tasks: [task],
       timezone: runningJobs[0]?.timezone ?? 'UTC',
       schedule: undefined,
       onNewFiles: undefined,
+      onTableUpdate: undefined,
       maxConcurrentRuns: 1,
+      hasOwnRunLimit: true,
       maxQueuedRuns: 1,
       timeoutMs: undefined,
       subscriptions: [...distinct.values()],

@@ -4,7 +4,7 @@ import { readCron, readQuartz } from '../calendars/cron.reader.js';
 import type { Findings } from '../findings.js';
 import { sortByNeeds } from '../graph.js';
 import type { DefinitionOf, Destination, JobBody } from '../project/definition.schema.js';
-import type { FileTrigger, Job, Schedule } from './job.js';
+import type { FileTrigger, Job, Schedule, TableTrigger } from './job.js';
 import { TaskLinker, type TaskScope } from './task.linker.js';
 
 const DEFAULT_QUEUED_RUNS = 20;
@@ -32,12 +32,17 @@ export function linkJob(
   const timezone = linkTimezone(definition, findings);
   return {
     name,
+    description: body.description ?? null,
+    tags: [...new Set(body.tags)],
+    startsPaused: body.paused ?? false,
     parameters: new Map(Object.entries(body.parameters ?? {})),
     tasks: sorted,
     timezone,
     schedule: linkSchedule(definition, timezone, findings),
     onNewFiles: linkFileTrigger(definition),
+    onTableUpdate: linkTableTrigger(definition, scope, findings),
     maxConcurrentRuns: body.max_concurrent_runs ?? 1,
+    hasOwnRunLimit: body.max_concurrent_runs !== undefined,
     maxQueuedRuns: body.overlap === 'skip' ? 0 : (body.max_queued_runs ?? DEFAULT_QUEUED_RUNS),
     timeoutMs: body.timeout === undefined ? undefined : toMilliseconds(body.timeout),
     subscriptions: linkAlerts(['jobs', name], body.alerts, destinations, findings),
@@ -84,6 +89,25 @@ function linkFileTrigger({ body }: DefinitionOf<'job'>): FileTrigger | undefined
   const repairUntil = repair_until === undefined ? undefined : toCutoff(repair_until);
   const onlyRepairsByDefault = Boolean(body.schedule && repairUntil);
   return { path, settleMs: toMilliseconds(settle), starts: start ?? !onlyRepairsByDefault, repairUntil };
+}
+
+function linkTableTrigger(
+  { name, body }: DefinitionOf<'job'>,
+  scope: TaskScope,
+  findings: Findings,
+): TableTrigger | undefined {
+  if (!body.on_table_update) return undefined;
+  const { tables, min_interval } = body.on_table_update;
+  const found = tables.flatMap((written, index) => {
+    const at = findings.locate(['jobs', name, 'on_table_update', 'tables', index]) ?? {
+      file: `the job ${name}`,
+      line: 1,
+      column: 1,
+    };
+    const table = findings.attempt(() => scope.findTable(written, at));
+    return table === undefined ? [] : [[table, at] as const];
+  });
+  return { tables: new Map(found), minIntervalMs: min_interval === undefined ? 0 : toMilliseconds(min_interval) };
 }
 
 /** The alert subscriptions of a job, or of a continuous pipeline. */

@@ -2,34 +2,40 @@ import { isDeepStrictEqual } from 'node:util';
 import { DEFAULT_POOL, type Place, shortName, suggest, TidegateError, toMilliseconds } from '@tidegate/core';
 import { type Column, type ParameterUse, RUN_DATE } from '@tidegate/sql';
 import type { BoundQuery } from '../datasets/query.binder.js';
-import { type Export, type PipelineDatasets, pipelineWithoutDatasets, runsPrograms } from '../definitions.js';
+import {
+  type Export,
+  type PipelineDatasets,
+  pipelineWithoutDatasets,
+  runsPrograms,
+  tablesRead,
+} from '../definitions.js';
 import type { Findings } from '../findings.js';
 import type { JobBody, TaskBody } from '../project/definition.schema.js';
 import type { Path } from '../project/schema.issues.js';
 import { keyColumnsOf } from './export.key.js';
-import type { Task, Work } from './job.js';
+import type { ForEach, ItemSource, Task, Work } from './job.js';
+import { checkTask, dependenciesOf } from './task.checker.js';
+import { isReference, referencesIn } from './task.values.js';
 
 const DEFAULT_RETRY_DELAY = '10s';
 
 /** What a task can refer to. */
 export interface TaskScope {
-  /** The pipelines by name. Linking adds one for each export, each command with inputs, and each task that is refused. */
+  /** The pipelines by name. Linking adds one for each task that reads tables without being one, and each task that is refused. */
   pipelines: Map<string, PipelineDatasets>;
   connections: ReadonlyMap<string, unknown>;
   findTable(name: string, at: Place | undefined): string;
   knownColumnsOf(table: string): Column[] | undefined;
   jobs: ReadonlyMap<string, JobBody>;
   bindCondition(sql: string): BoundQuery;
+  /** Binds the query of a task's `values` or `for_each`. `columns` is undefined where only the data will tell them. */
+  bindTaskQuery(sql: string): { query: BoundQuery; columns: string[] | undefined };
 }
 
-/** An entry of `depends_on`. `outcome` is what the task asks of a condition. */
-interface Dependency {
-  task: string;
-  outcome?: boolean;
+/** The name of the pipeline that stands for a command with inputs, or for a task's queries. Runs store it, so it must not change. */
+export function readerNameOf(job: string, key: string, task: TaskBody): string {
+  return `${task.command ? 'command' : 'query'} ${key} of ${job}`;
 }
-
-/** The name of the pipeline that stands for a command with inputs. Runs store it, so it must not change. */
-export const commandReaderName = (job: string, task: string) => `command ${task} of ${job}`;
 
 /** A task with no dependencies and no settings. */
 export function plainTask(key: string, work: Work): Task {
@@ -39,6 +45,7 @@ export function plainTask(key: string, work: Work): Task {
     key,
     work,
     pipeline,
+    parameters: {},
     runsCommands: false,
     pool: DEFAULT_POOL,
     dependsOn: [],
@@ -60,17 +67,15 @@ export class TaskLinker {
   ) {}
 
   link(key: string, task: TaskBody): Task {
-    const dependencies = (task.depends_on ?? []).map((each): Dependency =>
-      typeof each === 'string' ? { task: each } : each,
-    );
-    this.checkDependencies(key, dependencies);
-    this.checkKeys(key, task);
+    const dependencies = dependenciesOf(task);
+    checkTask(this.body.tasks, task, (path, code, complaint) => this.refuse(key, path, code, complaint));
     const work = this.workOf(key, task) ?? this.standIn(key);
     const updated = work.kind === 'pipeline' ? this.scope.pipelines.get(work.pipeline) : undefined;
     return {
       key,
       work,
       pipeline: 'pipeline' in work ? work.pipeline : null,
+      parameters: task.parameters ?? {},
       runsCommands: work.kind === 'command' || (updated !== undefined && runsPrograms(updated)),
       dependsOn: [...new Set(dependencies.map((each) => each.task))],
       wants: dependencies.flatMap(({ task: other, outcome }) =>
@@ -84,38 +89,6 @@ export class TaskLinker {
     };
   }
 
-  private checkDependencies(key: string, dependencies: readonly Dependency[]): void {
-    const siblings = new Map(Object.entries(this.body.tasks));
-    dependencies.forEach(({ task: other, outcome }, index) => {
-      if (!siblings.has(other)) {
-        const complaint = `depends on "${other}", which is not a task. ${suggest(other, siblings.keys())}`;
-        this.refuse(key, ['depends_on', index], 'unknown_task', complaint);
-      } else if (outcome !== undefined && siblings.get(other)?.condition === undefined) {
-        const complaint = `asks for an outcome of ${other}, which is not a condition.`;
-        this.refuse(key, ['depends_on', index], 'invalid_value', complaint);
-      }
-    });
-  }
-
-  /** Refuses keys that mean nothing for this task. */
-  private checkKeys(key: string, task: TaskBody): void {
-    if (task.run_if && task.run_if !== 'all_success' && !task.depends_on?.length) {
-      this.refuse(key, ['run_if'], 'invalid_value', 'has a run_if, and depends on nothing. Add depends_on.');
-    }
-    for (const name of ['env', 'inputs'] as const) {
-      if (task[name] && !task.command)
-        this.refuse(key, [name], 'unknown_key', `has "${name}", which only a command takes.`);
-    }
-    for (const name of ['behind', 'unchecked'] as const) {
-      if (task[name] && !task.inputs?.length)
-        this.refuse(key, [name], 'unknown_key', `has "${name}", which only a command with inputs takes.`);
-    }
-    if (task.parameters && !task.job) {
-      const complaint = 'has "parameters", which only a job task takes. Move them to the job.';
-      this.refuse(key, ['parameters'], 'unknown_key', complaint);
-    }
-  }
-
   /** The work of a task that was refused. A stored job keeps the task, which fails, and so holds back those after it. */
   private standIn(key: string): Work {
     const name = `task ${key} of ${this.job}`;
@@ -123,35 +96,50 @@ export class TaskLinker {
     return { kind: 'pipeline', pipeline: name };
   }
 
-  /** What a task runs. Undefined if its condition or its exported table is refused. */
+  /** What a task runs. Undefined if one of its queries, or its exported table, is refused. */
   private workOf(key: string, task: TaskBody): Work | undefined {
-    const { pipeline, job, command, condition = '', parameters = {}, env = {} } = task;
+    const { pipeline, job, command, values, condition = '', env = {} } = task;
     if (task.export) return this.exportWork(key, task.export);
     if (command) return { kind: 'command', args: command, env, pipeline: this.readerOfCommand(key, task) };
-    if (pipeline !== undefined) return this.pipelineWork(key, pipeline);
-    if (job !== undefined) return this.jobWork(key, job, parameters);
-    return this.conditionWork(key, condition);
+    if (pipeline !== undefined) return this.pipelineWork(key, task, pipeline);
+    if (job !== undefined) return this.jobWork(key, task, job);
+    if (values !== undefined) return this.valuesWork(key, task, values);
+    const query = this.bind(key, ['condition'], 'condition', () => this.scope.bindCondition(condition));
+    return query && { kind: 'condition', query };
   }
 
   /** The name of the pipeline that stands for a command among the gates. Null for a command that is given no table. */
-  private readerOfCommand(key: string, { inputs = [], unchecked = [] }: TaskBody): string | null {
+  private readerOfCommand(key: string, task: TaskBody): string | null {
+    const { inputs = [] } = task;
     if (inputs.length === 0) return null;
-    const find = (list: 'inputs' | 'unchecked', names: readonly string[]) =>
-      names.flatMap((written, index) => {
-        const at = this.placeOf(key, [list, index]);
-        const table = this.findings.attempt(() => this.scope.findTable(written, at));
-        return table ? [{ written, table, at }] : [];
-      });
-    const given = find('inputs', inputs);
-    const name = commandReaderName(this.job, key);
-    const pipeline = pipelineWithoutDatasets(name, {
+    const given = this.findTables(key, 'inputs', inputs);
+    return this.addReader(key, task, {
       inputs: new Map(given.map(({ table, at }) => [table, at])),
-      unchecked: new Set(find('unchecked', unchecked).map(({ table }) => table)),
       commandInputs: new Map(given.map(({ written, table }) => [written, table])),
       broken: given.length < inputs.length ? this.findings.errors.at(-1) : undefined,
     });
-    this.scope.pipelines.set(name, pipeline);
+  }
+
+  /** The name of the pipeline that stands for a task's queries among the gates. Null where they read no table. */
+  private readerOfQueries(key: string, task: TaskBody, queries: readonly BoundQuery[]): string | null {
+    const at = this.placeOf(key, [task.for_each ? 'for_each' : 'values']);
+    const inputs = new Map(queries.flatMap((query) => tablesRead({ query })).map((table) => [table, at]));
+    return inputs.size > 0 || task.behind ? this.addReader(key, task, { inputs }) : null;
+  }
+
+  private addReader(key: string, task: TaskBody, fields: Partial<PipelineDatasets>): string {
+    const name = readerNameOf(this.job, key, task);
+    const unchecked = new Set(this.findTables(key, 'unchecked', task.unchecked ?? []).map(({ table }) => table));
+    this.scope.pipelines.set(name, pipelineWithoutDatasets(name, { ...fields, unchecked }));
     return name;
+  }
+
+  private findTables(key: string, list: 'inputs' | 'unchecked', names: readonly string[]) {
+    return names.flatMap((written, index) => {
+      const at = this.placeOf(key, [list, index]);
+      const table = this.findings.attempt(() => this.scope.findTable(written, at));
+      return table ? [{ written, table, at }] : [];
+    });
   }
 
   /** The place of one of a task's keys. A job that the API has put is in no file. */
@@ -165,12 +153,12 @@ export class TaskLinker {
     );
   }
 
-  private pipelineWork(key: string, pipeline: string): Work {
+  private pipelineWork(key: string, task: TaskBody, pipeline: string): Work {
     const { pipelines } = this.scope;
     const found = pipelines.get(pipeline);
     if (found) {
       const uses = found.datasets.flatMap(({ query }) => query.parameters);
-      for (const use of uses) this.findings.attempt(() => this.requireParameter(use));
+      for (const use of uses) this.findings.attempt(() => this.requireParameter(task, use));
     } else {
       const complaint = `runs "${pipeline}", which is not a pipeline. ${suggest(pipeline, pipelines.keys())}`;
       this.refuse(key, ['pipeline'], 'unknown_pipeline', complaint);
@@ -178,30 +166,72 @@ export class TaskLinker {
     return { kind: 'pipeline', pipeline };
   }
 
-  private jobWork(key: string, job: string, parameters: Record<string, string>): Work {
+  private jobWork(key: string, task: TaskBody, job: string): Work | undefined {
     const { jobs } = this.scope;
     const found = jobs.get(job);
-    if (found) {
-      const declared = Object.keys(found.parameters ?? {});
-      for (const name of Object.keys(parameters)) {
-        if (declared.includes(name)) continue;
-        const complaint = `sets "${name}", which is no parameter of ${job}. ${suggest(name, declared)}`;
-        this.refuse(key, ['parameters', name], 'unknown_parameter', complaint);
-      }
-    } else {
+    if (!found)
       this.refuse(key, ['job'], 'unknown_job', `runs "${job}", which is not a job. ${suggest(job, jobs.keys())}`);
+    const declared = Object.keys(found?.parameters ?? {});
+    for (const section of found ? (['parameters', 'for_each'] as const) : []) {
+      for (const name of Object.keys(task[section] ?? {}).filter((each) => !declared.includes(each))) {
+        const complaint = `sets "${name}", which is no parameter of ${job}. ${suggest(name, declared)}`;
+        this.refuse(key, [section, name], 'unknown_parameter', complaint);
+      }
     }
-    return { kind: 'job', job, parameters };
+    if (!task.for_each) return { kind: 'job', job, forEach: undefined, pipeline: null };
+
+    const sources = new Map<string, ItemSource>();
+    for (const [name, written] of Object.entries(task.for_each)) {
+      const source = this.itemSourceOf(key, name, written);
+      if (!source) return undefined;
+      sources.set(name, source);
+    }
+    const forEach: ForEach = {
+      sources,
+      concurrency: task.concurrency ?? 1,
+      written: JSON.stringify([job, task.for_each]),
+    };
+    const queries = [...sources.values()].flatMap((source) => ('query' in source ? [source.query] : []));
+    return { kind: 'job', job, forEach, pipeline: this.readerOfQueries(key, task, queries) };
   }
 
-  private conditionWork(key: string, condition: string): Work | undefined {
+  private itemSourceOf(key: string, name: string, written: string | string[]): ItemSource | undefined {
+    if (typeof written !== 'string') return { list: written };
+    if (isReference(written)) return { reference: written.trim() };
+    const query = this.bind(key, ['for_each', name], 'query under for_each', () => {
+      if (referencesIn(written).length > 0)
+        throw new TidegateError(
+          'invalid_sql',
+          'A query takes a task\'s value only as a parameter. Put it under "parameters".',
+        );
+      const { query: bound, columns } = this.scope.bindTaskQuery(written);
+      if (columns && columns.length !== 1)
+        throw new TidegateError('invalid_sql', `It must give one column: the values of ${name}.`);
+      return bound;
+    });
+    return query && { query };
+  }
+
+  private valuesWork(key: string, task: TaskBody, sql: string): Work | undefined {
+    const query = this.bind(key, ['values'], 'query under values', () => {
+      const { query: bound, columns = [] } = this.scope.bindTaskQuery(sql);
+      const unnamed = columns.find((column) => !/^\w+$/.test(column));
+      if (unnamed !== undefined)
+        throw new TidegateError('invalid_sql', `The column ${unnamed} needs a plain name. Give it one with AS.`);
+      return bound;
+    });
+    return query && { kind: 'values', query, pipeline: this.readerOfQueries(key, task, [query]) };
+  }
+
+  /** Binds one of a task's queries, and checks its parameters. `what` is what an error calls the query. */
+  private bind(key: string, path: Path, what: string, bindQuery: () => BoundQuery): BoundQuery | undefined {
     try {
-      const query = this.scope.bindCondition(condition);
-      for (const use of query.parameters) this.requireParameter(use);
-      return { kind: 'condition', query };
+      const query = bindQuery();
+      for (const use of query.parameters) this.requireParameter(this.body.tasks[key], use);
+      return query;
     } catch (error) {
       if (!(error instanceof TidegateError)) throw error;
-      this.refuse(key, ['condition'], error.code, `has a wrong condition: ${error.reason}`);
+      this.refuse(key, path, error.code, `has a wrong ${what}: ${error.reason}`);
       return undefined;
     }
   }
@@ -253,13 +283,13 @@ export class TaskLinker {
     }
   }
 
-  private requireParameter({ name, at }: ParameterUse): void {
-    if (name === RUN_DATE || Object.hasOwn(this.body.parameters ?? {}, name)) return;
+  private requireParameter(task: TaskBody | undefined, { name, at }: ParameterUse): void {
+    if (name === RUN_DATE || Object.hasOwn({ ...this.body.parameters, ...task?.parameters }, name)) return;
     const message = `The job ${this.job} runs this with no parameter "${name}". Add it, with a default, under the job's "parameters".`;
     throw new TidegateError('unknown_parameter', message, { at });
   }
 
-  private refuse(key: string, path: (string | number)[], code: string, complaint: string): void {
+  private refuse(key: string, path: Path, code: string, complaint: string): void {
     const message = `The task ${key} of the job ${this.job} ${complaint}`;
     this.findings.error(code, message, ['jobs', this.job, 'tasks', key, ...path]);
   }

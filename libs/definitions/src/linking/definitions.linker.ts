@@ -10,16 +10,18 @@ import { GateChecker } from '../gates/gate.checker.js';
 import { type DeclaredGate, GateGraph } from '../gates/gate.graph.js';
 import { sortByNeeds } from '../graph.js';
 import { continuousJobName, linkContinuous } from '../jobs/continuous.linker.js';
+import { warnOfForEach } from '../jobs/for-each.checker.js';
 import type { Job } from '../jobs/job.js';
 import { linkJob } from '../jobs/job.linker.js';
-import { commandReaderName } from '../jobs/task.linker.js';
+import { refuseTriggerLoops } from '../jobs/table.trigger.js';
+import { readerNameOf } from '../jobs/task.linker.js';
 import type { Connection, Definition, DefinitionOf } from '../project/definition.schema.js';
 import type { Path } from '../project/schema.issues.js';
 import { checkDestination } from './destination.checker.js';
 import { warnOfIgnoredKeys } from './ignored.keys.js';
 
 /** What a job of a development target loses, so that it runs only when a person starts it. */
-const UNATTENDED_OFF = { schedule: undefined, onNewFiles: undefined, subscriptions: [] };
+const UNATTENDED_OFF = { schedule: undefined, onNewFiles: undefined, onTableUpdate: undefined, subscriptions: [] };
 
 /**
  * Links definitions to each other. Whatever is wrong goes to `findings`, and the result is then incomplete.
@@ -53,6 +55,7 @@ export function linkDefinitions(
     jobs: new Map(jobBodies.map(({ name, body }) => [name, body])),
     connections,
     bindCondition: (sql: string) => datasets.bindCondition(sql),
+    bindTaskQuery: (sql: string) => datasets.bindTaskQuery(sql),
     findTable: (name: string, at: Place | undefined) => datasets.findTable(name, at),
     knownColumnsOf: (table: string) => datasets.knownColumnsOf(table),
   };
@@ -79,7 +82,15 @@ export function linkDefinitions(
     views: datasets.views,
     viewDatasets: datasets.viewDatasets,
   };
-  if (canCheckGates) new GateChecker(definitions, graph, findings).check();
+  if (canCheckGates) {
+    new GateChecker(definitions, graph, findings).check();
+    // A development target's triggers are checked too, although they are off.
+    refuseTriggerLoops(
+      { ...definitions, jobs: new Map([...jobs, ...continuous].map((job) => [job.name, job])) },
+      findings,
+    );
+    warnOfForEach(definitions, findings);
+  }
   return definitions;
 }
 
@@ -136,7 +147,7 @@ function childrenFirst(jobs: Job[], findings: Findings): Job[] {
   return sorted;
 }
 
-/** What each pipeline, and each command with inputs, has under `behind`. */
+/** What each pipeline, and each task that reads tables without being one, has under `behind`. */
 function declaredGatesOf(
   pipelines: readonly DefinitionOf<'pipeline'>[],
   jobs: readonly DefinitionOf<'job'>[],
@@ -147,7 +158,7 @@ function declaredGatesOf(
   for (const { name, body } of pipelines) add(name, ['pipelines', name], body.settings.behind);
   for (const { name, body } of jobs) {
     for (const [key, task] of Object.entries(body.tasks))
-      add(commandReaderName(name, key), ['jobs', name, 'tasks', key], task.behind);
+      add(readerNameOf(name, key, task), ['jobs', name, 'tasks', key], task.behind);
   }
   return declared;
 }

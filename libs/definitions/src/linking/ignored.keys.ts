@@ -1,5 +1,5 @@
 import { type AlertEvent, nearest, shortName } from '@tidegate/core';
-import { type Definitions, type PipelineDatasets, tablesRead } from '../definitions.js';
+import { type Definitions, type PipelineDatasets, runsPrograms, tablesRead } from '../definitions.js';
 import type { Findings } from '../findings.js';
 import { withAncestors } from '../gates/gate.reach.js';
 import type { Definition, DefinitionOf, Destination, JobBody, Target } from '../project/definition.schema.js';
@@ -36,9 +36,15 @@ function checkJob(job: JobBody, linked: Linked, warn: Warn): void {
     warn(['max_queued_runs'], 'with overlap: skip, which queues no run');
   if (job.on_new_files?.start === false && job.on_new_files.repair_until === undefined)
     warn(['on_new_files'], 'with start: false and no repair_until');
-  for (const [key, task] of Object.entries(job.tasks))
+  for (const [key, task] of Object.entries(job.tasks)) {
     if (task.retry_delay !== undefined && task.retries === undefined)
       warn(['tasks', key, 'retry_delay'], 'without retries');
+    const pipeline = task.pipeline === undefined ? undefined : linked.pipelines.get(task.pipeline);
+    // A program gets every parameter, in its environment.
+    if (!pipeline || runsPrograms(pipeline)) continue;
+    for (const name of Object.keys(task.parameters ?? {}).filter((each) => !pipeline.parameters.includes(each)))
+      warn(['tasks', key, 'parameters', name], `since the SQL of ${pipeline.name} has no :${name}`);
+  }
   checkAlerts(job, linked, warn);
 }
 

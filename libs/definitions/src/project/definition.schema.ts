@@ -1,5 +1,14 @@
 import { POSTGRES_TABLE, POSTGRES_TABLE_RULE } from '@tidegate/connectors';
-import { ALERT_EVENTS, DURATION, MAX_TASKS, NAME_PATTERN, NAME_RULE, TABLE_PART_PATTERN } from '@tidegate/core';
+import {
+  ALERT_EVENTS,
+  DURATION,
+  MAX_ITEM_CONCURRENCY,
+  MAX_ITEMS,
+  MAX_TASKS,
+  NAME_PATTERN,
+  NAME_RULE,
+  TABLE_PART_PATTERN,
+} from '@tidegate/core';
 import { DIMENSIONS } from '@tidegate/rules';
 import { ENGINES, type ProgramDefinition, RUN_DATE } from '@tidegate/sql';
 import { z } from 'zod';
@@ -54,9 +63,11 @@ const alertsSchema = z.array(
 
 const tagSchema = textSchema.refine((tag) => /^[^\0]{1,100}$/.test(tag), 'must have 1 to 100 characters');
 
+const tagsSchema = z.union([z.array(tagSchema), tagSchema.transform((tag) => [tag])], 'must be a list of tags');
+
 export const ruleSchema = z.strictObject({
   constraint: textSchema,
-  tags: z.union([z.array(tagSchema), tagSchema.transform((tag) => [tag])], 'must be a list of tags').optional(),
+  tags: tagsSchema.optional(),
   description: z.string().optional(),
   dimension: z.enum(DIMENSIONS).optional(),
 });
@@ -67,6 +78,7 @@ export const pipelineSettingsSchema = z.strictObject({
   behind: z.array(nameSchema).optional(),
   unchecked: z.array(z.string()).optional(),
   atomic: z.boolean().optional(),
+  delta_log: z.enum(['all', 'passed']).optional(),
   engine: z.enum(ENGINES).optional(),
   connection: nameSchema.optional(),
   mode: z.enum(['triggered', 'continuous']).optional(),
@@ -103,11 +115,21 @@ const dependencySchema = z.union(
   'must be a task, or { task: KEY, outcome: true or false }',
 );
 
+const forEachSchema = z
+  .record(z.string(), z.union([z.string().min(1), z.array(textSchema).max(MAX_ITEMS)], 'must be a list, or a query'))
+  .refine(
+    (lists) => Object.keys(lists).length > 0,
+    'needs a parameter with its values, as in { region: [north, south] }',
+  );
+
 const taskSchema = z
   .strictObject({
     pipeline: nameSchema.optional(),
     condition: textSchema.optional(),
+    values: z.string('must be a query, whose columns are the values').optional(),
     job: nameSchema.optional(),
+    for_each: forEachSchema.optional(),
+    concurrency: z.int().min(1).max(MAX_ITEM_CONCURRENCY).optional(),
     command: z.array(textSchema).min(1).optional(),
     export: z
       .strictObject({
@@ -142,6 +164,9 @@ const scheduleSchema = z
   .check(exactlyOneOf(['cron', 'quartz']));
 
 export const jobSchema = z.strictObject({
+  description: z.string().max(2000).optional(),
+  tags: tagsSchema.optional(),
+  paused: z.union([z.boolean(), z.stringbool()], 'must be true or false').optional(),
   schedule: scheduleSchema.optional(),
   deadline: cutoff.optional(),
   on_new_files: z
@@ -153,6 +178,7 @@ export const jobSchema = z.strictObject({
       timezone: timezone.optional(),
     })
     .optional(),
+  on_table_update: z.strictObject({ tables: z.array(z.string()).min(1), min_interval: duration.optional() }).optional(),
   pool: nameSchema.optional(),
   max_concurrent_runs: z.int().min(1).max(1000).optional(),
   overlap: z.enum(['queue', 'skip']).optional(),

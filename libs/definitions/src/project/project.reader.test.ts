@@ -33,7 +33,7 @@ describe('a wrong tidegate.yml', () => {
     [job('a: { pipline: source }'), '5:12 unknown_key: Unknown key "pipline". Did you mean "pipeline"?'],
     [
       job('a: {}'),
-      '5:7 invalid_value: "jobs.j.tasks.a" needs exactly one of: pipeline, condition, job, command, export.',
+      '5:7 invalid_value: "jobs.j.tasks.a" needs exactly one of: pipeline, condition, job, command, export, values.',
     ],
     [
       job('a: { pipeline: source, timeout: 30 }'),

@@ -155,3 +155,13 @@ export async function deletionOfPaths(
     .find({ select: { path: true, deleted: true }, where: { table_name: table, path: Any(paths) } });
   return new Map(files.map(({ path, deleted }) => [path, deleted]));
 }
+
+/** Whether rows came or went after one version of a table, up to and with another. A compaction doesn't count. */
+export function hasChangedRows(sql: Sql, table: string, after: number, last: number): Promise<boolean> {
+  return sql.won(
+    `SELECT FROM table_files f WHERE ${IS_TOUCHED} AND role = 'data' AND rows > 0 AND EXISTS (
+       SELECT FROM table_versions v WHERE v.table_name = $1 AND v.version IN (f.added_in, f.removed_in)
+         AND v.version > $2 AND v.version <= $3 AND v.kind <> 'compact') LIMIT 1`,
+    [table, after, last],
+  );
+}

@@ -17,22 +17,46 @@ export function findLakeTable(sql: Sql, name: string): Promise<LakeTable | null>
   return sql.repository(TableEntity).findOneBy({ name });
 }
 
+/** Finds a table, and keeps others from changing it or its Delta log until the transaction ends. */
+export function lockLakeTable(sql: Sql, name: string): Promise<LakeTable | undefined> {
+  return sql.maybe('SELECT * FROM lake_tables WHERE name = $1 FOR NO KEY UPDATE', [name]);
+}
+
 /**
  * Makes a draft its table's newest version, unless another has taken that number. The table's row stays locked until the
- * transaction ends.
+ * transaction ends. `logsPassed` counts only for a table's first version.
  */
-export function advanceTable(sql: Sql, { table_name, version, kind }: DraftVersion): Promise<LakeTable | undefined> {
+export function advanceTable(
+  sql: Sql,
+  { table_name, version, kind }: DraftVersion,
+  logsPassed: boolean,
+): Promise<LakeTable | undefined> {
   return sql.maybe(
-    `INSERT INTO lake_tables AS t (name, version, changed_version) VALUES ($1, $2, $2)
+    `INSERT INTO lake_tables AS t (name, version, changed_version, logs_passed, last_entry)
+     VALUES ($1, $2, $2, $4, CASE WHEN $4 THEN -1 END)
      ON CONFLICT (name) DO UPDATE SET version = $2, changed_version = CASE WHEN $3 THEN t.changed_version ELSE $2 END
      WHERE t.version = $2 - 1 RETURNING *`,
-    [table_name, version, kind === 'compact'],
+    [table_name, version, kind === 'compact', logsPassed],
   );
 }
 
-/** The tables that have versions which their Delta logs lack. */
+/** The number of the newest entry that a table's Delta log has, or is about to get. It is -1 where there is none. */
+export function lastEntryOf({ last_entry, version }: LakeTable): number {
+  return last_entry ?? version;
+}
+
+/** The tables that have entries which their Delta logs lack. */
 export function unpublishedTables(sql: Sql): Promise<LakeTable[]> {
-  return sql.rows('SELECT * FROM lake_tables WHERE published_version < version AND NOT dropped');
+  return sql.rows('SELECT * FROM lake_tables WHERE published_version < coalesce(last_entry, version) AND NOT dropped');
+}
+
+/** The tables whose Delta logs begin after entry 0, and have yet to get the checkpoint that they begin with. */
+export function tablesWithoutFirstCheckpoint(sql: Sql): Promise<LakeTable[]> {
+  return sql.rows('SELECT * FROM lake_tables WHERE checkpoint_version < first_entry AND NOT dropped');
+}
+
+export async function saveLogsPassed(sql: Sql, name: string, logsPassed: boolean): Promise<void> {
+  await sql.repository(TableEntity).update({ name }, { logs_passed: logsPassed });
 }
 
 export function notePublished(sql: Sql, name: string, version: number): Promise<void> {
@@ -76,5 +100,7 @@ export function sampleTableTimes(sql: Sql): Promise<MetricSample[]> {
 }
 
 export function sampleDeltaLag(sql: Sql): Promise<MetricSample[]> {
-  return sql.rows('SELECT coalesce(sum(version - published_version), 0) AS value FROM lake_tables WHERE NOT dropped');
+  return sql.rows(
+    'SELECT coalesce(sum(coalesce(last_entry, version) - published_version), 0) AS value FROM lake_tables WHERE NOT dropped',
+  );
 }

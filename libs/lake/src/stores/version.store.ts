@@ -91,6 +91,16 @@ export async function hasOnlyGrown(sql: Sql, table: string, from: number, to: nu
   return !hasChanged;
 }
 
+/** The last of the compactions that follow this version directly, or the version itself if none does. */
+export async function lastVersionWithSameRows(sql: Sql, table: string, version: number): Promise<number> {
+  const { last } = await sql.one<{ last: number }>(
+    `SELECT coalesce(min(version) FILTER (WHERE version > $2 AND kind <> 'compact') - 1, max(version)) AS last
+     FROM table_versions WHERE table_name = $1 AND version >= $2`,
+    [table, version],
+  );
+  return last;
+}
+
 /** By table, the newest version that these attempts made. */
 export async function newestVersionsWrittenBy(sql: Sql, attemptIds: readonly string[]): Promise<Map<string, number>> {
   const rows = await sql.rows<Pick<TableVersion, 'table_name' | 'version'>>(

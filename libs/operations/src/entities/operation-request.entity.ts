@@ -7,6 +7,10 @@ export class OperationRequestEntity {
   @PrimaryColumn('uuid')
   id!: string;
 
+  /** The span of the request that asked for the operation, where traces are on. */
+  @Column('text', { nullable: true })
+  traceparent!: string | null;
+
   @Column('json')
   request!: OperationRequest;
 

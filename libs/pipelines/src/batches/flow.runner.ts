@@ -3,7 +3,7 @@ import { DatabaseLost, type ErrorReporter, rewordFailure, shortName, TidegateErr
 import { Database, type Sql } from '@tidegate/database';
 import { type Dataset, streamsDownstream, writesStateFile } from '@tidegate/definitions';
 import { Lake } from '@tidegate/lake';
-import { FAULT_POINTS, type FaultPoints, REPORTER } from '@tidegate/runtime';
+import { currentSpan, FAULT_POINTS, type FaultPoints, inSpan, REPORTER } from '@tidegate/runtime';
 import { canFail } from '@tidegate/sql';
 import { Lineage } from '../fitness/lineage.js';
 import { notePassedInputs, noteRejectedInputs } from '../fitness/rejected.inputs.js';
@@ -14,7 +14,7 @@ import { markRetracted, saveCheckpoint, saveLoadedFiles, saveTouchedFiles } from
 import { recordVerdict, startFlow } from '../stores/flow.store.js';
 import { noteStop } from '../stores/stop.store.js';
 import { AttemptEnded, eventSubject, type UpdateContext } from '../updates/update.context.js';
-import { emptyReport, type FlowReport, showFlow } from '../verdicts/flow.report.js';
+import { brokenRules, emptyReport, type FlowReport, showFlow } from '../verdicts/flow.report.js';
 import { withoutEffect } from '../verdicts/verdict.policy.js';
 import { BatchStager, type StagedBatch } from './batch.stager.js';
 
@@ -39,7 +39,16 @@ export class FlowRunner {
   ) {}
 
   /** A batch that has failed is on record when this returns. One that has passed is still to be committed. */
-  async stage(context: UpdateContext, dataset: Dataset, versions: Versions): Promise<StagedBatch> {
+  stage(context: UpdateContext, dataset: Dataset, versions: Versions): Promise<StagedBatch> {
+    const attributes = { 'tidegate.table': dataset.table, 'tidegate.engine': dataset.engine };
+    return inSpan(`flow ${shortName(dataset.table)}`, attributes, async () => {
+      const staged = await this.stageOrReject(context, dataset, versions);
+      annotateSpan(staged.report);
+      return staged;
+    });
+  }
+
+  private async stageOrReject(context: UpdateContext, dataset: Dataset, versions: Versions): Promise<StagedBatch> {
     const hasStarted = await startFlow(this.database, context.attemptId, dataset.table);
     if (!hasStarted) throw new AttemptEnded();
     const paths = this.lake.folder.batchPaths(dataset.table, context.attemptId);
@@ -74,6 +83,7 @@ export class FlowRunner {
     await this.lake.committer.commit({
       subjects: batches.map(({ dataset }) => dataset.table),
       guarded,
+      logsPassed: context.pipeline.logsPassed,
       write: async (sql, add) => {
         for (const batch of batches) {
           if (batch.written) await add(batch.written.version);
@@ -167,4 +177,20 @@ export class FlowRunner {
     failure.full_refresh?.push(...streamsDownstream(revision, [dataset.table]).filter(isInJob));
     return { dataset, report: { ...emptyReport(dataset, 'FAILED'), error: failure } };
   }
+}
+
+function annotateSpan(report: FlowReport): void {
+  const span = currentSpan();
+  span?.annotate({
+    'tidegate.rows_in': report.rows_in,
+    'tidegate.rows_written': report.rows_written,
+    'tidegate.rows_dropped': report.rows_dropped,
+    'tidegate.files_read': report.files_read,
+    'tidegate.refresh': report.refresh?.technique,
+    'tidegate.failed_rules':
+      brokenRules(report)
+        .map(({ name }) => name)
+        .join() || undefined,
+  });
+  if (report.error) span?.fail(report.error.code);
 }

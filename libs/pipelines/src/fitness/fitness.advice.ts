@@ -22,8 +22,8 @@ export function inputUnfit(reading: Reading, input: string, taint: Taint): Tideg
   const { reader } = reading;
   const keptIn = batchesThatKeepRows(reading, taint);
   const { text, ...details } = chooseRemedy(reading, taint, keptIn);
-  const optOut = howToOptOut(reader, taint.source.table);
-  const message = `${reader.name} can't read ${shortName(input)}: ${describeTaint(input, taint, keptIn)}. ${text} If those rows are fine, ${optOut}.`;
+  const optOut = reading.hasNoOptOut ? '' : ` If those rows are fine, ${howToOptOut(reader, taint.source.table)}.`;
+  const message = `${reader.name} can't read ${shortName(input)}: ${describeTaint(input, taint, keptIn)}. ${text}${optOut}`;
   return new TidegateError(INPUT_UNFIT, message, details);
 }
 

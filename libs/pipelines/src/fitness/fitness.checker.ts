@@ -78,10 +78,10 @@ export class FitnessChecker {
 
     const name = shortName(dataset);
     const named = files ? ` (${someNames(stillLoaded)})` : '';
+    const optOut = reading.hasNoOptOut ? '' : ` If they are fine, ${howToOptOut(reader, input)}.`;
     const message =
       `${reader.name} can't read ${shortName(input)}: a waiver of ${name}.${rule} kept rows out of ${name}, ` +
-      `and ${shortName(input)} has the same source. Read ${name} instead, or retract the files of those rows${named}. ` +
-      `If they are fine, ${howToOptOut(reader, input)}.`;
+      `and ${shortName(input)} has the same source. Read ${name} instead, or retract the files of those rows${named}.${optOut}`;
     throw new TidegateError(INPUT_UNFIT, message);
   }
 

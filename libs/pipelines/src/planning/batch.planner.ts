@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { connectorOf } from '@tidegate/connectors';
 import { TidegateError } from '@tidegate/core';
 import type { Database } from '@tidegate/database';
 import {
@@ -7,6 +8,7 @@ import {
   fileSourceOf,
   type Flow,
   type Input,
+  isOutside,
   replacesRows,
   whyNeverRefreshed,
 } from '@tidegate/definitions';
@@ -36,6 +38,7 @@ import {
   type Checkpoint,
   pendingFlows,
   queryOfFlows,
+  readKey,
   requireContinuity,
   uncutColumnsOf,
   withoutNewNtz,
@@ -196,6 +199,7 @@ export class BatchPlanner {
     Object.assign(plan, planner.columnsAfter(withoutNewNtz(shape, plan.previous)));
     const uncut = distinct([...uncutColumnsOf(dataset, plan.last), ...shape.uncut]);
     if (uncut.length > 0) plan.checkpoint.uncut = { fingerprint: dataset.fingerprint, columns: uncut };
+    noteSourceColumns(plan);
 
     const { base } = planner;
     if (!base) return;
@@ -206,5 +210,13 @@ export class BatchPlanner {
     await refuseInexactWidening(this.tools, this.dataset, base, plan);
     plan.notes.push(...describeWidenings(widenings));
     plan.hasWork ||= added.length + widenings.length > 0;
+  }
+}
+
+function noteSourceColumns({ query, inputs, checkpoint }: BatchPlan): void {
+  for (const input of query.inputs.filter(isOutside)) {
+    if (!connectorOf(input).declaredShape(input.source).open) continue;
+    const columns = shapeOf(dataOf(inputs, input)).columns.map(({ name, type }) => ({ name, type }));
+    checkpoint.source_columns = { ...checkpoint.source_columns, [readKey(input)]: columns };
   }
 }

@@ -42,6 +42,8 @@ export interface Checkpoint {
   streams: Record<string, Stream>;
   /** By `readKey`, the columns that were inferred from a source, which a stream's later input must fit. */
   columns: Record<string, Column[]>;
+  /** By `readKey`, the columns that a source last had, where its options don't give them all. Only column lineage uses them. */
+  source_columns?: Record<string, Column[]>;
   /**
    * The columns declared as whole numbers or dates, for which the SQL with this fingerprint once gave just those. If a source
    * widens and the same SQL gives 2.7 for such an INT, the batch fails, and doesn't store 2.
@@ -126,7 +128,7 @@ export function parametersOf(dataset: Dataset, values: ParameterValues): Record<
 
 /** A batch's checkpoint, before the batch has read anything. */
 export function carriedOver(dataset: Dataset, resumed: Checkpoint | undefined, values: ParameterValues): Checkpoint {
-  const { streams = {}, columns = {}, done = [], joined = [], slices } = structuredClone(resumed) ?? {};
+  const { streams = {}, columns = {}, done = [], joined = [], slices, source_columns } = structuredClone(resumed) ?? {};
   return {
     kind: dataset.kind,
     reads: {},
@@ -134,6 +136,7 @@ export function carriedOver(dataset: Dataset, resumed: Checkpoint | undefined, v
     slices,
     streams,
     columns,
+    source_columns,
     done,
     cdc: dataset.cdc?.clauses ?? null,
     parameters: parametersOf(dataset, values),

@@ -58,16 +58,20 @@ export class InputLoader {
   }
 
   /** The version that the input asks for, where `latest` is the last that its reader may see. */
-  async version({ asOf, at }: TableInput, latest: TableVersion, options: LoadOptions): Promise<TableVersion> {
-    if (!asOf) return latest;
+  async version(input: TableInput, latest: TableVersion, options: LoadOptions): Promise<TableVersion> {
+    const wanted = await this.askedVersion(input, options);
+    return wanted === undefined ? latest : this.tables.asOf(this.database, latest, wanted, input.at);
+  }
+
+  /** The number or the moment that an input's AS OF gives, if it has one. */
+  async askedVersion({ table, asOf, at }: TableInput, options: LoadOptions): Promise<number | Date | undefined> {
+    if (!asOf) return undefined;
     const isByVersion = asOf.by === 'version';
     const [value] = await this.evaluate([asOf.value], isByVersion ? BIGINT : TIMESTAMP, options);
-    if (typeof value === 'number') return this.tables.asOf(this.database, latest, value, at);
-    if (!isByVersion && typeof value === 'string' && Date.parse(value) >= 0) {
-      return this.tables.asOf(this.database, latest, new Date(value), at);
-    }
+    if (typeof value === 'number') return value;
+    if (!isByVersion && typeof value === 'string' && Date.parse(value) >= 0) return new Date(value);
     const example = isByVersion ? 'a whole number' : "a time, such as '2026-01-02 03:00:00'";
-    const message = `That names no version of ${shortName(latest.table_name)}. Give ${example}.`;
+    const message = `That names no version of ${shortName(table)}. Give ${example}.`;
     throw new TidegateError('unknown_version', message, { at });
   }
 

@@ -1,5 +1,6 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { DEFAULT_NAMESPACE, qualify, shortName, suggest, TidegateError } from '@tidegate/core';
+import type { RowAccess } from '@tidegate/access';
+import { type Clock, DEFAULT_NAMESPACE, qualify, shortName, suggest, TidegateError } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import {
   bindQuery,
@@ -7,18 +8,40 @@ import {
   connectionOf,
   gatedViewsAmong,
   type Input,
-  inputName,
   type TableInput,
+  tablesRead,
 } from '@tidegate/definitions';
 import { type Engine, ENGINE, type InputData, type QueryResult, type Read } from '@tidegate/engine';
-import { TableStore } from '@tidegate/lake';
+import { lastAgreedVersions, lastPassedVersions } from '@tidegate/gates';
+import { TableStore, type TableVersion } from '@tidegate/lake';
 import { DefinitionStore, type Revision } from '@tidegate/revisions';
+import { CLOCK } from '@tidegate/runtime';
 import { parseQuery, type TableSource } from '@tidegate/sql';
+import { PassedRead, type PassedReport } from '../passes/passed.read.js';
+import { PassedRecorder } from '../passes/passed.recorder.js';
 import { asInput } from './data.query.js';
 import { InputLoader, type LoadOptions } from './input.loader.js';
 import { ReadGuard } from './read.guard.js';
 
-/** Answers read-only queries, over each table's newest version. A view behind a gate shows what last passed. */
+/** A person's query. */
+export interface QueryRequest {
+  sql: string;
+  limit: number;
+  /** Whether each table that a gate covers is read at its last passed version. */
+  passed: boolean;
+}
+
+/** Which versions a query gets. */
+interface QueryVersions {
+  /** By table, the version to read where no gate decides. */
+  numbers: ReadonlyMap<string, number>;
+  passed?: PassedRead;
+}
+
+/**
+ * Answers read-only queries, over each table's newest version or its last passed one. A view behind a gate always shows
+ * what last passed.
+ */
 @Injectable()
 export class LakeQuery {
   constructor(
@@ -28,37 +51,44 @@ export class LakeQuery {
     private readonly loader: InputLoader,
     @Inject(ENGINE) private readonly engine: Engine,
     private readonly guard: ReadGuard,
+    private readonly recorder: PassedRecorder,
+    @Inject(CLOCK) private readonly clock: Clock,
   ) {}
 
-  /** Runs a person's query. `roleFor` names the role that an input needs, where the caller lacks it. */
+  /** Runs a person's query. A passed read's answer also says which passes it used. */
   async run(
-    sql: string,
-    limit: number,
+    { sql, limit, passed }: QueryRequest,
+    access: RowAccess,
     signal: AbortSignal,
-    roleFor: (input: Input) => string | undefined,
-  ): Promise<QueryResult> {
+  ): Promise<QueryResult & Partial<PassedReport>> {
     const parsed = parseQuery(sql);
 
     const revision = await this.definitions.current();
     const newest = await this.tables.newestNumbers(this.database);
-    const query = bindQuery(parsed, (source) => lookUp(source, revision, newest));
-    for (const input of query.inputs) {
-      const role = roleFor(input);
-      if (role) throw new TidegateError('forbidden', `${inputName(input)} needs the role ${role}.`, { at: input.at });
-    }
+    const query = bindQuery(parsed, (source) => {
+      const name = lookUp(source, revision, newest);
+      access.requireName(name, source.at);
+      return (source.quarantine ? undefined : revision.views.get(name)) ?? name;
+    });
+    // The parser's own list has only what the query names itself, and nothing that it reads through a view.
+    const named = new Set(parsed.sources.map((source) => query.bindings.get(source)));
+    for (const input of query.inputs) access.requireInput(input, { isThroughView: !named.has(input) });
     const [parameter] = query.parameters;
     if (parameter) {
       const message = `Only a run has parameters. Write a value for :${parameter.name}.`;
       throw new TidegateError('unknown_parameter', message, parameter);
     }
+    if (!passed && !access.isPassedOnly) return this.answer(query, { numbers: newest }, {}, limit, signal);
 
-    return this.answer(query, newest, {}, limit, signal);
+    const versions = await this.versionsOfOneMoment(query, signal);
+    const result = await this.answer(query, versions, {}, limit, signal);
+    return { ...result, ...versions.passed.report(query.inputs, this.clock.now()) };
   }
 
-  /** Runs a query whose names have been looked up. `newest` has the newest version of each table that it reads. */
+  /** Runs a query whose names have been looked up. */
   async answer(
     query: BoundQuery,
-    newest: ReadonlyMap<string, number>,
+    { numbers, passed }: QueryVersions,
     parameters: Read['parameters'],
     limit: number,
     signal: AbortSignal,
@@ -67,19 +97,21 @@ export class LakeQuery {
       return this.engine.query({ query, inputs: new Map(), parameters }, limit, { signal });
     }
     const revision = await this.definitions.current();
-    const passed = await this.passedVersions(revision, query, signal);
+    const undecided = query.inputs.filter((input) => !passed?.covers(input));
+    const throughViews = await this.versionsThroughViews(revision, undecided, signal);
     const options = { signal, parameters, connections: revision.connections, scratch: this.engine.newScratch() };
     const inputs = new Map<Input, InputData>();
     try {
       for (const input of query.inputs) {
         refuseUnreadable(input, revision);
-        if (input.kind === 'table') {
-          const number = passed.get(input) ?? newest.get(input.table);
-          if (number === undefined) throw notWrittenYet(input, revision);
-          inputs.set(input, await this.loadTable(input, number, options));
-        } else {
+        if (input.kind !== 'table') {
           inputs.set(input, await this.loader.whole(input, options));
+          continue;
         }
+        const number = throughViews.get(input) ?? numbers.get(input.table);
+        if (number === undefined) throw notWrittenYet(input, revision);
+        const version = await this.versionOf(input, number, passed, options);
+        inputs.set(input, asInput(await this.loader.table(input, version, options), input.quarantine));
       }
       return await this.engine.query({ query, inputs, parameters }, limit, options);
     } finally {
@@ -87,21 +119,43 @@ export class LakeQuery {
     }
   }
 
-  /** Loads a table or its quarantine at the version `number`, unless the input asks for another with AS OF. */
-  private async loadTable(input: TableInput, number: number, options: LoadOptions): Promise<InputData> {
-    const current = await this.tables.version(this.database, input.table, number);
-    const version = await this.loader.version(input, current, options);
-    return asInput(await this.loader.table(input, version, options), input.quarantine);
+  /** Reads the passed and the newest versions in one snapshot, so that a pass which comes meanwhile counts for all tables or none. */
+  private async versionsOfOneMoment(query: BoundQuery, signal: AbortSignal): Promise<Required<QueryVersions>> {
+    await this.recorder.catchUp(signal);
+    const tables = tablesRead({ query });
+    return this.database.snapshot(async (sql) => {
+      const moment = {
+        revision: await this.definitions.current(sql),
+        lastPassed: await lastPassedVersions(sql, tables),
+        lastAgreed: await lastAgreedVersions(sql, tables),
+        lastChanged: await this.tables.newestNumbers(sql, tables, 'changed_version'),
+      };
+      return { numbers: await this.tables.newestNumbers(sql, tables), passed: new PassedRead(this.database, moment) };
+    });
   }
 
-  /** The versions of the tables that the query reads through views behind gates. */
-  private async passedVersions(
+  /** The version to read of a table. That is `number`, unless a pass decides, or the input asks for another with AS OF. */
+  private async versionOf(
+    input: TableInput,
+    number: number,
+    passed: PassedRead | undefined,
+    options: LoadOptions,
+  ): Promise<TableVersion> {
+    const { database, tables, loader } = this;
+    if (!passed?.covers(input))
+      return loader.version(input, await tables.version(database, input.table, number), options);
+    const asOf = await loader.askedVersion(input, options);
+    return tables.version(database, input.table, await passed.versionOf(input, asOf));
+  }
+
+  /** The versions of those of these inputs that are read through views behind gates. */
+  private async versionsThroughViews(
     revision: Revision,
-    query: BoundQuery,
+    inputs: readonly Input[],
     signal: AbortSignal,
   ): Promise<Map<Input, number>> {
     const passed = new Map<Input, number>();
-    for (const gated of gatedViewsAmong(revision, query.inputs)) {
+    for (const gated of gatedViewsAmong(revision, inputs)) {
       const versions = await this.guard.versionsFor(revision, gated, signal);
       for (const input of gated.inputs) {
         const version = input.kind === 'table' ? versions.get(input.table) : undefined;
@@ -131,16 +185,14 @@ function notWrittenYet({ table, at }: TableInput, { datasets }: Revision): Tideg
   return new TidegateError('unknown_table', message, { at });
 }
 
-/** Resolves a name in a query to a view's query, or to a table's full name. */
+/** Resolves a name in a query to the full name of a view or a table. */
 function lookUp(
   { parts, quarantine, at }: TableSource,
   { views, datasets }: Revision,
   newest: ReadonlyMap<string, number>,
-): string | BoundQuery {
+): string {
   const name = qualify(parts, DEFAULT_NAMESPACE, at);
-  const view = quarantine ? undefined : views.get(name);
-  if (view) return view;
-  if (newest.has(name) || datasets.has(name)) return name;
+  if (newest.has(name) || datasets.has(name) || (views.has(name) && !quarantine)) return name;
 
   const known = [...newest.keys()];
   if (!quarantine) known.push(...views.keys());

@@ -14,11 +14,11 @@ import {
   UngatedInputs,
   viewsAhead,
 } from '@tidegate/definitions';
-import { planReads, type Reading } from '@tidegate/gates';
+import type { Reading } from '@tidegate/gates';
 import type { Revision } from '@tidegate/revisions';
 import { FitnessChecker } from '../fitness/fitness.checker.js';
 import { withRealPaths } from './real.paths.js';
-import { loadSituationWithoutRun } from './situation.loader.js';
+import { planWithoutRun } from './situation.loader.js';
 import { SourceLoader } from './source.loader.js';
 
 /** Throws where the stored definition of the pipeline, or of a gate that it is behind, can't be linked. */
@@ -65,9 +65,7 @@ export class ReadGuard {
 
   /** By table, the version that a reader outside any run gets: that of its gates' last passes, even if they were edited since. */
   async lastPassedVersions(revision: Revision, reader: Pipeline, signal: AbortSignal): Promise<Map<string, number>> {
-    const withoutEdits = { ...revision, changedIn: new Map<string, number>() };
-    const situation = await loadSituationWithoutRun(this.database, withoutEdits, reader);
-    const plan = planReads(situation);
+    const plan = await planWithoutRun(this.database, revision, reader);
     await this.fitness.requireFit({ revision, reader, plan, signal });
     return new Map([...plan.reads].map(([table, { version }]) => [table, version]));
   }

@@ -1,10 +1,12 @@
 import type { Sql } from '@tidegate/database';
-import type { Pipeline } from '@tidegate/definitions';
+import type { Definitions, Pipeline } from '@tidegate/definitions';
 import {
   type LatestOf,
   loadReadPins,
   loadUpdates,
   lockReadPins,
+  planReads,
+  type ReadPlan,
   type Situation,
   type Update,
   updatesInRun,
@@ -12,7 +14,6 @@ import {
   updatesNamedBy,
 } from '@tidegate/gates';
 import { newestVersionsWrittenBy } from '@tidegate/lake';
-import type { Revision } from '@tidegate/revisions';
 import { readCheckpoints } from '../stores/checkpoint.store.js';
 import type { UpdateContext } from '../updates/update.context.js';
 
@@ -42,16 +43,17 @@ export async function loadSituation(sql: Sql, context: UpdateContext): Promise<S
 }
 
 /**
- * Loads what `planReads` decides by, for a reader that is in no run, such as a view behind gates. Such a reader has no
- * parameters, no pins and no tasks before it, and it takes no lock.
+ * Plans the reads of a reader that is in no run, such as a view behind gates. It goes by its gates' last passes, even if
+ * they were edited since. It has no parameters, no pins and no tasks before it, and it takes no lock.
  */
-export async function loadSituationWithoutRun(sql: Sql, revision: Revision, reader: Pipeline): Promise<Situation> {
+export async function planWithoutRun(sql: Sql, definitions: Definitions, reader: Pipeline): Promise<ReadPlan> {
+  const revision = { ...definitions, changedIn: new Map<string, number>() };
   const hasUpstream = upstreamPipelinesOf(revision, reader).length > 0;
   const [lastSaw, readBefore] = await Promise.all([
     hasUpstream ? updatesLastSeenBy(sql, reader.name) : noNumbers(),
     versionsReadBefore(sql, reader),
   ]);
-  return {
+  return planReads({
     definitions: revision,
     reader,
     parameters: {},
@@ -61,11 +63,11 @@ export async function loadSituationWithoutRun(sql: Sql, revision: Revision, read
     lastSaw,
     readBefore,
     upstreamWrote: new Map(),
-  };
+  });
 }
 
 /** The pipelines that write the reader's inputs, and the gates that decide their versions. */
-function upstreamPipelinesOf(revision: Revision, reader: Pipeline): string[] {
+function upstreamPipelinesOf(revision: Situation['definitions'], reader: Pipeline): string[] {
   const writers = [...reader.inputs.keys()].flatMap((table) => revision.datasets.get(table)?.pipeline ?? []);
   return [...new Set([...writers, ...reader.deciding])];
 }
@@ -82,7 +84,7 @@ async function versionsReadBefore(sql: Sql, reader: Pipeline): Promise<Map<strin
 /** Loads the updates that the reader may be given: those with these ids, the latest ones, and all that those name. */
 async function loadCandidateUpdates(
   sql: Sql,
-  revision: Revision,
+  revision: Situation['definitions'],
   reader: Pipeline,
   ids: readonly number[],
 ): Promise<Update[]> {

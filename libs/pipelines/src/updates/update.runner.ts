@@ -1,5 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { type Failure, listed, shortName } from '@tidegate/core';
+import { type ErrorReporter, type Failure, listed, shortName } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import { type Dataset, tablesRead } from '@tidegate/definitions';
 import {
@@ -13,9 +13,11 @@ import {
   type Situation,
 } from '@tidegate/gates';
 import { TableStore, type TableVersion } from '@tidegate/lake';
-import { FAULT_POINTS, type FaultPoints } from '@tidegate/runtime';
+import { FAULT_POINTS, type FaultPoints, REPORTER } from '@tidegate/runtime';
 import type { StagedBatch } from '../batches/batch.stager.js';
 import { FlowRunner } from '../batches/flow.runner.js';
+import { PassedLogs } from '../passes/passed.logs.js';
+import { PassedRecorder } from '../passes/passed.recorder.js';
 import { ReadGuard, refuseBroken } from '../reading/read.guard.js';
 import { loadSituation } from '../reading/situation.loader.js';
 import { queueFlows, recordVerdict } from '../stores/flow.store.js';
@@ -49,7 +51,10 @@ export class UpdateRunner {
     private readonly exporter: TableExporter,
     private readonly commandInputs: CommandInputs,
     private readonly guard: ReadGuard,
+    private readonly recorder: PassedRecorder,
+    private readonly logs: PassedLogs,
     @Inject(FAULT_POINTS) private readonly faultPoint: FaultPoints,
+    @Inject(REPORTER) private readonly report: ErrorReporter,
   ) {}
 
   /** Returns the update's failure, if a batch failed or a dataset is stopped. It throws where a gate forbids the update. */
@@ -83,20 +88,39 @@ export class UpdateRunner {
       }
       await succeedUpdate(sql, context, id, { ...outcome, atomic: pipeline.atomic });
     });
+    if (pipeline.isGate) await this.publishPass(context);
     return undefined;
   }
 
-  /** Runs a command task with inputs, as the update of a pipeline that only reads. `run` gets the folder of those inputs. */
-  async runCommand(
+  /**
+   * Runs a task that reads tables and writes none, as the update of the pipeline that stands for it. `read` gets the
+   * version of each table that its gates allow, and throws if it fails.
+   */
+  async runReader<Result>(
     context: UpdateContext,
-    run: (folder: string) => Promise<Failure | undefined>,
-  ): Promise<Failure | undefined> {
+    read: (numbers: Map<string, number>) => Promise<Result>,
+  ): Promise<Result> {
     const { id, situation, plan, numbers } = await this.startIfAllowed(context);
-    const failure = await this.commandInputs.use(context, numbers, run);
-    if (failure) return failure;
+    const result = await read(numbers);
     const outcome = { ...outcomeOf(situation, plan, id, {}, []), atomic: false };
     await context.guarded((sql) => succeedUpdate(sql, context, id, outcome));
-    return undefined;
+    return result;
+  }
+
+  /** Runs a command task with inputs. `run` gets the folder of those inputs. */
+  runCommand<Result>(context: UpdateContext, run: (folder: string) => Promise<Result>): Promise<Result> {
+    return this.runReader(context, (numbers) => this.commandInputs.use(context, numbers, run));
+  }
+
+  /** Lets passed reads and Delta logs follow a gate's pass. The pass stands whatever happens here, and a duty does what is left. */
+  private async publishPass({ pipeline, signal }: UpdateContext): Promise<void> {
+    await this.faultPoint('after_pass', pipeline.name);
+    try {
+      await this.recorder.record(pipeline.covers, signal);
+      await this.logs.follow(pipeline.covers);
+    } catch (error) {
+      this.report(`publishing what ${pipeline.name} has passed`, error);
+    }
   }
 
   /** Starts the update, and throws where a gate forbids it. */

@@ -1,9 +1,8 @@
-import { dateIn, type Job } from '@tidegate/definitions';
+import { dateIn, type Job, pipelinesRunBy } from '@tidegate/definitions';
 import { readCheckpoints } from '@tidegate/pipelines';
 import type { Revision } from '@tidegate/revisions';
 import { RUN_DATE } from '@tidegate/sql';
 import type { Step } from '../step.js';
-import { pipelinesRunBy } from '../task.pipelines.js';
 import { viewsOfOneDate } from './backfill.policy.js';
 
 /** The materialized views that a run of the job for this date would take back to it, from a later one. */

@@ -60,6 +60,18 @@ export class AttemptEntity {
   @Column('boolean', { nullable: true })
   outcome!: boolean | null;
 
+  /** The task's own parameters, with the values of earlier tasks filled in. Null where it has none. */
+  @Column('json', { nullable: true })
+  parameters!: Record<string, string> | null;
+
+  /** The values that the attempt hands to later tasks. */
+  @Column('json', { nullable: true })
+  task_values!: Record<string, string> | null;
+
+  /** For a `for_each` whose items are on record: how many of them may run at once. */
+  @Column('integer', { nullable: true })
+  concurrency!: number | null;
+
   @Column('timestamptz')
   created_at!: Date;
 

@@ -18,7 +18,7 @@ export class RunEntity {
   state!: RunState;
 
   @Column('text')
-  trigger!: 'manual' | 'schedule' | 'files' | 'job' | 'continuous' | 'backfill';
+  trigger!: 'manual' | 'schedule' | 'files' | 'table' | 'job' | 'continuous' | 'backfill';
 
   @Column('text')
   started_by!: string;
@@ -71,6 +71,10 @@ export class RunEntity {
   @Column('text', { nullable: true })
   backfill_id!: string | null;
 
+  /** The span that the run's attempts are traced under: that of its start, or of its last repair. Null where traces are off. */
+  @Column('text', { nullable: true })
+  traceparent!: string | null;
+
   @Column('timestamptz')
   created_at!: Date;
 
@@ -99,6 +103,8 @@ export interface RunOptions {
   force: boolean;
   /** Set where the run was asked for with a date that is over. It says nothing of tonight, so it settles no deadline or incident. */
   of_past_date?: true;
+  /** For an item of a `for_each`: how many of its job's runs may run at once, unless the job says. */
+  concurrency?: number;
   /** What the run's last repair refreshes. It takes the place of the run's own `full_refresh` and `force`. */
   repair?: { full_refresh: string[]; force: boolean };
 }

@@ -1,8 +1,14 @@
 import { suggest, TidegateError } from '@tidegate/core';
-import { type Definitions, type Job, reachable, stopsAtFailure, type Task } from '@tidegate/definitions';
+import {
+  type Definitions,
+  type Job,
+  pipelinesRunBy,
+  reachable,
+  stopsAtFailure,
+  type Task,
+} from '@tidegate/definitions';
 import { VALIDATION_FAILED } from '@tidegate/pipelines';
 import { isFailure } from '../run.states.js';
-import { pipelinesRunBy } from '../task.pipelines.js';
 import type { TaskNode } from './task.policy.js';
 
 /** A task as the run that is to be repaired left it. */

@@ -1,4 +1,4 @@
-import { DEFAULT_POOL, listed } from '@tidegate/core';
+import { counted, DEFAULT_POOL, listed } from '@tidegate/core';
 import { type AttemptState, isActive, type RunState, type TaskState } from '../run.states.js';
 
 export const WAITING_REASONS = ['other_runs', 'upstream', 'child_run', 'retry', 'pipeline', 'worker'] as const;
@@ -18,7 +18,15 @@ export interface WaitingTask {
   pipeline: string | null;
   /** The task's dependencies that have not ended. */
   activeDependencies: readonly string[];
-  lastAttempt: { state: AttemptState; child_run_id: string | null; created_at: string; not_before: string } | undefined;
+  lastAttempt:
+    | {
+        state: AttemptState;
+        child_run_id: string | null;
+        items?: unknown[] | null;
+        created_at: string;
+        not_before: string;
+      }
+    | undefined;
   /** The run that is updating the task's pipeline, if one is. */
   busyRunId: string | undefined;
 }
@@ -34,6 +42,7 @@ export function waitOfTask(task: WaitingTask, ofRun: Wait | undefined, now: Date
   if (state === 'BLOCKED')
     return ofRun ?? { reason: 'upstream', text: listed(task.activeDependencies) || 'upstream tasks' };
   if (state === 'RUNNING' && last?.child_run_id) return { reason: 'child_run', text: `the run ${last.child_run_id}` };
+  if (state === 'RUNNING' && last?.items) return { reason: 'child_run', text: counted(last.items.length, 'item') };
   if (last?.state !== 'QUEUED') return undefined;
 
   const isDelayed = last.not_before > last.created_at && Date.parse(last.not_before) > now.getTime();

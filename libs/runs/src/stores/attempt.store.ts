@@ -2,6 +2,7 @@ import { type Failure, showFailure } from '@tidegate/core';
 import { isAmong, type Row, type Sql } from '@tidegate/database';
 import { type NewEvent, recordEvents } from '@tidegate/events';
 import type { Dispatch } from '@tidegate/queue';
+import { Any } from 'typeorm';
 import { AttemptEntity } from '../entities/attempt.entity.js';
 import type { AttemptState } from '../run.states.js';
 import type { RunRow } from './run.store.js';
@@ -9,7 +10,7 @@ import type { RunRow } from './run.store.js';
 export type AttemptRow = Row<AttemptEntity>;
 
 export type AttemptResult =
-  | { state: 'SUCCESS'; outcome?: boolean; error?: undefined }
+  | { state: 'SUCCESS'; outcome?: boolean; values?: Record<string, string>; error?: undefined }
   | { state: 'FAILED' | 'TIMED_OUT' | 'CANCELED'; error: Failure };
 
 /**
@@ -80,18 +81,18 @@ export async function errorCodesSoFar(sql: Sql, { run_id, task, repair }: Attemp
 
 /**
  * Starts the attempt, unless it has started, isn't due, or its pipeline is busy. The caller holds the pipeline's lock.
- * A job task's lease never ends, since no worker stays with it.
+ * Without `leaseSeconds` its lease never ends, which is for an attempt that no worker stays with.
  */
 export async function startIfFree(
   sql: Sql,
   id: string,
   { worker, engine }: Pick<AttemptRow, 'worker' | 'engine'>,
-  leaseSeconds: number,
+  leaseSeconds: number | undefined,
   timeoutMs?: number,
 ): Promise<AttemptRow | undefined> {
   const statement = `UPDATE attempts a
     SET state = 'RUNNING', worker = $2, engine = $5, started_at = now(), timeout_at = now() + make_interval(secs => $4),
-      lease_expires_at = CASE kind WHEN 'job' THEN 'infinity' ELSE now() + make_interval(secs => $3) END
+      lease_expires_at = coalesce(now() + make_interval(secs => $3), 'infinity')
     WHERE id = $1 AND state = 'QUEUED' AND not_before <= clock_timestamp()
       AND NOT EXISTS (SELECT FROM attempts WHERE pipeline = a.pipeline AND state = 'RUNNING')`;
   const timeoutSeconds = timeoutMs === undefined ? undefined : timeoutMs / 1000;
@@ -102,7 +103,8 @@ export async function startIfFree(
 /** Extends an attempt's lease. Returns false if the attempt has ended or is past its timeout. */
 export function renewLease(sql: Sql, id: string, leaseSeconds: number): Promise<boolean> {
   return sql.won(
-    `UPDATE attempts SET lease_expires_at = now() + make_interval(secs => $2) WHERE id = $1 AND ${IS_LIVE} RETURNING id`,
+    `UPDATE attempts SET lease_expires_at = CASE WHEN isfinite(lease_expires_at) THEN now() + make_interval(secs => $2) ELSE lease_expires_at END
+     WHERE id = $1 AND ${IS_LIVE} RETURNING id`,
     [id, leaseSeconds],
   );
 }
@@ -134,10 +136,11 @@ export function lockUnfinishedAttempt(
 /** Stores an attempt's result. The caller has locked the attempt with `lockUnfinishedAttempt`. */
 export async function recordEnd(sql: Sql, attempt: AttemptRow, result: AttemptResult): Promise<void> {
   const { state, error = null } = result;
+  const { outcome, values }: Partial<Extract<AttemptResult, { state: 'SUCCESS' }>> = result.error ? {} : result;
   await sql.write(
-    `UPDATE attempts SET state = $2, error = $3, outcome = $4, ended_at = now(), lease_expires_at = NULL
+    `UPDATE attempts SET state = $2, error = $3, outcome = $4, task_values = $5, ended_at = now(), lease_expires_at = NULL
      WHERE id = $1 AND ended_at IS NULL`,
-    [attempt.id, state, error && JSON.stringify(error), result.error ? null : result.outcome],
+    [attempt.id, state, error && JSON.stringify(error), outcome, values && JSON.stringify(values)],
   );
   await recordEvents(sql, [eventOf({ ...attempt, state, error })]);
 }
@@ -148,6 +151,15 @@ export function nextInLine(sql: Sql, pipeline: string): Promise<AttemptRow[]> {
     "SELECT * FROM attempts WHERE pipeline = $1 AND state = 'QUEUED' AND not_before <= clock_timestamp() ORDER BY created_at LIMIT 1",
     [pipeline],
   );
+}
+
+export async function saveParameters(sql: Sql, id: string, parameters: Record<string, string>): Promise<void> {
+  await sql.repository(AttemptEntity).update({ id }, { parameters });
+}
+
+/** The attempts of these tasks of a run, oldest first. */
+export function attemptsOfTasks(sql: Sql, runId: string, keys: readonly string[]): Promise<AttemptRow[]> {
+  return sql.repository(AttemptEntity).find({ where: { run_id: runId, task: Any(keys) }, order: { number: 'ASC' } });
 }
 
 export async function saveApplication(sql: Sql, id: string, application: string): Promise<void> {
@@ -189,7 +201,9 @@ export function expiredAttempts(sql: Sql): Promise<AttemptRow[]> {
  * embedded project, and after a restore.
  */
 export function expireAllLeases(sql: Sql): Promise<void> {
-  return sql.write("UPDATE attempts SET lease_expires_at = '-infinity' WHERE state = 'RUNNING' AND kind <> 'job'");
+  return sql.write(
+    "UPDATE attempts SET lease_expires_at = '-infinity' WHERE state = 'RUNNING' AND isfinite(lease_expires_at)",
+  );
 }
 
 /**

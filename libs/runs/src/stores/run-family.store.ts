@@ -68,11 +68,11 @@ export function runsStartedBy(sql: Sql, attemptIds: readonly string[]): Promise<
   return sql.repository(RunEntity).findBy({ parent_attempt: Any(attemptIds) });
 }
 
-/** The attempts of job tasks that are still running, although the run that each started, its `child`, has ended. */
+/** The attempts of job tasks without `for_each` that are still running, although the run that each started, its `child`, has ended. */
 export function jobTasksToEnd(sql: Sql): Promise<(AttemptRow & { child: string })[]> {
   return sql.rows(
     `SELECT a.*, r.id AS child FROM attempts a JOIN runs r ON r.parent_attempt = a.id
-     WHERE a.state = 'RUNNING' AND r.ended_at IS NOT NULL`,
+     WHERE a.state = 'RUNNING' AND a.concurrency IS NULL AND r.ended_at IS NOT NULL`,
   );
 }
 

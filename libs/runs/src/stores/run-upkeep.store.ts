@@ -53,7 +53,7 @@ const PULL_BACK_DATABASE_TIMES = [
    WHERE state = 'QUEUED' AND (created_at > ${FAR_AHEAD} OR enqueued_at > greatest(not_before, ${FAR_AHEAD}))`,
   // A worker that is alive renews its lease well within the hour, to its usual length.
   `UPDATE attempts SET lease_expires_at = ${FAR_AHEAD}
-   WHERE state = 'RUNNING' AND kind <> 'job' AND lease_expires_at > ${FAR_AHEAD} + interval '1 minute'`,
+   WHERE state = 'RUNNING' AND isfinite(lease_expires_at) AND lease_expires_at > ${FAR_AHEAD} + interval '1 minute'`,
   `UPDATE attempts SET timeout_at = now() + (timeout_at - started_at), started_at = now()
    WHERE state = 'RUNNING' AND started_at > ${FAR_AHEAD}`,
   `UPDATE runs SET timeout_at = now() + (timeout_at - queued_at), queued_at = now()

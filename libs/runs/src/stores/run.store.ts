@@ -10,6 +10,7 @@ export type RunRow = Row<RunEntity>;
 export type NewRunRow = Pick<
   RunRow,
   | 'id'
+  | 'traceparent'
   | 'job'
   | 'trigger'
   | 'started_by'
@@ -31,8 +32,12 @@ function requireRun(id: string, run: RunRow | undefined): RunRow {
   throw new TidegateError('run_not_found', `There is no run "${id}". List them with: tidegate runs`);
 }
 
+export function findRunIfKept(sql: Sql, id: string): Promise<RunRow | undefined> {
+  return sql.maybe('SELECT * FROM runs WHERE id = $1', [id]);
+}
+
 export async function findRun(sql: Sql, id: string): Promise<RunRow> {
-  return requireRun(id, await sql.maybe<RunRow>('SELECT * FROM runs WHERE id = $1', [id]));
+  return requireRun(id, await findRunIfKept(sql, id));
 }
 
 /** Locks a run. Every change to a run's tasks and attempts starts with this, so the changes happen one at a time. */
@@ -53,8 +58,8 @@ export function findRunOfSlot(sql: Sql, job: string, slot: Date): Promise<RunRow
 export async function insertRun(sql: Sql, run: NewRunRow): Promise<RunRow> {
   const row = await sql.one<RunRow>(
     `INSERT INTO runs (id, job, state, admitted, trigger, started_by, scheduled_for, parameters, options, revision,
-       repair_until, parent_attempt, idempotency_key, request_hash, backfill_id)
-     VALUES ($1, $2, 'QUEUED', false, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) RETURNING *`,
+       repair_until, parent_attempt, idempotency_key, request_hash, backfill_id, traceparent)
+     VALUES ($1, $2, 'QUEUED', false, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) RETURNING *`,
     [
       run.id,
       run.job,
@@ -69,6 +74,7 @@ export async function insertRun(sql: Sql, run: NewRunRow): Promise<RunRow> {
       run.idempotency_key,
       run.request_hash,
       run.backfill_id,
+      run.traceparent,
     ],
   );
   const details = { job: row.job, state: row.state };
@@ -97,11 +103,14 @@ export async function moveRun(
 }
 
 /** Counts a repair, and has the run wait for its turn again. The caller holds the run's lock. */
-export function startRepair(sql: Sql, run: Pick<RunRow, 'id' | 'revision' | 'parameters' | 'options'>): Promise<void> {
+export function startRepair(
+  sql: Sql,
+  run: Pick<RunRow, 'id' | 'revision' | 'parameters' | 'options' | 'traceparent'>,
+): Promise<void> {
   return sql.write(
-    `UPDATE runs SET repairs = repairs + 1, revision = $2, parameters = $3, options = $4, admitted = false,
+    `UPDATE runs SET repairs = repairs + 1, revision = $2, parameters = $3, options = $4, traceparent = $5, admitted = false,
        timeout_at = NULL, queued_at = clock_timestamp() WHERE id = $1`,
-    [run.id, run.revision, JSON.stringify(run.parameters), JSON.stringify(run.options)],
+    [run.id, run.revision, JSON.stringify(run.parameters), JSON.stringify(run.options), run.traceparent],
   );
 }
 
@@ -118,12 +127,16 @@ export async function jobsWithWaitingRuns(sql: Sql): Promise<string[]> {
   return rows.map(({ job }) => job);
 }
 
-/** The runs that have waited longest, as many as fit beside those that are under way. The caller holds the job's lock. */
-export function runsToAdmit(sql: Sql, job: string, maxConcurrentRuns: number): Promise<Pick<RunRow, 'id'>[]> {
+/** A run that waits for its turn. `under_way` is the number of its job's runs that would be under way with it. */
+export type WaitingRun = Pick<RunRow, 'id' | 'options'> & { under_way: number };
+
+/** The first so many of the runs that wait for a job, those that have waited longest first. The caller holds the job's lock. */
+export function waitingRuns(sql: Sql, job: string, limit: number): Promise<WaitingRun[]> {
   return sql.rows(
-    `SELECT id FROM runs WHERE job = $1 AND ended_at IS NULL AND NOT admitted ORDER BY queued_at
-     LIMIT greatest($2 - (SELECT count(*) FROM runs WHERE job = $1 AND ended_at IS NULL AND admitted), 0)`,
-    [job, maxConcurrentRuns],
+    `SELECT id, options, row_number() OVER (ORDER BY queued_at, position)
+       + (SELECT count(*) FROM runs WHERE job = $1 AND ended_at IS NULL AND admitted) AS under_way
+     FROM runs WHERE job = $1 AND ended_at IS NULL AND NOT admitted ORDER BY queued_at, position LIMIT $2`,
+    [job, limit],
   );
 }
 

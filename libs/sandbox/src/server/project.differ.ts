@@ -49,7 +49,7 @@ export class ProjectDiffer {
 
   /** A gate was given the rebuilt tables, which a deploy alone doesn't give it. */
   private async forecast(gate: Pipeline): Promise<GateForecast> {
-    const forecast = await this.sandbox.forecast(gate, this.request.rights);
+    const forecast = await this.sandbox.forecast(gate, this.request.grant);
     const judged = withAncestors(
       this.sandbox.context.change.after,
       gate.datasets.map(({ table }) => table),
@@ -65,7 +65,7 @@ export class ProjectDiffer {
   private async diffOf(build: DatasetBuild, needs: Rebuild | null): Promise<TableDiff> {
     const { dataset } = build;
     const { table, report } = build.result;
-    const { readsRows } = this.request.rights;
+    const readsRows = this.request.grant.read_rows;
     const deployed = await build.deployed();
     const earlier = await this.rowsBefore(build, deployed);
     const { state, error, offending_rows, notes, expectations } = showFlow(report, readsRows && dataset.keepsRejected);
@@ -113,7 +113,7 @@ export class ProjectDiffer {
     table: SandboxTable,
   ): Promise<{ difference: RowDifference; notes: string[] }> {
     const { tools } = this.sandbox.context;
-    const { key: names, limit, rights } = this.request;
+    const { key: names, limit, grant } = this.request;
     const notes: string[] = [];
     const comparer = new RowComparer(tools, earlier, table.rows, table.stamps);
     const ignored = table.stamps.filter((name) => findColumn(earlier.columns, name));
@@ -125,7 +125,7 @@ export class ProjectDiffer {
       notes.push(`It has no key ${names.join(', ')}, so its rows are compared whole.`);
 
     notes.push(...(await this.notesOnOtherCauses(build, earlier)));
-    return { difference: await comparer.compare({ key, limit: rights.readsRows ? limit : 0 }), notes };
+    return { difference: await comparer.compare({ key, limit: grant.read_rows ? limit : 0 }), notes };
   }
 
   /** Sentences on the differences that don't come of the change. */

@@ -1,3 +1,4 @@
+import type { Grant } from '@tidegate/access';
 import { type Failure, listed, shortName, showFailure, TidegateError } from '@tidegate/core';
 import { type Dataset, type Pipeline, runsProgram, tablesRead } from '@tidegate/definitions';
 import { lastSuccessfulUpdate } from '@tidegate/gates';
@@ -6,7 +7,6 @@ import type { BatchInputs } from '../sandbox.batch.js';
 import type { SandboxTable } from '../sandbox.table.js';
 import { type BuildContext, DatasetBuild } from './dataset.build.js';
 import type { GateForecast } from './sandbox.answers.js';
-import type { Rights } from './sandbox.request.js';
 import { ServerInputs } from './server.inputs.js';
 
 /** Runs a project's folder on a server's data. Each dataset reads the new rows of those before it, and else the stored ones. */
@@ -40,10 +40,10 @@ export class ProjectSandbox {
   }
 
   /** A gate passes if all its datasets do. Those that were not built have no rule that could fail. */
-  async forecast({ name, datasets }: Pipeline, { readsRows }: Rights): Promise<GateForecast> {
+  async forecast({ name, datasets }: Pipeline, { read_rows }: Grant): Promise<GateForecast> {
     const failures = datasets.flatMap(({ table }) => {
       const error = this.errorOf(table);
-      return error ? [{ dataset: table, error: showFailure(error, readsRows) }] : [];
+      return error ? [{ dataset: table, error: showFailure(error, read_rows) }] : [];
     });
     const held = failures.length === 0 ? await this.tablesHeldBackBy(name) : [];
     const notes =

@@ -1,10 +1,4 @@
-/** What a caller may see and reach. */
-export interface Rights {
-  readsRows: boolean;
-  readsAudit: boolean;
-  /** Whether the caller may read sources that the deployed project doesn't. */
-  reachesAnySource: boolean;
-}
+import type { Grant } from '@tidegate/access';
 
 /** A project's folder, to be run on a server's data without being deployed. */
 export interface FolderRequest {
@@ -15,7 +9,8 @@ export interface FolderRequest {
   parameters?: Record<string, string>;
   /** The most rows to show of each kind. */
   limit: number;
-  rights: Rights;
+  /** What the caller may see and reach. */
+  grant: Grant;
 }
 
 export interface PreviewRequest extends FolderRequest {

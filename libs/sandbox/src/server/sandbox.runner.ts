@@ -1,4 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
+import { RowAccess } from '@tidegate/access';
 import type { Settings } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import type { Dataset, Definitions } from '@tidegate/definitions';
@@ -17,7 +18,7 @@ import type { Diff, InputRows, Preview } from './sandbox.answers.js';
 import type { DiffRequest, FolderRequest, InputsRequest, PreviewRequest } from './sandbox.request.js';
 import { withLimitedScratch } from './scratch.limit.js';
 import type { ServerTools } from './server.inputs.js';
-import { type ProjectChange, refuseOutOfReach } from './source.reach.js';
+import { type ProjectChange, refuseBeyondLimits, refuseOutOfReach } from './source.reach.js';
 import { pendingRenames } from './stored.table.js';
 import { previewOf } from './table.previewer.js';
 
@@ -84,7 +85,8 @@ export class SandboxRunner {
     const { database, lake, loader, guard } = this;
     const written = await lake.tables.newestNumbers(database);
     const datasets = scope.toBuild(wanted, (table) => written.has(table));
-    refuseOutOfReach(change, request.rights, datasets);
+    refuseOutOfReach(change, request.grant, datasets);
+    refuseBeyondLimits(change, new RowAccess(request.grant), datasets, (table) => written.has(table));
 
     // One clock for the deployed SQL and the folder's, so that the time makes no difference between them.
     const now = new Date();

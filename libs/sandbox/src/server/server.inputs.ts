@@ -21,6 +21,7 @@ import {
   inputName,
   type Pipeline,
   runsProgram,
+  standInReader,
   type TableInput,
   tablesRead,
 } from '@tidegate/definitions';
@@ -234,16 +235,9 @@ export class ServerInputs {
     const others = inputs.filter(isOfOthers);
     if (gates.length === 0 || others.length === 0) return new Map();
 
-    // The pipeline as if it read only these tables, and were behind only those gates.
     const names = gates.map(({ name }) => name);
-    const reader: Pipeline = {
-      ...pipeline,
-      datasets: [],
-      isGate: false,
-      inputs: new Map(others.map(({ table, at }) => [table, at])),
-      behind: new Set(names),
-      deciding: names.filter((name) => !gates.some(({ behind }) => behind.has(name))),
-    };
+    const tables = new Map(others.map(({ table, at }) => [table, at]));
+    const reader = { ...standInReader(deployed, pipeline.name, names, tables), unchecked: pipeline.unchecked };
     return this.tools.guard.lastPassedVersions(deployed, reader, this.tools.options.signal);
   }
 }

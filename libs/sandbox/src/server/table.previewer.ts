@@ -16,7 +16,7 @@ export async function previewOf(
   request: PreviewRequest,
 ): Promise<Preview> {
   const { engine, options } = sandbox.context.tools;
-  const { readsRows } = request.rights;
+  const readsRows = request.grant.read_rows;
   const program = dataset.query.inputs.find(runsProgram);
   if (program) throw programNotAllowed(program.source);
   const { report, table, dropped } = required(sandbox.builds.get(dataset.table), 'a build').result;
@@ -60,6 +60,6 @@ export async function previewOf(
     offending_rows,
     error,
     notes: [...notes, ...causes],
-    gates: await Promise.all(gates.map((gate) => sandbox.forecast(gate, request.rights))),
+    gates: await Promise.all(gates.map((gate) => sandbox.forecast(gate, request.grant))),
   };
 }

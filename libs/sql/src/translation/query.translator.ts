@@ -20,6 +20,7 @@ import { positionalNames } from './column.names.js';
 import { ExpressionTranslator } from './expression.translator.js';
 import { type Rows, translateJoin } from './join.translator.js';
 import { type OrderNeed, orderNeedOf } from './order.need.js';
+import { mergeOrigins } from './origin.tracker.js';
 import { POSITION, type Relation, type Sources, TRACE, withColumnNames } from './relation.js';
 import { pivotSelect, unpivotSelect } from './reshape.js';
 import type { Resolution } from './resolution.js';
@@ -143,6 +144,7 @@ export class QueryTranslator {
     this.recursions = outerRecursions;
     if (start.streaming || step.streaming) refuseOverStream(at, 'WITH RECURSIVE');
     if (open || step.open) return '';
+    this.ctes.set(cte, { ...rows, columns: this.withOriginsOf(columns, [start, step]) });
 
     const stepRows = this.rows(step, []);
     const cells = valuesOf(stepRows.scope, at);
@@ -232,11 +234,21 @@ export class QueryTranslator {
     });
     return {
       sql: selects.join(` ${keyword} `),
-      columns,
+      // EXCEPT only takes rows away, so its values are all from the left.
+      columns:
+        operator === 'EXCEPT' ? this.withOriginsOf(columns, [first]) : this.withOriginsOf(columns, [first, second]),
       hidden: streaming ? [TRACE] : [],
       open: false,
       streaming,
     };
+  }
+
+  /** Gives each column the origins that these relations have at its position, where origins are tracked. */
+  private withOriginsOf(columns: Relation['columns'], parts: readonly Relation[]): Relation['columns'] {
+    if (!this.resolution?.tracker) return columns;
+    return columns.map((column, index) => {
+      return { ...column, origins: mergeOrigins(parts.flatMap((part) => part.columns[index]?.origins ?? [])) };
+    });
   }
 
   private from(from: From, outer: Scope | undefined, need?: OrderNeed): Rows {
@@ -287,7 +299,12 @@ export class QueryTranslator {
         return this.reshaped(source, outer);
       case 'generator': {
         const values = this.expressions(new Scope().within(outer)).generate(source.call, source.isOuter);
-        const columns = values?.map(({ label, type }) => ({ name: label, type })) ?? [];
+        const columns =
+          values?.map((value) => ({
+            name: value.label,
+            type: value.type,
+            origins: this.resolution?.tracker?.originsOf(value),
+          })) ?? [];
         return {
           sql: `SELECT ${selectList(values ?? [])}`,
           columns,
@@ -324,6 +341,7 @@ export class QueryTranslator {
   private rows(relation: Relation, qualifier: string[]): Rows {
     const table = this.newAlias('r');
     const scope = scopeOf(relation, table, qualifier);
+    this.resolution?.tracker?.add(scope.columns);
     const sql = `(${relation.sql}) AS ${table}(${positionalNames(scope.columns.length)})`;
     return {
       sql,

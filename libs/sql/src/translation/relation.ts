@@ -1,6 +1,7 @@
 import { required } from '@tidegate/core';
 import { BIGINT, BOOLEAN, type Column } from '../data-type.js';
 import type { Query, Source } from '../syntax/ast.js';
+import type { ColumnOrigin } from './origin.tracker.js';
 import type { Drift } from './value.js';
 
 /**
@@ -30,7 +31,7 @@ export const POSITION: Column = { name: '_tidegate_position', type: BIGINT };
 export interface Relation {
   /** A query that gives `columns`, and then `hidden`, by position. */
   sql: string;
-  columns: (Column & { drift?: Drift })[];
+  columns: (Column & { drift?: Drift; origins?: readonly ColumnOrigin[] })[];
   /** Columns that `*` leaves out. */
   hidden?: Column[];
   /** Whether the relation may have more columns than are listed: only the files will tell. */

@@ -1,4 +1,5 @@
 import type { Expression, FromItem, Join, Select } from '../syntax/ast.js';
+import type { OriginTracker } from './origin.tracker.js';
 import type { ScopeColumn } from './scope.js';
 import type { OrderKey } from './select.writer.js';
 import type { TypedSql, Value } from './value.js';
@@ -40,4 +41,7 @@ export class Resolution {
   /** The columns of each item of a FROM clause, in order. */
   readonly items = new Map<FromItem, readonly ScopeColumn[]>();
   readonly usings = new Map<Join, readonly UsingColumn[]>();
+
+  /** With a `tracker`, each column of the result gets the `origins` of the sources' columns that it is made of. */
+  constructor(readonly tracker?: OriginTracker) {}
 }

@@ -82,13 +82,19 @@ export class SelectTranslator {
     };
     return {
       sql: writeSelect(parts, this.expressions.dialect),
-      columns: outputs.map(({ name, value }) => ({ name, type: value.type, drift: value.drift })),
+      columns: outputs.map(({ name, value }) => this.columnOf(name, value)),
       hidden: trace ? [TRACE] : [],
       open: this.open,
       streaming: from.streaming,
       isSorted: order.length > 0 || (from.isSorted && !isGrouped && !select.distinct),
       inline: from.isInline && this.isRowByRow(computed) && order.length === 0 ? 'computed' : undefined,
     };
+  }
+
+  private columnOf(name: string, value: Value): Relation['columns'][number] {
+    const column = { name, type: value.type, drift: value.drift };
+    const tracker = this.expressions.resolution?.tracker;
+    return tracker ? { ...column, origins: tracker.originsOf(value) } : column;
   }
 
   /** Whether each row of the result follows from one row of the FROM, and from nothing else. */

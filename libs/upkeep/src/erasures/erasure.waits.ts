@@ -1,8 +1,8 @@
 import { shortName } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import { type Definitions, tablesRead, whyNeverRefreshed } from '@tidegate/definitions';
-import { howToRun, readableUpdates, type UpdateRow } from '@tidegate/gates';
-import type { TableVersion } from '@tidegate/lake';
+import { gatesCovering, howToRun, readableUpdates, type UpdateRow } from '@tidegate/gates';
+import { type TableVersion, versionsInPassedLogs } from '@tidegate/lake';
 import type { ErasureReach } from '@tidegate/operations';
 import { backfillFor, describeStale, distinct } from '@tidegate/pipelines';
 import { activeRunIds } from '@tidegate/runs';
@@ -26,11 +26,13 @@ export class WaitFinder {
     private readonly holds: readonly AuditHold[],
     /** The updates whose versions may still be read. */
     private readonly updates: readonly UpdateRow[],
+    /** By table, the version that other engines get from a Delta log that has only passed versions. */
+    private readonly logged: ReadonlyMap<string, number>,
   ) {}
 
   static async load(sql: Sql, definitions: Definitions, reach: ErasureReach): Promise<WaitFinder> {
     const updates = await readableUpdates(sql, [...definitions.pipelines.keys()], await activeRunIds(sql));
-    return new WaitFinder(definitions, reach, await listHolds(sql), updates);
+    return new WaitFinder(definitions, reach, await listHolds(sql), updates, await versionsInPassedLogs(sql));
   }
 
   async waitsOf(table: string): Promise<ErasureWait[]> {
@@ -39,6 +41,7 @@ export class WaitFinder {
     if (!newest || newest.expired) return [];
     const ofNewest = await this.waitOfNewest(newest);
     const waits = ofNewest ? [ofNewest] : await this.waitsOfReaders(table);
+    if (waits.length === 0) waits.push(...(await this.waitsOfLog(table)));
     for (const { id, keeps } of this.holds) {
       const kept = keeps.filter((each) => each.table === table && !each.expired).map(({ version }) => version);
       const version = await this.firstUnclean(table, kept);
@@ -118,6 +121,16 @@ export class WaitFinder {
       waits.push({ kind: isPassed ? 'gate' : 'run', table, message: `${use} ${howToRun(definitions, [pipeline])}` });
     }
     return distinct(waits);
+  }
+
+  private async waitsOfLog(table: string): Promise<ErasureWait[]> {
+    const version = this.logged.get(table);
+    if (version === undefined || (await this.reach.isClean(table, version))) return [];
+    const name = shortName(table);
+    const problem = `The Delta log of ${name} still shows version ${version}, the last that has passed.`;
+    const gates = gatesCovering(this.definitions, table);
+    if (gates.length === 0) return [{ kind: 'drop', table, message: `${problem} To remove it: tidegate drop ${name}` }];
+    return [{ kind: 'gate', table, message: `${problem} ${howToRun(this.definitions, gates)}` }];
   }
 
   private async firstUnclean(table: string, versions: readonly number[]): Promise<number | undefined> {

@@ -23,6 +23,7 @@ import {
 import { OperationCommitter, startOfOperationsUnderWay, TableBusy } from '@tidegate/operations';
 import { type ChangeTools, type Erasure, rewriteFiles, sumOf } from '@tidegate/pipelines';
 import { locate } from '@tidegate/storage';
+import { DeltaLogKeeper } from '../delta-log.keeper.js';
 import { lockRetention } from '../hold.store.js';
 import { LakeSweeper } from '../lake.sweeper.js';
 import { versionsInUse } from '../version.usage.js';
@@ -43,6 +44,7 @@ export class TablePurger {
     private readonly lake: Lake,
     private readonly committer: OperationCommitter,
     private readonly sweeper: LakeSweeper,
+    private readonly logs: DeltaLogKeeper,
   ) {}
 
   /** Throws `TableBusy` where the table is being updated, or `isStillFree` finds that a version is wanted after all. */
@@ -86,16 +88,14 @@ export class TablePurger {
     }
 
     // The sweep removes the files that were let go of, and those of batches that were killed, however young they are.
-    const inUse = (await versionsInUse(database, [...definitions.pipelines.keys()])).get(table) ?? new Set();
+    const inUse = (await versionsInUse(database, definitions)).get(table) ?? new Set();
 
     await this.sweeper.sweep(table, { keepVersionsSince: new Date(0), orphansBefore, inUse, isDryRun: false }, signal);
     await database.transaction(async (sql) => {
       await forgetRangesOfDeleted(sql, table);
       await forgetQuotedRows(sql, table);
     });
-    await lake.publisher.publish();
-    const published = await findLakeTable(database, table);
-    if (published) await lake.publisher.rewriteLog(published);
+    await this.logs.forgetErased(table, signal);
   }
 
   private async writeCopies(tools: ChangeTools, table: string, found: readonly FoundRows[]): Promise<Replacement[]> {

@@ -1,12 +1,13 @@
 import { type Rename, TidegateError } from '@tidegate/core';
 import type { Sql } from '@tidegate/database';
 import type { Definitions } from '@tidegate/definitions';
-import { renameInUpdates } from '@tidegate/gates';
+import { renameInPassedVersions, renameInUpdates } from '@tidegate/gates';
 import { renameLakeTable } from '@tidegate/lake';
 import { renameInResults } from '@tidegate/monitoring';
 import { renameInOperationKeys } from '@tidegate/operations';
 import { renameInPipelines } from '@tidegate/pipelines';
 import { isUpdating } from '@tidegate/runs';
+import { renameInWatches } from '@tidegate/schedules';
 import { lockRetention, renameInHolds } from '../hold.store.js';
 
 /** A table can't be renamed or dropped just now, because one of these pipelines is being updated. */
@@ -36,7 +37,9 @@ export async function changeName(sql: Sql, rename: Rename, revision: number): Pr
   await renameLakeTable(sql, rename, revision);
   await renameInPipelines(sql, rename);
   await renameInUpdates(sql, rename);
+  await renameInPassedVersions(sql, rename);
   await renameInResults(sql, rename);
   await renameInOperationKeys(sql, rename);
+  await renameInWatches(sql, rename);
   await renameInHolds(sql, rename);
 }

@@ -1,13 +1,13 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { type ErrorReporter, listed, shortName, TidegateError } from '@tidegate/core';
+import { type ErrorReporter, listed, type Settings, shortName, TidegateError } from '@tidegate/core';
 import { Database, Sql } from '@tidegate/database';
-import { type Actor, audit } from '@tidegate/events';
+import { type Actor, audit, queueLineage } from '@tidegate/events';
 import { findLakeTable, keptFilesOf, Lake, markDropped, removeLeftFolder } from '@tidegate/lake';
 import { openErasures, sumOf } from '@tidegate/pipelines';
 import { TableFinder } from '@tidegate/queries';
 import { DefinitionStore, type Revision } from '@tidegate/revisions';
 import { activeRuns } from '@tidegate/runs';
-import { FAULT_POINTS, type FaultPoints, REPORTER } from '@tidegate/runtime';
+import { FAULT_POINTS, type FaultPoints, REPORTER, SETTINGS } from '@tidegate/runtime';
 import { forgetQuotedRows } from '../erasures/quoted.rows.js';
 import { listHolds, lockRetention } from '../hold.store.js';
 import { changeName } from './name.changer.js';
@@ -30,6 +30,7 @@ export class TableDropper {
     private readonly definitions: DefinitionStore,
     private readonly lake: Lake,
     private readonly finder: TableFinder,
+    @Inject(SETTINGS) private readonly settings: Settings,
     @Inject(REPORTER) private readonly report: ErrorReporter,
     @Inject(FAULT_POINTS) private readonly faultPoint: FaultPoints,
   ) {}
@@ -60,6 +61,7 @@ export class TableDropper {
       const lastName = await this.unusedName(sql, table);
       await changeName(sql, { from: table, to: lastName }, revision.number);
       await markDropped(sql, lastName);
+      if (this.settings.lineage) await queueLineage(sql, { kind: 'drop', table });
       await audit(sql, actor, 'table.drop', table, { ...counts, kept_as: lastName });
       return { table, dry_run: false, ...counts };
     });

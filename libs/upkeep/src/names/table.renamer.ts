@@ -1,9 +1,17 @@
 import { setTimeout } from 'node:timers/promises';
 import { Inject, Injectable } from '@nestjs/common';
-import { type ErrorReporter, FILES_AT_ONCE, type Problem, type Rename, required, shortName } from '@tidegate/core';
+import {
+  type ErrorReporter,
+  FILES_AT_ONCE,
+  type Problem,
+  type Rename,
+  required,
+  type Settings,
+  shortName,
+} from '@tidegate/core';
 import { Database, Sql } from '@tidegate/database';
 import { type Definitions, Findings } from '@tidegate/definitions';
-import { type Actor, audit } from '@tidegate/events';
+import { type Actor, audit, queueLineage } from '@tidegate/events';
 import {
   draftVersion,
   findLakeTable,
@@ -17,7 +25,7 @@ import {
   unchangedContent,
 } from '@tidegate/lake';
 import { renameInErasures, renameInlineFlow } from '@tidegate/pipelines';
-import { REPORTER } from '@tidegate/runtime';
+import { REPORTER, SETTINGS } from '@tidegate/runtime';
 import pMap from 'p-map';
 import { listTable } from '../damage.finder.js';
 import { changeName, lockUsersOf, PipelineBusy } from './name.changer.js';
@@ -45,6 +53,7 @@ export class TableRenamer {
   constructor(
     private readonly database: Database,
     private readonly lake: Lake,
+    @Inject(SETTINGS) private readonly settings: Settings,
     @Inject(REPORTER) private readonly report: ErrorReporter,
   ) {}
 
@@ -130,6 +139,7 @@ export class TableRenamer {
       operation,
     } as const;
     await this.lake.committer.add(sql, draftVersion(newest, { ...unchangedContent(newest), ...facts }));
+    if (this.settings.lineage) await queueLineage(sql, { kind: 'rename', table: to, from });
     await audit(sql, actor, 'table.rename', to, { renamed_from: from, version: newest.version + 1 }, [
       dataset.pipeline,
     ]);

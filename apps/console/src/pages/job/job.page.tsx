@@ -1,4 +1,4 @@
-import { Button, NativeSelect } from '@mantine/core';
+import { Button, NativeSelect, Text } from '@mantine/core';
 import { Play } from 'lucide-react';
 import { useState } from 'react';
 import { api, LIVE, named, PAGED, type Schemas } from '../../api/client';
@@ -10,7 +10,7 @@ import { Pager } from '../../components/lists';
 import { Empty, Loaded } from '../../components/states';
 import { lookOf, Status } from '../../components/status';
 import { Ago, At } from '../../components/time';
-import { counted, dayAndTime, duration, words } from '../../format';
+import { counted, dayAndTime, duration, tableTriggerText, words } from '../../format';
 import { to, useView } from '../../links';
 import { BackfillDialog } from './backfill.dialog';
 import { JobBackfills } from './job.backfills';
@@ -83,14 +83,16 @@ function Schedule({
   job: {
     schedule_text,
     continuous,
+    on_table_update,
     next_runs: [next],
   },
 }: {
   job: Schemas['JobGraph'];
 }) {
+  const triggers = [tableTriggerText(on_table_update), schedule_text].filter(Boolean).join(' · ');
   return (
     <>
-      {schedule_text ?? (continuous ? `Updates ${continuous} whenever its input changes` : 'It has no schedule')}
+      {triggers || (continuous ? `Updates ${continuous} whenever its input changes` : 'It has no schedule')}
       {next && (
         <>
           {' '}
@@ -129,6 +131,8 @@ export default function JobPage({ name }: { name: string }) {
       <Loaded query={query}>
         {(data) => (
           <>
+            {data.description && <Text size="sm">{data.description}</Text>}
+            {data.tags.length > 0 && <Quiet>Tags: {data.tags.join(', ')}</Quiet>}
             <Section title="Tasks" aside={<Quiet>What follows a gate reads only data that it has passed.</Quiet>}>
               <Graph
                 label="The job's tasks"

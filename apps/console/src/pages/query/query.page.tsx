@@ -1,4 +1,4 @@
-import { Button, Group, NativeSelect, Stack } from '@mantine/core';
+import { Button, Group, NativeSelect, Stack, Switch } from '@mantine/core';
 import { Play, SquareTerminal } from 'lucide-react';
 import { use, useMemo, useState } from 'react';
 import { api } from '../../api/client';
@@ -9,6 +9,7 @@ import { Empty, Loading, NoRowRights, Problem } from '../../components/states';
 import { counted, shortName, sqlName } from '../../format';
 import { useView } from '../../links';
 import { SqlEditor } from './sql.editor';
+import { UsedPasses } from './used.passes';
 
 const LIMIT = 500;
 const SYSTEM_TABLES = ['expectations', 'runs', 'rules', 'lineage', 'table_health', 'pipeline_events', 'audit'].map(
@@ -17,7 +18,9 @@ const SYSTEM_TABLES = ['expectations', 'runs', 'rules', 'lineage', 'table_health
 
 /** A link fills the editor and runs nothing, since anyone could have written it. */
 export default function QueryPage() {
-  const [{ get, set }, { readsRows }] = [useView(), useRights()];
+  const { get, set } = useView();
+  const { readsRows, readsOnlyPassed } = useRights();
+  const isPassed = readsOnlyPassed || get('passed') === 'true';
   // A session can end without a sign-out, so each user has a draft of their own.
   const draftKey = `query of ${use(IdentityContext).name}`;
   const [text, keepText] = useState(get('sql') ?? sessionStorage.getItem(draftKey) ?? '');
@@ -39,7 +42,12 @@ export default function QueryPage() {
     if (!sql.trim()) return;
     setText(sql);
     set({ sql: sql.length < 4000 ? sql : undefined }, true);
-    query.mutate({ body: { sql, limit: LIMIT } });
+    query.mutate({ body: { sql, limit: LIMIT, passed: isPassed } });
+  };
+  const setPassed = (passed: boolean) => {
+    set({ passed: passed ? 'true' : undefined }, true);
+    // The rows that are shown must be those of the switch.
+    if (query.variables) query.mutate({ body: { ...query.variables.body, passed } });
   };
   const choices = [
     { value: '', label: 'Start from a table…' },
@@ -57,7 +65,7 @@ export default function QueryPage() {
   return (
     <Page
       title="Query"
-      about="Spark SQL over each table's newest version, and over Tidegate's own records. It can only read."
+      about={`Spark SQL over each table's ${isPassed ? 'last passed' : 'newest'} version, and over Tidegate's own records. It can only read.`}
     >
       <Section>
         <Stack gap="sm">
@@ -73,6 +81,13 @@ export default function QueryPage() {
                 Run
               </Button>
               <Quiet>or Ctrl+Enter</Quiet>
+              <Switch
+                label="Only what has passed"
+                description={readsOnlyPassed ? 'Your rights allow nothing else.' : undefined}
+                checked={isPassed}
+                disabled={readsOnlyPassed}
+                onChange={({ target }) => setPassed(target.checked)}
+              />
             </Group>
             <NativeSelect
               aria-label="Start from a table"
@@ -87,6 +102,7 @@ export default function QueryPage() {
       <Problem error={query.error} />
       {!query.error && (
         <Section title={result && `${result.truncated ? 'The first ' : ''}${counted(result.rows.length, 'row')}`}>
+          {result && <UsedPasses {...result} />}
           {result && <RowsTable label="The result" height="56vh" {...result} />}
           {query.isPending && <Loading />}
           {query.isIdle && (

@@ -129,7 +129,7 @@ interface Props {
 export function Failures({ run, job, first, onRepair }: Props) {
   const failed = run.tasks.filter(hasFailed).sort((a, b) => Number(b.key === first) - Number(a.key === first));
   const held = run.tasks.filter(({ state }) => state === 'UPSTREAM_FAILED');
-  const [[main], { readsRows }] = [failed, useRights()];
+  const [[main], { readsLogs }] = [failed, useRights()];
   if (!main) return null;
   const title = `${main.error?.code === 'validation_failed' ? 'Validation failed' : main.state === 'TIMED_OUT' ? 'Timed out' : 'Failed'} at ${main.key}`;
   return (
@@ -147,8 +147,9 @@ export function Failures({ run, job, first, onRepair }: Props) {
               <Text size="sm">
                 <b>{index > 0 ? task.key : words(task.error?.code ?? task.state)}:</b> {task.error?.message}{' '}
                 {task.child_run_id && <To href={to.run(task.child_run_id)}>Open its run</To>}
+                {task.items && <To href={to.run(run.id, task.key)}>Show its items</To>}
               </Text>
-              {task.kind === 'command' && readsRows && <LastOutput run={run} task={task} />}
+              {task.kind === 'command' && readsLogs && <LastOutput run={run} task={task} />}
             </Stack>
           );
           const [cause = plain, ...others] = causes;

@@ -12,6 +12,7 @@ import { between, counted, duration } from '../../format';
 import { to, useView } from '../../links';
 import { Failures, hasFailed } from './failures';
 import { RepairDialog, type RepairWish } from './repair.dialog';
+import { TaskProgress } from './task.items';
 import { TaskPanel } from './task.panel';
 import { Timeline } from './timeline';
 import { RunWaivers } from './waiver.notices';
@@ -73,9 +74,13 @@ function Details({
     tasks.find(({ state }) => state === 'RUNNING') ??
     tasks.at(-1);
   const gates = new Set(job?.tasks.filter(({ is_gate }) => is_gate).map(({ key }) => key));
-  const nodes = tasks.map(({ key, state, depends_on }) => ({
+  const nodes = tasks.map(({ key, state, depends_on, items }) => ({
     ...{ id: key, title: key, after: depends_on, isGate: gates.has(key), tone: lookOf(state).tone },
-    ...{ detail: <Status state={state} />, href: to.run(run.id, key), isCurrent: key === chosen?.key },
+    ...{
+      detail: <TaskProgress state={state} items={items} />,
+      href: to.run(run.id, key),
+      isCurrent: key === chosen?.key,
+    },
   }));
   return (
     <>

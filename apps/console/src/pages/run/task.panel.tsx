@@ -11,7 +11,9 @@ import { between, counted, duration, shortName } from '../../format';
 import { to, useView } from '../../links';
 import { FlowResult } from './flow.result';
 import type { RepairWish } from './repair.dialog';
+import { TaskItems } from './task.items';
 import { useTaskLogs } from './task.logs';
+import { TaskTexts } from './task.texts';
 
 const TABS = ['result', 'inputs', 'attempts', 'logs', 'sql'] as const;
 
@@ -22,7 +24,7 @@ interface Of {
 
 function Result({
   task,
-  work: { flows, outcome, child_run_id, error },
+  work: { flows, outcome, child_run_id, items, values, error },
 }: {
   task: Task;
   work: Task | Schemas['Attempt'];
@@ -35,6 +37,8 @@ function Result({
         ))}
       </div>
     );
+  if (items) return <TaskItems items={items} />;
+  if (values) return <TaskTexts label="The values that it handed on" texts={values} />;
   if (outcome !== null)
     return (
       <Text size="sm">
@@ -211,11 +215,11 @@ function TaskError({ task }: { task: Task }) {
 }
 
 export function TaskPanel({ run, task, onRepair }: Of & { onRepair: ((wish: RepairWish) => void) | undefined }) {
-  const [{ oneOf, set }, { readsRows }, [shown, show]] = [useView(), useRights(), useState<number>()];
+  const [{ oneOf, set }, { readsLogs }, [shown, show]] = [useView(), useRights(), useState<number>()];
   const earlier = task.attempts.slice(0, -1).find(({ number }) => number === shown);
   const work = earlier ?? task;
   const isOutdated = !earlier && task.flows.length > 0 && task.attempts.at(-1)?.state !== task.state;
-  const tab = oneOf('tab', TABS) ?? (task.kind === 'command' && readsRows ? 'logs' : 'result');
+  const tab = oneOf('tab', TABS) ?? (task.kind === 'command' && readsLogs ? 'logs' : 'result');
   const choose = (value: string | null) => set({ task: task.key, tab: value }, true);
   const aside = (
     <Group gap="xs">
@@ -251,7 +255,10 @@ export function TaskPanel({ run, task, onRepair }: Of & { onRepair: ((wish: Repa
             <Result task={task} work={work} />
           </Tabs.Panel>
           <Tabs.Panel value="inputs">
-            <Inputs work={work} />
+            <Stack gap="xs">
+              {work.parameters && <TaskTexts label="Its own parameters" texts={work.parameters} />}
+              <Inputs work={work} />
+            </Stack>
           </Tabs.Panel>
           <Tabs.Panel value="attempts">
             <Attempts
@@ -262,7 +269,7 @@ export function TaskPanel({ run, task, onRepair }: Of & { onRepair: ((wish: Repa
               }}
             />
           </Tabs.Panel>
-          <Tabs.Panel value="logs">{readsRows ? <Logs run={run} task={task} /> : <NoRowRights />}</Tabs.Panel>
+          <Tabs.Panel value="logs">{readsLogs ? <Logs run={run} task={task} /> : <NoRowRights />}</Tabs.Panel>
           <Tabs.Panel value="sql">
             <Source run={run} task={task} attempt={(earlier ?? task.attempts.at(-1))?.number} />
           </Tabs.Panel>

@@ -14,12 +14,13 @@ import { Ago } from '../../components/time';
 import { count, counted, listed, percent, shortName, sqlName, words } from '../../format';
 import { to, useView } from '../../links';
 import { ChangeMenu } from './changes/change.menu';
+import { ColumnLineage } from './column.lineage';
 import { TableErasures } from './table.erasures';
 import { TableHealth } from './table.health';
 import { TableVersions } from './table.versions';
 import { VerifyDialog } from './verify.dialog';
 
-const TABS = ['overview', 'schema', 'versions', 'erasures', 'preview'] as const;
+const TABS = ['overview', 'schema', 'lineage', 'versions', 'erasures', 'preview'] as const;
 
 function nodeOf(
   { name, kind, pipeline, is_gate, behind, reads }: Schemas['Lineage']['nodes'][number],
@@ -99,6 +100,7 @@ function Details({ table }: { table: Schemas['TableDetail'] }) {
   const [{ oneOf, set }, { readsRows }, { name }] = [useView(), useRights(), table];
   const lineage = api.useQuery('get', '/api/v1/tables/{name}/lineage', named(name), LIVE);
   const holds = lineage.data?.holds ?? [];
+  const tables = (lineage.data?.nodes ?? []).filter(({ pipeline }) => pipeline !== null).map((node) => node.name);
   return (
     <Tabs
       value={oneOf('tab', TABS) ?? 'overview'}
@@ -147,6 +149,9 @@ function Details({ table }: { table: Schemas['TableDetail'] }) {
             ]}
           />
         </Section>
+      </Tabs.Panel>
+      <Tabs.Panel value="lineage">
+        <ColumnLineage table={name} tables={tables} />
       </Tabs.Panel>
       <Tabs.Panel value="versions">
         <Section>

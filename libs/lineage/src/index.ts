@@ -1,0 +1,2 @@
+export { LineageCourier } from './lineage.courier.js';
+export { LineageModule } from './lineage.module.js';

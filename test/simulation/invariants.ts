@@ -1,9 +1,10 @@
 import { type Row, valuesOf, Violation } from './model/row.js';
-import { byRole, type Dataset, isStored, withDescendants } from './project/project.js';
+import { byRole, coveredBy, type Dataset, GATES, isStored, withAncestors, withDescendants } from './project/project.js';
 import type { Simulation } from './simulation.js';
 
 /** Why a view behind a gate may have nothing to show. */
 const VIEW_REFUSALS = ['gate_not_passed', 'gate_stale', 'gates_disagree', 'input_unfit', 'input_not_ready'];
+const PASSED_READ_REFUSALS = ['gate_not_passed', 'input_unfit'];
 
 const listOf = (values: readonly string[]) => values.toSorted().join(' ');
 const listRows = (rows: readonly Row[]) => listOf(rows.map(valuesOf));
@@ -24,6 +25,7 @@ export async function checkInvariants(simulation: Simulation): Promise<void> {
   }
   for (const view of project.datasets.filter(({ kind }) => kind === 'view' && changed.length > 0))
     await checkView(simulation, view);
+  if (project.hasDashboard && changed.length > 0) await checkPassedReads(simulation);
   if (model.violations[0]) throw model.violations[0];
 }
 
@@ -66,6 +68,33 @@ async function checkView(simulation: Simulation, view: Dataset): Promise<void> {
   // Rows that it shows now were readable before anything could reject them.
   model.table(view).commit(null, { ...model.table(view).contents, rows });
   model.table(view).isVerified = true;
+}
+
+/** A passed read of a covered table gives the rows of the version that it names, and none that a gate rejected. */
+async function checkPassedReads(simulation: Simulation): Promise<void> {
+  const { api, model, project } = simulation;
+  for (const dataset of coveredBy(project, GATES)) {
+    const table = model.table(dataset);
+    if (table.versions.length === 0) continue;
+    const sql = `SELECT uid, k, amount FROM ${dataset.name}`;
+    const { status, body } = await api.request('POST', '/query', { sql, passed: true });
+    if (status >= 300 && PASSED_READ_REFUSALS.includes(body.code)) continue;
+    if (status >= 300) throw new Violation('crash', `A passed read of ${dataset.name} gave ${JSON.stringify(body)}`);
+
+    // A purge takes erased rows out of earlier versions, at a time of the product's choosing.
+    const erased = [...withAncestors(project, [dataset])].flatMap((each) => [...model.table(each).erased]);
+    const rows = table.at(body.passes[0].tables[0].version).rows.filter(({ k }) => !erased.includes(k));
+    const found = body.rows.filter(([, k]) => !erased.includes(k)).map((row) => row.join());
+    requireSame(`A passed read of ${dataset.name}`, listOf(found), rows);
+    const gates = GATES.filter((gate) => coveredBy(project, [gate]).includes(dataset));
+    const leak = model.leakAmong(
+      dataset,
+      rows.filter(({ id }) => !table.shownAsPassed.has(id)),
+      gates,
+    );
+    if (leak) throw new Violation('leak', `in a passed read, ${leak.message.replace('leak: ', '')}`);
+    for (const { id } of rows) table.shownAsPassed.add(id);
+  }
 }
 
 /** Throws unless these values of uid, k and amount are some version of what the dataset reads, and one without rejected rows. */

@@ -13,17 +13,17 @@ const { SEEDS, SHRINK_TRIES = '80' } = process.env;
 const GATE_RULES = [
   {
     rule: 'a rejection stands until it is answered',
-    seeds: '41-200',
+    seeds: '48-200',
     switchOff: () => vi.spyOn(BatchRunner.prototype, 'rejectionsToAnswer').mockResolvedValue([]),
   },
   {
     rule: 'a pass vouches only for what agrees with what it judged',
-    seeds: '12-200',
+    seeds: '15-200',
     switchOff: () => vi.spyOn(FitnessChecker.prototype, 'requireFit').mockResolvedValue(),
   },
   {
     rule: 'names are compared by what they resolve to',
-    seeds: '16-200',
+    seeds: '18-200',
     switchOff: () => {
       vi.spyOn(DeployGuard.prototype, 'checkPaths').mockResolvedValue([]);
       vi.spyOn(ReadGuard.prototype as any, 'refuseUngated').mockResolvedValue(undefined);
@@ -48,6 +48,10 @@ const CHANGES = [
   'Drift:',
   'read_program',
   'FROM SNAPSHOT',
+  'delta_log: passed',
+  'resume on_change',
+  'run twice',
+  'repair $RUN_OF_TWICE',
 ];
 
 function changesAcceptedIn(log: readonly string[]): string[] {

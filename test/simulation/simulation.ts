@@ -210,7 +210,7 @@ export class Simulation {
   }
 
   /** Waits for the run's end, and has the model follow each flow of this go. */
-  private async followRun(id: string, facts: Refreshes): Promise<void> {
+  async followRun(id: string, facts: Refreshes = { refreshes: [], isForced: false }): Promise<void> {
     const run = await this.noteEnded(id);
     await this.followFlows(run, run.repairs, facts);
   }

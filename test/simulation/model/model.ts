@@ -89,8 +89,7 @@ export class Model {
   }
 
   /** The datasets whose rejections this one is behind: those of the gates before it, and its own. */
-  judgesOf(dataset: Dataset): Dataset[] {
-    const gates = gatesBefore(this.project, dataset.pipeline);
+  judgesOf(dataset: Dataset, gates = gatesBefore(this.project, dataset.pipeline)): Dataset[] {
     return this.project.datasets.filter((each) => canFail(each) && (each === dataset || gates.includes(each.pipeline)));
   }
 
@@ -237,9 +236,9 @@ export class Model {
     });
   }
 
-  /** The first of these rows that must not be readable in the dataset. */
-  leakAmong(dataset: Dataset, rows: readonly Row[]): Violation | undefined {
-    for (const judging of this.judgesOf(dataset)) {
+  /** The first of these rows that must not be readable in the dataset, or by whoever reads it behind `gates`. */
+  leakAmong(dataset: Dataset, rows: readonly Row[], gates?: string[]): Violation | undefined {
+    for (const judging of this.judgesOf(dataset, gates)) {
       const { rejected } = this.judge(judging);
       // A validation table gives totals and no rows, so it may count those that a waiver sent to another table's quarantine.
       const { quarantine } = this.table(judging).contents;

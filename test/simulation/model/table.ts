@@ -39,6 +39,8 @@ export class Table {
   readonly erased = new Set<number>();
   /** Oldest first. A compaction's version isn't among them, since it changes nothing. */
   readonly versions: Version[] = [];
+  /** The ids of the rows that a passed read has shown. They were readable before anything could reject them. */
+  readonly shownAsPassed = new Set<string>();
   /** Whether the product's table has been compared with `contents`. */
   isVerified = true;
 

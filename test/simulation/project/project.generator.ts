@@ -77,5 +77,6 @@ export function generateProject(random: Random): Project {
   }
   if (random.chance(0.15)) add('export', 'sales', 'export', { from: random.pick(readable('export'))!.role });
   for (const dataset of project.datasets) dataset.isIndirect = random.chance(0.5);
+  project.hasDashboard = random.chance(0.5);
   return project;
 }

@@ -58,6 +58,8 @@ export interface Project {
   /** Whether the gate `audit` comes after `validate`, and not beside it. */
   areGatesChained: boolean;
   isIngestAtomic: boolean;
+  /** Whether the covered tables are read as a dashboard would, and the gate `validate` has `delta_log: passed`. */
+  hasDashboard?: boolean;
 }
 
 /** In the order of the nightly job. */
@@ -112,6 +114,11 @@ export function coveredBy(project: Project, gates: readonly string[]): Dataset[]
   const own = project.datasets.filter(({ pipeline }) => gates.includes(pipeline));
   const pipelines = [...own, ...own.flatMap((each) => parentsOf(project, each))].map(({ pipeline }) => pipeline);
   return project.datasets.filter(({ pipeline }) => pipelines.includes(pipeline));
+}
+
+/** The table whose changes start the job `on_change`. */
+export function watchedTableOf(project: Project): Dataset {
+  return byRole(project, project.datasets.find(({ pipeline }) => pipeline === 'publish')!.from);
 }
 
 export function withDataset(project: Project, role: string, change: Partial<Dataset>): Project {

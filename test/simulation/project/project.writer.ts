@@ -10,6 +10,7 @@ import {
   pipelinesOf,
   type Project,
   type RuleName,
+  watchedTableOf,
 } from './project.js';
 
 const RULES: Record<RuleName, string> = {
@@ -82,12 +83,13 @@ export function statementOf(project: Project, dataset: Dataset): string {
   return `CREATE ${type} ${name}${rules}${properties} AS ${queryOf(project, dataset)};`;
 }
 
-/** The jobs: all tasks, those before the gates, those from the gates on, and those after them. */
+/** The jobs: all tasks, those before the gates, those from the gates on, and twice those after them. */
 export const JOBS = {
   nightly: ['ingest', 'clean', 'validate', 'audit', 'publish', 'export'],
   load: ['ingest'],
   check: ['validate', 'audit', 'publish', 'export'],
   report: ['publish', 'export'],
+  on_change: ['publish', 'export'],
 };
 
 function tasksOf(project: Project, job: keyof typeof JOBS) {
@@ -104,6 +106,18 @@ function tasksOf(project: Project, job: keyof typeof JOBS) {
       return [key, { export: { table, connection: 'bi', ...target }, depends_on }];
     }),
   );
+}
+
+function jobsOf(project: Project) {
+  const jobs = Object.keys(JOBS) as (keyof typeof JOBS)[];
+  const plain = Object.fromEntries(jobs.map((job) => [job, { tasks: tasksOf(project, job) }]));
+  return {
+    ...plain,
+    nightly: { ...plain.nightly, parameters: { item: '0' } },
+    // It is resumed only within its step, since the model must follow every run.
+    on_change: { ...plain.on_change, on_table_update: { tables: [watchedTableOf(project).name] }, paused: true },
+    twice: { tasks: { each: { job: 'nightly', for_each: { item: [1, 2] } } } },
+  };
 }
 
 /** Each program hands back the table that it is given. */
@@ -123,11 +137,13 @@ export function filesOf(project: Project, exportUrl: string): Record<string, str
       .map((dataset) => statementOf(project, dataset))
       .join('\n');
   const pipelines = pipelinesOf(project).filter((name) => name !== 'export');
-  const jobs = Object.keys(JOBS) as (keyof typeof JOBS)[];
   return projectFiles({
     pipelines: Object.fromEntries(pipelines.map((name) => [name, sqlOf(name)])),
-    jobs: Object.fromEntries(jobs.map((job) => [job, { tasks: tasksOf(project, job) }])),
-    settings: { ingest: { atomic: project.isIngestAtomic } },
+    jobs: jobsOf(project),
+    settings: {
+      ingest: { atomic: project.isIngestAtomic },
+      validate: { delta_log: project.hasDashboard ? 'passed' : 'all' },
+    },
     extra: { connections: { bi: { postgres: exportUrl } }, programs: programsOf(project) },
   });
 }

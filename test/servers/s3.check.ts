@@ -66,6 +66,23 @@ it('gates, waives, replays, retracts and compacts with nothing local in common, 
   await api.runGreen('load');
 });
 
+it('logs only passed versions, and begins that log afresh in the bucket', async () => {
+  const world = await startWorld(await ProjectFolder.create('servers', onS3('passed')));
+  const read = () => readWithDeltaRs('s3://lake/passed/main/default/bronze', s3.env);
+  await world.deploy(PROJECT);
+  await s3.put('passed/in/1.csv', csv('1,1'));
+  await world.api.runGreen('nightly');
+  await s3.put('passed/in/2.csv', csv('2,-9'));
+  const bad = await world.api.run('nightly');
+  await world.deploy({ ...PROJECT, settings: { ingest: { delta_log: 'passed' } } });
+  expect([bad.state, read()]).toEqual(['FAILED', { version: 2, ids: [1] }]);
+
+  await world.api.ok('POST', '/tables/bronze/retract', { file: '2.csv', reason: 'Wrong file' });
+  await s3.put('passed/in/3.csv', csv('3,1'));
+  await world.api.runGreen('nightly');
+  expect([read(), (await world.api.ok('POST', '/verify', {})).problems]).toEqual([{ version: 3, ids: [1, 3] }, []]);
+});
+
 it('changes the past, and leaves no byte of an erased row in the bucket or in the cache', async () => {
   const world = await startWorld(await ProjectFolder.create('servers', onS3('past')));
   const put = (name: string, text: string) => s3.put(`past/in/${name}`, text);

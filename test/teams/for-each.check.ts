@@ -95,6 +95,27 @@ inBothModes('for_each', (mode) => {
     ]);
   });
 
+  it('retries only the failed items in a full refresh too, where its job writes no table', async () => {
+    await world.deploy(spec({ for_each: { x: ['a', 'b'] }, retries: 1, retry_delay: '1ms' }));
+    world.folder.write({ 'fail-a': '' });
+    await world.api.run('outer', { full_refresh: true });
+    expect(started()).toEqual(['a', 'b', 'a']);
+  });
+
+  it('runs all items again once a repair has changed a table upstream, and not before', async () => {
+    const each = { job: 'inner', for_each: { x: ['a', 'b'] }, depends_on: ['ingest'] };
+    const jobs = { inner: LOGGING_JOB, outer: { tasks: { ...tasksOf('ingest'), each } } };
+    await world.deploy({ pipelines: { ingest: loader('bronze') }, jobs });
+    world.deliver('1', [[1, 10]]);
+    world.folder.write({ 'fail-b': '' });
+    const run = await world.api.run('outer');
+    await world.api.repair(run, { tasks: ['ingest'] });
+    expect(started()).toEqual(['a', 'b', 'b']);
+    world.deliver('2', [[2, 20]]);
+    await world.api.repair(run, { tasks: ['ingest'] });
+    expect(started().slice(3)).toEqual(['a', 'b']);
+  });
+
   it('stops its items with its run, and goes on from there in a repair', async () => {
     await world.deploy(spec({ for_each: { x: ['a', 'b'] } }));
     world.folder.write({ hold: '' });
@@ -163,6 +184,15 @@ inBothModes('for_each', (mode) => {
       [1, 2, 3],
       4,
     ]);
+  });
+
+  it("is named in an erasure's receipt, since its items can be values of the erased rows", async () => {
+    await world.deploy(withSlices({ cut: slices() }, 'cut'));
+    world.deliver('1', [[1, 10]]);
+    await world.api.runGreen('outer');
+    const erasure = { column: 'id', values: [1], reason: 'Asked', dry_run: true };
+    const { out_of_reach } = await world.api.ok('POST', '/tables/bronze/erase', erasure);
+    expect(out_of_reach).toContainEqual(expect.stringContaining('the items of a for_each'));
   });
 
   it("refreshes in full once, so that no item undoes another's rows", async () => {

@@ -40,8 +40,12 @@ function project(hook = 'http://127.0.0.1:9') {
           ...tasksOf('hr > broken, other > strict'),
           print: { command: ['cat', 'hr/1.csv', 'missing'], depends_on: ['hr'] },
           pick: { values: 'SELECT max(note) AS note FROM salaries', depends_on: ['hr'] },
+          pass_on: { job: 'inner', parameters: { note: '{{tasks.pick.values.note}}' }, depends_on: ['pick'] },
+          each: { job: 'middle', for_each: { note: 'SELECT note FROM salaries' }, depends_on: ['hr'] },
         },
       },
+      middle: { parameters: { note: '' }, tasks: { inherit: { job: 'inner' } } },
+      inner: { parameters: { note: '' }, tasks: { fail: { condition: 'CAST(:note AS INT) > 0' } } },
     },
     extra: { destinations: { hook: { webhook: hook } } },
   };
@@ -98,6 +102,7 @@ describe("a token's limits", () => {
         source('hr'),
         source('in'),
         'system.audit',
+        'system.runs',
         'system.pipeline_events',
         "event_log('broken')",
         'gold.headcount, everything',
@@ -159,7 +164,7 @@ describe("a token's limits", () => {
         ...new Set(answers.filter(([, text]) => values.some((value) => text.includes(value))).map(([route]) => route)),
       ];
     };
-    expect(await leaks({ tables: ['gold.*'] }, [SECRET])).toEqual([]);
+    expect(await leaks({ tables: ['gold.*', 'system.*'] }, [SECRET])).toEqual([]);
     expect(await leaks({ passed_only: true }, [DROPPED, REJECTED])).toEqual([]);
 
     const showing = await leaks({}, [SECRET, DROPPED, REJECTED]);
@@ -196,7 +201,7 @@ describe("a token's limits", () => {
     expect(await api.values('gold.sales')).toEqual([1, 500]);
     expect(await api.values('quarantine(gold.sales)', 'note')).toEqual([DROPPED]);
     expect(await api.values('gold.headcount', 'people')).toEqual([1]);
-    expect(await api.rows('SELECT count(*) FROM system.runs')).toEqual([[3]]);
+    expect(await api.rows('SELECT count(*) FROM system.runs')).toEqual([[6]]);
     expect(flowOf(await api.ok('GET', `/runs/${night.id}`), 'checked').offending_rows.rows[0]).toContain(REJECTED);
     expect((await api.ok('POST', '/rules/try', { constraint: 'id > 1' })).tables.map(({ table }) => table)).toEqual([
       'main.gold.checked',

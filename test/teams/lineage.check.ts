@@ -177,6 +177,17 @@ describe('OpenLineage events', () => {
     expect([taken[0], taken.at(-1), new Set(taken).size]).toEqual(['nightly START', 'nightly COMPLETE', taken.length]);
     expect(world.reported.join()).toContain('refused an event, which is not sent again');
   });
+
+  it('go on past a change whose events cannot be made', async () => {
+    const { world, events } = await startWithServer();
+    await world.database.rows(
+      `INSERT INTO lineage_outbox (fact, tries) VALUES ('{"kind": "attempt", "attempt_id": "no id"}', 4)`,
+    );
+    await goodNight(world, example());
+    await sent(world);
+    expect(world.reported.join()).toContain("The events of one attempt can't be made, and are given up");
+    expect(events().at(-1)).toMatchObject({ job: { name: 'nightly' }, eventType: 'COMPLETE' });
+  });
 });
 
 describe('column lineage', () => {

@@ -75,6 +75,19 @@ describe.skipIf(!inject('deltaPython'))('delta_log: passed', () => {
     expect(read()).toEqual({ version: 2, ids: [3] });
   });
 
+  it('is switched on for a table that a run from before the deploy makes', async () => {
+    await world.deploy(example());
+    world.deliver('1', [[1, -5]]);
+    const paused = world.pauseAt('before_commit', 'bronze');
+    const run = await world.api.start('nightly');
+    const release = await paused;
+    await world.deploy(example({ settings: PASSED }));
+    release();
+    await world.api.finished(run);
+    await world.server.get(DeltaLogKeeper).pass(new AbortController().signal);
+    expect(read().ids).toEqual([]);
+  });
+
   it('follows a compaction of passed rows as one that changes no data, and waits with one of others', async () => {
     await world.deploy(example({ settings: PASSED }));
     const ids = Array.from({ length: 24 }, (_, index) => index + 10);

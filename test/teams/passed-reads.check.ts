@@ -14,7 +14,7 @@ import {
   withSilver,
 } from '../support/gate.example.js';
 import { inBothModes } from '../support/project.folder.js';
-import { copies } from '../support/projects.js';
+import { copies, projectFiles } from '../support/projects.js';
 import { settableClock, useWorld } from '../support/world.js';
 
 inBothModes('a passed read', (mode) => {
@@ -160,6 +160,13 @@ inBothModes('a passed read', (mode) => {
     expect([await passed('bronze'), await passed('priced')]).toEqual([[7, 10], [20]]);
     await world.api.runGreen('nightly', { full_refresh: ['priced'] });
     expect(await passed('priced')).toEqual([21, 30]);
+  });
+
+  it('keeps the rows of a bad night out of a table that nothing defines any more', async () => {
+    await goodNight(world, example());
+    await badNight(world);
+    await world.api.ok('PUT', '/projects/test', { files: projectFiles({ pipelines: {} }), force: true });
+    expect(await passed('bronze')).toEqual([10]);
   });
 
   it('follows a rename', async () => {

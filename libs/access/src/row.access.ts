@@ -39,7 +39,7 @@ export class RowAccess {
   }
 
   /** Throws unless the caller's limits allow work on a table as it is now, with its quarantine. */
-  requireUnpassed(table: string, at?: Place): void {
+  requireRightToUnpassed(table: string, at?: Place): void {
     this.requireName(table, at);
     if (this.isPassedOnly)
       throw forbidden(`This reaches rows of ${shortName(table)} that have not passed, and you see only what has.`, at);
@@ -56,7 +56,8 @@ export class RowAccess {
     if (input.kind === 'system') this.requireSystemTable(input, isThroughView);
     else if (input.kind !== 'table' && (this.isPassedOnly || !isThroughView))
       this.requireUnlimited(`A source such as ${inputName(input)}`, at);
-    else if (input.kind === 'table' && input.quarantine && this.isPassedOnly) this.requireUnpassed(input.table, at);
+    else if (input.kind === 'table' && input.quarantine && this.isPassedOnly)
+      this.requireRightToUnpassed(input.table, at);
   }
 
   private requireSystemTable(input: SystemInput, isThroughView: boolean): void {

@@ -87,3 +87,4 @@ export {
   type Settings,
 } from './settings.js';
 export { makeTemporaryFolder } from './temporary.folder.js';
+export { eachDespiteFailures } from './failure.loop.js';

@@ -32,10 +32,13 @@ export async function contentOfEntry(
   { name, last_entry }: LakeTable,
   number: number,
 ): Promise<{ version: TableVersion; files: LoggedFile[] } | undefined> {
-  const [entry] =
-    last_entry === null ? [{ version: number, is_empty: false }] : await entriesBetween(sql, name, number, number);
-  const [version] = entry ? await versionsNumbered(sql, name, [entry.version]) : [];
-  if (!entry || !version) return undefined;
+  const entry =
+    last_entry === null
+      ? { version: number, is_empty: false }
+      : (await entriesBetween(sql, name, number, number)).at(0);
+  if (!entry) return undefined;
+  const [version] = await versionsNumbered(sql, name, [entry.version]);
+  if (!version) return undefined;
   return { version, files: entry.is_empty ? [] : await loggedFilesOf(sql, version) };
 }
 

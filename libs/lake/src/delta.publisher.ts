@@ -1,5 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { shortName, TidegateError } from '@tidegate/core';
+import { eachDespiteFailures, shortName, TidegateError } from '@tidegate/core';
 import { Database, INSTALLATION_ID, type Sql } from '@tidegate/database';
 import { Duty, STUCK_AFTER_MS } from '@tidegate/runtime';
 import { entriesOf } from './delta.entries.js';
@@ -52,10 +52,7 @@ export class DeltaPublisher {
 
   /** Publishes all tables. One that fails holds up no other. */
   async publish(): Promise<void> {
-    const failures: unknown[] = [];
-    for (const table of await unpublishedTables(this.database))
-      await this.publishTable(table).catch((error: unknown) => failures.push(error));
-    if (failures.length > 0) throw failures[0];
+    await eachDespiteFailures(await unpublishedTables(this.database), (table) => this.publishTable(table));
   }
 
   /** Writes again the published entries that a table's log has lost, and returns how many those were. */

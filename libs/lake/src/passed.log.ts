@@ -43,12 +43,14 @@ export async function logEveryVersion(sql: Sql, table: LakeTable, now: Date): Pr
 export async function restartLog(sql: Sql, table: LakeTable, now: Date, shown?: Shown): Promise<void> {
   const number = lastEntryOf(table);
   const stamp = { table_name: table.name, logged_at: now };
+  // A log that had the versions' numbers so far has no records. The new entry is a change from its last, so that gets one.
   if (table.last_entry === null)
     await appendEntry(sql, { ...stamp, number, version: table.version, kind: 'append', is_empty: false });
   const [last] = await entriesBetween(sql, table.name, number, number);
   if (!last) return;
+  const { version, is_empty } = shown ?? last;
   const kind = shown ? 'replace' : 'append';
-  await appendEntry(sql, { ...last, ...stamp, ...shown, number: number + 1, kind });
+  await appendEntry(sql, { ...stamp, number: number + 1, version, is_empty, kind });
   await beginLogAt(sql, table.name, number + 1);
 }
 

@@ -24,6 +24,7 @@ const DOING = 'sending lineage';
 const CLAIM_SECONDS = 30;
 const LONGEST_WAIT_SECONDS = 300;
 const KEEP_DAYS = 7;
+const TRIES_TO_BUILD = 5;
 /** How long a process that stops goes on sending. What is left then waits for the next. */
 const LAST_ROUND_MS = 1500;
 /** The server can't take this very event, so another try would only hold up all later ones. */
@@ -65,7 +66,7 @@ export class LineageCourier implements OnApplicationShutdown {
 
   private async send(entry: LineageEntry, { url, apiKey }: LineageSettings, stopped: AbortSignal): Promise<void> {
     const headers: Record<string, string> = apiKey ? { authorization: `Bearer ${apiKey}` } : {};
-    for (const [index, event] of (await this.builder.eventsOf(entry)).entries()) {
+    for (const [index, event] of (await this.eventsOf(entry)).entries()) {
       if (index > 0) await postponeLineage(this.database, entry, CLAIM_SECONDS);
       try {
         await postJson(url, JSON.stringify(event), headers, stopped);
@@ -76,10 +77,21 @@ export class LineageCourier implements OnApplicationShutdown {
     }
   }
 
+  /** An entry whose events can't be made is given up after a few tries, so that it doesn't hold up all later ones. */
+  private async eventsOf(entry: LineageEntry): Promise<object[]> {
+    try {
+      return await this.builder.eventsOf(entry);
+    } catch (error) {
+      if (entry.tries < TRIES_TO_BUILD) throw error;
+      this.complain(`The events of one ${entry.fact.kind} can't be made, and are given up: ${messageOf(error)}`);
+      return [];
+    }
+  }
+
   private async postpone(entry: LineageEntry, error: unknown, stopped: AbortSignal): Promise<void> {
     if (stopped.aborted) return postponeLineage(this.database, entry, 0);
     await postponeLineage(this.database, entry, Math.min(2 ** entry.tries, LONGEST_WAIT_SECONDS));
-    this.complain(`The lineage server did not take an event, which will be tried again: ${messageOf(error)}`);
+    this.complain(`A lineage event was not sent, and will be tried again: ${messageOf(error)}`);
     const given = await deleteOldLineage(this.database, KEEP_DAYS);
     if (given > 0)
       this.complain(`The events of ${counted(given, 'change')} have waited ${KEEP_DAYS} days, and are given up.`);

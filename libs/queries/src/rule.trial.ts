@@ -81,7 +81,7 @@ export class RuleTrial {
     const trials: TableTrial[] = [];
     for (const table of names) {
       const version = await this.finder.newest(table);
-      rows.requireUnpassed(version.table_name);
+      rows.requireRightToUnpassed(version.table_name);
       trials.push(await this.tryOn(rule, version, signal, names.length === 1));
     }
     return { constraint: text, tables: trials };

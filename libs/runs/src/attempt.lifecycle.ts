@@ -21,6 +21,7 @@ import {
 import { moveRun, type RunRow } from './stores/run.store.js';
 import { type NewItem, saveItems } from './stores/task-item.store.js';
 import { moveTasks } from './stores/task.store.js';
+import { rowParametersOf } from './values/row.parameters.js';
 import { valueFillerFor } from './values/value.filler.js';
 
 /** An attempt that a worker has started, with its run and the definition of its task. */
@@ -137,12 +138,14 @@ async function withOwnParameters(
   task: Task,
 ): Promise<AttemptRow | undefined> {
   const written = Object.entries(task.parameters);
-  if (written.length === 0) return attempt;
+  const row_parameters = rowParametersOf(task);
+  if (written.length === 0 && row_parameters.length === 0) return attempt;
   const fill = await valueFillerFor(step.sql, run.id, Object.values(task.parameters));
   try {
-    const parameters = Object.fromEntries(written.map(([name, text]) => [name, fill(text)]));
-    await saveParameters(step.sql, attempt.id, parameters);
-    return { ...attempt, parameters };
+    const parameters =
+      written.length > 0 ? Object.fromEntries(written.map(([name, text]) => [name, fill(text)])) : null;
+    await saveParameters(step.sql, attempt.id, { parameters, row_parameters });
+    return { ...attempt, parameters, row_parameters };
   } catch (error) {
     if (!(error instanceof TidegateError)) throw error;
     await endAttempt(step, run, attempt, { state: 'FAILED', error: toFailure(error) });

@@ -40,6 +40,7 @@ export async function startChildRun(
       repair: refreshes ? run.options.repair : undefined,
       of_past_date: run.options.of_past_date,
       concurrency: item?.concurrency,
+      row_parameters: [...(run.options.row_parameters ?? []), ...(attempt.row_parameters ?? [])],
     },
     backfillId: run.backfill_id,
   });

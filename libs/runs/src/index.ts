@@ -62,3 +62,4 @@ export { WORKER_NAME, WorkerHeartbeat } from './worker.heartbeat.js';
 export { BackfillLauncher, type BackfillRequest, type BackfillPlan } from './backfills/backfill.launcher.js';
 export { listBackfills, findBackfill } from './backfills/backfill.store.js';
 export { viewOfBackfill, type BackfillView, type BackfillDate } from './backfills/backfill.view.js';
+export { hideParameters } from './values/row.parameters.js';

@@ -34,7 +34,7 @@ export interface NewRun {
    */
   parent?: { attemptId: string; runDate: string | undefined; traceparent: string | null } & Pick<
     RunOptions,
-    'repair' | 'of_past_date' | 'concurrency'
+    'repair' | 'of_past_date' | 'concurrency' | 'row_parameters'
   >;
   /** The backfill that the run is part of. Such a run is never skipped either. */
   backfillId?: string | null;
@@ -67,6 +67,7 @@ export async function createRun(step: Step, revision: Revision, job: Job, run: N
     ...optionsOf(revision, job, request),
     repair: parent?.repair,
     concurrency: parent?.concurrency,
+    row_parameters: parent?.row_parameters,
     of_past_date: isOfPastDate || parent?.of_past_date,
   };
   const parameters = { ...parametersOf(job, request), [RUN_DATE]: parent?.runDate ?? request.run_date ?? ownDate };

@@ -11,6 +11,7 @@ import type { OuterRun } from './stores/run-family.store.js';
 import type { RunRow } from './stores/run.store.js';
 import type { TaskItem } from './stores/task-item.store.js';
 import type { TaskRow } from './stores/task.store.js';
+import { hideParameters } from './values/row.parameters.js';
 
 /** All that the views of some runs are made from, besides the runs' own rows. */
 export interface RunDetails {
@@ -65,7 +66,7 @@ export function viewOfRun(run: RunRow, details: RunDetails, rows: RowAccess): Ru
     scheduled_for: iso(run.scheduled_for),
     waiting_for: runWait?.text ?? null,
     note: run.note,
-    parameters: run.parameters,
+    parameters: showParameters(run.parameters, run.options.row_parameters, rows),
     only: run.options.only,
     tables: run.options.tables ?? null,
     full_refresh: run.options.full_refresh,
@@ -120,18 +121,34 @@ function viewOfAttempt(attempt: AttemptRow, details: RunDetails, rows: RowAccess
     error: attempt.error && showFailure(attempt.error, rows.seesEverything),
     outcome: attempt.outcome,
     child_run_id: details.childRuns.find(({ parent_attempt }) => parent_attempt === id)?.id ?? null,
-    items: itemsOf(attempt, details),
-    parameters: attempt.parameters,
+    items: itemsOf(attempt, details, rows),
+    parameters: attempt.parameters && showParameters(attempt.parameters, attempt.row_parameters, rows),
     values: rows.seesEverything ? attempt.task_values : null,
     inputs: details.inputs.get(id) ?? [],
     flows: (details.flows.get(id) ?? []).map((flow) => viewOfFlow(flow, rows)),
   };
 }
 
-function itemsOf({ id, concurrency }: AttemptRow, { items }: RunDetails): ItemView[] | null {
+function showParameters(
+  parameters: Record<string, string>,
+  rowParameters: readonly string[] | null | undefined,
+  rows: RowAccess,
+): Record<string, string> {
+  return rows.seesEverything ? parameters : hideParameters(parameters, rowParameters ?? []);
+}
+
+function itemsOf(
+  { id, concurrency, row_parameters }: AttemptRow,
+  { items }: RunDetails,
+  rows: RowAccess,
+): ItemView[] | null {
   if (concurrency === null) return null;
   const own = items.filter(({ attempt_id }) => attempt_id === id);
-  return own.map(({ parameters, run_id, state }) => ({ parameters, run_id, state }));
+  return own.map(({ parameters, run_id, state }) => ({
+    parameters: showParameters(parameters, row_parameters, rows),
+    run_id,
+    state,
+  }));
 }
 
 /** A sample has the dataset's own columns. An error can quote a value of any input. */

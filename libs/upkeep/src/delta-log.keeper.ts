@@ -7,6 +7,7 @@ import { CLOCK, Duty, REPORTER, STUCK_AFTER_MS } from '@tidegate/runtime';
 import { DeltaCheckpointer } from './delta.checkpointer.js';
 
 const DOING = 'publishing passed versions';
+const DEPLOY_WAIT_MS = 30_000;
 
 /** Does for Delta logs all that no commit or pass does itself. Each step can be done again, so a kill loses nothing. */
 @Injectable()
@@ -27,15 +28,19 @@ export class DeltaLogKeeper {
   /** Has the logs follow the passes and the deploys that a crash kept them from following. */
   @Duty({ doing: DOING, everyMs: 5000, stuckAfterMs: STUCK_AFTER_MS.others })
   async pass(signal: AbortSignal): Promise<void> {
-    const state = await this.recorder.catchUp(signal);
-    if (state !== this.followed) await this.logs.followAll();
-    this.followed = state;
-    await this.checkpointer.writeFirstCheckpoints(signal);
+    try {
+      const state = await this.recorder.catchUp(signal);
+      if (state === this.followed) await this.logs.followNewTables();
+      else await this.logs.followAll();
+      this.followed = state;
+    } finally {
+      await this.checkpointer.writeFirstCheckpoints(signal);
+    }
   }
 
-  /** Gives a deploy's `delta_log` its effect at once. The deploy stands whatever happens here. */
+  /** Gives a deploy's `delta_log` its effect at once. The deploy stands whatever happens here, and the duty does what is left. */
   async followDeploy(): Promise<void> {
-    await this.pass(new AbortController().signal).catch((error: unknown) => this.report(DOING, error));
+    await this.pass(AbortSignal.timeout(DEPLOY_WAIT_MS)).catch((error: unknown) => this.report(DOING, error));
   }
 
   /** Has a table's log follow a compaction, writes what it has lost, and writes a checkpoint if one is due. */

@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import { isDeepStrictEqual } from 'node:util';
 import { Inject, Injectable } from '@nestjs/common';
+import { eachDespiteFailures } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import { ENGINE, type Engine } from '@tidegate/engine';
 import {
@@ -63,7 +64,8 @@ export class DeltaCheckpointer {
 
   /** A log that begins after entry 0 can't be read until its first entry has a checkpoint. This writes those that are missing. */
   async writeFirstCheckpoints(signal: AbortSignal): Promise<void> {
-    for (const { name } of await tablesWithoutFirstCheckpoint(this.database)) await this.checkpoint(name, signal);
+    const tables = await tablesWithoutFirstCheckpoint(this.database);
+    await eachDespiteFailures(tables, ({ name }) => this.checkpoint(name, signal));
   }
 
   /** Reads a table's newest checkpoint back. It gives a fault where that can't be read, or has other files than its entry. */

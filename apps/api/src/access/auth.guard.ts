@@ -61,7 +61,7 @@ export class AuthGuard implements CanActivate {
     if (!rows.isLimited) return;
     const decision = rowDecisionOf(handler) ?? 'refused';
     if (decision === 'refused') rows.requireUnlimited('This request');
-    if (decision === 'table') rows.requireUnpassed((await this.finder.newest(String(params.name))).table_name);
+    if (decision === 'table') rows.requireRightToUnpassed((await this.finder.newest(String(params.name))).table_name);
   }
 
   /** The identity behind the request's bearer token or, if it has none, behind its session cookie. */

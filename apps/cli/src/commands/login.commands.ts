@@ -62,8 +62,9 @@ export async function logout(context: Context, account: string | undefined): Pro
   }
   const url = serverOf(context);
   const token = await readLogin(url);
-  const answer = token ? await clientOf(url, token).call('DELETE', ['sso', 'login']) : { sessions: 0 };
+  // This machine forgets the token even if the server can't be told.
   await forgetLogin(url);
+  const answer = token ? await clientOf(url, token).call('DELETE', ['sso', 'login']) : { sessions: 0 };
   context.print(answer, () => (token ? `Signed out of ${url}.` : `You were not signed in to ${url}.`));
 }
 

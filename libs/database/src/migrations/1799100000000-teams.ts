@@ -58,6 +58,7 @@ ALTER TABLE tasks
 
 ALTER TABLE attempts
   ADD parameters json,
+  ADD row_parameters json,
   ADD task_values json,
   ADD concurrency integer;
 

@@ -15,7 +15,7 @@ import {
   type SystemRecords,
 } from '@tidegate/pipelines';
 import { DefinitionStore, everyPipelineName, RuleReader } from '@tidegate/revisions';
-import { pagesOfRuns, type RunRecord } from '@tidegate/runs';
+import { hideParameters, pagesOfRuns, type RunRecord } from '@tidegate/runs';
 import { pipelineEvents } from './event.records.js';
 
 type Pages = AsyncIterable<readonly object[]>;
@@ -96,8 +96,10 @@ function expectationRecords({ result, ...row }: { dataset: string; result: RuleR
   return [record];
 }
 
-function runRecords({ parameters, error, ...row }: RunRecord): object[] {
-  return [{ ...row, run_date: parameters.run_date, parameters: JSON.stringify(parameters), error_code: error?.code }];
+/** A system table can be given to a token with limits, so it never has a parameter that was taken from rows. */
+function runRecords({ parameters, options, error, ...row }: RunRecord): object[] {
+  const shown = hideParameters(parameters, options.row_parameters ?? []);
+  return [{ ...row, run_date: parameters.run_date, parameters: JSON.stringify(shown), error_code: error?.code }];
 }
 
 function lineageRecords({ report, inputs, files, ...row }: LineageRow): object[] {

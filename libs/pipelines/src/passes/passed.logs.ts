@@ -1,5 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
-import type { Clock } from '@tidegate/core';
+import { type Clock, eachDespiteFailures } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import type { Definitions } from '@tidegate/definitions';
 import { lastPassedVersions } from '@tidegate/gates';
@@ -26,15 +26,24 @@ export class PassedLogs {
   /** Brings up to date the logs of those of these tables whose pipelines have `delta_log: passed`. */
   async follow(tables: Iterable<string>): Promise<void> {
     const revision = await this.definitions.current();
-    for (const name of tables) if (wantsPassedLog(revision, name)) await this.followOne(name);
+    const wanted = [...tables].filter((name) => wantsPassedLog(revision, name));
+    await eachDespiteFailures(wanted, (name) => this.followOne(name));
   }
 
   /** Does the same for all tables, and gives every version again to a log whose pipeline has lost the setting. */
   async followAll(): Promise<void> {
     const revision = await this.definitions.current();
-    for (const { name, logs_passed } of await allTables(this.database)) {
-      if (logs_passed || wantsPassedLog(revision, name)) await this.followOne(name);
-    }
+    const tables = await allTables(this.database);
+    const wanted = tables.filter(({ name, logs_passed }) => logs_passed || wantsPassedLog(revision, name));
+    await eachDespiteFailures(wanted, ({ name }) => this.followOne(name));
+  }
+
+  /** Switches the setting on for the tables that a run has made since its deploy, under the definitions from before it. */
+  async followNewTables(): Promise<void> {
+    const { pipelines } = await this.definitions.current();
+    if (![...pipelines.values()].some(({ logsPassed }) => logsPassed)) return;
+    const tables = await allTables(this.database);
+    await this.follow(tables.filter(({ logs_passed }) => !logs_passed).map(({ name }) => name));
   }
 
   private async followOne(name: string): Promise<void> {

@@ -59,10 +59,13 @@ export class PassedRead {
     this.covered = coveredTables(moment.revision);
   }
 
+  /** A table that no pipeline defines any more stays at its last passed version, since no gate will judge the later ones. */
   covers(input: Input): boolean {
     if (input.kind !== 'table') return false;
     const { revision, lastAgreed } = this.moment;
-    return this.covered.has(input.table) || restsOnBrokenGate(revision, lastAgreed.get(input.table)?.passes);
+    const agreed = lastAgreed.get(input.table);
+    if (agreed && !revision.datasets.has(input.table)) return true;
+    return this.covered.has(input.table) || restsOnBrokenGate(revision, agreed?.passes);
   }
 
   /** The number of a covered table's last passed version, or of the passed one that the input's AS OF asks for. */

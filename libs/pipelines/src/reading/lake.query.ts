@@ -1,6 +1,14 @@
 import { Inject, Injectable } from '@nestjs/common';
 import type { RowAccess } from '@tidegate/access';
-import { type Clock, DEFAULT_NAMESPACE, qualify, shortName, suggest, TidegateError } from '@tidegate/core';
+import {
+  type Clock,
+  DEFAULT_NAMESPACE,
+  type ErrorReporter,
+  qualify,
+  shortName,
+  suggest,
+  TidegateError,
+} from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import {
   bindQuery,
@@ -15,7 +23,7 @@ import { type Engine, ENGINE, type InputData, type QueryResult, type Read } from
 import { lastAgreedVersions, lastPassedVersions } from '@tidegate/gates';
 import { TableStore, type TableVersion } from '@tidegate/lake';
 import { DefinitionStore, type Revision } from '@tidegate/revisions';
-import { CLOCK } from '@tidegate/runtime';
+import { CLOCK, REPORTER } from '@tidegate/runtime';
 import { parseQuery, type TableSource } from '@tidegate/sql';
 import { PassedRead, type PassedReport } from '../passes/passed.read.js';
 import { PassedRecorder } from '../passes/passed.recorder.js';
@@ -53,6 +61,7 @@ export class LakeQuery {
     private readonly guard: ReadGuard,
     private readonly recorder: PassedRecorder,
     @Inject(CLOCK) private readonly clock: Clock,
+    @Inject(REPORTER) private readonly report: ErrorReporter,
   ) {}
 
   /** Runs a person's query. A passed read's answer also says which passes it used. */
@@ -121,7 +130,11 @@ export class LakeQuery {
 
   /** Reads the passed and the newest versions in one snapshot, so that a pass which comes meanwhile counts for all tables or none. */
   private async versionsOfOneMoment(query: BoundQuery, signal: AbortSignal): Promise<Required<QueryVersions>> {
-    await this.recorder.catchUp(signal);
+    // If a new pass can't be recorded, the query gets the versions that passed before it.
+    await this.recorder.catchUp(signal).catch((error: unknown) => {
+      signal.throwIfAborted();
+      this.report('recording passed versions', error);
+    });
     const tables = tablesRead({ query });
     return this.database.snapshot(async (sql) => {
       const moment = {

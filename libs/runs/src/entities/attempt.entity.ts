@@ -64,6 +64,10 @@ export class AttemptEntity {
   @Column('json', { nullable: true })
   parameters!: Record<string, string> | null;
 
+  /** The names of those of its parameters, and of its items' ones, that can have the value of a row. */
+  @Column('json', { nullable: true })
+  row_parameters!: string[] | null;
+
   /** The values that the attempt hands to later tasks. */
   @Column('json', { nullable: true })
   task_values!: Record<string, string> | null;

@@ -105,6 +105,8 @@ export interface RunOptions {
   of_past_date?: true;
   /** For an item of a `for_each`: how many of its job's runs may run at once, unless the job says. */
   concurrency?: number;
+  /** The names of the parameters that a job task gave the run, and that can have the value of a row. */
+  row_parameters?: string[];
   /** What the run's last repair refreshes. It takes the place of the run's own `full_refresh` and `force`. */
   repair?: { full_refresh: string[]; force: boolean };
 }

@@ -10,8 +10,9 @@ import { failureOfItems, isUnderWay, itemsToStart } from './item.policy.js';
 
 /** Whether a run, or its last repair, is to refresh in full a table that this task writes. */
 export function refreshesIn(definitions: Definitions, { options }: RunRow, task: Task): boolean {
-  if (!options.repair) return options.full_refresh === true;
   const pipelines = pipelinesRunBy(definitions, [task]);
+  const writesTables = pipelines.some((name) => definitions.pipelines.get(name)?.datasets.length);
+  if (!options.repair) return options.full_refresh === true && writesTables;
   return options.repair.full_refresh.some((table) =>
     pipelines.includes(definitions.datasets.get(table)?.pipeline ?? ''),
   );

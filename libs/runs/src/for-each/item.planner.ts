@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { MAX_ITEMS, TidegateError } from '@tidegate/core';
 import { Database } from '@tidegate/database';
 import { type ForEach, graphOf, type ItemSource, reachable } from '@tidegate/definitions';
-import { type QueryReading, TaskQueries } from '@tidegate/pipelines';
+import { flowsOfAttempts, type QueryReading, TaskQueries } from '@tidegate/pipelines';
 import { DefinitionStore } from '@tidegate/revisions';
 import { taskOf } from '../attempt.ending.js';
 import type { Claim } from '../attempt.lifecycle.js';
@@ -26,31 +26,42 @@ export class ItemPlanner {
     private readonly queries: TaskQueries,
   ) {}
 
-  /** After an attempt that didn't succeed, only the items that didn't are run, unless a full refresh undoes the others. */
+  /**
+   * After an attempt that didn't succeed, only the items that didn't are run. But all are where a task upstream has since
+   * changed what they read, or where a full refresh is about to undo their rows.
+   */
   async plan(claim: Claim, forEach: ForEach, read: GatedReading): Promise<NewItem[]> {
-    const { database } = this;
+    const { database, definitions } = this;
     const { attempt, run, task } = claim;
-    const revision = await this.definitions.at(attempt.revision);
+    const listAnew = () => read((reading) => this.list(claim, forEach, reading));
     const attempts = await attemptsOfTasks(database, run.id, [task.key]);
     const last = attempts.findLast(({ concurrency }) => concurrency !== null);
-    const unfinished = last?.state === 'SUCCESS' ? undefined : last;
-    const earlier = unfinished ? await loadItems(database, [unfinished.id]) : [];
+    if (!last || last.state === 'SUCCESS' || (await this.hasUpstreamChanged(claim, last)))
+      return withEarlierSuccesses(await listAnew(), []);
 
-    const keepsList = unfinished !== undefined && (await this.hasSameList(claim, forEach, unfinished));
-    const items = keepsList
-      ? earlier.map(({ parameters }) => parameters)
-      : await read((reading) => this.list(claim, forEach, reading));
-    return withEarlierSuccesses(items, refreshesIn(revision, run, task) ? [] : earlier);
+    const earlier = await loadItems(database, [last.id]);
+    const { work } = await taskOf({ definitions, sql: database }, run, last);
+    const isEdited = work.kind !== 'job' || work.forEach?.written !== forEach.written;
+    const items = isEdited ? await listAnew() : earlier.map(({ parameters }) => parameters);
+
+    const hasRefreshed = last.repair === attempt.repair && earlier[0]?.state === 'SUCCESS';
+    const willRefresh = refreshesIn(await definitions.at(attempt.revision), run, task) && !hasRefreshed;
+    return withEarlierSuccesses(items, willRefresh ? [] : earlier);
   }
 
-  /** An earlier attempt's list holds, unless the `for_each` has been edited or a task upstream has run again. */
-  private async hasSameList({ attempt, run }: Claim, forEach: ForEach, earlier: AttemptRow): Promise<boolean> {
-    const { database, definitions } = this;
-    const { work } = await taskOf({ definitions, sql: database }, run, earlier);
-    if (work.kind !== 'job' || work.forEach?.written !== forEach.written) return false;
-    const { tasks } = graphOf(jobOf(await definitions.at(attempt.revision), run.job));
+  /** Whether a repair has run a task upstream again since an attempt. A pipeline that made no version doesn't count. */
+  private async hasUpstreamChanged({ attempt, run }: Claim, since: AttemptRow): Promise<boolean> {
+    const { database } = this;
+    const { tasks } = graphOf(jobOf(await this.definitions.at(attempt.revision), run.job));
     const upstream = reachable([attempt.task], (key) => tasks.get(key)?.dependsOn ?? []);
-    return (await attemptsOfTasks(database, run.id, [...upstream])).every(({ repair }) => repair <= earlier.repair);
+    const attempts = await attemptsOfTasks(database, run.id, [...upstream]);
+    const later = attempts.filter(({ repair, task }) => repair > since.repair && task !== attempt.task);
+    if (later.some(({ kind }) => kind !== 'pipeline')) return true;
+    const flows = await flowsOfAttempts(
+      database,
+      later.map(({ id }) => id),
+    );
+    return [...flows.values()].flat().some(({ version }) => version !== null);
   }
 
   private async list({ run }: Claim, { sources }: ForEach, reading: QueryReading): Promise<Record<string, string>[]> {

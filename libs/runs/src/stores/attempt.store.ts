@@ -153,8 +153,12 @@ export function nextInLine(sql: Sql, pipeline: string): Promise<AttemptRow[]> {
   );
 }
 
-export async function saveParameters(sql: Sql, id: string, parameters: Record<string, string>): Promise<void> {
-  await sql.repository(AttemptEntity).update({ id }, { parameters });
+export async function saveParameters(
+  sql: Sql,
+  id: string,
+  own: Pick<AttemptRow, 'parameters' | 'row_parameters'>,
+): Promise<void> {
+  await sql.repository(AttemptEntity).update({ id }, own);
 }
 
 /** The attempts of these tasks of a run, oldest first. */

@@ -114,14 +114,14 @@ export async function tablesRefreshedOrOvertaken(
 }
 
 /** A run as `system.runs` is made from it. It has more columns, which pass through as they are. */
-export interface RunRecord extends Pick<RunRow, 'parameters'> {
+export interface RunRecord extends Pick<RunRow, 'parameters' | 'options'> {
   /** The error of the run's first failed task. */
   error: Failure | null;
 }
 
 export function pagesOfRuns(sql: Sql, filter: PagerFilter): AsyncIterable<RunRecord[]> {
   const source: RecordSource = {
-    select: `r.id AS run_id, job, r.state, trigger, started_by, parameters, scheduled_for, r.created_at, r.started_at,
+    select: `r.id AS run_id, job, r.state, trigger, started_by, parameters, options, scheduled_for, r.created_at, r.started_at,
       r.ended_at, repairs, f.task AS failed_task, f.error`,
     from: `runs r LEFT JOIN LATERAL (
       SELECT task, error FROM attempts a JOIN tasks t ON (t.run_id, t.key) = (a.run_id, a.task)

@@ -37,7 +37,7 @@ export class OriginTracker {
   originsOf({ sql }: Pick<TypedSql, 'sql'>): readonly ColumnOrigin[] {
     const copied = this.byName.get(sql);
     if (copied) return copied;
-    const used = (sql.match(TEXT_OR_COLUMN) ?? []).flatMap((name) => this.byName.get(name) ?? []);
+    const used = [...sql.matchAll(TEXT_OR_COLUMN)].flatMap(([name]) => this.byName.get(name) ?? []);
     return mergeOrigins(used.map((origin) => ({ ...origin, isCopy: false })));
   }
 }

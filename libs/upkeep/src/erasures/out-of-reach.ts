@@ -28,6 +28,10 @@ export function placesOutOfReach(definitions: Definitions, table: string, { root
     places.push(`Exports: ${listed(targets)}. The next export replaces their rows, but not what was made of those.`);
   if (inputs.some(runsProgram) || isAnyGivenAway(definitions, reached))
     places.push('What programs and commands have kept of their rows, in their state, their logs or elsewhere.');
+  if (isAnyQueriedByTask(definitions, reached))
+    places.push(
+      'The values and the items of a for_each that tasks took from their rows, until upkeep removes those runs.',
+    );
   places.push(
     'Files that were exported or copied from the lake, and answers of queries.',
     'Backups that were made before the erasure was done. After restoring one from before it began, erase again.',
@@ -45,6 +49,14 @@ function isAnyGivenAway({ datasets, pipelines }: Definitions, tables: readonly s
   const toPrograms = [...datasets.values()].flatMap(({ query }) => query.inputs.filter(isGivenToProgram));
   const toCommands = [...pipelines.values()].flatMap(({ commandInputs }) => [...(commandInputs?.values() ?? [])]);
   return [...toPrograms.map(({ table }) => table), ...toCommands].some((table) => tables.includes(table));
+}
+
+/** Whether the query of a `values` task, or of a `for_each`, reads one of these tables. */
+function isAnyQueriedByTask({ jobs, pipelines }: Definitions, tables: readonly string[]): boolean {
+  const tasks = [...jobs.values()].flatMap((job) => job.tasks);
+  const queries = tasks.filter(({ work }) => work.kind === 'values' || work.kind === 'job');
+  const readers = queries.flatMap(({ pipeline }) => (pipeline === null ? [] : (pipelines.get(pipeline) ?? [])));
+  return readers.some(({ inputs }) => tables.some((table) => inputs.has(table)));
 }
 
 /** Names the rows that may be the same person's, and that an erasure leaves alone since they have another value. */

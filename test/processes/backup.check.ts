@@ -49,9 +49,30 @@ async function changeThePast(world: World) {
 const change = ({ api }: World, route: string, body: object) =>
   api.ok('POST', `/tables/${route}`, { ...body, force: true, reason: 'Asked for' });
 
+/** A log of passed versions, a trigger, items, values and a limited token, in a project of their own. */
+async function workAsATeam(world: World) {
+  const gate = '(CONSTRAINT ok EXPECT (amount > 0) ON VIOLATION FAIL UPDATE)';
+  const each = { job: 'item', for_each: { x: 'SELECT id FROM sales' }, depends_on: ['sales'] };
+  await world.deploy({
+    name: 'team',
+    pipelines: { sales: loads('sales', 'sales', gate) },
+    settings: { sales: { delta_log: 'passed' } },
+    jobs: {
+      team: { tasks: { ...tasksOf('sales'), each } },
+      item: { parameters: { x: '' }, tasks: { hand_on: { values: 'SELECT :x AS x' } } },
+      watch: { on_table_update: { tables: ['sales'] }, paused: true, tasks: { step: { condition: 'true' } } },
+    },
+  });
+  world.deliver('a', [[1, 1]], 'sales');
+  await world.api.runGreen('team');
+  const limits = { tables: ['sales'], passed_only: true, expires_at: '2200-01-01' };
+  await world.api.ok('POST', '/tokens', { name: 'dashboard', role: 'viewer', ...limits });
+}
+
 /** A little of all that is stored. It ends with a failed run, which is there to be waived. */
 async function liveALittle(world: World) {
   await changeThePast(world);
+  await workAsATeam(world);
   const rules = "(EXPECT ALL RULES ('money') ON VIOLATION DROP ROW)";
   const latest =
     'CREATE STREAMING TABLE latest; CREATE FLOW f AS AUTO CDC INTO latest FROM STREAM(bronze) KEYS (amount) SEQUENCE BY id;';
@@ -96,6 +117,8 @@ async function answersOf({ api }: World) {
   const answers: Record<string, unknown> = {};
   for (const route of [
     '/runs?limit=2',
+    '/runs?job=team',
+    '/runs?job=item',
     '/rules',
     '/pipelines',
     '/holds',

@@ -10,6 +10,7 @@ import { InstalledCommand, USER_ENV } from './package/installed.command.js';
 import { tourFiles } from './package/project.js';
 import { callEveryRoute, documentedRoutes } from './package/route.tour.js';
 import { Api } from './support/api.js';
+import { TestProvider } from './support/oidc.provider.js';
 import { startPostgres } from './support/private.servers.js';
 import { startReceiver } from './support/receivers.js';
 
@@ -71,8 +72,10 @@ describe('installed from a tarball', () => {
       mkdirSync(path.dirname(path.join(folder, file)), { recursive: true });
       writeFileSync(path.join(folder, file), text);
     }
+    const provider = await new TestProvider().start();
+    onTestFinished(() => provider.stop());
     const tidegate = new InstalledCommand(programIn(installed), folder, { TIDEGATE_ADMIN_TOKEN: TOKEN });
-    const { url } = await tidegate.start(['serve', '--port', '0', '--allow-commands']);
+    const { url } = await tidegate.start(['serve', '--allow-commands'], provider.env);
     return { tidegate, url, hookUrl: hook.url };
   }
 
@@ -96,6 +99,19 @@ describe('installed from a tarball', () => {
     const called = await callEveryRoute(url, TOKEN, hookUrl);
     const uncalled = (await documentedRoutes(url)).filter((route) => !called.has(route));
     expect(uncalled, 'Add a call for each of these routes to test/package/route.tour.ts').toEqual([]);
+  });
+
+  it('has a client whose types hold, and that runs a job', async () => {
+    const { url } = await serveTour('client');
+    const program = `import { TidegateClient } from 'tidegate/client';
+      const client = new TidegateClient({ url: '${url}', token: '${TOKEN}' });
+      const run = await client.wait(await client.start('nightly'));
+      console.log(run.state);
+      // @ts-expect-error A run has no such field.
+      void run.status;`;
+    writeFileSync(path.join(installed, 'night.mts'), program);
+    run(installed, path.join(root, 'node_modules/.bin/tsc'), '--strict', '--module', 'nodenext', 'night.mts');
+    expect(run(installed, process.execPath, 'night.mjs')).toBe('SUCCESS\n');
   });
 
   it('runs every command', async () => {

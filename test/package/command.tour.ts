@@ -2,6 +2,8 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect } from 'vitest';
 import type { Api } from '../support/api.js';
+import { Visitor } from '../support/oidc.provider.js';
+import { printed } from '../support/private.servers.js';
 import type { InstalledCommand } from './installed.command.js';
 import { leaveTableBehind } from './project.js';
 
@@ -75,6 +77,13 @@ export async function runEveryCommand(tidegate: InstalledCommand, api: Api): Pro
   await run('tokens list');
   await run('tokens revoke', 'spare');
   await run('audit');
+  const person = { TIDEGATE_URL: api.url, XDG_CONFIG_HOME: path.join(tidegate.folder, 'config') };
+  const login = tidegate.spawn(['login'], person);
+  const signedIn = printed(login, /Signed in as/);
+  await new Visitor().visit(/http:\S+/.exec(await printed(login, /challenge=\w+\n/))![0]);
+  await signedIn;
+  expect((await tidegate.run(['logout'], person)).stdout).toContain('Signed out');
+  ran.add('login').add('logout');
 
   // Upkeep and health
   await run('hold', 'bronze', ...why);

@@ -43,7 +43,7 @@ export class InstalledCommand {
     return found;
   }
 
-  private spawn(args: string[], env: Record<string, string>) {
+  spawn(args: string[], env: Record<string, string>) {
     const child = spawn(this.program, args, { cwd: this.folder, env: { ...USER_ENV, ...this.env, ...env } });
     onTestFinished(() => stop(child));
     return child;

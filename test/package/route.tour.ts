@@ -1,5 +1,7 @@
+import { createHash } from 'node:crypto';
 import { expect } from 'vitest';
 import { Api } from '../support/api.js';
+import { Visitor } from '../support/oidc.provider.js';
 import { leaveTableBehind, tourFiles } from './project.js';
 
 /**
@@ -60,7 +62,7 @@ export async function callEveryRoute(url: string, token: string, hookUrl: string
   await get(['/jobs/{name}/missed', '/jobs/{name}/graph', '/jobs/{name}/history'], 'nightly');
 
   // Tables and their quality
-  const ofTable = ['', '/versions', '/lineage', '/days', '/evidence', '/quarantine', '/quarantine/export'];
+  const ofTable = ['', '/versions', '/lineage', '/columns', '/days', '/evidence', '/quarantine', '/quarantine/export'];
   await get(['/tables', '/views', ...ofTable.map((rest) => `/tables/{name}${rest}`)], 'bronze');
   await get(['/quality/pass-rates', '/quality/summary', '/quality/dropped', '/quality/health']);
   for (const action of ['preview', 'diff', 'inputs'])
@@ -101,6 +103,16 @@ export async function callEveryRoute(url: string, token: string, hookUrl: string
   await call('POST /session', [], { token });
   await call('DELETE /session');
   await get(['/tokens', '/session', '/audit']);
+
+  // Single sign-on. The visitor follows the redirects from /sso/start to the provider, and back to /sso/callback.
+  const verifier = 'a'.repeat(43);
+  const challenge = createHash('sha256').update(verifier).digest('hex');
+  const { port } = new URL(hookUrl);
+  const landed = await new Visitor().visit(`${url}/api/v1/sso/start?port=${port}&challenge=${challenge}`);
+  called.add('GET /sso/start').add('GET /sso/callback');
+  await call('POST /sso/login', [], { code: landed.url.searchParams.get('code'), verifier });
+  await call('DELETE /sso/people/{name}', ['engineer@example.com']);
+  await call('DELETE /sso/login');
 
   // Upkeep and health
   const hold = await call('POST /holds', [], { table: 'bronze', ...why });

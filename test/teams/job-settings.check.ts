@@ -153,6 +153,18 @@ describe("a task's values", () => {
     expect(await check(job({ give, show: using('{{tasks.gve.values.n}}') }))).toContain('Did you mean "give"?');
     expect(await check(job({ give, show: using('{{tasks.give.n}}') }))).toContain('{{tasks.TASK.values.NAME}}');
   });
+
+  it.each([
+    ['command', { command: ['echo', '{{tasks.give.values.n}}'] }],
+    ['env', { command: ['env'], env: { N: '{{tasks.give.values.n}}' } }],
+    ['condition', { condition: "'{{tasks.give.values.n}}' = '1'" }],
+    ['parameters', { job: 'inner', parameters: { a: '{{tasks.give.value.n}}' } }],
+  ])('get a warning under %s, where they would stay text', async (key, task) => {
+    const tasks = { give: { values: 'SELECT 1 AS n' }, take: { ...task, depends_on: ['give'] } };
+    const inner = { parameters: { a: '' }, tasks: { ask: { condition: ":a = ''" } } };
+    const { warnings } = await world.deploy({ pipelines: {}, jobs: { job: { tasks }, inner } });
+    expect(warnings).toMatchObject([{ code: 'no_effect', message: expect.stringContaining(`under "${key}"`) }]);
+  });
 });
 
 describe('a job', () => {

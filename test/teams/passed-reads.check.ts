@@ -145,6 +145,7 @@ inBothModes('a passed read', (mode) => {
     expect(unfit).toMatch(
       /a waiver of silver.ok kept rows out of silver.* Read silver instead, or retract the files of those rows\.$/,
     );
+    expect((await command(world, 'doctor')).stdout).toMatch(/passes .*stay at earlier versions.* can't read bronze/);
   });
 
   it('keeps a table back that has rows joined to a rejected version', async () => {
@@ -167,6 +168,27 @@ inBothModes('a passed read', (mode) => {
     await badNight(world);
     await world.api.ok('PUT', '/projects/test', { files: projectFiles({ pipelines: {} }), force: true });
     expect(await passed('bronze')).toEqual([10]);
+  });
+
+  it('tells a table that goes round a gate from one behind it', async () => {
+    const pipelines = { side: copies('side', 'bronze'), later: copies('later', 'side') };
+    await goodNight(world, example({ pipelines, jobs: { other: 'side > later' } }));
+    await world.api.runGreen('other');
+    const sql = 'SELECT count(*) FROM gold, later';
+    expect((await ask(sql)).body.ungated).toEqual(['main.default.later']);
+    expect((await command(world, 'sql', '--passed', sql)).text).toContain('later may have rejected rows');
+  });
+
+  it('is named by a deploy that takes the last gate from a table with rows that have not passed', async () => {
+    await goodNight(world, example());
+    await badNight(world);
+    const { warnings } = await world.api.ok('PUT', '/projects/test', {
+      files: projectFiles(example({ pipelines: { validate: copies('checked', 'bronze') } })),
+      force: true,
+    });
+    expect(warnings.filter(({ code }) => code === 'no_longer_covered')).toMatchObject([
+      { message: expect.stringContaining('No gate covers bronze any more') },
+    ]);
   });
 
   it('follows a rename', async () => {

@@ -1,5 +1,5 @@
 export { outcomeOf, needsWholeUpdate, partialOutcomeOf } from './pass.policy.js';
-export { agreementOn, coveredTables, gatesCovering, restsOnBrokenGate } from './passed.policy.js';
+export { agreementOn, coveredTables, gatesCovering, isBuiltAroundGate, restsOnBrokenGate } from './passed.policy.js';
 export {
   lastAgreedVersions,
   lastPassedVersions,

@@ -1,4 +1,4 @@
-import { type Definitions, lastGatesAmong } from '@tidegate/definitions';
+import { type Definitions, lastGatesAmong, tablesRead } from '@tidegate/definitions';
 import type { Update } from './update.record.js';
 
 /** The version of a table on which the last passes of all its gates agree. */
@@ -16,6 +16,22 @@ export function gatesCovering({ pipelines }: Pick<Definitions, 'pipelines'>, tab
 /** The tables that some gate covers. */
 export function coveredTables({ pipelines }: Pick<Definitions, 'pipelines'>): Set<string> {
   return new Set([...pipelines.values()].flatMap(({ covers }) => [...covers]));
+}
+
+/** Whether a table that no gate covers is built from one that a gate does cover, by a pipeline that doesn't wait for the pass. */
+export function isBuiltAroundGate(definitions: Pick<Definitions, 'pipelines' | 'datasets'>, table: string): boolean {
+  const uncovered = new Set([table]);
+  for (const name of uncovered) {
+    const dataset = definitions.datasets.get(name);
+    const pipeline = dataset && definitions.pipelines.get(dataset.pipeline);
+    if (!dataset || !pipeline) continue;
+    for (const input of tablesRead(dataset)) {
+      const gates = gatesCovering(definitions, input);
+      if (gates.length === 0) uncovered.add(input);
+      else if (pipeline.unchecked.has(input) || gates.some((gate) => !pipeline.behind.has(gate))) return true;
+    }
+  }
+  return false;
 }
 
 /**

@@ -4,6 +4,7 @@ import { DataRoots } from '@tidegate/connectors';
 import { type Clock, counted, listed, messageOf, type Settings } from '@tidegate/core';
 import { clockAheadMs, Database, exposedTables, secondsSinceDuty } from '@tidegate/database';
 import { describeBroken, type Task } from '@tidegate/definitions';
+import { coveredTables, lastAgreedVersions } from '@tidegate/gates';
 import { Lake } from '@tidegate/lake';
 import { QUEUE_CONNECTION, type QueueConnection } from '@tidegate/queue';
 import { DefinitionStore } from '@tidegate/revisions';
@@ -77,6 +78,7 @@ export class Doctor {
       scheduler: this.scheduler(),
       schedules: this.schedules(),
       files: this.files(),
+      passes: this.passes(),
     };
     return Promise.all(
       Object.entries(checks).map(async ([check, verdict]) => {
@@ -125,6 +127,15 @@ export class Doctor {
       return ok("The lake has every file that the tables' versions name, and none is known to be damaged.");
     const message = describeDamage(damaged, this.lake.folder);
     return damaged.some(({ isCurrent }) => isCurrent) ? failed(message) : warning(message);
+  }
+
+  /** Runs stay green while a table is held back, and whoever reads its Delta log is told nothing. */
+  private async passes(): Promise<Verdict> {
+    const covered = coveredTables(await this.definitions.current());
+    const agreed = await lastAgreedVersions(this.database, [...covered]);
+    const reasons = [...agreed.values()].flatMap(({ unfit }) => unfit ?? []);
+    if (reasons.length === 0) return ok('Passed reads get each version that its gates have passed.');
+    return warning(`Passed reads and Delta logs stay at earlier versions. ${reasons.join(' ')}`);
   }
 
   private async lakeFolder(): Promise<Verdict> {
@@ -212,7 +223,7 @@ export class Doctor {
     if (seconds !== undefined && seconds < SCHEDULER_SILENT_SECONDS)
       return ok(`It last looked ${Math.round(seconds)} s ago.`);
     const { jobs } = await this.definitions.current();
-    const waiting = [...jobs.values()].filter((job) => job.schedule ?? job.onNewFiles);
+    const waiting = [...jobs.values()].filter((job) => job.schedule ?? job.onNewFiles ?? job.onTableUpdate);
     if (waiting.length === 0) return ok('None is running, and no job needs one.');
     const examples = waiting.slice(0, 3).map(({ name }) => name);
     const message = `None is running, so nothing starts ${listed(examples)}. Start one with: tidegate serve`;

@@ -111,7 +111,8 @@ export class AttemptRunner {
       }
       if (result?.error) currentSpan()?.fail(result.error.code);
       const next = await this.record(attempt, result, ended.signal, takes);
-      const outcome = result?.error?.code ?? result?.state ?? 'no longer with this worker';
+      const withoutResult = performed === 'waiting' ? 'it now waits for its runs' : 'no longer with this worker';
+      const outcome = result?.error?.code ?? result?.state ?? withoutResult;
       this.log('info', `Ended ${run.job}.${attempt.task}: ${outcome}`, {
         ...ids,
         state: result?.state,

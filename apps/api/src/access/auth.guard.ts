@@ -87,7 +87,7 @@ export class AuthGuard implements CanActivate {
 function unauthorized(problem: string): TidegateError {
   return new TidegateError(
     'unauthorized',
-    `${problem} Send "Authorization: Bearer TOKEN" or, with the command, set TIDEGATE_TOKEN or use: tidegate login`,
+    `${problem} Send "Authorization: Bearer TOKEN" or, with the command, set TIDEGATE_TOKEN or run "tidegate login".`,
   );
 }
 

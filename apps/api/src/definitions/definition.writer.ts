@@ -74,6 +74,7 @@ export class DefinitionWriter {
         renames.push(...renaming.renames);
         warnings.push(...renaming.warnings, ...(await this.guard.checkPaths(before, after)));
         warnings.push(...(await this.schedules.warnOfLatePauses(sql, before, after)));
+        warnings.push(...(await this.guard.warnOfLostCover(sql, before, after)));
         if (!any_target) losses.push(...(await this.guard.findOtherTarget(sql, before, change)));
         losses.push(...(await this.guard.findLosses(sql, before, after, renames)));
         if (!force && !dry_run) refuse(losses);

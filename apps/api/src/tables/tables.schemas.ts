@@ -36,6 +36,10 @@ export const queryResultSchema = rowsSchema
     truncated: z.boolean(),
     passes: z.array(usedPassSchema).optional().describe('In a passed read: the passes that chose the versions.'),
     uncovered: z.array(z.string()).optional().describe('In a passed read: the inputs that no gate covers.'),
+    ungated: z
+      .array(z.string())
+      .optional()
+      .describe("The uncovered tables that are built from a gate's tables, and are not behind it."),
   })
   .meta({ id: 'QueryResult' });
 

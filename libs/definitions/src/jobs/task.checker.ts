@@ -75,7 +75,7 @@ function checkParameterNames({ job, parameters = {}, for_each = {} }: TaskBody, 
 
 function checkReferences(tasks: JobBody['tasks'], task: TaskBody, refuse: RefuseKey): void {
   const check = (path: Path, text: string) => {
-    // A job task's parameters could always have any text, so only one that names a task is taken for a reference.
+    // Released projects can have any text in a job task's parameters, so there `idleReferences` only warns.
     if (hasMiswrittenReference(text) && task.job === undefined)
       refuse(path, 'invalid_value', "refers to a task's value. Write that as {{tasks.TASK.values.NAME}}.");
     for (const { task: other } of referencesIn(text)) {
@@ -87,6 +87,22 @@ function checkReferences(tasks: JobBody['tasks'], task: TaskBody, refuse: Refuse
   for (const [name, source] of Object.entries(task.for_each ?? {})) {
     for (const text of [source].flat()) check(['for_each', name], text);
   }
+}
+
+/** The keys of a task that seem to refer to another task's value, and whose text is used as it stands. */
+export function idleReferences({
+  command = [],
+  env = {},
+  condition = '',
+  values = '',
+  job,
+  parameters = {},
+}: TaskBody): string[] {
+  const isMeantAsReference = (text: string) => referencesIn(text).length > 0 || hasMiswrittenReference(text);
+  const textsByKey = { command, env: Object.values(env), condition: [String(condition)], values: [values] };
+  const keys = Object.entries(textsByKey).flatMap(([key, texts]) => (texts.some(isMeantAsReference) ? key : []));
+  if (job !== undefined && Object.values(parameters).some(hasMiswrittenReference)) keys.push('parameters');
+  return keys;
 }
 
 function whyNoValuesFrom(tasks: JobBody['tasks'], user: TaskBody, key: string): string | undefined {

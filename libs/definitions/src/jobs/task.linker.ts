@@ -14,7 +14,7 @@ import type { JobBody, TaskBody } from '../project/definition.schema.js';
 import type { Path } from '../project/schema.issues.js';
 import { keyColumnsOf } from './export.key.js';
 import type { ForEach, ItemSource, Task, Work } from './job.js';
-import { checkTask, dependenciesOf } from './task.checker.js';
+import { checkTask, dependenciesOf, idleReferences } from './task.checker.js';
 import { isReference, referencesIn } from './task.values.js';
 
 const DEFAULT_RETRY_DELAY = '10s';
@@ -69,6 +69,7 @@ export class TaskLinker {
   link(key: string, task: TaskBody): Task {
     const dependencies = dependenciesOf(task);
     checkTask(this.body.tasks, task, (path, code, complaint) => this.refuse(key, path, code, complaint));
+    this.warnOfIdleReferences(key, task);
     const work = this.workOf(key, task) ?? this.standIn(key);
     const updated = work.kind === 'pipeline' ? this.scope.pipelines.get(work.pipeline) : undefined;
     return {
@@ -204,6 +205,8 @@ export class TaskLinker {
           'invalid_sql',
           'A query takes a task\'s value only as a parameter. Put it under "parameters".',
         );
+      if (!/\s/.test(written.trim()))
+        throw new TidegateError('invalid_sql', `To give a list, write it in brackets: [${written.trim()}]`);
       const { query: bound, columns } = this.scope.bindTaskQuery(written);
       if (columns && columns.length !== 1)
         throw new TidegateError('invalid_sql', `It must give one column: the values of ${name}.`);
@@ -221,6 +224,15 @@ export class TaskLinker {
       return bound;
     });
     return query && { kind: 'values', query, pipeline: this.readerOfQueries(key, task, [query]) };
+  }
+
+  private warnOfIdleReferences(key: string, task: TaskBody): void {
+    for (const name of idleReferences(task)) {
+      const message =
+        `The task ${key} of the job ${this.job} seems to use another task's value under "${name}", and gets that text as it stands. ` +
+        'A value is filled in only under "parameters" or "for_each", written as {{tasks.TASK.values.NAME}}.';
+      this.findings.warn('no_effect', message, ['jobs', this.job, 'tasks', key, name]);
+    }
   }
 
   /** Binds one of a task's queries, and checks its parameters. `what` is what an error calls the query. */

@@ -12,7 +12,7 @@ import {
   takesDeliveries,
   UngatedInputs,
 } from '@tidegate/definitions';
-import { hasAnyUpdate } from '@tidegate/gates';
+import { coveredTables, hasAnyUpdate, lastPassedVersions } from '@tidegate/gates';
 import { rowsChangedBy, TableStore } from '@tidegate/lake';
 import { type Change, type Revision, targetOf } from '@tidegate/revisions';
 import { erasuresOf } from '../erasures/erasure.store.js';
@@ -64,6 +64,22 @@ export class DeployGuard {
    */
   checkPaths(before: Definitions, after: Definitions): Promise<Problem[]> {
     return refuseUngatedPaths(this.sources, after, before);
+  }
+
+  /** Warns of each table that loses its last gate while it has a version that has not passed. */
+  async warnOfLostCover(sql: Sql, before: Definitions, after: Definitions): Promise<Problem[]> {
+    const stillCovered = coveredTables(after);
+    const lost = [...coveredTables(before)].filter((table) => after.datasets.has(table) && !stillCovered.has(table));
+    if (lost.length === 0) return [];
+    const passed = await lastPassedVersions(sql, lost);
+    const newest = await this.tables.newestNumbers(sql, lost, 'changed_version');
+    return lost
+      .filter((table) => (newest.get(table) ?? -1) > (passed.get(table)?.version ?? -1))
+      .map((table) => ({
+        code: 'no_longer_covered',
+        message: `No gate covers ${shortName(table)} any more, so passed reads get its newest version, which has not passed. To avoid that, keep a rule that can fail.`,
+        ...after.datasets.get(table)?.at,
+      }));
   }
 
   /** Lists what the change would lose. Each loss stops the deploy, unless the deploy is forced. */

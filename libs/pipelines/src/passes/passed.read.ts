@@ -5,6 +5,7 @@ import {
   coveredTables,
   gatesCovering,
   howToRun,
+  isBuiltAroundGate,
   type PassedVersion,
   passedVersionAsOf,
   restsOnBrokenGate,
@@ -36,6 +37,8 @@ export interface PassedReport {
   passes: UsedPass[];
   /** The query's inputs that no gate covers. They were read as they are now. */
   uncovered: string[];
+  /** The uncovered tables that are built from a gate's tables without being behind it, and so may have rejected rows. */
+  ungated: string[];
 }
 
 /** The state of the tables at the one moment that a passed read goes by. */
@@ -94,8 +97,9 @@ export class PassedRead {
         passes.set(update, pass);
       }
     }
-    const uncovered = inputs.filter((input) => !this.covers(input)).map(inputName);
-    return { passes: [...passes.values()], uncovered: [...new Set(uncovered)] };
+    const uncovered = [...new Set(inputs.filter((input) => !this.covers(input)).map(inputName))];
+    const ungated = uncovered.filter((name) => isBuiltAroundGate(this.moment.revision, name));
+    return { passes: [...passes.values()], uncovered, ungated };
   }
 
   private notPassedYet({ table, at }: TableInput): TidegateError {

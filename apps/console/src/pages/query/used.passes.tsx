@@ -7,7 +7,11 @@ import { shortName } from '../../format';
 import { to } from '../../links';
 
 /** Which passes a passed read went by, and how old they are. It shows nothing for any other query. */
-export function UsedPasses({ passes, uncovered = [] }: Pick<Schemas['QueryResult'], 'passes' | 'uncovered'>) {
+export function UsedPasses({
+  passes,
+  uncovered = [],
+  ungated = [],
+}: Pick<Schemas['QueryResult'], 'passes' | 'uncovered' | 'ungated'>) {
   if (!passes) return null;
   const unfit = new Set(passes.flatMap(({ tables }) => tables.flatMap((table) => table.unfit ?? [])));
   return (
@@ -23,6 +27,11 @@ export function UsedPasses({ passes, uncovered = [] }: Pick<Schemas['QueryResult
       {uncovered.length > 0 && (
         <Quiet>No gate covers {uncovered.map(shortName).join(', ')}, so that was read as it is now.</Quiet>
       )}
+      {ungated.map((table) => (
+        <Notice key={table} tone="warn">
+          {shortName(table)} may have rejected rows: it is built from a gate's tables, and is not behind that gate.
+        </Notice>
+      ))}
       {[...unfit].map((reason) => (
         <Notice key={reason} tone="warn">
           {reason}

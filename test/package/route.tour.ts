@@ -1,5 +1,8 @@
 import { createHash } from 'node:crypto';
-import { expect } from 'vitest';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { expect, onTestFinished } from 'vitest';
 import { Api } from '../support/api.js';
 import { Visitor } from '../support/oidc.provider.js';
 import { leaveTableBehind, tourFiles } from './project.js';
@@ -107,7 +110,10 @@ export async function callEveryRoute(url: string, token: string, hookUrl: string
   // Single sign-on. The visitor follows the redirects from /sso/start to the provider, and back to /sso/callback.
   const verifier = 'a'.repeat(43);
   const challenge = createHash('sha256').update(verifier).digest('hex');
-  const { port } = new URL(hookUrl);
+  const command = createServer((_request, response) => response.end()).listen(0, '127.0.0.1');
+  await once(command, 'listening');
+  onTestFinished(() => command.close().closeAllConnections());
+  const { port } = command.address() as AddressInfo;
   const landed = await new Visitor().visit(`${url}/api/v1/sso/start?port=${port}&challenge=${challenge}`);
   called.add('GET /sso/start').add('GET /sso/callback');
   await call('POST /sso/login', [], { code: landed.url.searchParams.get('code'), verifier });

@@ -71,17 +71,18 @@ export class RunCoordinator {
   }
 
   /**
-   * Applies the end of a run or a job task to other runs: ends job tasks, goes on with each for_each, cancels orphaned runs, and starts runs that
-   * waited and the next dates of backfills. Each gets a transaction of its own, so no two runs are locked in opposite orders.
+   * Applies the end of a run or a job task to other runs: ends job tasks, goes on with each for_each, cancels
+   * orphaned runs, and starts runs that waited and the next dates of backfills. Each gets a transaction of its own,
+   * so no two runs are locked in opposite orders.
    */
   async settle(): Promise<void> {
     const { database } = this;
-    const ended = await jobTasksToEnd(database);
+    const [ended, toAdvance] = await Promise.all([jobTasksToEnd(database), forEachTasksToAdvance(database)]);
     await this.forEach(ended, 'ending a job task', (attempt) =>
       this.onAttempt(attempt, (step, run) => endJobTask(step, run, attempt, attempt.child)),
     );
 
-    await this.forEach(await forEachTasksToAdvance(database), 'going on with a for_each', (attempt) =>
+    await this.forEach(toAdvance, 'going on with a for_each', (attempt) =>
       this.onAttempt(attempt, (step, run) => advanceItems(step, run, attempt)),
     );
 

@@ -44,7 +44,8 @@ export class AuthGuard implements CanActivate {
   async canActivate(context: ExecutionContext): Promise<boolean> {
     const request = context.switchToHttp().getRequest<Request>();
     const declared = (key: string) => this.reflector.get<Access | undefined>(key, context.getHandler());
-    const isDryRun = z.stringbool().safeParse(request.query.dry_run).data === true;
+    const { dry_run } = request.query;
+    const isDryRun = dry_run !== undefined && z.stringbool().safeParse(dry_run).data === true;
     const ofDryRun = isDryRun ? declared(DryRunNeeds.KEY) : undefined;
     // A route that doesn't say what it needs is for admins only.
     const access = ofDryRun ?? declared(Needs.KEY) ?? 'admin';

@@ -99,7 +99,7 @@ export function idleReferences({
   parameters = {},
 }: TaskBody): string[] {
   const isMeantAsReference = (text: string) => referencesIn(text).length > 0 || hasMiswrittenReference(text);
-  const textsByKey = { command, env: Object.values(env), condition: [String(condition)], values: [values] };
+  const textsByKey = { command, env: Object.values(env), condition: [condition], values: [values] };
   const keys = Object.entries(textsByKey).flatMap(([key, texts]) => (texts.some(isMeantAsReference) ? key : []));
   if (job !== undefined && Object.values(parameters).some(hasMiswrittenReference)) keys.push('parameters');
   return keys;

@@ -67,7 +67,11 @@ inEachMode('what is accepted', (mode) => {
   it('warns of a query, a body or a header that the route does not read', async () => {
     await world.api.ok('PUT', '/jobs/job', JOB);
     const key = { 'idempotency-key': 'k' };
-    expect(await warningOf('GET', '/jobs?limit=1')).toBe('This route reads no query, so "limit" had no effect.');
+    expect(await warningOf('GET', '/pipelines?limit=1')).toBe('This route reads no query, so "limit" had no effect.');
+    expect(await warningOf('GET', '/jobs?limit=1&tag=a')).toBe(
+      `This route doesn't read "limit", so that had no effect.`,
+    );
+    expect(await warningOf('GET', '/jobs?tag=a')).toBe('');
     expect(await warningOf('POST', '/jobs/job/pause', {}, key)).toContain('takes no Idempotency-Key');
     expect(await warningOf('POST', '/jobs/job/runs', {}, key)).toBe('');
     expect(await warningOf('DELETE', '/jobs/none', { cascade: true })).toContain('"cascade" had no effect');

@@ -1,6 +1,7 @@
 import type { Job } from '@tidegate/definitions';
 import { z } from 'zod';
 
+/** It isn't strict, since `GET /jobs` has always accepted any query. */
 export const jobFilterSchema = z.object({
   search: z.string().optional().describe('Only those with this in their name, description or tags.'),
   tag: z.string().optional().describe('Only those with this tag.'),

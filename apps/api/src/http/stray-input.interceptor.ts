@@ -45,6 +45,7 @@ export class StrayInputInterceptor implements NestInterceptor {
       const keys = Object.keys(sent[place]);
       if (schemas[place]) {
         warnOfAlternatives(response, keys);
+        warnOfDroppedFields(response, schemas[place], keys);
         continue;
       }
       // The route doesn't read this place. Move what it would read in the other place, unless that has the field too.
@@ -68,6 +69,13 @@ function warnOfAlternatives(response: Response, sentKeys: readonly string[]): vo
     if (sentKeys.includes(winner) && sentKeys.includes(loser))
       addWarning(response, `${loser} has no effect beside ${winner}.`);
   }
+}
+
+/** A schema that isn't strict drops the fields that it doesn't know. It is for a route that was released without one. */
+function warnOfDroppedFields(response: Response, schema: z.ZodType, sentKeys: readonly string[]): void {
+  if (!(schema instanceof z.ZodObject) || schema.def.catchall !== undefined) return;
+  const dropped = sentKeys.filter((key) => !takes(schema, key)).map((key) => `"${key}"`);
+  if (dropped.length > 0) addWarning(response, `This route doesn't read ${listed(dropped)}, so that had no effect.`);
 }
 
 /** The schema that the route's handler has for its body or its query, if it has one. */

@@ -2,7 +2,7 @@ import { DeployGuard, ReadGuard } from '@tidegate/pipelines';
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
 import { BatchRunner } from '../../libs/pipelines/src/batches/batch.runner.js';
 import { FitnessChecker } from '../../libs/pipelines/src/fitness/fitness.checker.js';
-import { hasServers } from '../support/project.folder.js';
+import { hasServers, isShortRun } from '../support/project.folder.js';
 import { describeFailure, generateHistory, play, shrink } from './history.js';
 import { seedsOf } from './random.js';
 import { Stage } from './stage.js';
@@ -75,7 +75,7 @@ describe.skipIf(!hasServers)('the simulation', () => {
     throw new Error(`None of the seeds ${seeds} finds a leak`);
   }
 
-  test.each(seedsOf(SEEDS ?? '1-20'))('finds no broken promise with seed %i', async (seed) => {
+  test.each(seedsOf(SEEDS ?? (isShortRun ? '1-10' : '1-20')))('finds no broken promise with seed %i', async (seed) => {
     const history = generateHistory(seed);
     const outcome = await play(stage, history);
     actions += outcome.actions;
@@ -86,7 +86,7 @@ describe.skipIf(!hasServers)('the simulation', () => {
     expect(smallest?.violation?.message).toBeUndefined();
   });
 
-  test.skipIf(SEEDS && !SEEDS.includes('-'))('has had each of these accepted in those histories', () => {
+  test.skipIf(SEEDS ? !SEEDS.includes('-') : isShortRun)('has had each of these accepted in those histories', () => {
     console.log(Object.fromEntries(accepted));
     expect(CHANGES.filter((change) => !accepted.has(change))).toEqual([]);
   });

@@ -25,7 +25,7 @@ const onSpark = (pipelines: string[], connection = {}) => ({
 /** Resolves once the Thrift server has logged this. */
 const logged = (pattern: RegExp) => printed(cluster.server, pattern);
 
-describe("Spark's answers, on Spark", () => sparkAnswers(spark));
+describe.skipIf(isShortRun)("Spark's answers, on Spark", () => sparkAnswers(spark));
 
 describe('a pipeline on Spark', () => {
   const world = useWorld('servers', {}, { ...spark.env, TIDEGATE_SECRET_WRONG: 'guess' });
@@ -126,10 +126,10 @@ describe('a pipeline on Spark', () => {
   });
 });
 
-describe.skipIf(!hasShared)('the taxi project', () => {
+describe.skipIf(!hasShared || isShortRun)('the taxi project', () => {
   const all = ['ingest', 'validate', 'publish'];
   it.each([
-    ...(isShortRun ? [] : [['all pipelines', all, false] as const]),
+    ['all pipelines', all, false] as const,
     ['only publish', ['publish'], false],
     ['all pipelines, and a worker killed in mid-batch,', all, true],
   ])('gives its figures with %s on Spark', async (_, pipelines, kills) => {
